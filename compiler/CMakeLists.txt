@@ -4,9 +4,9 @@ list(TRANSFORM layers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.c" OUTPUT_VARIAB
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns} ${PROJECT_SOURCE_DIR}/capi/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/compiler/plugin\\.c$")
 if(TARGET tk::spirv_cross)
-  list(FILTER sources EXCLUDE REGEX "/compiler/metal_left_out\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/compiler/backends/metal/metal_left_out\\.c$")
 else()
-  list(FILTER sources EXCLUDE REGEX "/compiler/metal(_guide)?\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/compiler/backends/metal/metal(_guide)?\\.c$")
 endif()
 
 add_library(tkcompiler SHARED ${sources})

@@ -3,8 +3,8 @@
 #ifndef TK_COMPILER_CATALOG_H
 #define TK_COMPILER_CATALOG_H
 
+#include "compiler/backends/image.h"
 #include "compiler/export/export.h"
-#include "compiler/image.h"
 #include "compiler/pipeline.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 // tk_compile: chooses the targets, lowers a copy of the source for each, and writes the output.
+#include "compiler/backends/stamp.h"
 #include "compiler/catalog.h"
-#include "compiler/defer.h"
-#include "compiler/stamp.h"
+#include "compiler/module/defer.h"
 #include "dialect/host.h"
 #include "passes/import/import.h"
 

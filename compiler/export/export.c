@@ -1,8 +1,8 @@
 // Turns a finished module into an export. Native hosts are made from its bytecode, so that all
 // three have one meaning.
+#include "compiler/backends/image.h"
 #include "compiler/export/operations.h"
 #include "compiler/export/parts.h"
-#include "compiler/image.h"
 
 static bool is_in_word(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';

@@ -4,7 +4,7 @@
 #define TK_COMPILER_EXPORT_EXPORT_H
 
 #include "base/target.h"
-#include "compiler/tool.h"
+#include "compiler/backends/tool.h"
 
 typedef enum {
   TK_NO_EXPORT,

@@ -1,7 +1,7 @@
 // Prints an export as LLVM IR, and compiles that to an object. It mirrors host_c.c.
+#include "compiler/backends/llvm.h"
 #include "compiler/export/operations.h"
 #include "compiler/export/parts.h"
-#include "compiler/llvm.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

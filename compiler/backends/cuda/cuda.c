@@ -1,0 +1,60 @@
+// PTX, at the lowest version that the chip allows, so that old drivers take it; or a cubin.
+#include "compiler/backends/lowering.h"
+#include "compiler/backends/math_library.h"
+#include "compiler/backends/tool.h"
+
+static const char *named_toolkit(void) {
+  return tk_setting("CUDA_HOME") ? tk_setting("CUDA_HOME") : tk_setting("CUDA_PATH");
+}
+
+// A toolkit that the environment names is the only one tried.
+static const char *find_in_toolkit(tk_arena *arena, const char *file) {
+  if (named_toolkit()) return tk_find_below(arena, named_toolkit(), file);
+  const char *roots[] = {"/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda",
+                         tk_setting("CONDA_PREFIX")};
+  const char *path = NULL;
+  for (int i = 0; i < TK_COUNT(roots) && !path; i++) path = tk_find_below(arena, roots[i], file);
+  return path;
+}
+
+static const char *find_libdevice(tk_arena *arena) {
+  return find_in_toolkit(arena, "nvvm/libdevice/libdevice.10.bc");
+}
+
+static const tk_math_library libdevice = {
+    "__nv_",
+    {"f", ""},
+    find_libdevice,
+    "libdevice on CUDA; install the CUDA toolkit, or set CUDA_HOME to the folder that holds "
+    "nvvm/libdevice"};
+
+// PATH is the last resort. The files have names that ptxas cannot remove, as it may a failed
+// output.
+static bool assemble(tk_session *s, const tk_target *target, tk_bytes ptx, tk_bytes *cubin) {
+  static const tk_tool ptxas = {
+      "ptxas", "makes a cubin",
+      "install the CUDA toolkit or set CUDA_HOME to it; or write ptx, which needs neither"};
+  const char *path = find_in_toolkit(&s->arena, "bin/ptxas");
+  return tk_run_tool(s, &ptxas,
+                     TK_COMMAND(path ? path : ptxas.name, "--gpu-name", target->processor, "-o",
+                                "/proc/self/fd/1", "/proc/self/fd/0"),
+                     ptx, cubin);
+}
+
+bool tk_emit_cuda(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
+                  tk_bytes *code) {
+  tk_llvm llvm = {0};
+  tk_bytes ptx = {0}, lowering = {0};
+  const char *version = tk_format(&s->arena, "+ptx%d", target->version);
+  bool ok = tk_open_lowering(s, kernels, "nvptx64-nvidia-cuda", target->processor, version, &llvm,
+                             &lowering);
+  // As nvcc does: libdevice's bounds rest on a rounded square root.
+  if (ok) tk_llvm_set_flag(&llvm, "nvvm-reflect-prec-sqrt", 1);
+  ok = ok && tk_link_math_library(s, &llvm, &libdevice) &&
+       tk_llvm_optimize(s, &llvm, "globaldce,default<O3>") &&
+       tk_llvm_emit(s, &llvm, form == TK_FORM_LLVM_IR ? form : TK_FORM_ASSEMBLY,
+                    form == TK_FORM_CUBIN ? &ptx : code);
+  tk_llvm_close(&llvm);
+  if (ok) tk_attach_lowering(&s->arena, lowering, code);
+  return ok && (form != TK_FORM_CUBIN || assemble(s, target, ptx, code));
+}

@@ -1,0 +1,34 @@
+// From lowered kernels to a device's code. Each backend has a file of its own.
+#ifndef TK_COMPILER_BACKENDS_IMAGE_H
+#define TK_COMPILER_BACKENDS_IMAGE_H
+
+#include "base/target.h"
+#include "compiler/session.h"
+
+typedef enum {
+  TK_FORM_IMAGE,     // what the driver loads
+  TK_FORM_LLVM_IR,   // as text, optimized
+  TK_FORM_ASSEMBLY,  // for CUDA, the same PTX as the image
+  TK_FORM_CUBIN,
+} tk_code_form;
+
+// `kernels` is the lowered gpu.module.
+bool tk_emit_cpu(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
+                 tk_bytes *code);
+bool tk_emit_cuda(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
+                  tk_bytes *code);
+bool tk_emit_rocm(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
+                  tk_bytes *code);
+bool tk_emit_vulkan(tk_session *s, MlirOperation kernels, const tk_target *target,
+                    tk_code_form form, tk_bytes *code);
+bool tk_emit_metal(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
+                   tk_bytes *code);
+bool tk_emit_opencl(tk_session *s, MlirOperation kernels, const tk_target *target,
+                    tk_code_form form, tk_bytes *code);
+
+// Links an object into a shared library that needs at most the C library.
+bool tk_link_shared(tk_session *s, tk_bytes object, bool for_this_machine, tk_bytes *library);
+// Links an AMD GPU's object into the code object that HIP loads.
+bool tk_link_code_object(tk_session *s, tk_bytes object, tk_bytes *hsaco);
+
+#endif

@@ -1,0 +1,40 @@
+// Links an object with ld.lld, for a CPU or an AMD GPU.
+#include "compiler/backends/image.h"
+#include "compiler/backends/tool.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+// The shared library in this process that defines `symbol`.
+static void add_library_of(tk_arena *arena, tk_command *words, const char *library,
+                           const char *symbol) {
+  void *handle = dlopen(library, RTLD_LAZY);
+  Dl_info found;
+  if (handle && dladdr(dlsym(handle, symbol), &found))
+    TK_PUSH(arena, *words, tk_format(arena, "%s", found.dli_fname));
+  if (handle) dlclose(handle);
+}
+
+static bool link_with(tk_session *s, tk_command flags, tk_bytes object, tk_bytes *linked) {
+  static const tk_tool lld = {"ld.lld", "links CPU and ROCm code", "install lld-22"};
+  const char *beside_llvm = TK_LLVM_ROOT "/bin/ld.lld";
+  tk_command words = TK_COMMAND(access(beside_llvm, X_OK) == 0 ? beside_llvm : lld.name, "-shared",
+                                "--threads=1", "-o", "-", "/dev/stdin");
+  TK_EACH (flag, flags) TK_PUSH(&s->arena, words, flag);
+  return tk_run_tool(s, &lld, words, object, linked);
+}
+
+bool tk_link_shared(tk_session *s, tk_bytes object, bool for_this_machine, tk_bytes *library) {
+  tk_command flags = TK_COMMAND("--strip-all", "--as-needed", "-z", "norelro");
+  if (for_this_machine) {
+    // A symbol that the C library lacks is then an error here, not on the machine that loads it.
+    TK_PUSH(&s->arena, flags, "--no-undefined");
+    add_library_of(&s->arena, &flags, "libc.so.6", "malloc");
+    add_library_of(&s->arena, &flags, "libm.so.6", "erf");
+  }
+  return link_with(s, flags, object, library);
+}
+
+bool tk_link_code_object(tk_session *s, tk_bytes object, tk_bytes *hsaco) {
+  return link_with(s, TK_COMMAND("--no-undefined"), object, hsaco);
+}

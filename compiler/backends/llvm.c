@@ -1,0 +1,106 @@
+#include "compiler/backends/llvm.h"
+
+#include <llvm-c/Error.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <mlir-c/Target/LLVMIR.h>
+#include <pthread.h>
+
+static void initialize_targets(void) {
+  LLVMInitializeAllTargetInfos();
+  LLVMInitializeAllTargets();
+  LLVMInitializeAllTargetMCs();
+  LLVMInitializeAllAsmPrinters();
+}
+
+static bool fail_with(tk_session *s, const char *doing, TK_TAKE char *message) {
+  tk_fail(s, "LLVM failed %s: %s", doing, message);
+  LLVMDisposeMessage(message);
+  return false;
+}
+
+// Without a handler, LLVM prints its warnings and ends the process on an error.
+static void note_problem(LLVMDiagnosticInfoRef info, void *data) {
+  tk_llvm *llvm = data;
+  if (LLVMGetDiagInfoSeverity(info) == LLVMDSError && !llvm->problem)
+    llvm->problem = LLVMGetDiagInfoDescription(info);
+}
+
+// Upstream promises that no index is negative, but a tensor with a negative stride has such
+// indices.
+static void allow_negative_indices(LLVMModuleRef module) {
+  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(f); block;
+         block = LLVMGetNextBasicBlock(block))
+      for (LLVMValueRef op = LLVMGetFirstInstruction(block); op; op = LLVMGetNextInstruction(op))
+        if (LLVMIsAGetElementPtrInst(op))
+          LLVMGEPSetNoWrapFlags(op, LLVMGEPGetNoWrapFlags(op) & ~(unsigned)LLVMGEPFlagNUW);
+}
+
+bool tk_llvm_open(tk_session *s, MlirOperation kernels, const char *triple, const char *cpu,
+                  const char *features, tk_llvm *llvm) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, initialize_targets);
+  LLVMTargetRef target;
+  char *problem;
+  if (LLVMGetTargetFromTriple(triple, &target, &problem))
+    return fail_with(s, "to find the target", problem);
+  llvm->machine = LLVMCreateTargetMachine(target, triple, cpu, features, LLVMCodeGenLevelDefault,
+                                          LLVMRelocPIC, LLVMCodeModelDefault);
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(llvm->machine);
+  char *layout_text = LLVMCopyStringRepOfTargetData(layout);
+  // The translation takes each type's alignment from this.
+  tk_set(kernels, "llvm.data_layout", tk_string_attr(s->context, layout_text));
+  LLVMDisposeMessage(layout_text);
+  LLVMDisposeTargetData(layout);
+
+  llvm->context = LLVMContextCreate();
+  LLVMContextSetDiagnosticHandler(llvm->context, note_problem, llvm);
+  llvm->module = mlirTranslateModuleToLLVMIR(kernels, llvm->context);
+  if (!llvm->module) return false;
+  LLVMSetTarget(llvm->module, triple);
+  allow_negative_indices(llvm->module);
+  return true;
+}
+
+void tk_llvm_close(tk_llvm *llvm) {
+  LLVMDisposeMessage(llvm->problem);
+  if (llvm->module) LLVMDisposeModule(llvm->module);
+  if (llvm->context) LLVMContextDispose(llvm->context);
+  if (llvm->machine) LLVMDisposeTargetMachine(llvm->machine);
+}
+
+void tk_llvm_set_flag(tk_llvm *llvm, const char *name, unsigned value) {
+  if (LLVMGetModuleFlag(llvm->module, name, strlen(name))) return;
+  LLVMValueRef constant = LLVMConstInt(LLVMInt32TypeInContext(llvm->context), value, false);
+  LLVMAddModuleFlag(llvm->module, LLVMModuleFlagBehaviorOverride, name, strlen(name),
+                    LLVMValueAsMetadata(constant));
+}
+
+bool tk_llvm_optimize(tk_session *s, tk_llvm *llvm, const char *passes) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(llvm->module, passes, llvm->machine, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (!error) return true;
+  char *message = LLVMGetErrorMessage(error);
+  tk_fail(s, "LLVM failed to optimize: %s", message);
+  LLVMDisposeErrorMessage(message);
+  return false;
+}
+
+bool tk_llvm_emit(tk_session *s, tk_llvm *llvm, tk_code_form form, tk_bytes *code) {
+  if (form == TK_FORM_LLVM_IR) {
+    char *text = LLVMPrintModuleToString(llvm->module);
+    tk_append(&s->arena, code, text, strlen(text));
+    LLVMDisposeMessage(text);
+    return true;
+  }
+  LLVMMemoryBufferRef buffer;
+  char *problem;
+  if (LLVMTargetMachineEmitToMemoryBuffer(llvm->machine, llvm->module,
+                                          form == TK_FORM_IMAGE ? LLVMObjectFile : LLVMAssemblyFile,
+                                          &problem, &buffer))
+    return fail_with(s, "to generate code", problem);
+  tk_append(&s->arena, code, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+  return !llvm->problem || tk_fail(s, "LLVM failed to generate code: %s", llvm->problem);
+}

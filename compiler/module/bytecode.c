@@ -1,0 +1,265 @@
+// Compiles a host function to bytecode: its control flow, temporaries and launches.
+#include "compiler/module/bytecode.h"
+
+#include "dialect/host.h"
+#include "passes/analysis/signature.h"
+#include "passes/analysis/values.h"
+
+static bool write_block(tk_assembly *p, MlirBlock block);
+
+// Makes the jump at this position lead to the next instruction.
+static void land(tk_assembly *p, int jump) { TK_AT(p->code, jump).immediate = p->code.count; }
+
+// Gives registers to the values that control flow carries, which are there only around host ops.
+static tk_values carry(tk_assembly *p, tk_values values) {
+  TK_EACH (value, values) {
+    tk_assign(p, value, p->registers++);
+    tk_map_put(p->arena, &p->late, value.ptr, value.ptr);
+  }
+  return values;
+}
+
+// Sets `to` from the op's operands, all at once, since they may be among those.
+static void pass_on(tk_assembly *p, MlirOperation op, int first, tk_values to) {
+  int copies = p->registers;
+  for (int i = 0; i < to.count; i++)
+    tk_put_value(p, TK_OP_MOVE, tk_number_of(p, tk_operand(op, first + i)), 0, 0);
+  TK_EACH (value, to) tk_put(p, TK_OP_MOVE, tk_number_of(p, value), copies + value_at, 0, 0);
+}
+
+static bool write_yielding(tk_assembly *p, MlirBlock block, tk_values to) {
+  if (!write_block(p, block)) return false;
+  if (to.count) pass_on(p, mlirBlockGetTerminator(block), 0, to);
+  return true;
+}
+
+static bool write_loop(tk_assembly *p, MlirOperation op) {
+  bool is_unsigned = tk_has(op, "unsignedCmp");
+  tk_values carried = carry(p, tk_arguments(p->arena, tk_body(op), 1));
+  pass_on(p, op, 3, carried);
+  int limit = tk_put_operand(p, op, 1, is_unsigned), step = tk_put_operand(p, op, 2, is_unsigned);
+  int index = tk_put_value(p, TK_OP_MOVE, tk_put_operand(p, op, 0, is_unsigned), 0, 0);
+  int top = p->code.count;
+  int more = tk_put_value(p, is_unsigned ? TK_OP_LESS_UNSIGNED : TK_OP_LESS, index, limit, 0);
+  int leave = tk_put(p, TK_OP_JUMP_UNLESS, 0, more, 0, 0);
+  tk_assign(p, tk_loop_index(op), tk_put_narrowed(p, index, tk_type(tk_loop_index(op))));
+  if (!write_yielding(p, tk_body(op), carried)) return false;
+  tk_put(p, TK_OP_ADD, index, index, step, 0);
+  tk_put(p, TK_OP_JUMP, 0, 0, 0, top);
+  land(p, leave);
+  TK_EACH (value, carried) tk_assign(p, tk_result(op, value_at), tk_number_of(p, value));
+  return true;
+}
+
+static bool write_while(tk_assembly *p, MlirOperation op) {
+  tk_values before = carry(p, tk_arguments(p->arena, tk_body(op), 0));
+  tk_values after = carry(p, tk_arguments(p->arena, tk_block(op, 1), 0));
+  MlirOperation condition = mlirBlockGetTerminator(tk_body(op));
+  pass_on(p, op, 0, before);
+  int top = p->code.count;
+  if (!write_block(p, tk_body(op))) return false;
+  pass_on(p, condition, 1, after);
+  int leave = tk_put(p, TK_OP_JUMP_UNLESS, 0, tk_number_of(p, tk_operand(condition, 0)), 0, 0);
+  if (!write_yielding(p, tk_block(op, 1), before)) return false;
+  tk_put(p, TK_OP_JUMP, 0, 0, 0, top);
+  land(p, leave);
+  TK_EACH (value, after) tk_assign(p, tk_result(op, value_at), tk_number_of(p, value));
+  return true;
+}
+
+static bool write_branch(tk_assembly *p, MlirOperation op) {
+  tk_values results = carry(p, tk_results(p->arena, op));
+  int skip = tk_put(p, TK_OP_JUMP_UNLESS, 0, tk_number_of(p, tk_operand(op, 0)), 0, 0);
+  if (!write_yielding(p, tk_body(op), results)) return false;
+  int leave = tk_put(p, TK_OP_JUMP, 0, 0, 0, 0);
+  land(p, skip);
+  if (!write_yielding(p, tk_block(op, 1), results)) return false;
+  land(p, leave);
+  return true;
+}
+
+static void write_alloc(tk_assembly *p, MlirOperation op) {
+  MlirValue memref = tk_result(op, 0);
+  int count = tk_operand_count(op)
+                  ? tk_number_of(p, tk_operand(op, 0))
+                  : tk_put_value(p, TK_OP_CONSTANT, 0, 0, tk_static_extent(memref, 0));
+  int buffer = tk_passed_count(p->function) + p->temporaries++;
+  // As with a loop's extent, a negative one means none.
+  tk_put(p, TK_OP_ALLOC, buffer, tk_put_with_constant(p, TK_OP_MAX, count, 0), 0,
+         tk_byte_size(tk_element_type(memref)));
+  tk_assign(p, memref, buffer);
+}
+
+static bool write_launch(tk_assembly *p, MlirOperation op) {
+  TK_EACH (launch, p->launches) {
+    if (!tk_equal(tk_string_of(launch, "sym_name"), tk_string_of(op, "callee"))) continue;
+    tk_put(p, TK_OP_LAUNCH, 0, launch_at, 0, tk_put_operand_list(p, op));
+    return true;
+  }
+  return false;
+}
+
+// Views of a whole buffer from its first element on, which is all that --tk-flatten leaves.
+static bool is_alias(MlirOperation op) {
+  if (tk_is(op, "memref.reinterpret_cast"))
+    return mlirDenseI64ArrayGetElement(tk_attribute(op, "static_offsets"), 0) == 0;
+  return tk_is_view(op) &&
+         (tk_is(op, "memref.cast") || tk_is(op, "builtin.unrealized_conversion_cast"));
+}
+
+// What --tk-bounds-checks leaves: a load of a temporary that is one i32.
+static bool is_flag_load(MlirOperation op) {
+  return tk_is(op, "memref.load") && tk_is(tk_definer(tk_operand(op, 0)), "gpu.alloc") &&
+         tk_equal(tk_spell(tk_type(tk_operand(op, 0))).text, "memref<1xi32>");
+}
+
+static bool is_host_call(MlirOperation op) {
+  return tk_is(op, "func.call") && tk_host_callee(op)[0];
+}
+
+static bool write_op(tk_assembly *p, MlirOperation op) {
+  if (tk_is(op, "scf.for")) return write_loop(p, op);
+  if (tk_is(op, "scf.while")) return write_while(p, op);
+  if (tk_is(op, "scf.if")) return write_branch(p, op);
+  if (is_host_call(op)) return tk_write_host_call(p, op);
+  if (tk_is(op, "gpu.alloc") && tk_is_flat(tk_result(op, 0))) {
+    write_alloc(p, op);
+  } else if (tk_is(op, "gpu.dealloc")) {
+    tk_put(p, TK_OP_FREE, 0, tk_number_of(p, tk_operand(op, 0)), 0, 0);
+  } else if (is_flag_load(op)) {
+    tk_assign(p, tk_result(op, 0),
+              tk_put_value(p, TK_OP_READ, tk_number_of(p, tk_operand(op, 0)), 0, 0));
+  } else if (tk_is(op, "cf.assert")) {
+    tk_put(p, TK_OP_REQUIRE, 0, tk_number_of(p, tk_operand(op, 0)), 0, p->messages.count);
+    TK_PUSH(p->arena, p->messages, tk_write_string(p->w, tk_string_of(op, "msg")));
+  } else if (!(tk_is(op, "func.call") && write_launch(p, op)) && !is_alias(op) &&
+             !tk_write_value(p, op)) {
+    return tk_error(op, "the host cannot run %s", tk_name(op));
+  }
+  return true;
+}
+
+// --- Rehearsal -----------------------------------------------------------------------------------
+
+static bool is_late(const tk_assembly *p, MlirValue value) {
+  return tk_map_get(&p->late, tk_is_memref(value) ? tk_root_buffer(value).ptr : value.ptr);
+}
+
+// Whether one of its buffers, or of its first `scalars` operands, is unknown in a rehearsal.
+static bool has_late_operand(const tk_assembly *p, MlirOperation op, int scalars) {
+  for (int i = 0; i < tk_operand_count(op); i++)
+    if ((i < scalars || tk_is_memref(tk_operand(op, i))) && is_late(p, tk_operand(op, i)))
+      return true;
+  return false;
+}
+
+// What a loop carries counts as unknown.
+static bool yields_late(const tk_assembly *p, MlirOperation op) {
+  if (!tk_is(op, "scf.if")) return tk_region_count(op);
+  bool late = false;
+  for (int side = 0; side < 2 && tk_result_count(op); side++)
+    late |= has_late_operand(p, mlirBlockGetTerminator(tk_block(op, side)), tk_result_count(op));
+  return late;
+}
+
+static void note_late_results(tk_assembly *p, MlirOperation op) {
+  bool late = is_host_call(op)
+                  ? tk_action_of(op) < TK_HOST_WORKERS
+                  : yields_late(p, op) || has_late_operand(p, op, tk_operand_count(op));
+  for (int i = 0; i < tk_result_count(op); i++)
+    tk_map_put(p->arena, &p->late, tk_result(op, i).ptr, late ? op.ptr : NULL);
+}
+
+// Arithmetic on an unknown is harmless, and no check looks at a kernel's scalars.
+static bool can_rehearse(const tk_assembly *p, MlirOperation op) {
+  if (tk_is(op, "scf.while")) return false;
+  if (is_host_call(op) || (tk_has_no_effects(op) && !tk_region_count(op))) return true;
+  return !has_late_operand(p, op, tk_is(op, "scf.for") ? 3 : TK_LAUNCH_ARGUMENTS);
+}
+
+// A rehearsal passes over the op, but still sees that each callback in it is there.
+static bool write_unrehearsed(tk_assembly *p, MlirOperation op) {
+  int performs = tk_put_with_constant(p, TK_OP_XOR, tk_put_value(p, TK_OP_REHEARSING, 0, 0, 0), 1);
+  int skip = tk_put(p, TK_OP_JUMP_UNLESS, 0, performs, 0, 0);
+  int outside = p->available.count;
+  p->is_unrehearsed = true;
+  if (!write_op(p, op)) return false;
+  p->is_unrehearsed = false;
+  p->available.count = outside;
+  int leave = tk_put(p, TK_OP_JUMP, 0, 0, 0, 0);
+  land(p, skip);
+  for (int at = skip; at < leave; at++)
+    if (TK_AT(p->code, at).opcode == TK_OP_CALL) TK_PUSH(p->arena, p->code, TK_AT(p->code, at));
+  land(p, leave);
+  return true;
+}
+
+// --- The whole -----------------------------------------------------------------------------------
+
+static bool write_block(tk_assembly *p, MlirBlock block) {
+  int outside = p->available.count;
+  TK_EACH_OP (op, block) {
+    if (!tk_map_get(&p->needed, op.ptr) || op.ptr == mlirBlockGetTerminator(block).ptr) continue;
+    if (!(p->is_unrehearsed || can_rehearse(p, op) ? write_op(p, op) : write_unrehearsed(p, op)))
+      return false;
+    note_late_results(p, op);
+  }
+  p->available.count = outside;
+  return true;
+}
+
+static void need(tk_assembly *p, tk_ops *found, MlirOperation op) {
+  if (!op.ptr || tk_map_get(&p->needed, op.ptr)) return;
+  tk_map_put(p->arena, &p->needed, op.ptr, op.ptr);
+  TK_PUSH(p->arena, *found, op);
+}
+
+static void find_needed(tk_assembly *p) {
+  tk_ops ops = tk_collect(p->arena, p->function, NULL), found = {0};
+  TK_EACH (op, ops)
+    if (!tk_has_no_effects(op)) need(p, &found, op);
+  TK_EACH (op, found) {
+    for (int o = 0; o < (is_alias(op) ? 1 : tk_operand_count(op)); o++)
+      need(p, &found, tk_definer(tk_operand(op, o)));
+    for (int region = 0; region < tk_region_count(op); region++)
+      if (tk_block(op, region).ptr) need(p, &found, mlirBlockGetTerminator(tk_block(op, region)));
+  }
+}
+
+static tk_span write_instructions(tk_assembly *p) {
+  int first = p->constants.count;
+  TK_EACH (instruction, p->code) {
+    if (instruction.opcode == TK_OP_JUMP || instruction.opcode == TK_OP_JUMP_UNLESS)
+      instruction.immediate += first;
+    TK_PUSH(p->arena, p->constants, instruction);
+  }
+  return TK_WRITE(p->w, p->constants);
+}
+
+bool tk_write_program(tk_writer *w, MlirOperation function, tk_ops launches,
+                      tk_program_record *record) {
+  tk_assembly p = {.w = w, .arena = w->arena, .function = function, .launches = launches};
+  tk_values parameters = tk_arguments(p.arena, tk_body(function), 0);
+  int all = parameters.count;
+  parameters.count = tk_passed_count(function);
+  for (int constant = parameters.count; constant < all; constant++)
+    if (!tk_write_constant(&p, constant)) return false;
+  TK_EACH (parameter, parameters)
+    tk_assign(&p, parameter,
+              tk_is_memref(parameter) ? parameter_at
+                                      : tk_put_value(&p, TK_OP_SCALAR, parameter_at, 0, 0));
+  find_needed(&p);
+  if (!write_block(&p, tk_body(function))) return false;
+  tk_put(&p, TK_OP_RETURN, 0, 0, 0, 0);
+  if (p.registers > UINT16_MAX || p.temporaries > UINT16_MAX - parameters.count ||
+      launches.count > UINT16_MAX)
+    return tk_error(function, "the host code needs more than %d values, temporaries or kernels",
+                    UINT16_MAX);
+  record->instructions = write_instructions(&p);
+  record->operands = TK_WRITE(w, p.operands);
+  record->messages = TK_WRITE(w, p.messages);
+  record->callbacks = TK_WRITE(w, p.callbacks);
+  record->register_count = (uint32_t)p.registers;
+  record->temporary_count = (uint32_t)p.temporaries;
+  return true;
+}
