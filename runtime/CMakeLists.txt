@@ -2,9 +2,10 @@
 find_package(Threads REQUIRED)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
-file(GLOB core CONFIGURE_DEPENDS *.c drivers/cpu*.c drivers/library.c)
+file(GLOB core CONFIGURE_DEPENDS *.c call/*.c device/*.c interop/*.c module/*.c
+  drivers/cpu*.c drivers/library.c)
 file(GLOB_RECURSE drivers CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM core ${CMAKE_CURRENT_SOURCE_DIR}/device.c)  # which lists the drivers
+list(REMOVE_ITEM core ${CMAKE_CURRENT_SOURCE_DIR}/device/device.c)  # which lists the drivers
 list(REMOVE_ITEM drivers ${core})
 
 # The runtime is built for size, but for the files that a warm call on the CPU goes through. Nothing
@@ -12,7 +13,7 @@ list(REMOVE_ITEM drivers ${core})
 add_compile_options(-ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
   -fno-unwind-tables -fno-plt)
 set(cold ${core} ${drivers})
-list(FILTER cold EXCLUDE REGEX "/runtime/(call|plain_arguments|interpreter|drivers/cpu)\\.c$")
+list(FILTER cold EXCLUDE REGEX "/runtime/(call/(call|plain_arguments|interpreter)|drivers/cpu)\\.c$")
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
 add_library(tkrt_core OBJECT ${core})
@@ -31,7 +32,7 @@ add_custom_command(OUTPUT tkrt.o DEPENDS tkrt_core tkrt_drivers ${objects} COMMA
 add_library(tkrt-static STATIC tkrt.o)
 set_target_properties(tkrt-static PROPERTIES OUTPUT_NAME tkrt LINKER_LANGUAGE C)
 
-add_library(tkrt-cpu STATIC $<TARGET_OBJECTS:tkrt_core> device.c)
+add_library(tkrt-cpu STATIC $<TARGET_OBJECTS:tkrt_core> device/device.c)
 target_compile_definitions(tkrt-cpu PRIVATE TK_CPU_ONLY)
 
 foreach(library tkrt tkrt-static tkrt-cpu)

@@ -1,8 +1,8 @@
 // The CPU as a device: an image is a shared object, and a launch is a parallel loop over blocks.
+#include "runtime/device/thread_pool.h"
 #include "runtime/drivers/cpu_baseline.h"
 #include "runtime/drivers/cpu_library.h"
 #include "runtime/status.h"
-#include "runtime/thread_pool.h"
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,260 @@
+#include "runtime/call/interpreter.h"
+
+#include "runtime/call/callbacks.h"
+#include "runtime/call/overlap.h"
+#include "runtime/device/device.h"
+#include "runtime/device/temporary.h"
+#include "runtime/module/export.h"
+#include <inttypes.h>
+#include <string.h>
+
+// Larger frames come from the CPU's pool of temporaries.
+enum { STACK_REGISTERS = 1024, STACK_TEMPORARIES = 128 };
+enum { DEFAULT_WORKERS = 256 };
+
+static size_t first_temporary(const tk_frame *f) {
+  return f->arguments->function->signature.parameter_count;
+}
+
+static tk_temporary **temporary_slot(const tk_frame *f, uint16_t buffer) {
+  return &f->temporaries[buffer - first_temporary(f)];
+}
+
+static tk_status not_allocated(uint16_t buffer) {
+  return tk_malformed("the program uses buffer %u while it is not allocated", buffer);
+}
+
+static tk_status run_alloc(const tk_frame *f, const tk_instruction *alloc) {
+  tk_temporary **slot = temporary_slot(f, alloc->to);
+  int64_t count = f->registers[alloc->a], size;
+  if (*slot) return tk_malformed("the program allocates buffer %u twice", alloc->to);
+  if (count < 0) return tk_invalid("a temporary would have %" PRId64 " elements", count);
+  if (__builtin_mul_overflow(count, alloc->immediate, &size))
+    return tk_invalid("a temporary of %" PRId64 " elements of %" PRId64 " bytes overflows 64 bits",
+                      count, alloc->immediate);
+  return tk_annotate(tk_temporary_acquire(f->binding->device, size, slot), "making a temporary");
+}
+
+static tk_status run_data(const tk_frame *f, const tk_instruction *data) {
+  tk_temporary **slot = temporary_slot(f, data->to);
+  if (*slot) return tk_malformed("the program allocates buffer %u twice", data->to);
+  *slot = &f->binding->constants[data->a];
+  return TK_OK;
+}
+
+static tk_status run_free(const tk_frame *f, uint16_t buffer) {
+  tk_temporary **slot = temporary_slot(f, buffer);
+  if (!*slot) return not_allocated(buffer);
+  tk_temporary_release(f->binding->device, *slot);
+  *slot = NULL;
+  return TK_OK;
+}
+
+tk_status tk_find_buffer(const tk_frame *f, uint16_t number, const tk_buffer **buffer) {
+  if (number < first_temporary(f))
+    *buffer = &f->arguments->values[number].view.buffer;
+  else if (*temporary_slot(f, number))
+    *buffer = &(*temporary_slot(f, number))->buffer;
+  else
+    return not_allocated(number);
+  return TK_OK;
+}
+
+static tk_status run_read(const tk_frame *f, const tk_instruction *read) {
+  const tk_buffer *whole;
+  int64_t *word = &f->registers[read->to], most = sizeof *word;
+  tk_status status = tk_find_buffer(f, read->a, &whole);
+  *word = 0;
+  if (status || f->mode == TK_REHEARSE || whole->high == 0) return status;
+  tk_device *device = f->binding->device;
+  tk_buffer first = {whole->handle, whole->offset, 0, whole->high < most ? whole->high : most};
+  if (device->driver->read) return device->driver->read(device, word, &first);
+  memcpy(word, (char *)first.handle + first.offset, (size_t)first.high);
+  return TK_OK;
+}
+
+static tk_status run_alignment(const tk_frame *f, const tk_instruction *instruction) {
+  const tk_buffer *buffer;
+  tk_status status = tk_find_buffer(f, instruction->a, &buffer);
+  if (status) return status;
+  uint64_t bits = tk_buffer_position(f->binding->device->driver, buffer) | TK_MAX_ALIGNMENT;
+  f->registers[instruction->to] = (int64_t)(bits & -bits);
+  return TK_OK;
+}
+
+static int64_t workers_of(const tk_device *device) {
+  return device->workers > 0 ? device->workers : DEFAULT_WORKERS;
+}
+
+tk_status tk_flush_launches(const tk_frame *f, bool wait) {
+  tk_device *device = f->binding->device;
+  const tk_driver *driver = device->driver;
+  tk_status status = driver->submit ? driver->submit(device) : TK_OK;
+  return !status && wait ? tk_stream_wait(device, tk_stream_current(device)) : status;
+}
+
+// Threads that go past a tk.once, on whatever stream, must find its work finished.
+static tk_status run_once_end(const tk_frame *f, tk_static *once) {
+  tk_status status = tk_flush_launches(f, true);
+  if (!status) tk_once_end(once, f);
+  return status;
+}
+
+static tk_status run_static(const tk_frame *f, const tk_instruction *i) {
+  tk_static *slot = &f->arguments->function->module->statics[i->immediate];
+  int64_t *r = f->registers;
+  bool performs = f->mode == TK_PERFORM;
+  switch (i->opcode) {
+  case TK_OP_STATIC_ADDRESS: r[i->to] = (intptr_t)&slot->word; return TK_OK;
+  case TK_OP_STATIC_LOAD: r[i->to] = performs ? slot->word : 0; return TK_OK;
+  case TK_OP_STATIC_STORE:
+    if (performs) slot->word = r[i->a];
+    return TK_OK;
+  case TK_OP_ONCE_BEGIN: return tk_once_begin(slot, performs ? f : NULL, &r[i->to]);
+  default: return performs ? run_once_end(f, slot) : TK_OK;
+  }
+}
+
+static tk_status dispatch(const tk_frame *f, const tk_launch *launch) {
+  tk_device *device = f->binding->device;
+  tk_status status = TK_OK;
+  if (device->driver->check_launch && (f->mode == TK_REHEARSE || f->program->is_rehearsed_in_part))
+    status = device->driver->check_launch(device, launch);
+  if (!status && f->mode == TK_PERFORM) status = device->driver->launch(device, launch);
+  return status ? tk_annotate(status, "kernel %s", launch->kernel->name) : TK_OK;
+}
+
+static tk_status run_launch(const tk_frame *f, const tk_instruction *instruction) {
+  const tk_kernel *kernel = &f->binding->target->image.kernels[instruction->a];
+  const uint16_t *operands = f->program->operands + instruction->immediate;
+  const int64_t *r = f->registers;
+  size_t buffer_count = kernel->record->buffer_count, scalar_count = kernel->record->scalar_count;
+  const tk_buffer *buffers[TK_MAX_KERNEL_ARGUMENTS];
+  int64_t scalars[TK_MAX_KERNEL_ARGUMENTS];
+  int64_t x = r[operands[TK_LAUNCH_GRID_X]], y = r[operands[TK_LAUNCH_GRID_Y]],
+          z = r[operands[TK_LAUNCH_GRID_Z]], steps = r[operands[TK_LAUNCH_STEPS]];
+  if (x <= 0 || y <= 0 || z <= 0) return TK_OK;
+  tk_launch launch = {.code = f->binding->code,
+                      .kernel = kernel,
+                      .grid = {x, y, z},
+                      .steps = steps > 0 ? steps : 0,
+                      .buffers = buffers,
+                      .scalars = scalars};
+  operands += TK_LAUNCH_ARGUMENTS;
+  for (size_t n = 0; n < buffer_count; n++) {
+    tk_status status = tk_find_buffer(f, operands[n], &buffers[n]);
+    if (status) return status;
+  }
+  operands += buffer_count;
+  for (size_t n = 0; n < scalar_count; n++) scalars[n] = r[operands[n]];
+  return dispatch(f, &launch);
+}
+
+// Dividing the lowest integer by -1 would trap.
+static int64_t divide(int64_t a, int64_t b) {
+  if (b == -1) return (int64_t)-(uint64_t)a;
+  return b ? a / b : 0;
+}
+
+static int64_t compute(uint16_t opcode, int64_t a, int64_t b) {
+  uint64_t x = (uint64_t)a, y = (uint64_t)b;
+  switch (opcode) {
+  case TK_OP_ADD: return (int64_t)(x + y);
+  case TK_OP_SUB: return (int64_t)(x - y);
+  case TK_OP_MUL: return (int64_t)(x * y);
+  case TK_OP_DIV: return divide(a, b);
+  case TK_OP_DIV_UNSIGNED: return y ? (int64_t)(x / y) : 0;
+  case TK_OP_REM: return b == 0 || b == -1 ? 0 : a % b;
+  case TK_OP_REM_UNSIGNED: return y ? (int64_t)(x % y) : 0;
+  case TK_OP_MIN: return a < b ? a : b;
+  case TK_OP_MAX: return a > b ? a : b;
+  case TK_OP_AND: return a & b;
+  case TK_OP_OR: return a | b;
+  case TK_OP_XOR: return a ^ b;
+  case TK_OP_SHIFT_LEFT: return (int64_t)(x << (y & 63));
+  case TK_OP_SHIFT_RIGHT: return a >> (y & 63);
+  case TK_OP_SHIFT_RIGHT_UNSIGNED: return (int64_t)(x >> (y & 63));
+  case TK_OP_EQUAL: return a == b;
+  case TK_OP_LESS: return a < b;
+  default: return x < y;
+  }
+}
+
+tk_status tk_run_effect(const tk_frame *f, const tk_instruction *i) {
+  const tk_arguments *arguments = f->arguments;
+  int64_t *r = f->registers;
+  switch (i->opcode) {
+  case TK_OP_SCALAR: r[i->to] = arguments->values[i->a].scalar; return TK_OK;
+  case TK_OP_EXTENT: r[i->to] = arguments->values[i->a].view.shape[i->b]; return TK_OK;
+  case TK_OP_STRIDE: r[i->to] = arguments->values[i->a].view.strides[i->b]; return TK_OK;
+  case TK_OP_REQUIRE: return r[i->a] ? TK_OK : tk_invalid("%s", f->program->messages[i->immediate]);
+  case TK_OP_ALLOC: return run_alloc(f, i);
+  case TK_OP_DATA: return run_data(f, i);
+  case TK_OP_FREE: return run_free(f, i->a);
+  case TK_OP_LAUNCH: return run_launch(f, i);
+  case TK_OP_READ: return run_read(f, i);
+  case TK_OP_ALIGNMENT: return run_alignment(f, i);
+  case TK_OP_WORKERS: r[i->to] = workers_of(f->binding->device); return TK_OK;
+  case TK_OP_REHEARSING: r[i->to] = f->mode == TK_REHEARSE; return TK_OK;
+  case TK_OP_CALL: return tk_run_callback(f, i);
+  default: return run_static(f, i);
+  }
+}
+
+static tk_status execute(const tk_frame *f) {
+  const tk_instruction *start = f->program->instructions, *next = start;
+  int64_t *r = f->registers;
+  memset(r, 0, f->program->register_count * sizeof *r);
+  for (tk_status status = TK_OK;;) {
+    const tk_instruction *i = next++;
+    switch (i->opcode) {
+    case TK_OP_RETURN: return TK_OK;
+    case TK_OP_CONSTANT: r[i->to] = i->immediate; break;
+    case TK_OP_MOVE: r[i->to] = r[i->a]; break;
+    case TK_OP_ADD ... TK_OP_LESS_UNSIGNED: r[i->to] = compute(i->opcode, r[i->a], r[i->b]); break;
+    case TK_OP_SELECT: r[i->to] = r[i->a] ? r[i->b] : r[i->immediate]; break;
+    case TK_OP_JUMP: next = start + i->immediate; break;
+    case TK_OP_JUMP_UNLESS: next = r[i->a] ? next : start + i->immediate; break;
+    default:
+      status = tk_run_effect(f, i);
+      if (status) return status;
+    }
+  }
+}
+
+static tk_status run_frame(const tk_frame *f) {
+  size_t temporary_count = f->program->temporary_count;
+  for (size_t t = 0; t < temporary_count; t++) f->temporaries[t] = NULL;
+  tk_host_program *native = f->program->native;
+  tk_status status = native ? native(&tk_this_runtime, f, f->registers) : execute(f);
+  if (f->arguments->function->module->static_count) tk_once_end(NULL, f);
+  for (size_t t = 0; t < temporary_count; t++)
+    if (f->temporaries[t]) tk_temporary_release(f->binding->device, f->temporaries[t]);
+  return status;
+}
+
+static tk_status run_large_frame(tk_frame f) {
+  tk_status status = TK_OK;
+  tk_device *host;
+  tk_temporary *storage;
+  size_t size = f.program->register_count * sizeof *f.registers +
+                f.program->temporary_count * sizeof(tk_temporary *);
+  TK_TRY(tk_device_find((DLDevice){kDLCPU, 0}, &host));
+  TK_TRY(tk_temporary_acquire(host, (int64_t)size, &storage));
+  f.registers = storage->buffer.handle;
+  f.temporaries = (tk_temporary **)(f.registers + f.program->register_count);
+  status = run_frame(&f);
+  tk_temporary_release(host, storage);
+done:
+  return status;
+}
+
+tk_status tk_run_program(const tk_program *program, const tk_binding *binding,
+                         const tk_arguments *arguments, tk_run_mode mode) {
+  int64_t registers[STACK_REGISTERS];
+  tk_temporary *temporaries[STACK_TEMPORARIES];
+  tk_frame f = {program, binding, arguments, mode, registers, temporaries};
+  bool fits =
+      program->register_count <= STACK_REGISTERS && program->temporary_count <= STACK_TEMPORARIES;
+  return fits ? run_frame(&f) : run_large_frame(f);
+}

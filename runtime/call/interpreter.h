@@ -1,0 +1,30 @@
+// Runs verified host bytecode.
+#ifndef TK_RUNTIME_CALL_INTERPRETER_H
+#define TK_RUNTIME_CALL_INTERPRETER_H
+
+#include "runtime/call/arguments.h"
+
+// A rehearsal checks each launch in place of making it. It takes its temporaries for real, so that
+// running out of memory also comes before the first write.
+typedef enum { TK_REHEARSE, TK_PERFORM } tk_run_mode;
+
+// One run of a program.
+typedef struct tk_frame {
+  const tk_program *program;
+  const tk_binding *binding;
+  const tk_arguments *arguments;
+  tk_run_mode mode;
+  int64_t *registers;
+  struct tk_temporary **temporaries;  // NULL where not allocated
+} tk_frame;
+
+// Runs any instruction but those that only compute or jump.
+tk_status tk_run_effect(const tk_frame *frame, const tk_instruction *instruction);
+tk_status tk_find_buffer(const tk_frame *frame, uint16_t number, const tk_buffer **buffer);
+// Starts the work that the program has launched so far, and perhaps waits for it.
+tk_status tk_flush_launches(const tk_frame *frame, bool wait);
+
+tk_status tk_run_program(const tk_program *program, const tk_binding *binding,
+                         const tk_arguments *arguments, tk_run_mode mode);
+
+#endif

@@ -1,0 +1,139 @@
+#include "runtime/call/overlap.h"
+
+#include "runtime/types.h"
+#include <inttypes.h>
+
+static int64_t magnitude(int64_t stride) { return stride < 0 ? -stride : stride; }
+
+// Elements are distinct if each stride steps over all that the smaller ones reach. No sum overflows
+// here, since the view's size in bytes does not.
+tk_status tk_check_self_overlap(const tk_view *view, int32_t rank) {
+  for (int32_t d = 0; d < rank; d++) {
+    if (view->shape[d] == 1) continue;
+    int64_t stride = magnitude(view->strides[d]), reach = 0;
+    for (int32_t inner = 0; inner < rank; inner++)
+      if (inner != d && view->shape[inner] > 1 && magnitude(view->strides[inner]) <= stride)
+        reach += (view->shape[inner] - 1) * magnitude(view->strides[inner]);
+    if (stride <= reach)
+      return tk_invalid("it is written, but stride %d is %" PRId64 ", so its elements may overlap",
+                        d, view->strides[d]);
+  }
+  return TK_OK;
+}
+
+bool tk_buffers_overlap(const tk_driver *driver, const tk_buffer *a, const tk_buffer *b) {
+  if (!driver->handles_are_addresses && a->handle != b->handle) return false;
+  uint64_t at_a = tk_buffer_position(driver, a), at_b = tk_buffer_position(driver, b);
+  return at_a + (uint64_t)a->low < at_b + (uint64_t)b->high &&
+         at_b + (uint64_t)b->low < at_a + (uint64_t)a->high;
+}
+
+// Two views share a byte if a sum of their strides, each taken some number of times, bridges the
+// distance between them.
+typedef struct {
+  int64_t stride, most;
+} term;
+
+typedef struct {
+  term terms[2 * TK_MAX_RANK + 1];  // the largest stride first
+  int count;
+  int work;  // steps left
+} bridge;
+
+static void add_term(bridge *b, int64_t stride, int64_t most) {
+  if (stride == 0 || most <= 0) return;
+  int at = 0;
+  while (at < b->count && b->terms[at].stride > stride) at++;
+  if (at == b->count || b->terms[at].stride != stride) {
+    for (int i = b->count++; i > at; i--) b->terms[i] = b->terms[i - 1];
+    b->terms[at] = (term){stride, 0};
+  }
+  b->terms[at].most += most;
+}
+
+static int64_t common_divisor(int64_t a, int64_t b) {
+  if (b) return common_divisor(b, a % b);
+  return a > 0 ? a : 1;
+}
+
+// Also true when the work runs out, which takes strides that no slicing of one array gives.
+static bool can_bridge(bridge *b, int first, int64_t distance) {
+  if (first == b->count) return distance == 0;
+  int64_t reach = 0, divisor = b->terms[first].stride;
+  for (int i = first + 1; i < b->count; i++) {
+    reach += b->terms[i].stride * b->terms[i].most;
+    divisor = common_divisor(divisor, b->terms[i].stride);
+  }
+  if (distance % divisor) return false;
+  term own = b->terms[first];
+  int64_t times = distance / own.stride < own.most ? distance / own.stride : own.most;
+  for (; times >= 0 && distance - times * own.stride <= reach; times--)
+    if (--b->work < 0 || can_bridge(b, first + 1, distance - times * own.stride)) return true;
+  return false;
+}
+
+// For views whose byte ranges meet. The first is walked up from its lowest byte, and the second
+// down from its highest. Distances count the largest unit that divides every element.
+static bool share_elements(const tk_arguments *arguments, size_t p, size_t q) {
+  const tk_parameter *parameters = arguments->function->signature.parameters;
+  const tk_driver *driver = arguments->device->driver;
+  const tk_buffer *first = &arguments->values[p].view.buffer,
+                  *second = &arguments->values[q].view.buffer;
+  int64_t span = (int64_t)(tk_buffer_position(driver, second) - tk_buffer_position(driver, first)) +
+                 second->high - first->low;
+  int64_t sizes[] = {tk_type_size(parameters[p].type), tk_type_size(parameters[q].type)};
+  int64_t unit = common_divisor(common_divisor(sizes[0], sizes[1]), span);
+  bridge b = {.work = 1 << 16};
+  for (int side = 0; side < 2; side++) {
+    const tk_view *view = &arguments->values[side ? q : p].view;
+    for (int32_t d = 0; d < parameters[side ? q : p].rank; d++)
+      if (view->shape[d] > 1)
+        add_term(&b, magnitude(view->strides[d]) * (sizes[side] / unit), view->shape[d] - 1);
+    add_term(&b, 1, sizes[side] / unit - 1);
+  }
+  return can_bridge(&b, 0, span / unit - 1);
+}
+
+static bool is_same_view(const tk_arguments *arguments, size_t p, size_t q) {
+  const tk_parameter *parameters = arguments->function->signature.parameters;
+  const tk_driver *driver = arguments->device->driver;
+  const tk_view *a = &arguments->values[p].view, *b = &arguments->values[q].view;
+  if (tk_buffer_position(driver, &a->buffer) != tk_buffer_position(driver, &b->buffer) ||
+      tk_type_size(parameters[p].type) != tk_type_size(parameters[q].type) ||
+      parameters[p].rank != parameters[q].rank)
+    return false;
+  for (int32_t d = 0; d < parameters[p].rank; d++)
+    if (a->shape[d] != b->shape[d] || (a->shape[d] > 1 && a->strides[d] != b->strides[d]))
+      return false;
+  return true;
+}
+
+static tk_status check_overlapping_pair(const tk_arguments *arguments, size_t written,
+                                        size_t other) {
+  const tk_function *function = arguments->function;
+  bool may_coincide = (function->rules[written].in_place >> other & 1) ||
+                      (function->rules[other].in_place >> written & 1);
+  if (may_coincide && is_same_view(arguments, written, other)) return TK_OK;
+  if (!share_elements(arguments, written, other)) return TK_OK;
+  tk_status status =
+      tk_append_argument(tk_invalid("it is written, but overlaps "), function, other);
+  if (may_coincide) status = tk_append(status, " without being the very same view");
+  return tk_blame_argument(status, function, written);
+}
+
+tk_status tk_check_overlap(const tk_arguments *arguments) {
+  uint64_t unpaired = arguments->function->tensors;
+  for (uint64_t written = arguments->function->written; written; written &= written - 1) {
+    size_t w = __builtin_ctzll(written);
+    unpaired &= ~(UINT64_C(1) << w);
+    for (uint64_t others = unpaired; others; others &= others - 1) {
+      size_t o = __builtin_ctzll(others);
+      if (!tk_buffers_overlap(arguments->device->driver, &arguments->values[w].view.buffer,
+                              &arguments->values[o].view.buffer))
+        continue;
+      tk_status status = check_overlapping_pair(arguments, w, o);
+      if (status) return status;
+    }
+  }
+  return TK_OK;
+}

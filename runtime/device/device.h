@@ -1,0 +1,29 @@
+// Finding the device of a tensor.
+#ifndef TK_RUNTIME_DEVICE_DEVICE_H
+#define TK_RUNTIME_DEVICE_DEVICE_H
+
+#include "runtime/drivers/driver.h"
+
+// Pinned memory is the CPU's too, and all CPUs are one device. Managed memory is its GPU's.
+static inline DLDevice tk_device_of(const DLTensor *tensor) {
+  DLDeviceType type = tensor->device.device_type;
+  if (type == kDLCUDAManaged) return (DLDevice){kDLCUDA, tensor->device.device_id};
+  bool is_host = type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost;
+  return is_host ? (DLDevice){kDLCPU, 0} : tensor->device;
+}
+
+static inline bool tk_same_device(DLDevice a, DLDevice b) {
+  return a.device_type == b.device_type && a.device_id == b.device_id;
+}
+
+// Takes no lock once the device is open.
+tk_status tk_device_find(DLDevice id, tk_device **device);
+
+// The first of a list, linked by `next`.
+tk_device *tk_open_devices(void);
+
+// Writes a name such as "cpu" or "vulkan:1", and returns `text`.
+enum { TK_DEVICE_NAME_SIZE = 40 };
+const char *tk_device_name(DLDevice id, char text[TK_DEVICE_NAME_SIZE]);
+
+#endif

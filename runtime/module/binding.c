@@ -1,0 +1,118 @@
+// Chooses a module's image for a device, and loads it once.
+#include "runtime/locks.h"
+#include "runtime/module/module.h"
+#include "runtime/status.h"
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static tk_status no_image(const tk_module *module, const tk_device *device) {
+  tk_status status = tk_fail(TK_UNAVAILABLE, "the module has no code for %s", device->driver->name);
+  for (size_t t = 0; t < module->target_count; t++)
+    status = tk_append(status, "%s%s", t ? ", " : "; it was compiled for ",
+                       module->targets[t].image.target);
+  return status;
+}
+
+static bool takes_type(const tk_driver *driver, int32_t type) {
+  return type == (int32_t)driver->device_type ||
+         (type >= 0 && type < 32 && driver->foreign_images >> type & 1);
+}
+
+static tk_status score_target(tk_device *device, const tk_target *target, int *score) {
+  *score = target->options & TK_DEFER_CHIP ? INT_MAX : 0;
+  if (target->form == TK_IMAGE_HOST_HALF) return tk_lacks_code(target);
+  bool runs_anywhere = *score || target->image.code_size == 0;
+  return runs_anywhere || !device->driver->score
+             ? TK_OK
+             : device->driver->score(device, &target->image, score);
+}
+
+// If the device can run none of its images, gives the reason for the first.
+static tk_status choose_target(const tk_module *module, tk_device *device, const tk_target **best) {
+  const tk_driver *driver = device->driver;
+  tk_status first_refusal = TK_OK;
+  int best_score = 0;
+  *best = NULL;
+  for (size_t t = 0; t < module->target_count; t++) {
+    const tk_target *target = &module->targets[t];
+    if (!takes_type(driver, target->image.device_type)) continue;
+    int score;
+    tk_status refusal = score_target(device, target, &score);
+    if (!refusal && (!*best || score > best_score)) {
+      *best = target;
+      best_score = score;
+    }
+    if (first_refusal)
+      tk_status_free(refusal);
+    else
+      first_refusal = refusal;
+  }
+  if (!*best) return first_refusal ? first_refusal : no_image(module, device);
+  tk_status_free(first_refusal);
+  return TK_OK;
+}
+
+static const tk_binding *find_binding(const tk_module *module, const tk_device *device) {
+  const tk_binding *binding = atomic_load_explicit(&module->bindings, memory_order_acquire);
+  while (binding && binding->device != device) binding = binding->next;
+  return binding;
+}
+
+// Takes `*finished`, unless it fails or another thread has come first.
+static tk_status add_binding(tk_module *module, tk_device *device, const tk_target *target,
+                             tk_module **finished, const tk_binding **out) {
+  *out = find_binding(module, device);
+  if (*out) return TK_OK;
+  tk_binding *binding = malloc(sizeof *binding);
+  if (!binding) return tk_out_of_memory();
+  *binding = (tk_binding){
+      .next = module->bindings, .device = device, .target = target, .finished = *finished};
+  tk_status status = tk_load_constants(*finished ? *finished : module, binding);
+  if (!status && target->image.kernel_count)
+    status = device->driver->load(device, &target->image, &binding->code);
+  if (status) {
+    tk_unload_constants(binding);
+    free(binding);
+    return tk_annotate(status, "loading the code for %s", target->image.target);
+  }
+  *finished = NULL;
+  *out = module->bindings = binding;
+  return TK_OK;
+}
+
+// Compiling holds no lock: it is slow, and starts a linker.
+__attribute__((noinline)) static tk_status bind_first(tk_module *module, tk_device *device,
+                                                      const tk_binding **binding) {
+  tk_status status = TK_OK;
+  tk_module *finished = NULL;
+  const tk_target *target;
+  TK_TRY(choose_target(module, device, &target));
+  if (target->form == TK_IMAGE_DEFERRED) {
+    TK_TRY(tk_finish_target(module, target, device, &finished));
+    TK_TRY(choose_target(finished, device, &target));
+  }
+  tk_lock(TK_LOCK_IMAGES);
+  status = add_binding(module, device, target, &finished, binding);
+  tk_unlock(TK_LOCK_IMAGES);
+done:
+  tk_module_destroy(finished);
+  return status;
+}
+
+tk_status tk_module_bind(tk_module *module, tk_device *device, const tk_binding **binding) {
+  *binding = find_binding(module, device);
+  return *binding ? TK_OK : bind_first(module, device, binding);
+}
+
+void tk_module_unbind_all(tk_module *module) {
+  tk_binding *next = module->bindings;
+  while (next) {
+    tk_binding *binding = next;
+    next = binding->next;
+    if (binding->code) binding->device->driver->unload(binding->device, binding->code);
+    tk_unload_constants(binding);
+    tk_module_destroy(binding->finished);
+    free(binding);
+  }
+}

@@ -1,0 +1,54 @@
+// Finishes a deferred image, with the compiler that the process has loaded.
+#include "runtime/module/module.h"
+#include "runtime/status.h"
+#include "runtime/types.h"
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The finished programs were verified against their own signatures, but will get the module's
+// arguments.
+static bool same_function(const tk_signature *a, const tk_signature *b) {
+  bool same = strcmp(a->name, b->name) == 0 && a->parameter_count == b->parameter_count;
+  for (size_t p = 0; same && p < a->parameter_count; p++) {
+    const tk_parameter *x = &a->parameters[p], *y = &b->parameters[p];
+    same = x->is_tensor == y->is_tensor && x->rank == y->rank && x->access == y->access &&
+           tk_same_scalar(x->type, y->type) && x->type.lanes == y->type.lanes;
+  }
+  return same;
+}
+
+static tk_status check_fit(const tk_module *module, const tk_module *finished) {
+  bool same = finished->function_count == module->function_count &&
+              finished->static_count == module->static_count;
+  for (size_t f = 0; same && f < module->function_count; f++)
+    same = same_function(&module->functions[f].signature, &finished->functions[f].signature);
+  return same ? TK_OK : tk_malformed("it does not have the module's functions");
+}
+
+static tk_status finish(tk_finisher *finisher, const tk_target *deferred, const char *target,
+                        tk_module **finished) {
+  void *output;
+  size_t size;
+  tk_status status = finisher(deferred->image.code, target, deferred->options, &output, &size)
+                         ? tk_module_load_bytes(output, size, finished)
+                         : tk_fail(TK_UNAVAILABLE, "%s", output ? (char *)output : "out of memory");
+  free(output);
+  return status;
+}
+
+tk_status tk_finish_target(const tk_module *module, const tk_target *deferred,
+                           const tk_device *device, tk_module **finished) {
+  bool takes_chip = deferred->options & TK_DEFER_CHIP && device->chip[0];
+  const char *target = takes_chip ? device->target : deferred->image.target;
+  // By its name, the library is found even if it was opened with RTLD_LOCAL.
+  void *library = dlopen(TK_COMPILER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+  tk_finisher *finisher = (tk_finisher *)dlsym(library ? library : RTLD_DEFAULT, TK_FINISHER_NAME);
+  tk_status status = finisher ? finish(finisher, deferred, target, finished)
+                              : tk_fail(TK_UNAVAILABLE, TK_COMPILER_LIBRARY
+                                        " is not in this process; dlopen it before the call, or "
+                                        "compile the module without --defer");
+  if (library) dlclose(library);
+  if (!status) status = check_fit(module, *finished);
+  return tk_annotate(status, "finishing the deferred code for %s", target);
+}

@@ -1,0 +1,107 @@
+// A module in memory. Loading verifies all of it, so the rest of the runtime checks none of it.
+#ifndef TK_RUNTIME_MODULE_MODULE_H
+#define TK_RUNTIME_MODULE_MODULE_H
+
+#include "runtime/drivers/driver.h"
+#include "runtime/module/expression.h"
+#include "runtime/module/statics.h"
+#include <tk/export.h>
+
+// Where a size gets its value: an extent of a tensor, or a scalar if `dimension` is negative.
+typedef struct {
+  int16_t parameter, dimension;
+} tk_size_origin;
+
+// What the call checks need of a parameter, beyond its tk_parameter.
+typedef struct {
+  uint64_t in_place;
+  const tk_expression *extents;
+} tk_parameter_rules;
+
+struct tk_function {
+  tk_signature signature;
+  const tk_parameter_rules *rules;
+  const tk_size_origin *origins;
+  uint64_t tensors, written;  // a bit for each parameter
+  bool is_plain;              // tk_has_plain_signature
+  tk_expression flops;
+  tk_module *module;
+  size_t index;
+};
+
+// The type that a program gives one of its callbacks.
+typedef struct {
+  const char *name;
+  const tk_value_record *arguments;
+  size_t argument_count;
+  DLDataType result;  // has no bits if there is none
+} tk_callback_type;
+
+typedef struct {
+  const tk_instruction *instructions;
+  size_t instruction_count;
+  const uint16_t *operands;
+  size_t operand_count;
+  const char *const *messages;
+  size_t message_count;
+  const tk_callback_type *callbacks;
+  size_t callback_count;
+  size_t register_count, temporary_count;
+  bool may_refuse_after_launch;
+  bool is_rehearsed_in_part;
+  tk_host_program *native;  // an export's, which runs in place of the instructions
+} tk_program;
+
+typedef struct {
+  tk_image image;
+  tk_program *programs;        // one for each function; NULL if deferred
+  _Atomic tk_image_form form;  // an import sets the code, and then this, under TK_LOCK_IMAGES
+  uint32_t options;
+  uint64_t stamp;
+  size_t constant_count;
+} tk_target;
+
+// The module's code for one device, loaded.
+typedef struct tk_binding {
+  struct tk_binding *next;
+  tk_device *device;
+  const tk_target *target;
+  void *code;           // the driver's; NULL if the image has no kernels
+  tk_module *finished;  // holds the target, if the module's own is deferred
+  struct tk_temporary *constants;
+} tk_binding;
+
+struct tk_module {
+  const unsigned char *bytes;
+  size_t size;
+  const char *prefix;
+  tk_function *functions;
+  size_t function_count;
+  tk_target *targets;
+  size_t target_count;
+  _Atomic DLDevice default_device;  // of a call with no tensors
+  tk_static *statics;
+  size_t static_count;
+  tk_binding *_Atomic bindings;  // only grows, under TK_LOCK_IMAGES
+  tk_module *next_registered;    // under TK_LOCK_REGISTRY
+  struct tk_allocation *allocations;
+  struct tk_cpu_library *library;  // the export that it was loaded from, or NULL
+  bool belongs_to_export;          // which alone may destroy it
+};
+
+// Finds or loads the module's code for a device.
+tk_status tk_module_bind(tk_module *module, tk_device *device, const tk_binding **binding);
+void tk_module_unbind_all(tk_module *module);
+// `module` holds the binding's target. Whatever the outcome, the caller unloads them in the end.
+tk_status tk_load_constants(const tk_module *module, tk_binding *binding);
+void tk_unload_constants(tk_binding *binding);
+
+// Whatever the outcome, the caller destroys `finished`. It must hold no lock.
+tk_status tk_finish_target(const tk_module *module, const tk_target *deferred,
+                           const tk_device *device, TK_GIVE tk_module **finished);
+// The refusal of a host half.
+TK_GIVE tk_status tk_lacks_code(const tk_target *target);
+
+void tk_registry_remove(const tk_module *module);
+
+#endif
