@@ -2,8 +2,8 @@
 
 #include "compiler/pipeline.h"
 #include "compiler/session.h"
+#include "passes/auto/tune/mutate.h"
 #include "passes/schedule/record.h"
-#include "passes/tune/mutate.h"
 
 #include <stdlib.h>
 

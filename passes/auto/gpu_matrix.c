@@ -6,8 +6,8 @@
 //     each lane writes its results, through the epilogues
 #include "base/integers.h"
 #include "passes/auto/gpu_rules.h"
-#include "passes/matrix/product.h"
-#include "passes/matrix/unit.h"
+#include "passes/schedule/matrix/product.h"
+#include "passes/tiles/unit.h"
 
 enum {
   // A warp's part of a large tile is 64 by 64. With less, loading fragments takes as long as

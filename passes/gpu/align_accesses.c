@@ -15,8 +15,8 @@
 #include "passes/analysis/values.h"
 #include "passes/gpu/block.h"
 #include "passes/loops/guards.h"
-#include "passes/matrix/narrow_copies.h"
 #include "passes/passes.h"
+#include "passes/tiles/narrow_copies.h"
 
 #define SEEN "aligned"  // on a nest that this pass has left
 

@@ -1,9 +1,9 @@
 // Lowers each shuffle that is wider than the target's warp to an exchange through shared storage.
 //   store %v at this thread's number; barrier; load at the source's number; barrier
 // The others are left to the pass that gives kernels the target's calling convention.
+#include "passes/gpu/lowering.h"
 #include "passes/gpu/shuffle.h"
 #include "passes/passes.h"
-#include "passes/targets/lowering.h"
 
 static bool lower_shuffles(tk_run *run, MlirOperation kernel) {
   tk_shuffler shuffler = {&run->builder, kernel};

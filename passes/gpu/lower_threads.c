@@ -7,9 +7,9 @@
 #include "base/integers.h"
 #include "passes/analysis/linear.h"
 #include "passes/analysis/values.h"
+#include "passes/gpu/lowering.h"
 #include "passes/gpu/shuffle.h"
 #include "passes/passes.h"
-#include "passes/targets/lowering.h"
 
 #include <tk/abi.h>
 

@@ -2,8 +2,8 @@
 //   %S[4 * %t], %S[4 * %t + 1], ... + 3  =>  vector.load %S[4 * %t] {alignment = 16}, and its lanes
 // Expects a kernel whose barriers are in place.
 #include "passes/analysis/multiples.h"
+#include "passes/gpu/lowering.h"
 #include "passes/passes.h"
-#include "passes/targets/lowering.h"
 
 enum { LANES = 4, ELEMENT_BYTES = 4 };
 

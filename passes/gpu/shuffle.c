@@ -1,6 +1,6 @@
 #include "passes/gpu/shuffle.h"
 
-#include "passes/targets/lowering.h"
+#include "passes/gpu/lowering.h"
 
 enum { WORD = 32 };
 

@@ -3,8 +3,8 @@
 //   tk.compute "B" %B[%i] {...}  with  tk.split %i by 8
 //     =>  tk.for %o in ceil(%n / 8) { tk.for %l in 8 { scf.if 8 * %o + %l < %n {...} } }
 #include "passes/gpu/align_accesses.h"
-#include "passes/matrix/tile.h"
 #include "passes/passes.h"
+#include "passes/schedule/matrix/tile.h"
 #include "passes/schedule/pad_tiles.h"
 
 static void erase_replaced_storage(tk_builder *b, MlirOperation function) {

@@ -2,9 +2,9 @@
 // producer's part can be read off the loads that really stand in its loop. A temporary that is used
 // only inside that loop then shrinks to the part.
 #include "passes/analysis/linear.h"
-#include "passes/matrix/tile.h"
 #include "passes/schedule/following.h"
 #include "passes/schedule/limits.h"
+#include "passes/schedule/matrix/tile.h"
 #include "passes/schedule/regions.h"
 
 static bool generate(tk_nest *nest, const tk_plan *block_owner);

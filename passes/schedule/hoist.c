@@ -4,7 +4,7 @@
 #include "passes/schedule/hoist.h"
 
 #include "passes/analysis/extent.h"
-#include "passes/matrix/product.h"
+#include "passes/schedule/matrix/product.h"
 
 #include <tk/abi.h>
 

@@ -7,7 +7,7 @@
 #include "base/integers.h"
 #include "passes/analysis/extent.h"
 #include "passes/analysis/linear.h"
-#include "passes/matrix/tile.h"
+#include "passes/schedule/matrix/tile.h"
 
 enum { BANKS = 32, ALL_BANKS_BYTES = 128 };
 

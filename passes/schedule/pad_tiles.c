@@ -2,7 +2,7 @@
 
 #include "passes/analysis/linear.h"
 #include "passes/loops/guards.h"
-#include "passes/matrix/tile.h"
+#include "passes/schedule/matrix/tile.h"
 
 bool tk_wants_padding(const tk_nest *nest) {
   const tk_plan *plan = nest->plan;

@@ -14,8 +14,8 @@
 // hold that, it waits in cells outside the passes, and only the last pass flushes.
 #include "base/integers.h"
 #include "passes/analysis/values.h"
-#include "passes/matrix/tile.h"
 #include "passes/schedule/combiner.h"
+#include "passes/schedule/matrix/tile.h"
 #include "passes/schedule/warps.h"
 
 enum { RADIX = 16, CUSTOM_RADIX = 4 };

@@ -1,7 +1,7 @@
 // Atomics for the targets that LLVM serves. Upstream's own order all memory for the whole system,
 // which costs a GPU its caches, and its loop takes neither floats nor a body with branches.
 #include "passes/gpu/atomics.h"
-#include "passes/targets/lowering.h"
+#include "passes/gpu/lowering.h"
 
 enum { MONOTONIC = 2 };
 

@@ -9,10 +9,10 @@
 // cannot keeps the kernel wide.
 #include "passes/analysis/values.h"
 #include "passes/gpu/align_accesses.h"
+#include "passes/gpu/lowering.h"
 #include "passes/passes.h"
-#include "passes/targets/lowering.h"
 #include "passes/targets/magnitude.h"
-#include "passes/targets/vulkan_spirv.h"
+#include "passes/targets/vulkan/vulkan_spirv.h"
 
 #include <tk/abi.h>
 

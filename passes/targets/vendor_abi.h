@@ -2,8 +2,8 @@
 #ifndef TK_PASSES_TARGETS_VENDOR_ABI_H
 #define TK_PASSES_TARGETS_VENDOR_ABI_H
 
+#include "passes/gpu/lowering.h"
 #include "passes/gpu/shuffle.h"
-#include "passes/targets/lowering.h"
 
 typedef struct {
   unsigned local_space;                    // LLVM's number for it

@@ -1,6 +1,6 @@
 // Loads and stores. vloadn and vstoren need only the alignment of a scalar, which any view has.
 #include "compiler/backends/opencl/printer.h"
-#include "passes/targets/lowering.h"
+#include "passes/gpu/lowering.h"
 
 const char *opencl_space_of(MlirValue buffer) {
   MlirOperation kernel = tk_argument_owner(buffer);

@@ -2,7 +2,7 @@
 #include "compiler/backends/image.h"
 #include "compiler/backends/opencl/printer.h"
 #include "passes/gpu/block.h"
-#include "passes/targets/lowering.h"
+#include "passes/gpu/lowering.h"
 
 #include <tk/abi.h>
 

@@ -1,7 +1,7 @@
 // The ops of a block, in order: control flow, the thread's place, and the making of vectors.
 #include "compiler/backends/opencl/printer.h"
 #include "passes/gpu/block.h"
-#include "passes/targets/opencl_abi.h"
+#include "passes/targets/opencl/opencl_abi.h"
 
 static opencl_pieces pieces_of_all(opencl_printer *p, tk_values values) {
   opencl_pieces all = {0};

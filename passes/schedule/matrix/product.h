@@ -1,0 +1,21 @@
+// Recognizes the stages that a matrix unit can compute.
+#ifndef TK_PASSES_SCHEDULE_MATRIX_PRODUCT_H
+#define TK_PASSES_SCHEDULE_MATRIX_PRODUCT_H
+
+#include "passes/analysis/invariants.h"
+#include "passes/schedule/record.h"
+
+// Values of the stage's body, both f16 or both bf16: one that stays the same along the columns, and
+// one that does along the rows.
+typedef struct {
+  MlirValue factors[2];
+} tk_product;
+
+// Returns NULL, or why the stage is no sum of such products.
+const char *tk_find_product(tk_arena *arena, const tk_plan *plan, tk_axis_set rows,
+                            tk_axis_set columns, tk_product *found);
+
+// Leaves out of an operand the widening at its end, which a matrix unit does itself.
+void tk_keep_narrow(tk_invariants *operand);
+
+#endif

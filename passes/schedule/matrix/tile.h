@@ -1,0 +1,60 @@
+// tk.tensorize. A tile's loops are dealt out to a warp's lanes just as the matrix unit holds its
+// sums, so to everything else the stage is one whose threads each keep a few accumulators. Only the
+// update of those differs, and it is made in steps:
+//   tensorize.c  splits the loops;
+//   operands.c   stands a plain loop nest in for each operand, which caches and layouts rewrite;
+//   fragments.c  replaces those by each lane's loads, and multiplies.
+#ifndef TK_PASSES_SCHEDULE_MATRIX_TILE_H
+#define TK_PASSES_SCHEDULE_MATRIX_TILE_H
+
+#include "passes/schedule/matrix/product.h"
+#include "passes/schedule/nest.h"
+#include "passes/tiles/unit.h"
+
+enum { TK_RUN = 8 };  // elements of an operand in one 16-byte access
+
+// A coordinate in an operand is TK_RUN * `run` + `within`. Both are tk.for ops.
+typedef struct {
+  MlirOperation run, within;
+} tk_coordinate;
+
+// A nest that stores each element of an operand in turn, and skips those past the tails.
+typedef struct {
+  tk_coordinate across, along;  // the rows or the columns, and the depth
+  MlirOperation store;
+} tk_stand_in;
+
+struct tk_tile {
+  MlirOperation directive;
+  tk_loop *sides[2], *depth;  // its operands: rows, columns, depth
+
+  // Set when the nest is generated.
+  const tk_matrix_unit *unit;  // NULL if the lanes do the arithmetic themselves
+  tk_product product;
+  tk_loop *lane;
+  tk_loop *steps[2];  // from one instruction to the next, along each side
+  tk_loop *own[2];    // over a lane's sums in one instruction, along each side
+  tk_point point;     // where the tile stands
+  tk_stand_in operands[2];
+};
+
+static inline bool tk_uses_matrix_unit(const tk_plan *plan) {
+  return plan->tile && plan->tile->unit;
+}
+
+// Gives the plan's tile its loops. For before the nest is generated.
+bool tk_arrange_tile(tk_nest *nest);
+// Opens `loops` down to the tile, and leaves the stand-ins there.
+void tk_enter_tile(tk_nest *nest, tk_point from, tk_loops loops);
+// The stand-in whose elements are just what `load` gives; or NULL.
+const tk_stand_in *tk_operand_loaded_by(const tk_plan *plan, MlirOperation load);
+// Takes what guards it can out of the stand-in, and limits the box of its cache by them instead.
+// That cache must hold zeros past its limits. The cursor is at the start of `site`.
+void tk_move_guards_to_box(tk_builder *b, const tk_stand_in *operand, MlirOperation site,
+                           tk_interval *box);
+// How much of the depth, from `first` on, the lanes load in one go.
+int64_t tk_steps_at_once(const tk_tile *tile, int64_t first);
+// For when the plans have been generated and laid out.
+void tk_multiply_tile(tk_builder *b, const tk_plan *plan);
+
+#endif
