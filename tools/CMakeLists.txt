@@ -4,7 +4,7 @@ target_link_libraries(tktools PUBLIC tkcompiler tkrt)
 add_executable(tk-translate tk-translate/main.c)
 target_link_libraries(tk-translate PRIVATE tktools)
 
-file(GLOB run_sources CONFIGURE_DEPENDS tk-run/*.c)
+file(GLOB_RECURSE run_sources CONFIGURE_DEPENDS tk-run/*.c)
 add_executable(tk-run ${run_sources})
 target_link_libraries(tk-run PRIVATE tktools tksim m)
 

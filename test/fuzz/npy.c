@@ -1,5 +1,5 @@
 // A .npy file is refused with a message, or can be written and read again unchanged.
-#include "tools/tk-run/npy.h"
+#include "tools/tk-run/arrays/npy.h"
 #include "test/fuzz/fuzz.h"
 
 static tk_status read_bytes(const void *bytes, size_t size, array *a) {

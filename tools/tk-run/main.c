@@ -1,11 +1,11 @@
 // tk-run: calls one function of a source file or a module, and saves, checks or times the result.
 #include "sim/sim.h"
-#include "tools/tk-run/bench.h"
-#include "tools/tk-run/check.h"
-#include "tools/tk-run/profile.h"
-#include "tools/tk-run/save.h"
-#include "tools/tk-run/show.h"
-#include "tools/tk-run/tune.h"
+#include "tools/tk-run/arrays/save.h"
+#include "tools/tk-run/arrays/show.h"
+#include "tools/tk-run/running/bench.h"
+#include "tools/tk-run/running/check.h"
+#include "tools/tk-run/running/profile.h"
+#include "tools/tk-run/tuning/tune.h"
 
 #include <signal.h>
 #include <unistd.h>

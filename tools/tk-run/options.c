@@ -1,7 +1,7 @@
 #include "tools/tk-run/options.h"
 
-#include "tools/tk-run/literal.h"
-#include "tools/tk-run/program.h"
+#include "tools/tk-run/arrays/literal.h"
+#include "tools/tk-run/running/program.h"
 
 #include <math.h>
 

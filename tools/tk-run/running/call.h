@@ -1,0 +1,36 @@
+// A function with its own copy of the arguments, on a device.
+#ifndef TK_RUN_CALL_H
+#define TK_RUN_CALL_H
+
+#include "tools/tk-run/running/arguments.h"
+
+typedef struct {
+  DLTensor *storage;  // flat
+  DLTensor view;      // of the storage, with the strides that the parameter asks for
+  int64_t shape[ARRAY_MAX_RANK], strides[ARRAY_MAX_RANK];
+  bool is_row_major;
+  array result;  // once fetched
+} device_tensor;
+
+typedef struct {
+  const tk_function *function;
+  const argument_list *arguments;
+  tk_device *device;
+  device_tensor tensors[TK_MAX_PARAMETERS];
+  tk_arg values[TK_MAX_PARAMETERS];
+} call;
+
+tk_status call_create(const tk_function *function, const argument_list *arguments,
+                      tk_device *device, call *c);
+void call_free(call *c);
+
+// Calls the function so many times, and waits for the device.
+tk_status call_run(const call *c, int64_t times);
+// Puts back the first contents of the tensors that the function both reads and writes.
+tk_status call_reset(const call *c);
+// The same for all that it writes, whose fetched results it forgets.
+tk_status call_restart(call *c);
+// Copies a tensor into its `result`, the first time it is asked for. Later calls leave that alone.
+tk_status call_fetch(call *c, size_t index);
+
+#endif
