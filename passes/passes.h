@@ -15,6 +15,7 @@
   X(tk_prove_bounds) \
   X(tk_prove_races) \
   X(tk_signature) \
+  X(tk_note_work) \
   X(tk_auto_schedule) \
   X(tk_complete_schedule) \
   X(tk_apply_schedule) \

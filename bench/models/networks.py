@@ -47,7 +47,8 @@ class Step(nn.Module):
         cache = transformers.StaticCache(self.model.config, max_cache_len=caches[0].shape[2])
         for layer, keys, values in zip(cache.layers, caches[::2], caches[1::2], strict=True):
             layer.keys, layer.values, layer.is_initialized = keys, values, True
-            layer.batch_size, layer.cumulative_length = tokens.shape[0], position[0].clone()
+            layer.batch_size, layer.device = keys.shape[0], keys.device
+            layer.cumulative_length = position[0].clone()
         return self.model(tokens, cache=cache).logits, *caches
 
 

@@ -54,6 +54,7 @@ static bool describe_kernel(tk_writer *w, MlirOperation launch, tk_kernel_record
       .step_cost = (uint32_t)tk_min(tk_launch_fact(launch, "step_cost"), UINT32_MAX),
       .buffer_count = (uint16_t)buffers,
       .scalar_count = (uint16_t)(inputs - TK_LAUNCH_ARGUMENTS - buffers)};
+  record->more = tk_write_work(w, mlirDictionaryAttrGetElementByName(facts, tk_ref("work")));
   for (int axis = 0; axis < TK_AXES; axis++)
     record->block[axis] = (uint32_t)mlirDenseI64ArrayGetElement(block, axis);
   return true;

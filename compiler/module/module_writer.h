@@ -41,6 +41,8 @@ tk_string tk_write_string(tk_writer *w, const char *text);
 // An integer that --tk-lower-launches has recorded on a kernel's declaration, or 0.
 int64_t tk_launch_fact(MlirOperation launch, const char *name);
 
+// kernel_work.c; `work` is that of a launch's declaration, and may be null.
+tk_span tk_write_work(tk_writer *w, MlirAttribute work);
 // signature_table.c
 bool tk_write_signature(tk_writer *w, MlirOperation function, tk_function_record *record);
 tk_value_record tk_describe_value(MlirType type);

@@ -5,7 +5,7 @@
 // through a tk_span. Records start at multiples of 8, and padding is zero.
 //
 // Records keep their size for good. One that may grow ends in `more`: bytes that hold its later
-// fields, each of which is zero where they run out. Today there are none. A reader ignores those
+// fields, each of which is zero where they run out. A reader ignores those
 // that it does not know, so a field that it must know, like a new opcode, raises the version.
 #ifndef TK_ABI_H
 #define TK_ABI_H
@@ -231,8 +231,16 @@ typedef struct {
   uint32_t step_cost;  // roughly, the instructions that one block runs in one step
   uint16_t buffer_count, scalar_count;
   uint64_t local_bytes;  // of one thread
-  tk_span more;
+  tk_span more;          // a tk_kernel_work, if it was compiled with -g
 } tk_kernel_record;
+
+// What one launch computes of the source. Each is empty if it is not known. The counts are in
+// postfix order, as words between spaces: numbers, the names of sizes, and + - * / %.
+typedef struct {
+  tk_string lines;  // "4,9"
+  tk_string flops;  // "2 M * N *"
+  tk_string bytes;  // of the loads and stores as written, however often they repeat
+} tk_kernel_work;
 
 typedef enum {
   TK_IMAGE_READY,

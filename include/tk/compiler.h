@@ -45,7 +45,8 @@ typedef struct {
   // Test every index as the kernel runs, and fail the call if one is out of bounds.
   bool bounds_checks;
   // A module's CUDA and ROCm code carries the IR that the simulator runs. `debug` adds source lines
-  // to it, and puts it in a bare ptx or hsaco too. `strip` leaves it out.
+  // to it, and puts it in a bare ptx or hsaco too. `strip` leaves it out. On every target, `debug`
+  // also records each kernel's source lines and work, for profiles.
   bool debug, strip;
   // Receives each message as whole lines. With NULL they go to stderr.
   void (*report)(void *user, const char *message);

@@ -1,8 +1,10 @@
-// Counts a function's floating-point operations as an expression of its sizes. A math function
-// counts as one, and both sides of a branch count.
+// Counts floating-point operations, or bytes accessed, as an expression of the sizes. A math
+// function counts as one, and both sides of a branch count.
 #include "passes/analysis/signature.h"
 
 enum { MAX_DEPTH = 8 };
+
+typedef enum { FLOPS, BYTES } unit;
 
 // Each function here gives NULL for what it cannot express.
 static const char *spell_extent(tk_arena *arena, tk_extent extent, int depth) {
@@ -37,6 +39,13 @@ static int64_t own_flops(MlirOperation op) {
   return 0;
 }
 
+static int64_t own_bytes(MlirOperation op) {
+  MlirValue memref = tk_access_of(op).memref;
+  if (!memref.ptr) return 0;
+  MlirValue moved = tk_result_count(op) ? tk_result(op, 0) : tk_operand(op, 0);
+  return tk_byte_size(tk_is_memref(moved) ? tk_element_type(memref) : tk_type(moved));
+}
+
 static const char *times(tk_arena *arena, const char *count, tk_extent extent) {
   if (!count || tk_equal(count, "0")) return count;
   const char *factor = spell_extent(arena, extent, 0);
@@ -44,19 +53,21 @@ static const char *times(tk_arena *arena, const char *count, tk_extent extent) {
   return tk_format(arena, "%s * %s", count, factor);
 }
 
-static const char *count_inside(tk_arena *arena, MlirOperation op, int64_t extra);
+static const char *count_inside(tk_arena *arena, MlirOperation op, unit of, int64_t extra);
 
-static const char *count_nest(tk_arena *arena, MlirOperation op) {
+static const char *count_nest(tk_arena *arena, MlirOperation op, unit of) {
   if (tk_is(op, "tk.compute")) {
     tk_stage stage = tk_stage_of(arena, op);
     bool combines = stage.reduction != TK_ELEMENTWISE && !stage.combiner.ptr &&
                     mlirTypeIsAFloat(tk_scalar_type(tk_type(TK_AT(stage.outputs, 0))));
-    const char *count = count_inside(arena, op, combines ? stage.outputs.count : 0);
+    int64_t own = of == FLOPS && combines ? stage.outputs.count : 0;
+    TK_EACH (output, stage.outputs) own += of == BYTES ? tk_byte_size(tk_element_type(output)) : 0;
+    const char *count = count_inside(arena, op, of, own);
     for (int axis = 0; axis < stage.axis_count; axis++)
       count = times(arena, count, tk_extent_of_axis(arena, &stage, axis));
     return count;
   }
-  const char *count = count_inside(arena, op, 0);
+  const char *count = count_inside(arena, op, of, 0);
   if (tk_is(op, "tk.for"))
     return times(arena, count,
                  tk_operand_count(op) ? tk_extent_of_index(arena, tk_operand(op, 0))
@@ -67,13 +78,13 @@ static const char *count_nest(tk_arena *arena, MlirOperation op) {
   return tk_is(op, "scf.if") || (count && tk_equal(count, "0")) ? count : NULL;
 }
 
-static const char *count_inside(tk_arena *arena, MlirOperation op, int64_t extra) {
+static const char *count_inside(tk_arena *arena, MlirOperation op, unit of, int64_t extra) {
   tk_bytes sum = {0};
   int parts = 0;
   for (int region = 0; region < tk_region_count(op); region++)
     TK_EACH_OP (inner, tk_block(op, region)) {
-      extra += own_flops(inner);
-      const char *nest = tk_region_count(inner) ? count_nest(arena, inner) : "0";
+      extra += of == FLOPS ? own_flops(inner) : own_bytes(inner);
+      const char *nest = tk_region_count(inner) ? count_nest(arena, inner, of) : "0";
       if (!nest) return NULL;
       if (!tk_equal(nest, "0")) tk_append_format(arena, &sum, "%s%s", parts++ ? " + " : "", nest);
     }
@@ -83,5 +94,13 @@ static const char *count_inside(tk_arena *arena, MlirOperation op, int64_t extra
 }
 
 const char *tk_count_flops(tk_arena *arena, MlirOperation function) {
-  return count_inside(arena, function, 0);
+  return count_inside(arena, function, FLOPS, 0);
+}
+
+const char *tk_count_nest_flops(tk_arena *arena, MlirOperation nest) {
+  return count_nest(arena, nest, FLOPS);
+}
+
+const char *tk_count_nest_bytes(tk_arena *arena, MlirOperation nest) {
+  return count_nest(arena, nest, BYTES);
 }

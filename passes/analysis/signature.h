@@ -16,6 +16,9 @@ tk_shape tk_named_shape(tk_arena *arena, MlirOperation function, int parameter);
 // The floating-point operations of a call, in the language of tk.shape; NULL if they vary with
 // data.
 const char *tk_count_flops(tk_arena *arena, MlirOperation function);
+// The same for one stage or loop nest; and the bytes of its loads and stores.
+const char *tk_count_nest_flops(tk_arena *arena, MlirOperation nest);
+const char *tk_count_nest_bytes(tk_arena *arena, MlirOperation nest);
 
 // A memref's strides and offset in elements, each TK_DYNAMIC if not static. False if it has none.
 bool tk_strides_of(tk_arena *arena, MlirType memref, tk_integers *strides, int64_t *offset);

@@ -6,6 +6,7 @@
 #include "base/integers.h"
 #include "passes/analysis/bounds.h"
 #include "passes/analysis/values.h"
+#include "passes/analysis/work.h"
 #include "passes/gpu/block.h"
 #include "passes/passes.h"
 
@@ -117,6 +118,7 @@ static MlirAttribute describe_kernel(tk_run *run, MlirOperation kernel, int argu
                        {"text_hash", tk_i64_attr(b->context, hash_of(kernel))},
                        {"shared_bytes", tk_i64_attr(b->context, shared_bytes)},
                        {"local_bytes", tk_i64_attr(b->context, local_bytes)},
+                       {"work", tk_work_of(b, kernel)},
                        {"step_cost", tk_i64_attr(b->context, cost * tk_thread_count(block))}));
 }
 

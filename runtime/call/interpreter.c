@@ -120,7 +120,10 @@ static tk_status dispatch(const tk_frame *f, const tk_launch *launch) {
   tk_status status = TK_OK;
   if (device->driver->check_launch && (f->mode == TK_REHEARSE || f->program->is_rehearsed_in_part))
     status = device->driver->check_launch(device, launch);
-  if (!status && f->mode == TK_PERFORM) status = device->driver->launch(device, launch);
+  if (!status && f->mode == TK_PERFORM)
+    status = device->launcher.launch
+                 ? device->launcher.launch(device->launcher.user, device, launch)
+                 : device->driver->launch(device, launch);
   return status ? tk_annotate(status, "kernel %s", launch->kernel->name) : TK_OK;
 }
 

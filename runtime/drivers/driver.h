@@ -13,6 +13,9 @@ typedef struct {
   const char *name;
   size_t index;  // in its image
   const tk_kernel_record *record;
+  struct {
+    const char *lines, *flops, *bytes;
+  } work;  // of its tk_kernel_work
 } tk_kernel;
 
 typedef struct {
@@ -107,6 +110,12 @@ typedef struct {
   const tk_stream_driver *streams;  // optional
 } tk_driver;
 
+// A profiler's stand-in for the driver's `launch`, which it sets while no call is running.
+typedef struct {
+  tk_status (*launch)(void *user, tk_device *device, const tk_launch *launch);
+  void *user;
+} tk_launcher;
+
 enum { TK_DESCRIPTION_SIZE = 320, TK_CHIP_SIZE = 32 };
 
 struct tk_device {
@@ -119,6 +128,7 @@ struct tk_device {
   pthread_key_t current_stream;   // if the driver has streams
   int workers;  // the blocks that it runs at once, for tk.workers; 0 if the driver cannot say
   struct tk_temporary *idle_temporaries;  // under TK_LOCK_TEMPORARIES
+  tk_launcher launcher;
   tk_device *next;
 };
 

@@ -4,6 +4,18 @@
 #include <inttypes.h>
 #include <string.h>
 
+static tk_status read_work(const tk_module *module, tk_span more, tk_kernel *kernel) {
+  kernel->work.lines = kernel->work.flops = kernel->work.bytes = "";
+  if (more.count < sizeof(tk_kernel_work)) return TK_OK;
+  tk_status status = tk_check_span(module, more, 1, "work");
+  if (status) return status;
+  tk_kernel_work work;
+  memcpy(&work, tk_span_start(module, more), sizeof work);
+  status = tk_read_string(module, work.lines, "work", &kernel->work.lines);
+  if (!status) status = tk_read_string(module, work.flops, "work", &kernel->work.flops);
+  return status ? status : tk_read_string(module, work.bytes, "work", &kernel->work.bytes);
+}
+
 static tk_status read_kernel(const tk_module *module, const tk_kernel_record *record,
                              tk_kernel *kernel) {
   if (record->buffer_count + record->scalar_count > TK_MAX_KERNEL_ARGUMENTS)
@@ -12,7 +24,8 @@ static tk_status read_kernel(const tk_module *module, const tk_kernel_record *re
   if (!record->block[0] || !record->block[1] || !record->block[2])
     return tk_malformed("the block is empty");
   kernel->record = record;
-  return tk_read_string(module, record->name, "name", &kernel->name);
+  tk_status status = tk_read_string(module, record->name, "name", &kernel->name);
+  return status ? status : read_work(module, record->more, kernel);
 }
 
 static tk_status read_kernels(tk_module *module, tk_span span, tk_image *image) {

@@ -5,6 +5,7 @@
 #include "tools/tk-run/running/bench.h"
 #include "tools/tk-run/running/check.h"
 #include "tools/tk-run/running/profile.h"
+#include "tools/tk-run/running/times.h"
 #include "tools/tk-run/tuning/tune.h"
 
 #include <signal.h>
@@ -17,6 +18,7 @@ typedef struct {
   argument_list arguments;
   call call;
   profile profile;
+  kernel_times times;
 } run_state;
 
 static void report_fault(int number) {
@@ -43,9 +45,10 @@ static tk_status run_watched(const call *c, int64_t times) {
 // Saving comes after all else that can fail, so that a run that fails leaves no file.
 static tk_status call_and_report(run_state *r) {
   const run_options *o = &r->options;
-  if (o->profile) TRY(tk_sim_profile_start());
+  bool counts = o->profile && is_simulator(o->device);
+  if (counts) TRY(tk_sim_profile_start());
   TRY(run_watched(&r->call, o->repeat));
-  if (o->profile) TRY(profile_collect(&r->profile));
+  if (counts) TRY(profile_collect(&r->profile));
   if (!o->check && !o->bench && !o->profile && r->saves.count == 0) return show_results(&r->call);
 
   FILE *report = o->json || r->saves.uses_stdout ? stderr : stdout;
@@ -53,11 +56,16 @@ static tk_status call_and_report(run_state *r) {
   TRY(saves_fetch(&r->saves, &r->call));
   if (o->check) TRY(check_call(&r->call, r->program.reference, o, report));
   if (o->bench) TRY(bench_measure(&r->call, &t));
+  if (o->profile && !counts) TRY(times_measure(&r->call, &r->times));
   TRY(saves_write(&r->saves, &r->call));
-  if (o->profile && o->json)
+  if (counts && o->json)
     profile_print_json(stdout, &r->program, &r->profile);
-  else if (o->profile)
+  else if (counts)
     profile_print(report, &r->profile);
+  else if (o->profile && o->json)
+    times_print_json(stdout, &r->program, &r->times);
+  else if (o->profile)
+    times_print(report, &r->program, &r->times);
   else if (o->json)
     bench_print_json(stdout, &r->program, &t);
   else if (o->bench)
@@ -98,6 +106,7 @@ int main(int argc, char **argv) {
   tk_status status = options_parse(argc, argv, &r.options);
   if (!status && !r.options.answered) status = run(&r);
   profile_free(&r.profile);
+  times_free(&r.times);
   call_free(&r.call);
   arguments_free(&r.arguments);
   program_free(&r.program);

@@ -33,7 +33,8 @@ const cli_tool run_tool = {
             "  --check            compare with the unscheduled scalar program\n"
             "  --rtol R, --atol A allow |result - reference| <= A + R * |reference|\n"
             "  --bench            measure time, GFLOP/s and GB/s\n"
-            "  --profile          on sim, count sectors, bank conflicts, barriers and registers\n"
+            "  --profile          show each kernel's time, rates, share and source lines\n"
+            "                     on sim, count sectors, bank conflicts, barriers and registers\n"
             "  --json             print the times or the counts as one JSON object\n"
             "  --tune SECONDS     search for a faster schedule by measuring, and print the best\n"
             "  --list             show FILE's targets, functions, parameters and sizes\n"
@@ -78,7 +79,6 @@ static tk_status check_combination(const run_options *o) {
   if (o->json && !o->bench && !o->profile)
     return REFUSE("--json has no effect without --bench or --profile");
   if (o->profile && o->bench) return REFUSE("choose one of --bench and --profile");
-  if (o->profile && !is_simulator(o->device)) return REFUSE("--profile needs --device=sim");
   if (o->devices && (o->operands.count > 0 || o->list || o->source || calls))
     return REFUSE("--devices stands alone; to run on a device, pass --device D");
   if (!o->devices && o->operands.count == 0) return REFUSE("no input file; see tk-run --help");

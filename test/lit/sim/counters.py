@@ -178,7 +178,6 @@ for device in [AMD, NVIDIA] if shutil.which("ptxas") else [AMD]:
     tight = profile(device, *held, threads=64, env=os.environ, attributes=bound)
     assert tight["registers"] <= 128 and tight["stack_bytes"] >= tight["spill_bytes"] >= 4 * 72
 
-harness.refused("tk-run add.mlir --profile", "--profile needs --device=sim")
 harness.refused(f"{command} --bench", "choose one of --bench and --profile")
 assert "no kernel ran" in harness.run("tk-run add.mlir --device=sim --size N=0 --profile")
 os.makedirs("bin")

@@ -1,5 +1,7 @@
 #include "tools/tk-run/running/bench.h"
 
+#include "tools/tk-run/running/json.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <time.h>
@@ -53,18 +55,22 @@ static int ascending(const void *a, const void *b) {
   return (x > y) - (x < y);
 }
 
+double bench_median(double *samples, int count) {
+  qsort(samples, (size_t)count, sizeof *samples, ascending);
+  return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
 tk_status bench_measure(const call *c, timing *t) {
   TRY(warm_up(c, &t->calls_per_sample));
   double samples[MAX_SAMPLES] = {0}, start = bench_clock();
   int count = 0;
   while (count < MIN_SAMPLES || (count < MAX_SAMPLES && bench_clock() - start < budget_seconds))
     TRY(bench_sample(c, t->calls_per_sample, &samples[count++]));
-  qsort(samples, (size_t)count, sizeof *samples, ascending);
 
   double calls = (double)t->calls_per_sample;
   t->samples = count;
+  t->median = bench_median(samples, count) / calls;
   t->least = samples[0] / calls;
-  t->median = (samples[(count - 1) / 2] + samples[count / 2]) / 2 / calls;
   t->flops = tk_function_flops(c->function, c->arguments->sizes.values);
   t->bytes = bytes_moved(c->arguments);
   return TK_OK;
@@ -98,24 +104,12 @@ void bench_print(FILE *stream, const program *p, const timing *t) {
           stream);
 }
 
-static void print_json_string(FILE *stream, const char *key, const char *value) {
-  fprintf(stream, "\"%s\": \"", key);
-  for (const unsigned char *c = (const unsigned char *)value; *c; c++) {
-    if (*c < ' ' || *c == '"' || *c == '\\')
-      fprintf(stream, "\\u%04x", *c);
-    else
-      fputc(*c, stream);
-  }
-  fputs("\", ", stream);
-}
-
 void bench_print_json(FILE *stream, const program *p, const timing *t) {
-  fputc('{', stream);
-  print_json_string(stream, "function", tk_function_signature(p->function)->name);
-  print_json_string(stream, "target", p->target);
-  print_json_string(stream, "device", p->device_name);
-  print_json_string(stream, "device_description", tk_device_description(p->device));
-  fprintf(stream, "\"median_s\": %.6g, \"min_s\": %.6g, ", t->median, t->least);
+  json_put_text(stream, "{", "function", tk_function_signature(p->function)->name);
+  json_put_text(stream, ", ", "target", p->target);
+  json_put_text(stream, ", ", "device", p->device_name);
+  json_put_text(stream, ", ", "device_description", tk_device_description(p->device));
+  fprintf(stream, ", \"median_s\": %.6g, \"min_s\": %.6g, ", t->median, t->least);
   if (t->flops >= 0)
     fprintf(stream, "\"gflops\": %.6g, ", billions_per_second(t->flops, t));
   else

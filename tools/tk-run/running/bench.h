@@ -16,6 +16,8 @@ typedef struct {
 
 // In seconds, from some fixed time.
 double bench_clock(void);
+// Sorts the samples.
+double bench_median(double *samples, int count);
 
 // These three overwrite the call's tensors: fetch the results first.
 tk_status bench_sample(const call *c, int64_t calls, double *seconds);

@@ -1,5 +1,7 @@
 #include "tools/tk-run/running/profile.h"
 
+#include "tools/tk-run/running/json.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,13 +104,6 @@ void profile_print(FILE *stream, const profile *p) {
 // --- JSON ----------------------------------------------------------------------------------------
 
 // An object's first member is a text, so each later one starts with a comma.
-static void put_text(FILE *stream, const char *before, const char *key, const char *value) {
-  fprintf(stream, "%s\"%s\": \"", before, key);
-  for (const unsigned char *c = (const unsigned char *)value; *c; c++)
-    fprintf(stream, *c < ' ' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
-  fputc('"', stream);
-}
-
 static void put_number(FILE *stream, const char *key, uint64_t value) {
   fprintf(stream, ", \"%s\": %" PRIu64, key, value);
 }
@@ -137,7 +132,7 @@ static void put_parts(FILE *stream, const char *key, const tk_sim_part *parts, s
   fprintf(stream, ", \"%s\": [", key);
   for (const tk_sim_part *part = parts; part < parts + count; part++) {
     if (is_idle(&part->counts)) continue;
-    put_text(stream, opening, "place", part->place);
+    json_put_text(stream, opening, "place", part->place);
     if (strcmp(key, "loops") == 0) put_number(stream, "depth", (uint64_t)part->depth);
     put_counts(stream, &part->counts);
     fputc('}', stream);
@@ -147,7 +142,7 @@ static void put_parts(FILE *stream, const char *key, const tk_sim_part *parts, s
 }
 
 static void put_kernel(FILE *stream, const tk_sim_kernel_profile *k, const resources *r) {
-  put_text(stream, "{", "name", k->name);
+  json_put_text(stream, "{", "name", k->name);
   put_number(stream, "launches", k->launches);
   fprintf(stream, ", \"grid\": [%u, %u, %u], \"block\": [%u, %u, %u]", k->grid[0], k->grid[1],
           k->grid[2], k->block[0], k->block[1], k->block[2]);
@@ -164,7 +159,7 @@ static void put_kernel(FILE *stream, const tk_sim_kernel_profile *k, const resou
   put_number(stream, "fewest_sectors", k->fewest_sectors);
   fputs(", \"buffers\": [", stream);
   for (size_t b = 0; b < k->buffer_count; b++) {
-    put_text(stream, b ? ", {" : "{", "name", k->buffers[b].name);
+    json_put_text(stream, b ? ", {" : "{", "name", k->buffers[b].name);
     put_traffic(stream, "reads", &k->buffers[b].reads);
     put_traffic(stream, "writes", &k->buffers[b].writes);
     fputc('}', stream);
@@ -176,8 +171,8 @@ static void put_kernel(FILE *stream, const tk_sim_kernel_profile *k, const resou
 }
 
 void profile_print_json(FILE *stream, const program *of, const profile *p) {
-  put_text(stream, "{", "function", tk_function_signature(of->function)->name);
-  put_text(stream, ", ", "target", of->target);
+  json_put_text(stream, "{", "function", tk_function_signature(of->function)->name);
+  json_put_text(stream, ", ", "target", of->target);
   fputs(", \"kernels\": [", stream);
   for (size_t n = 0; n < p->counts->kernel_count; n++) {
     if (n) fputs(", ", stream);

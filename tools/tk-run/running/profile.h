@@ -1,4 +1,4 @@
-// --profile: the simulator's counts for each kernel that ran.
+// --profile on sim: the simulator's counts for each kernel that ran.
 #ifndef TK_RUN_PROFILE_H
 #define TK_RUN_PROFILE_H
 

@@ -76,7 +76,8 @@ static tk_status load_module(const run_options *o, program *p) {
 }
 
 tk_compile_options program_compile_options(const run_options *o) {
-  return (tk_compile_options){.bounds_checks = o->bounds_checks, .debug = is_simulator(o->device)};
+  return (tk_compile_options){.bounds_checks = o->bounds_checks,
+                              .debug = o->profile || is_simulator(o->device)};
 }
 
 tk_status program_load(const run_options *o, program *p) {

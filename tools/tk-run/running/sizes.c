@@ -4,7 +4,9 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LIST_SIZE = 1024 };
@@ -195,4 +197,40 @@ tk_status sizes_require(const size_table *s, const bool needed[MAX_SIZES]) {
   if (*list_names(s, needed, "", ", ", names) == '\0') return TK_OK;
   return REFUSE("nothing fixes the size%s %s of %s; pass --size %s", strchr(names, ',') ? "s" : "",
                 names, s->signature->name, list_names(s, needed, "=...", ",", option));
+}
+
+// --- Counts that are expressions -----------------------------------------------------------------
+
+// In doubles, since a count of operations may pass 64 bits.
+static double apply(tk_term_kind kind, double x, double y) {
+  switch (kind) {
+  case TK_TERM_ADD: return x + y;
+  case TK_TERM_SUB: return x - y;
+  case TK_TERM_MUL: return x * y;
+  case TK_TERM_DIV: return y == 0 ? 0 : floor(x / y);
+  default: return y == 0 ? 0 : x - (y * floor(x / y));
+  }
+}
+
+double sizes_evaluate(const size_table *s, const char *postfix) {
+  static const char operators[] = "+-*/%";
+  double stack[TK_MAX_EXPRESSION_DEPTH] = {0};
+  int depth = 0;
+  for (const char *at = postfix; *at; at += strspn(at, " ")) {
+    size_t length = strcspn(at, " ");
+    const char *symbol = length == 1 ? strchr(operators, *at) : NULL;
+    int size = sizes_find(s, at, length);
+    if (symbol ? depth < 2 : depth == TK_MAX_EXPRESSION_DEPTH) return -1;
+    if (symbol) {
+      depth--;
+      tk_term_kind kind = (tk_term_kind)(TK_TERM_ADD + (symbol - operators));
+      stack[depth - 1] = apply(kind, stack[depth - 1], stack[depth]);
+    } else if (size >= 0 || isdigit((unsigned char)at[*at == '-'])) {
+      stack[depth++] = size >= 0 ? (double)s->values[size] : (double)strtoll(at, NULL, 10);
+    } else {
+      return -1;
+    }
+    at += length;
+  }
+  return depth == 1 && isfinite(stack[0]) ? stack[0] : -1;
 }

@@ -36,4 +36,7 @@ void sizes_mark_needed(const size_table *sizes, size_t parameter, bool needed[MA
 // Refuses, with the option to pass, if any is set.
 tk_status sizes_require(const size_table *sizes, const bool needed[MAX_SIZES]);
 
+// The value of a count of tk_kernel_work; negative if it is empty, or names what is no size.
+double sizes_evaluate(const size_table *sizes, const char *postfix);
+
 #endif
