@@ -221,6 +221,36 @@ void tk_set_argument_attribute(MlirOperation function, int argument, const char 
   mlirFuncSetArgAttr(function, argument, tk_ref(name), value);
 }
 
+static MlirAttribute with_entry(tk_arena *arena, MlirAttribute dictionary,
+                                MlirNamedAttribute entry) {
+  TK_LIST(MlirNamedAttribute) entries = {0};
+  TK_PUSH(arena, entries, entry);
+  for (int i = 0; i < mlirDictionaryAttrGetNumElements(dictionary); i++) {
+    MlirNamedAttribute old = mlirDictionaryAttrGetElement(dictionary, i);
+    if (!mlirIdentifierEqual(old.name, entry.name)) TK_PUSH(arena, entries, old);
+  }
+  return mlirDictionaryAttrGet(mlirAttributeGetContext(dictionary), entries.count, entries.items);
+}
+
+void tk_set_argument_attributes(MlirOperation function, const char *name,
+                                const MlirAttribute *values) {
+  tk_arena arena = {0};
+  MlirContext context = mlirOperationGetContext(function);
+  MlirIdentifier key = mlirIdentifierGet(context, tk_ref(name));
+  MlirAttribute old = tk_attribute(function, "arg_attrs");
+  int count = tk_argument_count(tk_body(function));
+  MlirAttribute *all = TK_NEW(&arena, MlirAttribute, count);
+  bool changes = false;
+  for (int i = 0; i < count; i++) {
+    bool had_some = old.ptr && i < mlirArrayAttrGetNumElements(old);
+    all[i] = had_some ? mlirArrayAttrGetElement(old, i) : mlirDictionaryAttrGet(context, 0, NULL);
+    if (values[i].ptr) all[i] = with_entry(&arena, all[i], (MlirNamedAttribute){key, values[i]});
+    changes |= values[i].ptr != NULL;
+  }
+  if (changes) tk_set(function, "arg_attrs", mlirArrayAttrGet(context, count, all));
+  tk_arena_free(&arena);
+}
+
 MlirAttribute tk_string_attr(MlirContext context, const char *text) {
   return mlirStringAttrGet(context, tk_ref(text));
 }

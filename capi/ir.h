@@ -166,6 +166,10 @@ tk_integers tk_integers_of(tk_arena *arena, MlirOperation op, const char *name);
 MlirAttribute tk_argument_attribute(MlirOperation function, int argument, const char *name);
 void tk_set_argument_attribute(MlirOperation function, int argument, const char *name,
                                MlirAttribute value);
+// Each of those rebuilds the list of all arguments' attributes. This does so once, for a value of
+// each argument; a null value changes nothing.
+void tk_set_argument_attributes(MlirOperation function, const char *name,
+                                const MlirAttribute *values);
 
 MlirAttribute tk_string_attr(MlirContext context, const char *text);
 MlirAttribute tk_i64_attr(MlirContext context, int64_t value);

@@ -13,6 +13,8 @@ static const struct {
     {"tk.prefix", TK_ATTR_STRING, "builtin.module"},
     {"tk.export", TK_ATTR_FLAG, "func.func"},
     {"tk.constant", TK_ATTR_ELEMENTS, NULL},
+    {"tk.state", TK_ATTR_ELEMENTS, NULL},
+    {"tk.bound", TK_ATTR_FLAG, NULL},
     // Written by passes, for later ones.
     {"tk.label", TK_ATTR_STRING, NULL},
     {"tk.access", TK_ATTR_STRING, NULL},
@@ -38,7 +40,8 @@ bool tk_is_attribute_of_kind(MlirAttribute value, tk_attribute_kind kind) {
                         mlirIntegerTypeGet(mlirAttributeGetContext(value), 64));
   case TK_ATTR_INTEGERS: return mlirAttributeIsADenseI64Array(value);
   case TK_ATTR_FLAG: return mlirAttributeIsAUnit(value);
-  case TK_ATTR_ELEMENTS: return mlirAttributeIsADenseElements(value);
+  case TK_ATTR_ELEMENTS:
+    return mlirAttributeIsADenseElements(value) || mlirAttributeIsADenseResourceElements(value);
   case TK_ATTR_DICTIONARY: return mlirAttributeIsADictionary(value);
   }
   return false;
@@ -80,11 +83,13 @@ static bool verify_shape(MlirOperation function, int argument, const char *text,
   return true;
 }
 
-static bool is_constant(MlirOperation function, int argument) {
-  return tk_argument_attribute(function, argument, "tk.constant").ptr;
+MlirAttribute tk_initial_elements(MlirOperation function, int parameter) {
+  MlirAttribute elements = tk_argument_attribute(function, parameter, "tk.constant");
+  return elements.ptr ? elements : tk_argument_attribute(function, parameter, "tk.state");
 }
 
-static bool verify_constant(MlirOperation function, int argument, MlirAttribute elements) {
+static bool verify_elements(MlirOperation function, int argument, const char *name,
+                            MlirAttribute elements) {
   MlirType signature = mlirTypeAttrGetValue(tk_attribute(function, "function_type"));
   MlirType type = mlirFunctionTypeGetInput(signature, argument),
            own = mlirAttributeGetType(elements);
@@ -94,14 +99,13 @@ static bool verify_constant(MlirOperation function, int argument, MlirAttribute 
   for (int d = 0; fits && d < mlirShapedTypeGetRank(type); d++)
     fits = mlirShapedTypeGetDimSize(type, d) == mlirShapedTypeGetDimSize(own, d);
   if (!fits)
-    return tk_error_at(
-        place_of(function, argument),
-        "tk.constant has type %s, so it goes on a row-major memref of that shape and "
-        "element type",
-        tk_spell(own).text);
+    return tk_error_at(place_of(function, argument),
+                       "%s has type %s, so it goes on a row-major memref of that shape and "
+                       "element type",
+                       name, tk_spell(own).text);
   return argument + 1 == mlirFunctionTypeGetNumInputs(signature) ||
-         is_constant(function, argument + 1) ||
-         tk_error_at(place_of(function, argument), "parameters with tk.constant must come last");
+         tk_initial_elements(function, argument + 1).ptr ||
+         tk_error_at(place_of(function, argument), "parameters with %s must come last", name);
 }
 
 bool tk_verify_attribute(MlirOperation op, int argument, const char *name, MlirAttribute value) {
@@ -117,7 +121,7 @@ bool tk_verify_attribute(MlirOperation op, int argument, const char *name, MlirA
                        known[i].op ? known[i].op : "a function's parameter");
   if (!tk_is_attribute_of_kind(value, known[i].kind))
     return tk_error_at(at, "%s must be %s", name, tk_describe_attribute_kind(known[i].kind));
-  if (tk_equal(name, "tk.constant")) return verify_constant(op, argument, value);
+  if (known[i].kind == TK_ATTR_ELEMENTS) return verify_elements(op, argument, name, value);
   if (!tk_equal(name, "tk.shape")) return true;
   tk_arena arena = {0};
   bool valid = verify_shape(op, argument, tk_text(value), &arena);

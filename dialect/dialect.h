@@ -116,6 +116,11 @@ tk_ops tk_schedules_of(tk_arena *arena, MlirOperation function);
 // How many iterations of a parallel loop the device runs at once: 1 or more.
 MlirValue tk_workers(tk_builder *b);
 
+// --- Parameters ----------------------------------------------------------------------------------
+
+// A parameter's tk.constant or tk.state: dense elements or a dense_resource. Null if it is passed.
+MlirAttribute tk_initial_elements(MlirOperation function, int parameter);
+
 // --- Memory --------------------------------------------------------------------------------------
 
 // A constant if the extent is static, else a tk.dim.

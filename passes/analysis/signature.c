@@ -6,9 +6,23 @@ const char *tk_parameter_name(MlirOperation function, int parameter) {
 }
 
 int tk_passed_count(MlirOperation function) {
-  int count = tk_argument_count(tk_body(function));
-  while (count && tk_argument_attribute(function, count - 1, "tk.constant").ptr) count--;
-  return count;
+  int low = 0, high = tk_argument_count(tk_body(function));
+  while (low < high) {
+    int middle = (low + high) / 2;
+    if (tk_initial_elements(function, middle).ptr)
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return low;
+}
+
+bool tk_is_fixed_parameter(MlirOperation function, int parameter) {
+  if (tk_argument_attribute(function, parameter, "tk.constant").ptr) return true;
+  MlirType type = tk_type(tk_argument(tk_body(function), parameter));
+  return tk_argument_attribute(function, parameter, "tk.bound").ptr &&
+         (mlirTypeIsARankedTensor(type) || (mlirTypeIsAMemRef(type) && tk_is_packed(type))) &&
+         mlirShapedTypeHasStaticShape(type);
 }
 
 tk_shape tk_named_shape(tk_arena *arena, MlirOperation function, int parameter) {

@@ -7,8 +7,12 @@
 // The parameter's tk.name, else the name that it had in the source text, else "".
 const char *tk_parameter_name(MlirOperation function, int parameter);
 
-// How many parameters the caller passes: those before the ones with tk.constant.
+// How many parameters the caller passes: those before the ones with tk.constant or tk.state.
 int tk_passed_count(MlirOperation function);
+
+// Whether the parameter has a static shape, is never written, and holds the same elements from call
+// to call: it has tk.constant or tk.bound. What depends only on those is computed once.
+bool tk_is_fixed_parameter(MlirOperation function, int parameter);
 
 // Like tk_parameter_shape, but a dynamic extent with no name is given one, such as "A.0".
 tk_shape tk_named_shape(tk_arena *arena, MlirOperation function, int parameter);

@@ -1,6 +1,6 @@
 // Gives a function the interface of a kernel: all that comes in or goes out is a parameter.
-//   func @f(%x: tensor<4xf32>) -> tensor<4xf32> { %w = arith.constant dense<[...]> ... }
-//   =>  func @f(%x: memref<4xf32>, %result: memref<4xf32>, %w: memref<4xf32> {tk.constant = ...})
+//   func @f(%x: tensor<4xf32>) -> tensor<4xf32>  =>  func @f(%x: memref<4xf32>, %result:
+//   memref<4xf32>)
 #include "passes/analysis/signature.h"
 #include "passes/import/import.h"
 
@@ -19,7 +19,7 @@ static MlirType buffer_for(tk_arena *arena, MlirType type) {
                         shape.items, (MlirAttribute){0});
 }
 
-static bool check_type(MlirLocation at, MlirType type) {
+bool tk_check_imported_type(MlirLocation at, MlirType type) {
   bool is_tensor = mlirTypeIsARankedTensor(type);
   if (is_tensor && mlirRankedTensorTypeGetEncoding(type).ptr)
     return tk_error_at(at, "cannot import %s, which has an encoding", tk_spell(type).text);
@@ -95,10 +95,11 @@ bool tk_import_interface(tk_import *in) {
   tk_values parameters = tk_arguments(b->arena, tk_body(in->function), 0);
   tk_values results = tk_operands(b->arena, end, 0);
   TK_EACH (parameter, parameters)
-    if (tk_is_tensor(parameter) && !check_type(mlirValueGetLocation(parameter), tk_type(parameter)))
+    if (tk_is_tensor(parameter) &&
+        !tk_check_imported_type(mlirValueGetLocation(parameter), tk_type(parameter)))
       return false;
   TK_EACH (result, results)
-    if (!check_type(tk_loc(end), tk_type(result))) return false;
+    if (!tk_check_imported_type(tk_loc(end), tk_type(result))) return false;
 
   tk_move_to_start(b, tk_body(in->function));
   TK_EACH (parameter, parameters)
@@ -111,75 +112,4 @@ bool tk_import_interface(tk_import *in) {
   mlirOperationSetOperands(end, 0, NULL);
   update_type(in, -1);
   return true;
-}
-
-// --- Constants -----------------------------------------------------------------------------------
-
-// Null after an error.
-static MlirAttribute elements_of(MlirOperation op, MlirAttribute value) {
-  MlirAttribute dense = tk_bridge_dense_elements(value);
-  if (!dense.ptr)
-    tk_error(op, "cannot import this constant: its elements are neither dense nor a resource that "
-                 "the file holds");
-  return dense;
-}
-
-static MlirValue constant_parameter(tk_import *in, MlirAttribute elements) {
-  tk_values parameters = tk_arguments(in->b->arena, tk_body(in->function), 0);
-  TK_EACH (parameter, parameters)
-    if (tk_argument_attribute(in->function, parameter_at, "tk.constant").ptr == elements.ptr)
-      return parameter;
-  return add_parameter(in, mlirAttributeGetType(elements), "tk.constant", elements);
-}
-
-bool tk_import_globals(tk_import *in) {
-  tk_builder *b = in->b;
-  tk_ops uses = tk_collect(b->arena, in->function, "memref.get_global");
-  TK_EACH (use, uses) {
-    MlirOperation global = tk_lookup(tk_parent(in->function), tk_string_of(use, "name"));
-    if (!tk_has(global, "constant") || !tk_has(global, "initial_value") ||
-        !tk_is_packed(tk_type(tk_result(use, 0))))
-      return tk_error(use, "cannot import @%s, which is no row-major constant; make it a parameter",
-                      tk_string_of(use, "name"));
-    MlirAttribute elements = elements_of(global, tk_attribute(global, "initial_value"));
-    if (!elements.ptr) return false;
-    tk_move_before(b, use);
-    tk_replace(b, use, TK_VALUES(constant_parameter(in, elements)));
-  }
-  return true;
-}
-
-static MlirValue import_constant(tk_import *in, MlirAttribute elements) {
-  tk_builder *b = in->b;
-  MlirType type = mlirAttributeGetType(elements);
-  if (!mlirDenseElementsAttrIsSplat(elements))
-    return to_tensor(b, constant_parameter(in, elements), type);
-  MlirAttribute each = mlirDenseElementsAttrGetSplatValue(elements);
-  MlirValue scalar = TK_VALUE(b, mlirAttributeGetType(each), "arith.constant",
-                              .attributes = TK_ATTRIBUTES({"value", each}));
-  return TK_VALUE(b, type, "tensor.splat", TK_VALUES(scalar));
-}
-
-bool tk_import_constants(tk_import *in) {
-  tk_ops constants = tk_collect(in->b->arena, in->function, "arith.constant");
-  TK_EACH (op, constants) {
-    if (!tk_is_tensor(tk_result(op, 0))) continue;
-    if (!check_type(tk_loc(op), tk_type(tk_result(op, 0)))) return false;
-    MlirAttribute elements = elements_of(op, tk_attribute(op, "value"));
-    if (!elements.ptr) return false;
-    tk_move_before(in->b, op);
-    tk_replace(in->b, op, TK_VALUES(import_constant(in, elements)));
-  }
-  return true;
-}
-
-void tk_drop_unused_constants(tk_import *in) {
-  MlirBlock body = tk_body(in->function);
-  for (int i = tk_argument_count(body) - 1; i >= 0; i--) {
-    if (!tk_argument_attribute(in->function, i, "tk.constant").ptr ||
-        tk_is_used(tk_argument(body, i)))
-      continue;
-    mlirBlockEraseArgument(body, (unsigned)i);
-    update_type(in, i);
-  }
 }

@@ -78,9 +78,11 @@ static bool check_parameter(tk_arena *arena, MlirOperation function, int index) 
   if (!tk_is_memref(parameter)) return true;
 
   tk_touches touches =
-      index < tk_passed_count(function) ? (tk_touches){0} : tk_touches_of(arena, parameter);
+      tk_is_fixed_parameter(function, index) ? tk_touches_of(arena, parameter) : (tk_touches){0};
   TK_EACH (touch, touches)
-    if (touch.writes) return tk_error(touch.op, "this may write to a constant");
+    if (touch.writes)
+      return tk_error(touch.op, "this may write to a %s",
+                      index < tk_passed_count(function) ? "bound parameter" : "constant");
 
   tk_integers strides;
   int64_t offset;

@@ -29,9 +29,13 @@ static inline MlirOperation tk_last(MlirOperation op) {
 // Whether the op is one that only the importer knows.
 bool tk_needs_import(MlirOperation op);
 
-// --- boundary.c: parameters, results and constants -----------------------------------------------
+// --- boundary.c: parameters and results ----------------------------------------------------------
 
+bool tk_check_imported_type(MlirLocation at, MlirType type);
 bool tk_import_interface(tk_import *in);
+
+// --- constants.c ---------------------------------------------------------------------------------
+
 bool tk_import_globals(tk_import *in);
 bool tk_import_constants(tk_import *in);
 void tk_drop_unused_constants(tk_import *in);
