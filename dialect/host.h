@@ -18,6 +18,7 @@ typedef enum {
   TK_HOST_READ,        // (temporary) -> its one element
   TK_HOST_WORKERS,     // () -> tk.workers. From here on, a rehearsal knows the results
   TK_HOST_ALIGNMENT,   // (buffer) -> the bytes that its address is a multiple of
+  TK_HOST_SAME,        // (buffer, buffer) -> whether they start at one address; touches neither
   TK_HOST_ONCE_BEGIN,  // () -> whether to run the body
   TK_HOST_ONCE_END,
 } tk_host_action;

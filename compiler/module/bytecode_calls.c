@@ -44,6 +44,9 @@ static int write_action(tk_assembly *p, MlirOperation call, tk_host_action actio
   if (action == TK_HOST_READ || action == TK_HOST_ALIGNMENT)
     return tk_put_value(p, action == TK_HOST_READ ? TK_OP_READ : TK_OP_ALIGNMENT,
                         tk_number_of(p, tk_operand(call, 0)), 0, 0);
+  if (action == TK_HOST_SAME)
+    return tk_put_value(p, TK_OP_SAME, tk_number_of(p, tk_operand(call, 0)),
+                        tk_number_of(p, tk_operand(call, 1)), 0);
   if (action == TK_HOST_WORKERS) return tk_put_value(p, TK_OP_WORKERS, 0, 0, 0);
   int64_t slot = tk_integer_of(call, "slot");
   switch (action) {
@@ -58,7 +61,8 @@ static int write_action(tk_assembly *p, MlirOperation call, tk_host_action actio
 bool tk_write_host_call(tk_assembly *p, MlirOperation call) {
   if (!tk_check_host_call(call)) return false;
   MlirType declared = tk_declare_call(p->arena, call);
-  if (tk_action_of(call) != TK_HOST_ALIGNMENT && !is_prepared(call, declared))
+  bool asks_address = tk_action_of(call) == TK_HOST_ALIGNMENT || tk_action_of(call) == TK_HOST_SAME;
+  if (!asks_address && !is_prepared(call, declared))
     return tk_error(call, "this is not a call as --tk-lower-host-ops leaves them");
   int result;
   if (tk_action_of(call) == TK_HOST_CALLBACK) {

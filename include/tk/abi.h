@@ -170,6 +170,7 @@ typedef enum {
   TK_OP_ONCE_BEGIN,  // r[to] = whether slot `immediate` is not yet done; if so, others wait for it
   TK_OP_ONCE_END,    // it is done, once the device is. A program that ends sooner leaves it undone
   TK_OP_DATA,  // buffer `to` = the module's constant number a, whose bytes are at tk_data_span
+  TK_OP_SAME,  // r[to] = whether buffers a and b have their element 0 at the same address
   TK_OP_COUNT
 } tk_opcode;
 

@@ -82,6 +82,17 @@ static tk_status run_alignment(const tk_frame *f, const tk_instruction *instruct
   return TK_OK;
 }
 
+static tk_status run_same(const tk_frame *f, const tk_instruction *instruction) {
+  const tk_buffer *a, *b;
+  tk_status status = tk_find_buffer(f, instruction->a, &a);
+  if (!status) status = tk_find_buffer(f, instruction->b, &b);
+  if (status) return status;
+  const tk_driver *driver = f->binding->device->driver;
+  f->registers[instruction->to] = (driver->handles_are_addresses || a->handle == b->handle) &&
+                                  tk_buffer_position(driver, a) == tk_buffer_position(driver, b);
+  return TK_OK;
+}
+
 static int64_t workers_of(const tk_device *device) {
   return device->workers > 0 ? device->workers : DEFAULT_WORKERS;
 }
@@ -197,6 +208,7 @@ tk_status tk_run_effect(const tk_frame *f, const tk_instruction *i) {
   case TK_OP_LAUNCH: return run_launch(f, i);
   case TK_OP_READ: return run_read(f, i);
   case TK_OP_ALIGNMENT: return run_alignment(f, i);
+  case TK_OP_SAME: return run_same(f, i);
   case TK_OP_WORKERS: r[i->to] = workers_of(f->binding->device); return TK_OK;
   case TK_OP_REHEARSING: r[i->to] = f->mode == TK_REHEARSE; return TK_OK;
   case TK_OP_CALL: return tk_run_callback(f, i);

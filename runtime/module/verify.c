@@ -86,7 +86,8 @@ static void verify_registers(verifier *v, const tk_instruction *instruction) {
     require_register(v, instruction->a);
   if (opcode >= TK_OP_ADD && opcode <= TK_OP_SELECT) require_register(v, instruction->b);
   if (opcode == TK_OP_STATIC_STORE) require_register(v, instruction->a);
-  if ((opcode >= TK_OP_READ && opcode <= TK_OP_STATIC_LOAD) || opcode == TK_OP_ONCE_BEGIN)
+  if ((opcode >= TK_OP_READ && opcode <= TK_OP_STATIC_LOAD) || opcode == TK_OP_ONCE_BEGIN ||
+      opcode == TK_OP_SAME)
     require_register(v, instruction->to);
   if (opcode == TK_OP_SELECT) require_register(v, instruction->immediate);
 }
@@ -118,6 +119,10 @@ static void verify_instruction(verifier *v, const tk_instruction *instruction) {
   case TK_OP_FREE:
   case TK_OP_READ: require_temporary(v, instruction->a); break;
   case TK_OP_ALIGNMENT: require_buffer(v, instruction->a); break;
+  case TK_OP_SAME:
+    require_buffer(v, instruction->a);
+    require_buffer(v, instruction->b);
+    break;
   case TK_OP_CALL: verify_call(v, instruction); break;
   case TK_OP_STATIC_ADDRESS ... TK_OP_ONCE_END:
     require_index(v, immediate, v->module->static_count, "static slot");

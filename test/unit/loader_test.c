@@ -206,6 +206,9 @@ TEST(launches) {
 TEST(host_ops) {
   REFUSED(header->static_count = 65536, "there are more than 65535 statics");
   REFUSED_OP(TK_OP_ALIGNMENT, 0, 3, 0, 0, "temporary buffer 3");
+  REFUSED_OP(TK_OP_SAME, 0, 3, 0, 0, "temporary buffer 3");
+  REFUSED_OP(TK_OP_SAME, 0, 0, 3, 0, "temporary buffer 3");
+  REFUSED_OP(TK_OP_SAME, 16, 0, 0, 0, "register 16");
   for (int opcode = TK_OP_READ; opcode <= TK_OP_STATIC_LOAD; opcode++)
     REFUSED_OP(opcode, 16, 0, 0, 0, "register 16");
   for (int opcode = TK_OP_STATIC_ADDRESS; opcode <= TK_OP_ONCE_END; opcode++)
