@@ -5,7 +5,9 @@
 #   make test-sanitized  run them again, built by Clang under ASan, UBSan and TSan (docs/testing.md)
 #   make fuzz    run each fuzzer for FUZZ_SECONDS
 #   make test-packages  install the Python package by pip, and call it from PyTorch (minutes, and GBs)
+#   make test-models  export small models with torch-mlir, and check them against PyTorch
 #   make bench   time tk against libraries and other compilers (docs/benchmarks.md)
+#   make bench-models  time whole models against ONNX Runtime and PyTorch (docs/models.md)
 #   make bench-python  time a call from Python against tvm-ffi
 #   make bench-drivers, make bench-gpu   the same for GPU code (docs/gpu-benchmarks.md)
 #   make lint    check formatting, analyse the code, and build it with warnings as errors
@@ -15,6 +17,7 @@ BUILD ?= build
 CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
+.PHONY: test-models bench-models
 .NOTPARALLEL:
 
 # The tests need more packages, so they stay out of a build folder until `make test` turns them on.
@@ -77,6 +80,16 @@ test-packages:
 	@PYTHONPATH=$(abspath $(BUILD)/python):$(abspath test/lit/Inputs):$(abspath test/lit/python/Inputs) \
 	  $(abspath $(TORCH_PYTHON)) test/packages/pytorch.py $(BUILD)/test/pytorch
 	@$(TORCH_PYTHON) test/packages/installs.py
+
+test-models:
+	@scripts/setup.sh build demo python
+	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
+	@$(MAKE) --no-print-directory -f bench/Makefile test-models BUILD=$(BUILD)
+
+bench-models:
+	@scripts/setup.sh build demo python
+	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
+	@$(MAKE) --no-print-directory -f bench/Makefile models BUILD=$(BUILD)
 
 bench-python:
 	@scripts/setup.sh build python

@@ -11,7 +11,7 @@ BENCH_VENV ?= $(BUILD)/peers
 OVERHEAD = bench/overhead/main.c bench/timing.c
 LOOPS = bench/cpu/loops.c
 
-.PHONY: all run drivers gpu tidy
+.PHONY: all run drivers gpu models test-models model-packages tidy
 all: $(BUILD)/bench/loops.so $(BUILD)/bin/tk-overhead
 
 run: all
@@ -26,6 +26,19 @@ drivers:
 gpu:
 	@bench/cpu/install.sh $(BENCH_VENV) numpy
 	@$(BENCH_VENV)/bin/python -m bench.gpu.prepare $(BUILD)/tk-gpu --build $(BUILD) $(BENCH_FLAGS)
+
+MODELS_PYTHON = PYTHONPATH=$(CURDIR):$(abspath $(BUILD)/python) $(abspath $(BENCH_VENV))/bin/python
+
+model-packages:
+	@bench/cpu/install.sh $(BENCH_VENV) numpy
+	@$(BENCH_VENV)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+	  --requirement bench/models/requirements.txt
+
+models: model-packages
+	@$(MODELS_PYTHON) -m bench.models --build $(BUILD) $(BENCH_FLAGS)
+
+test-models: model-packages
+	@$(MODELS_PYTHON) test/models/run.py --build $(BUILD) $(MODELS)
 
 $(BUILD)/bench/loops.so: $(LOOPS) bench/Makefile
 	@mkdir -p $(@D)

@@ -66,12 +66,12 @@ class Stopwatch:
         self.spent += time.perf_counter() - start
 
 
-def interleave(runs, rounds):
+def interleave(runs, rounds, side_seconds=SIDE_SECONDS):
     """Gives the samples of each run. Each round starts with another, so none is always first."""
     watches = [Stopwatch(run) for run in runs]
     for number in range(rounds):
         first = number % len(watches)
         for watch in watches[first:] + watches[:first]:
-            if number < LEAST_TURNS or watch.spent < SIDE_SECONDS:
+            if number < LEAST_TURNS or watch.spent < side_seconds:
                 watch.take_turn()
     return [watch.samples for watch in watches]

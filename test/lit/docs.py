@@ -12,6 +12,7 @@ root, build, scratch = map(Path, sys.argv[1:])
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (root / "docs").glob("*.md"))]
 # These pages' commands take the measurements, for minutes. Other tests run them briefly.
 PAGES = [page for page in PAGES if not page.endswith(("numerics.md", "benchmarks.md"))]
+PAGES.remove("docs/models.md")  # It needs PyTorch: test/models/manual.py follows it.
 SIZES = {"M": 33, "N": 35, "K": 37, "R": 9, "C": 301}
 
 
