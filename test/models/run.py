@@ -11,8 +11,6 @@ import warnings
 
 import generate
 import manual
-import numpy as np
-import tkernel
 import torch
 import transformers
 import zoo
@@ -50,11 +48,6 @@ def write(case):
 def run(case, devices, build):
     for device in devices:
         checks.on_device(case, build, device)
-    if len(case.paths("out")) > 1 and case.name != "stacked_cache":
-        inputs, outputs = case.arguments()
-        tkernel.load(case.file("cpu.tkm"))(*inputs, *outputs)
-        assert np.shares_memory(inputs[-1], outputs[-1])
-        case.error("tk, in place", outputs)
 
 
 def start(name, options, pool):

@@ -123,7 +123,7 @@ MODELS = {
     "resnet": lambda: image("resnet10t", channels=(16, 32, 48, 64)),
     "bert": lambda: encoder("bert"),
     "bert_dynamic": lambda: encoder("bert", dynamic=True),
-    "gpt2": lambda: prefill("gpt2", **TEXT),
+    "gpt2": lambda: prefill("gpt2", **TEXT, bos_token_id=0, eos_token_id=0),
     "whisper": whisper,
     "llama": lambda: prefill("llama", **DECODER),
     "llama_decode": lambda: decode("llama"),

@@ -18,6 +18,7 @@ const cli_tool run_tool = {
             "  3, -0.5, inf, true a scalar\n"
             "  _                  made to fit: random if the function reads it, else poisoned\n"
             "  _:LO..HI           random, from LO and below HI; each is a number or a size\n"
+            "  =N                 the very same tensor as argument N, to work in place\n"
             "\n"
             "Options:\n"
             "  --function F       the function to call. Default: a lone one, else main\n"

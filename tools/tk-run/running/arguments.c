@@ -157,6 +157,22 @@ static tk_status make_the_rest(argument_list *list) {
   return TK_OK;
 }
 
+// --- Arguments that are others -------------------------------------------------------------------
+
+static tk_status make_twin(argument_list *list, size_t index) {
+  argument *a = &list->items[index];
+  int64_t number;
+  if (!parse_integer(a->text + 1, &number) || number < 0 || (size_t)number >= index ||
+      !list->items[number].is_tensor || !a->parameter->is_tensor)
+    return REFUSE("=N stands for a tensor, and needs the number of an earlier one");
+  const array *original = &list->items[number].tensor;
+  a->is_tensor = true;
+  a->original = (size_t)number;
+  TRY(array_allocate_like(&a->tensor, original));
+  memcpy(a->tensor.data, original->data, array_bytes(original));
+  return TK_OK;
+}
+
 tk_status arguments_make(const run_options *o, const tk_function *function, argument_list *list) {
   const tk_signature *signature = tk_function_signature(function);
   if (o->argument_count > 0 && o->argument_count != signature->parameter_count)
@@ -170,9 +186,13 @@ tk_status arguments_make(const run_options *o, const tk_function *function, argu
     a->name = parameter_name(signature, i, a->default_name);
     a->text = o->argument_count ? o->arguments[i] : "_";
     a->is_made = strcmp(a->text, "_") == 0 || strncmp(a->text, "_:", 2) == 0;
-    if (!a->is_made) TRY(argument_annotate(read_given(list, i), list, i));
+    a->is_twin = a->text[0] == '=' && access(a->text, F_OK) != 0;
+    if (!a->is_made && !a->is_twin) TRY(argument_annotate(read_given(list, i), list, i));
   }
-  return make_the_rest(list);
+  TRY(make_the_rest(list));
+  for (size_t i = 0; i < list->count; i++)
+    if (list->items[i].is_twin) TRY(argument_annotate(make_twin(list, i), list, i));
+  return TK_OK;
 }
 
 void arguments_free(argument_list *list) {

@@ -13,6 +13,8 @@ typedef struct {
   const char *name;  // the parameter's, or "arg2"
   char default_name[PARAMETER_NAME_SIZE];
   bool is_made, is_tensor;
+  bool is_twin;     // =N: on the device it is the very same tensor as
+  size_t original;  // this earlier argument
   tk_arg scalar;
   array tensor;
 } argument;

@@ -113,6 +113,11 @@ static tk_status place(const argument *a, tk_device *device, device_tensor *t) {
   return a->is_made || t->is_row_major ? TK_OK : check_nothing_lost(t, &a->tensor);
 }
 
+static void borrow(const device_tensor *original, device_tensor *t) {
+  *t = *original;
+  t->is_borrowed = true;
+}
+
 tk_status call_create(const tk_function *function, const argument_list *arguments,
                       tk_device *device, call *c) {
   c->function = function;
@@ -121,14 +126,17 @@ tk_status call_create(const tk_function *function, const argument_list *argument
   for (size_t i = 0; i < arguments->count; i++) {
     const argument *a = &arguments->items[i];
     c->values[i] = a->is_tensor ? tk_arg_tensor(&c->tensors[i].view) : a->scalar;
-    if (a->is_tensor) TRY(argument_annotate(place(a, device, &c->tensors[i]), arguments, i));
+    if (a->is_twin)
+      borrow(&c->tensors[a->original], &c->tensors[i]);
+    else if (a->is_tensor)
+      TRY(argument_annotate(place(a, device, &c->tensors[i]), arguments, i));
   }
   return TK_OK;
 }
 
 void call_free(call *c) {
   for (size_t i = 0; i < TK_MAX_PARAMETERS; i++) {
-    tk_tensor_destroy(c->tensors[i].storage);
+    if (!c->tensors[i].is_borrowed) tk_tensor_destroy(c->tensors[i].storage);
     array_free(&c->tensors[i].result);
   }
 }
@@ -136,7 +144,7 @@ void call_free(call *c) {
 tk_status call_reset(const call *c) {
   for (size_t i = 0; i < c->arguments->count; i++) {
     const argument *a = &c->arguments->items[i];
-    if (argument_is_written(a) && (a->parameter->access & TK_ACCESS_READ))
+    if (argument_is_written(a) && (a->is_twin || (a->parameter->access & TK_ACCESS_READ)))
       TRY(upload(&c->tensors[i], &a->tensor));
   }
   return TK_OK;

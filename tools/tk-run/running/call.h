@@ -9,7 +9,8 @@ typedef struct {
   DLTensor view;      // of the storage, with the strides that the parameter asks for
   int64_t shape[ARRAY_MAX_RANK], strides[ARRAY_MAX_RANK];
   bool is_row_major;
-  array result;  // once fetched
+  bool is_borrowed;  // the storage is another's
+  array result;      // once fetched
 } device_tensor;
 
 typedef struct {
