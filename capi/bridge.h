@@ -70,7 +70,8 @@ bool tk_parser_ok(tk_parser *p);
 void tk_parser_fail(tk_parser *p, const char *message);
 int tk_parser_result_count(tk_parser *p);  // as many as were named before the `=`
 
-// Each tk_accept consumes its token if that comes next. `token` is a keyword or one of ()[],:
+// Each tk_accept consumes its token if that comes next. `token` is a keyword, -> or one of
+// ()[]<>,:=
 bool tk_accept(tk_parser *p, const char *token);
 bool tk_accept_integer(tk_parser *p, int64_t *value);
 bool tk_accept_name(tk_parser *p, tk_ssa_name *name);
@@ -78,11 +79,14 @@ bool tk_accept_keyword(tk_parser *p, MlirAttribute *string);
 bool tk_accept_string(tk_parser *p, MlirAttribute *string);
 bool tk_accept_symbol(tk_parser *p, MlirAttribute *reference);
 MlirType tk_parse_type(tk_parser *p);
+MlirAttribute tk_parse_attribute(tk_parser *p);
 
 // These add to the op being parsed.
 void tk_parsed_operand(tk_parser *p, tk_ssa_name name, MlirType type);
 void tk_parsed_result(tk_parser *p, MlirType type);
 void tk_parsed_attribute(tk_parser *p, const char *name, MlirAttribute value);
+// Those of a dictionary in braces, if one comes next.
+void tk_parse_attributes(tk_parser *p);
 // A region with at least one block, whose arguments are `names`, all of one type.
 void tk_parse_region(tk_parser *p, const tk_ssa_name *names, int count, MlirType type);
 void tk_parsed_empty_region(tk_parser *p);

@@ -177,7 +177,7 @@ struct TableDialect final : Dialect {
 
   TableDialect(const tk_dialect_info *info, MLIRContext *owner)
       : Dialect(info->name, owner, TypeID::getFromOpaquePointer(info)), hooks(info) {
-    addTypes<NamedType>();
+    if (info->types[0]) addTypes<NamedType>();
     for (int i = 0; const tk_op_info *op = info->op(i); i++)
       RegisteredOperationName::insert(std::make_unique<TableOp>(op, this), {});
   }
@@ -251,6 +251,10 @@ bool tk_accept(tk_parser *p, const char *token) {
   case ']': return succeeded(p->parser.parseOptionalRSquare());
   case ',': return succeeded(p->parser.parseOptionalComma());
   case ':': return succeeded(p->parser.parseOptionalColon());
+  case '=': return succeeded(p->parser.parseOptionalEqual());
+  case '<': return succeeded(p->parser.parseOptionalLess());
+  case '>': return succeeded(p->parser.parseOptionalGreater());
+  case '-': return succeeded(p->parser.parseOptionalArrow());
   default: return succeeded(p->parser.parseOptionalKeyword(token));
   }
 }
@@ -291,6 +295,16 @@ MlirType tk_parse_type(tk_parser *p) {
   Type type;
   if (p->ok) p->check(p->parser.parseType(type));
   return wrap(type);
+}
+
+MlirAttribute tk_parse_attribute(tk_parser *p) {
+  Attribute attribute;
+  if (p->ok) p->check(p->parser.parseAttribute(attribute));
+  return wrap(attribute);
+}
+
+void tk_parse_attributes(tk_parser *p) {
+  if (p->ok) p->check(p->parser.parseOptionalAttrDict(p->state.attributes));
 }
 
 void tk_parsed_operand(tk_parser *p, tk_ssa_name name, MlirType type) {

@@ -51,6 +51,11 @@ MlirValue arith_cmpi_int(tk_builder *b, tk_int_predicate predicate, MlirValue x,
   return arith_cmpi(b, predicate, x, arith_int(b, tk_type(x), y));
 }
 
+MlirValue arith_cmpf(tk_builder *b, tk_float_predicate predicate, MlirValue x, MlirValue y) {
+  return TK_VALUE(b, tk_type_like(tk_type(x), b->bool_type), "arith.cmpf", TK_VALUES(x, y),
+                  .attributes = TK_ATTRIBUTES({"predicate", tk_i64_attr(b->context, predicate)}));
+}
+
 MlirValue arith_select(tk_builder *b, MlirValue condition, MlirValue yes, MlirValue no) {
   return TK_VALUE(b, tk_type(yes), "arith.select", .operands = TK_VALUES(condition, yes, no));
 }

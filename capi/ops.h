@@ -46,6 +46,7 @@ MlirValue tk_convert(tk_builder *b, const char *name, MlirValue x, MlirType to);
 
 MlirValue arith_cmpi(tk_builder *b, tk_int_predicate predicate, MlirValue x, MlirValue y);
 MlirValue arith_cmpi_int(tk_builder *b, tk_int_predicate predicate, MlirValue x, int64_t y);
+MlirValue arith_cmpf(tk_builder *b, tk_float_predicate predicate, MlirValue x, MlirValue y);
 MlirValue arith_select(tk_builder *b, MlirValue condition, MlirValue yes, MlirValue no);
 // A null operand stands for true.
 MlirValue tk_and(tk_builder *b, MlirValue x, MlirValue y);

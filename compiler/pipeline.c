@@ -21,6 +21,7 @@ static void bind_threads(builder *p) {
   add(p, "tk-inline-calls");
   add(p, "tk-normalize");
   add(p, "tk-normalize-host");
+  add(p, "tk-lower-assertions");
   add(p, "tk-check");
   add(p, "tk-prove-bounds");  // on the source: a fused index is no longer affine
   add(p, "tk-prove-races");

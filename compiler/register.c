@@ -1,5 +1,6 @@
 // Makes the dialect, the passes and the pipelines known to MLIR.
 #include "compiler/pipeline.h"
+#include "dialect/foreign.h"
 #include "passes/passes.h"
 
 #include <pthread.h>
@@ -79,6 +80,7 @@ const char *tk_compile_pass_description(size_t index) {
 int tk_opt_main(int argc, char **argv) {
   MlirDialectRegistry registry = mlirDialectRegistryCreate();
   tk_register_dialect(registry);
+  tk_register_foreign_dialects(registry);
   tk_register_passes();
   tk_claim_all();
   int code =

@@ -1,5 +1,7 @@
 #include "compiler/session.h"
 
+#include "dialect/foreign.h"
+
 #include <mlir-c/Diagnostics.h>
 #include <mlir-c/Pass.h>
 #include <mlir-c/RegisterEverything.h>
@@ -89,6 +91,7 @@ void tk_open_session(tk_session *s, const tk_source *source, const tk_compile_op
   MlirDialectRegistry registry = mlirDialectRegistryCreate();
   mlirRegisterAllDialects(registry);
   tk_register_dialect(registry);
+  tk_register_foreign_dialects(registry);
   *s = (tk_session){.context = mlirContextCreateWithRegistry(registry, false),
                     .options = options,
                     .name = source->name ? source->name : "<source>"};

@@ -13,7 +13,7 @@ static const struct {
     [TK_HOST_STORE] = {"tk.store", 1, 0},       [TK_HOST_READ] = {"tk.read", 1, 1},
     [TK_HOST_WORKERS] = {"tk.workers", 0, 1},   [TK_HOST_ONCE_BEGIN] = {"tk.once_begin", 0, 1},
     [TK_HOST_ONCE_END] = {"tk.once_end", 0, 0}, [TK_HOST_ALIGNMENT] = {"tk.alignment", 1, 1},
-    [TK_HOST_SAME] = {"tk.same", 2, 1},
+    [TK_HOST_SAME] = {"tk.same", 2, 1},         [TK_HOST_STAY] = {"tk.stay", 0, 0},
 };
 
 bool tk_is_host_op(MlirOperation op) {
@@ -64,7 +64,7 @@ static bool fits_action(MlirOperation call, tk_host_action action) {
            tk_is_memref(tk_operand(call, 1));
   if (action == TK_HOST_READ || action == TK_HOST_ALIGNMENT)
     return tk_operand_count(call) && tk_is_memref(tk_operand(call, 0));
-  return (action == TK_HOST_WORKERS || has_slot(call)) &&
+  return (action == TK_HOST_WORKERS || action == TK_HOST_STAY || has_slot(call)) &&
          tk_operand_count(call) == actions[action].operands;
 }
 

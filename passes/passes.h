@@ -11,6 +11,7 @@
   X(tk_inline_calls) \
   X(tk_normalize) \
   X(tk_normalize_host) \
+  X(tk_lower_assertions) \
   X(tk_check) \
   X(tk_prove_bounds) \
   X(tk_prove_races) \

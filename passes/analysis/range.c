@@ -82,7 +82,7 @@ static tk_range range(MlirValue value, int *fuel) {
   if (!tk_is_index(value) || --*fuel <= 0) return anything;
   MlirOperation op = tk_definer(value);
   if (!op.ptr) return range_of_argument(value, fuel);
-  if (tk_is(op, "tk.dim") || tk_is(op, "memref.dim")) return any_extent;
+  if (tk_is(op, "tk.dim") || tk_is(op, "memref.dim") || tk_is(op, "tensor.dim")) return any_extent;
   if (tk_is(op, "tk.workers")) return (tk_range){1, INT32_MAX};
   if (tk_is(op, "gpu.thread_id") || tk_is(op, "gpu.block_id"))
     return tk_has(op, "upper_bound") ? (tk_range){0, tk_integer_of(op, "upper_bound") - 1}

@@ -4,9 +4,10 @@
 //     =>  %x = load %A[0]; store %x, %t[]; %y = tk.call "tk.read"(%t); tk.call "f"(%y)
 #include "dialect/host.h"
 #include "passes/analysis/values.h"
+#include "passes/host/host.h"
 #include "passes/passes.h"
 
-static MlirValue fetch(tk_builder *b, MlirValue value) {
+MlirValue tk_fetch_scalar(tk_builder *b, MlirValue value) {
   MlirValue temporary = tk_alloc(b, NULL, tk_type(value), TK_NO_VALUES);
   memref_store(b, value, temporary, TK_NO_VALUES);
   return tk_result(
@@ -23,7 +24,7 @@ static bool fetch_operands(tk_builder *b, MlirOperation op) {
           op, "a loop or branch around a host op runs on the host, so it cannot carry a vector");
     } else if (!tk_is_host_value(b->arena, value)) {
       tk_move_before(b, op);
-      mlirOperationSetOperand(op, i, fetch(b, value));
+      mlirOperationSetOperand(op, i, tk_fetch_scalar(b, value));
     }
   }
   return true;

@@ -52,6 +52,10 @@ static bool lower_host_ops(tk_run *run, MlirOperation module) {
     TK_EACH (once, onces) lower_once(b, once);
     tk_ops calls = tk_collect(b->arena, function, "tk.call");
     TK_EACH (call, calls) {
+      if (tk_action_of(call) == TK_HOST_STAY) {
+        tk_erase(b, call);
+        continue;
+      }
       const char *name;
       do name = tk_format(b->arena, "tk.call.%d", number++);
       while (tk_lookup(module, name).ptr);

@@ -11,8 +11,7 @@ static tk_integers shape_of(tk_arena *arena, MlirType type) {
   return shape;
 }
 
-// The row-major memref that holds a tensor, a memref's elements, or a scalar.
-static MlirType buffer_for(tk_arena *arena, MlirType type) {
+MlirType tk_buffer_type(tk_arena *arena, MlirType type) {
   bool is_array = mlirTypeIsATensor(type) || mlirTypeIsAMemRef(type);
   tk_integers shape = is_array ? shape_of(arena, type) : (tk_integers){0};
   return tk_memref_type(is_array ? mlirShapedTypeGetElementType(type) : type, shape.count,
@@ -46,13 +45,13 @@ static void update_type(tk_import *in, int erased) {
 
 static MlirValue add_parameter(tk_import *in, MlirType type, const char *key, MlirAttribute value) {
   MlirBlock body = tk_body(in->function);
-  MlirValue parameter = mlirBlockAddArgument(body, buffer_for(in->b->arena, type), in->b->loc);
+  MlirValue parameter = mlirBlockAddArgument(body, tk_buffer_type(in->b->arena, type), in->b->loc);
   update_type(in, -1);
   tk_set_argument_attribute(in->function, tk_argument_count(body) - 1, key, value);
   return parameter;
 }
 
-// Without `writable`, bufferization never writes to the buffer.
+// Without `writable`, the buffer is never written.
 static MlirValue to_tensor(tk_builder *b, MlirValue buffer, MlirType type) {
   return TK_VALUE(b, type, "bufferization.to_tensor", TK_VALUES(buffer),
                   .attributes = TK_ATTRIBUTES({"restrict", mlirUnitAttrGet(b->context)}));
@@ -64,7 +63,7 @@ static void import_parameter(tk_builder *b, MlirValue parameter) {
   MlirValue tensor = to_tensor(b, parameter, type);
   mlirValueReplaceAllUsesOfWith(parameter, tensor);
   mlirOperationSetOperand(tk_definer(tensor), 0, parameter);
-  mlirValueSetType(parameter, buffer_for(b->arena, type));
+  mlirValueSetType(parameter, tk_buffer_type(b->arena, type));
 }
 
 static bool is_parameter_name(MlirOperation function, const char *name) {

@@ -47,8 +47,9 @@ static bool check_type(MlirLocation at, MlirType type) {
   return true;
 }
 
+// --tk-lower-assertions leaves no others.
 static bool check_assertion(tk_arena *arena, MlirOperation op) {
-  if (tk_equal(tk_string_of(op, "tk.proof"), "run")) return true;  // from --tk-bounds-checks
+  if (tk_equal(tk_string_of(op, "tk.proof"), "run")) return true;
   if (tk_is(tk_parent(op), "func.func") && tk_is_known_at_call(arena, tk_operand(op, 0)))
     return true;
   return tk_error(op, "cf.assert is checked at the call, so it must stand directly in the function "

@@ -3,17 +3,20 @@
 //   func @f(%A: tensor<?x?xf32>, %B: ...) -> tensor<?x?xf32> { linalg.fill; linalg.matmul }
 //   =>  func @f(%A: memref<?x?xf32> {tk.shape = ...}, %B: ..., %result: ...) { tk.compute reduce
 //   add }
+#include "passes/host/host.h"
 #include "passes/import/import.h"
 #include "passes/passes.h"
 
 #define TIDY "canonicalize,cse"
-#define SIMPLIFY_TENSORS "convert-elementwise-to-linalg,resolve-shaped-type-result-dims," TIDY
-#define BUFFERIZE                                                                            \
-  "one-shot-bufferize{allow-unknown-ops allow-return-allocs-from-loops buffer-alignment=0}," \
-  "linalg-generalize-named-ops,scf-forall-to-parallel," TIDY ",affine-expand-index-ops"
-#define ALL_UPSTREAM SIMPLIFY_TENSORS "," BUFFERIZE ",lower-affine"
+#define ELEMENTWISE "convert-elementwise-to-linalg"
+#define GENERALIZE "linalg-generalize-named-ops"
+#define EXPAND_INDICES "affine-expand-index-ops"
+#define LOWER_AFFINE "lower-affine"
+// The last is never run. It loads the dialect of the ops that join tensors to memrefs.
+#define ALL_UPSTREAM \
+  ELEMENTWISE "," TIDY "," GENERALIZE "," EXPAND_INDICES "," LOWER_AFFINE ",one-shot-bufferize"
 
-static bool has_tensors(MlirOperation op) {
+bool tk_has_tensors(MlirOperation op) {
   for (int i = 0; i < tk_operand_count(op); i++)
     if (tk_is_tensor(tk_operand(op, i))) return true;
   for (int i = 0; i < tk_result_count(op); i++)
@@ -27,51 +30,55 @@ bool tk_needs_import(MlirOperation op) {
                                            "memref.get_global"};
   for (int i = 0; i < TK_COUNT(beginnings); i++)
     if (tk_starts_with(tk_name(op), beginnings[i])) return true;
-  return has_tensors(op);
+  return tk_has_tensors(op);
 }
 
-// What is left of upstream's bufferization stands around an op that it did not know.
 static bool check_imported(tk_import *in) {
-  tk_ops ops = tk_collect(in->b->arena, in->function, NULL);
-  for (int casts_too = 0; casts_too < 2; casts_too++)
-    TK_EACH (op, ops) {
-      if (!tk_needs_import(op) || (!casts_too && tk_starts_with(tk_name(op), "bufferization.to_")))
-        continue;
-      bool is_higher = tk_starts_with(tk_name(op), "tosa.");
-      return tk_error(op, "cannot import %s%s", tk_name(op),
-                      is_higher ? "; lower it to linalg first" : "");
-    }
-  return true;
+  MlirOperation op = tk_find(in->function, tk_needs_import);
+  return !op.ptr || tk_error(op, "cannot import %s", tk_name(op));
 }
 
-static bool chooses_memref(MlirOperation op) {
-  for (int i = 0; i < tk_result_count(op); i++)
-    if (tk_is_memref(tk_result(op, i))) return tk_is(op, "scf.if") || tk_is(op, "arith.select");
-  return false;
+static bool is_arithmetic_on_tensors(MlirOperation op) {
+  return (tk_starts_with(tk_name(op), "arith.") || tk_starts_with(tk_name(op), "math.")) &&
+         tk_operand_count(op) && tk_has_tensors(op);
+}
+
+static bool is_affine(MlirOperation op) { return tk_starts_with(tk_name(op), "affine."); }
+
+// Each of upstream's passes walks and verifies the whole function, so only those with work run.
+static bool run_if_found(tk_run *run, MlirOperation box, bool (*test)(MlirOperation),
+                         const char *passes) {
+  return !tk_find(box, test).ptr || tk_run_passes(run, box, passes);
+}
+
+// Leaves few kinds of op: linalg.generic for the named ones, and none of affine's.
+static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
+  tk_ops ops = tk_collect(in->b->arena, in->function, NULL);
+  TK_EACH (op, ops)
+    if (tk_is_label(tk_name(op))) tk_label_op(op, tk_name(op));
+  if (!run_if_found(run, box, is_arithmetic_on_tensors, ELEMENTWISE) ||
+      !tk_run_passes(run, box, TIDY "," GENERALIZE) ||
+      !run_if_found(run, box, is_affine, EXPAND_INDICES))
+    return false;
+  tk_expand_affine_applies(in);  // upstream would spell a division in a way that hides it
+  return run_if_found(run, box, is_affine, LOWER_AFFINE);
 }
 
 // `box` is a module that holds the function alone, so that upstream's passes touch no other.
 static bool import_boxed(tk_run *run, tk_import *in, MlirOperation box) {
-  tk_ops ops = tk_collect(in->b->arena, in->function, NULL);
-  TK_EACH (op, ops)
-    if (tk_starts_with(tk_name(op), "linalg.") || tk_starts_with(tk_name(op), "tensor."))
-      tk_label_op(op, tk_name(op));
-  bool chooses_only_tensors = !tk_find(in->function, chooses_memref).ptr;
-  if (!tk_run_passes(run, box, SIMPLIFY_TENSORS) || !tk_import_constants(in)) return false;
-  tk_prepare_tensors(in);
-  if (!tk_run_passes(run, box, BUFFERIZE)) return false;
-  tk_expand_affine_applies(in);  // upstream would spell a division in a way that hides it
-  if (!tk_run_passes(run, box, "lower-affine,tk-normalize")) return false;
-
-  // A copy has the same value, but is not the same memref.
-  if (chooses_only_tensors) tk_copy_chosen_buffers(in);
+  if (!simplify(run, in, box) || !tk_import_constants(in) || !tk_normalize(in->b, in->function))
+    return false;
+  tk_rewrite_as_generators(in);
+  if (!tk_give_buffers(in)) return false;
   tk_import_structured_ops(in);
   tk_infer_shapes(in);
   tk_import_loops(in);  // after the shapes, which tell whether a nest covers its output
   if (!check_imported(in)) return false;
+  tk_lower_assertions(in->b, in->function);  // before a stage that nothing reads goes, with its own
   tk_remove_needless_stages(in);
-  tk_name_stages(in);
+  tk_name_stages(in->b, in->function);
   if (!tk_run_passes(run, box, TIDY)) return false;
+  tk_steer_from_host(in);
   tk_drop_unused_constants(in);
   return true;
 }

@@ -37,7 +37,7 @@ static void finish(tk_builder *b, MlirOperation generate, MlirValue element,
   tk_replace(b, replaced, TK_VALUES(tk_result(generate, 0)));
 }
 
-static tk_values mixed_values(tk_builder *b, MlirOperation op, const char *name, int *next) {
+tk_values tk_mixed_values(tk_builder *b, MlirOperation op, const char *name, int *next) {
   tk_values values = {0};
   tk_integers literals = tk_integers_of(b->arena, op, name);
   TK_EACH (literal, literals)
@@ -51,8 +51,8 @@ static tk_values mixed_values(tk_builder *b, MlirOperation op, const char *name,
 static void rewrite_pad(tk_builder *b, MlirOperation pad) {
   MlirValue source = tk_operand(pad, 0), inside = {0};
   int next = 1;
-  tk_values low = mixed_values(b, pad, "static_low", &next);
-  tk_values high = mixed_values(b, pad, "static_high", &next);
+  tk_values low = tk_mixed_values(b, pad, "static_low", &next);
+  tk_values high = tk_mixed_values(b, pad, "static_high", &next);
   tk_values sizes = tensor_dims(b, source), extents = {0}, indices = {0};
   TK_EACH (size, sizes)
     TK_PUSH(b->arena, extents,
@@ -97,8 +97,8 @@ static int repeated_dimension(MlirOperation op) {
 
 // TOSA broadcasts a dynamic extent if it turns out to be 1.
 //   scf.if dim(%x, 0) == 1 { repeat %x to %n } else { %x }  =>  generate %n { %x[is 1 ? 0 : %i] }
-static bool rewrite_dynamic_broadcast(tk_builder *b, MlirOperation branch) {
-  if (tk_result_count(branch) != 1) return false;
+static void rewrite_dynamic_broadcast(tk_builder *b, MlirOperation branch) {
+  if (tk_result_count(branch) != 1) return;
   MlirOperation repeat = tk_definer(tk_operand(tk_last(branch), 0));
   MlirValue source = tk_operand(mlirBlockGetTerminator(tk_block(branch, 1)), 0);
   MlirOperation test = tk_definer(tk_operand(branch, 0));
@@ -107,7 +107,7 @@ static bool rewrite_dynamic_broadcast(tk_builder *b, MlirOperation branch) {
       !tk_is(test, "arith.cmpi") || tk_integer_of(test, "predicate") != TK_EQ ||
       !tk_is_constant_equal(tk_operand(test, 1), 1) ||
       !tk_is(tk_definer(tk_operand(repeat, 1)), "tensor.empty"))
-    return false;
+    return;
 
   TK_EACH_OP (op, tk_body(branch))
     if (op.ptr != repeat.ptr && tk_next(op).ptr) tk_take(b, op);
@@ -121,7 +121,6 @@ static bool rewrite_dynamic_broadcast(tk_builder *b, MlirOperation branch) {
   tk_values indices = tk_arguments(b->arena, tk_body(result), 0);
   TK_AT(indices, d) = arith_select(b, is_repeated, arith_index(b, 0), TK_AT(indices, d));
   finish(b, result, tensor_extract(b, source, indices), branch);
-  return true;
 }
 
 // --- linalg.pack and linalg.unpack ---------------------------------------------------------------
@@ -138,7 +137,7 @@ static packing packing_of(tk_builder *b, MlirOperation op, int rank) {
   int next = tk_operand_count(op);
   tk_integers literals = tk_integers_of(b->arena, op, "static_inner_tiles");
   TK_EACH (literal, literals) next -= literal == TK_DYNAMIC;
-  p.tiles = mixed_values(b, op, "static_inner_tiles", &next);
+  p.tiles = tk_mixed_values(b, op, "static_inner_tiles", &next);
   return p;
 }
 
@@ -181,14 +180,19 @@ static void rewrite_unpack(tk_builder *b, MlirOperation op) {
   finish(b, plain, tensor_extract(b, tk_operand(op, 0), tk_join(b, indices, within)), op);
 }
 
-bool tk_rewrite_as_generator(tk_builder *b, MlirOperation op) {
-  if (tk_is(op, "tensor.pad"))
-    rewrite_pad(b, op);
-  else if (tk_is(op, "linalg.pack"))
-    rewrite_pack(b, op);
-  else if (tk_is(op, "linalg.unpack"))
-    rewrite_unpack(b, op);
-  else
-    return tk_is(op, "scf.if") && rewrite_dynamic_broadcast(b, op);
-  return true;
+void tk_rewrite_as_generators(tk_import *in) {
+  tk_builder *b = in->b;
+  tk_ops ops = tk_collect_inside_out(b->arena, in->function, NULL);
+  TK_EACH (op, ops) {
+    if (tk_result_count(op) == 0 || !tk_is_tensor(tk_result(op, 0))) continue;
+    tk_move_before(b, op);
+    if (tk_is(op, "tensor.pad"))
+      rewrite_pad(b, op);
+    else if (tk_is(op, "linalg.pack"))
+      rewrite_pack(b, op);
+    else if (tk_is(op, "linalg.unpack"))
+      rewrite_unpack(b, op);
+    else if (tk_is(op, "scf.if"))
+      rewrite_dynamic_broadcast(b, op);
+  }
 }

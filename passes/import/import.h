@@ -26,12 +26,21 @@ static inline MlirOperation tk_last(MlirOperation op) {
   return mlirBlockGetTerminator(tk_body(op));
 }
 
+// What floats of this type are summed in.
+static inline MlirType tk_sum_type(MlirType type) {
+  return tk_bit_width(type) < 32 ? mlirF32TypeGet(mlirTypeGetContext(type)) : type;
+}
+
+// Whether it takes or gives a tensor.
+bool tk_has_tensors(MlirOperation op);
 // Whether the op is one that only the importer knows.
 bool tk_needs_import(MlirOperation op);
 
 // --- boundary.c: parameters and results ----------------------------------------------------------
 
 bool tk_check_imported_type(MlirLocation at, MlirType type);
+// The row-major memref that holds a tensor, a memref's elements, or a scalar.
+MlirType tk_buffer_type(tk_arena *arena, MlirType type);
 bool tk_import_interface(tk_import *in);
 
 // --- constants.c ---------------------------------------------------------------------------------
@@ -40,16 +49,16 @@ bool tk_import_globals(tk_import *in);
 bool tk_import_constants(tk_import *in);
 void tk_drop_unused_constants(tk_import *in);
 
-// --- tensors.c: what makes upstream's bufferization give one buffer to each tensor ---------------
+// --- buffers.c -----------------------------------------------------------------------------------
 
-void tk_prepare_tensors(tk_import *in);
+// Rewrites all that works on tensors to work on buffers.
+bool tk_give_buffers(tk_import *in);
 
 // --- generators.c --------------------------------------------------------------------------------
 
 MlirValue tensor_dim(tk_builder *b, MlirValue tensor, int dimension);
 tk_values tensor_dims(tk_builder *b, MlirValue tensor);
-// False if the op is not one that only rearranges. The cursor must be before it.
-bool tk_rewrite_as_generator(tk_builder *b, MlirOperation op);
+void tk_rewrite_as_generators(tk_import *in);
 
 // --- affine.c ------------------------------------------------------------------------------------
 
@@ -63,10 +72,17 @@ void tk_expand_affine_applies(tk_import *in);
 
 // Makes the op's location say what it is, which lasts through upstream's rewrites.
 void tk_label_op(MlirOperation op, const char *name);
+// Whether ops of this name get a label.
+bool tk_is_label(const char *name);
+const char *tk_stage_name_for(MlirOperation op);
+// Notes that the op needs two extents to be equal, if every call runs it.
+void tk_require_equal(tk_import *in, MlirOperation op, MlirValue left, MlirValue right);
 // tk_compute. If the stage reduces, tk_settle_reduction completes it. tk_name_stages gives it the
 // name, or "name.2" and so on, once it is known which stages stay.
 MlirOperation tk_begin_stage(tk_import *in, const char *name, tk_values outputs, tk_values extents);
-void tk_name_stages(tk_import *in);
+// Moves the cursor past the stage.
+void tk_end_stage(tk_builder *b, MlirOperation stage, tk_values yielded);
+void tk_name_stages(tk_builder *b, MlirOperation function);
 void tk_import_structured_ops(tk_import *in);
 
 // --- reductions.c --------------------------------------------------------------------------------
@@ -88,6 +104,9 @@ void tk_settle_reduction(tk_builder *b, MlirOperation stage, tk_values old);
 
 // --- views.c -------------------------------------------------------------------------------------
 
+// The literals of a list such as `static_sizes`, with the op's operands from `*next` on in its
+// gaps.
+tk_values tk_mixed_values(tk_builder *b, MlirOperation op, const char *name, int *next);
 // A memref.subview, or the memref itself if that is the part.
 MlirValue tk_part_of(tk_builder *b, MlirValue memref, tk_values offsets, tk_values sizes,
                      tk_values strides);
@@ -98,15 +117,18 @@ void tk_load_past_views(tk_import *in);
 
 // --- The rest, a file each -----------------------------------------------------------------------
 
-void tk_copy_chosen_buffers(tk_import *in);
+bool tk_normalize(tk_builder *b, MlirOperation function);
 void tk_infer_shapes(tk_import *in);
 // Replaces an scf.for by stages, if all that it does can be said so.
 bool tk_raise_nest(tk_import *in, MlirOperation loop);
 // Whether its iterations are sure to write elements that no other touches.
 bool tk_is_independent_loop(tk_arena *arena, MlirOperation loop);
+// Marks an scf.for whose source said that it is parallel.
+#define TK_DECLARED_PARALLEL "parallel"
 // Makes an scf.for count from 0 by 1.
 void tk_normalize_loop(tk_builder *b, MlirOperation loop);
 void tk_import_loops(tk_import *in);
+void tk_steer_from_host(tk_import *in);
 // The imported elementwise stage that last touched the buffer before `user`, if it defines just
 // that, and would give the same where `user` is.
 bool tk_find_initializer(tk_arena *arena, MlirOperation user, MlirValue buffer, tk_stage *found);

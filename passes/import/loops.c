@@ -5,9 +5,6 @@
 #include "passes/analysis/values.h"
 #include "passes/import/import.h"
 
-// Marks an scf.for whose source said that it is parallel.
-static const char declared_parallel[] = "parallel";
-
 static MlirValue inline_reduction(tk_builder *b, MlirBlock combiner, MlirValue x, MlirValue y) {
   tk_map map = {0};
   tk_map_value(b, &map, tk_argument(combiner, 0), x);
@@ -25,7 +22,7 @@ static void split_parallel(tk_builder *b, MlirOperation op) {
   for (int d = 0; d < count; d++) {
     MlirOperation loop = scf_for(b, tk_operand(op, d), tk_operand(op, count + d),
                                  tk_operand(op, (2 * count) + d), carried);
-    if (!carried.count) tk_set(loop, declared_parallel, mlirUnitAttrGet(b->context));
+    if (!carried.count) tk_set(loop, TK_DECLARED_PARALLEL, mlirUnitAttrGet(b->context));
     mlirValueReplaceAllUsesOfWith(tk_argument(tk_body(op), d), tk_loop_index(loop));
     carried = tk_arguments(b->arena, tk_body(loop), 1);
     TK_PUSH(b->arena, loops, loop);
@@ -79,7 +76,7 @@ static void import_block(tk_import *in, MlirBlock block, bool may_raise) {
     bool is_loop = tk_is(op, "scf.for") && tk_is_index(tk_loop_index(op));
     if (is_loop && may_raise && tk_raise_nest(in, op)) continue;
     bool is_parallel = is_loop && tk_result_count(op) == 0 && !tk_find(op, is_stage).ptr &&
-                       (tk_has(op, declared_parallel) || tk_is_independent_loop(b->arena, op));
+                       (tk_has(op, TK_DECLARED_PARALLEL) || tk_is_independent_loop(b->arena, op));
     for (int region = 0; region < tk_region_count(op); region++)
       import_block(in, tk_block(op, region), may_raise && !is_parallel);
     if (is_parallel) make_parallel(b, op);
@@ -93,5 +90,5 @@ void tk_import_loops(tk_import *in) {
   tk_hoist_invariants(b, in->function);
   import_block(in, tk_body(in->function), true);
   tk_ops left = tk_collect(b->arena, in->function, "scf.for");
-  TK_EACH (loop, left) tk_unset(loop, declared_parallel);
+  TK_EACH (loop, left) tk_unset(loop, TK_DECLARED_PARALLEL);
 }

@@ -4,6 +4,7 @@
 //   memref.reshape               =>  memref.reinterpret_cast
 #include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
+#include "passes/import/import.h"
 #include "passes/passes.h"
 
 static void normalize_alloc(tk_builder *b, MlirOperation op) {
@@ -115,8 +116,7 @@ static tk_values emit_cases(tk_builder *b, MlirOperation op, tk_integers cases, 
   return tk_results(b->arena, branch);
 }
 
-static bool normalize(tk_run *run, MlirOperation function) {
-  tk_builder *b = &run->builder;
+bool tk_normalize(tk_builder *b, MlirOperation function) {
   tk_ops ops = tk_collect_inside_out(b->arena, function, NULL);
   TK_EACH (op, ops) {
     tk_move_before(b, op);
@@ -133,6 +133,10 @@ static bool normalize(tk_run *run, MlirOperation function) {
       tk_replace(b, op, TK_VALUES(arith_zero(b, tk_type(tk_result(op, 0)))));
   }
   return normalize_reshapes(b, function);
+}
+
+static bool normalize(tk_run *run, MlirOperation function) {
+  return tk_normalize(&run->builder, function);
 }
 
 const tk_pass tk_normalize_pass = {

@@ -1,10 +1,17 @@
 // Turns linalg's ops on buffers into stages. The loops that index the output are the stage's
 // spatial axes, and it reduces over the others. An op that writes in any other way becomes a nest
 // of loops.
+#include "dialect/foreign.h"
 #include "passes/analysis/values.h"
+#include "passes/host/host.h"
 #include "passes/import/import.h"
 
 #include <mlir-c/AffineMap.h>
+
+bool tk_is_label(const char *name) {
+  return tk_starts_with(name, "linalg.") || tk_starts_with(name, "tensor.") ||
+         tk_is_foreign_name(name);
+}
 
 void tk_label_op(MlirOperation op, const char *name) {
   MlirContext context = mlirOperationGetContext(op);
@@ -15,10 +22,12 @@ void tk_label_op(MlirOperation op, const char *name) {
 static const char *label_of(MlirOperation op) {
   if (!mlirLocationIsAName(tk_loc(op))) return tk_name(op);
   const char *label = mlirIdentifierStr(mlirLocationNameGetName(tk_loc(op))).data;
-  return tk_starts_with(label, "linalg.") || tk_starts_with(label, "tensor.") ? label : tk_name(op);
+  return tk_is_label(label) ? label : tk_name(op);
 }
 
-static const char *stage_name_for(MlirOperation op) { return strchr(label_of(op), '.') + 1; }
+const char *tk_stage_name_for(MlirOperation op) {
+  return mlirLocationIsAName(tk_loc(op)) ? strchr(label_of(op), '.') + 1 : "generic";
+}
 
 MlirOperation tk_begin_stage(tk_import *in, const char *name, tk_values outputs,
                              tk_values extents) {
@@ -29,31 +38,39 @@ MlirOperation tk_begin_stage(tk_import *in, const char *name, tk_values outputs,
   return stage;
 }
 
-void tk_name_stages(tk_import *in) {
-  tk_builder *b = in->b;
-  tk_map taken = {0};  // names are interned
-  tk_ops stages = tk_collect(b->arena, in->function, "tk.compute");
+void tk_end_stage(tk_builder *b, MlirOperation stage, tk_values yielded) {
+  tk_yield(b, yielded);
+  tk_move_after(b, stage);
+}
+
+void tk_name_stages(tk_builder *b, MlirOperation function) {
+  tk_map taken = {0}, counts = {0};  // names are interned
+  tk_ops stages = tk_collect(b->arena, function, "tk.compute");
   TK_EACH (stage, stages) tk_map_put(b->arena, &taken, tk_attribute(stage, "name").ptr, stage.ptr);
   TK_EACH (stage, stages) {
     MlirAttribute wanted = tk_attribute(stage, "wanted_name"), name = wanted;
     if (!wanted.ptr) continue;
-    for (int n = 2; tk_map_get(&taken, name.ptr); n++)
-      name = tk_string_attr(b->context, tk_format(b->arena, "%s.%d", tk_text(wanted), n));
+    if (!tk_map_get(&counts, wanted.ptr))
+      tk_map_put(b->arena, &counts, wanted.ptr, TK_NEW(b->arena, int, 1));
+    for (int *count = tk_map_get(&counts, wanted.ptr); tk_map_get(&taken, name.ptr); ++*count)
+      name = tk_string_attr(b->context, tk_format(b->arena, "%s.%d", tk_text(wanted), *count + 2));
     tk_map_put(b->arena, &taken, name.ptr, stage.ptr);
     tk_set(stage, "name", name);
     tk_unset(stage, "wanted_name");
   }
 }
 
-static void require_equal(tk_import *in, MlirOperation op, MlirValue left, MlirValue right) {
-  if (tk_is_top_level(op))
+void tk_require_equal(tk_import *in, MlirOperation op, MlirValue left, MlirValue right) {
+  if (tk_is_top_level(op) && !tk_same(left, right))
     TK_PUSH(in->b->arena, in->equations, (tk_equation){left, right, tk_loc(op), label_of(op)});
 }
 
 static void require_same_shape(tk_import *in, MlirOperation op, MlirValue x, MlirValue y) {
   for (int d = 0; d < tk_rank(x); d++) {
+    if (tk_static_extent(x, d) != TK_DYNAMIC && tk_static_extent(x, d) == tk_static_extent(y, d))
+      continue;
     MlirValue extent = tk_dim(in->b, x, d);
-    require_equal(in, op, extent, tk_dim(in->b, y, d));
+    tk_require_equal(in, op, extent, tk_dim(in->b, y, d));
   }
 }
 
@@ -91,10 +108,12 @@ static generic read_generic(tk_import *in, MlirOperation op) {
   g.extents.items = TK_NEW(b->arena, MlirValue, g.extents.count);
   for (int i = 0; i < tk_operand_count(op); i++)
     for (int d = 0; tk_is_memref(tk_operand(op, i)) && d < tk_rank(tk_operand(op, i)); d++) {
-      if (loop_at(&g, i, d) < 0) continue;
-      MlirValue extent = tk_dim(b, tk_operand(op, i), d),
-                *known = &TK_AT(g.extents, loop_at(&g, i, d));
-      if (known->ptr) require_equal(in, op, *known, extent);
+      int loop = loop_at(&g, i, d);
+      if (loop < 0) continue;
+      MlirValue *known = &TK_AT(g.extents, loop);
+      if (tk_is_constant_equal(*known, tk_static_extent(tk_operand(op, i), d))) continue;
+      MlirValue extent = tk_dim(b, tk_operand(op, i), d);
+      if (known->ptr) tk_require_equal(in, op, *known, extent);
       if (!known->ptr || tk_static_extent(tk_operand(op, i), d) != TK_DYNAMIC) *known = extent;
     }
   return g;
@@ -126,7 +145,8 @@ static tk_values take_body(tk_builder *b, const generic *g, tk_values indices, t
 }
 
 static bool has_effects(MlirOperation op) {
-  return !tk_has_no_effects(op) && tk_region_count(op) == 0 && !tk_is(op, "memref.load");
+  return !tk_has_no_effects(op) && tk_region_count(op) == 0 && !tk_is(op, "memref.load") &&
+         !tk_is_assertion(op);
 }
 
 static bool reads_output_elsewhere(tk_arena *arena, const generic *g) {
@@ -195,8 +215,9 @@ static void emit_stage(tk_import *in, const generic *g) {
       TK_PUSH(b->arena, reduced, extent);
   TK_EACH (output, g->outputs)
     if (is_wanted(b->arena, g, output_at)) TK_PUSH(b->arena, wanted, output);
-  if (!wanted.count) return;
-  MlirOperation stage = tk_begin_stage(in, stage_name_for(g->op), wanted, reduced);
+  if (!wanted.count && !tk_find(g->op, tk_is_assertion).ptr) return;
+  if (!wanted.count) wanted = g->outputs;
+  MlirOperation stage = tk_begin_stage(in, tk_stage_name_for(g->op), wanted, reduced);
   tk_values axes = tk_arguments(b->arena, tk_body(stage), 0), own = {axes.items, rank, 0};
   TK_EACH (output, g->outputs)
     TK_PUSH(b->arena, old,
@@ -274,8 +295,9 @@ static softmax_place place_in(tk_arena *arena, MlirOperation stage, int along) {
 }
 
 static MlirValue emit_exponential(tk_builder *b, MlirValue input, MlirValue top, softmax_place at) {
-  MlirValue x = memref_load(b, input, at.element);
-  x = tk_binary(b, "arith.subf", x, memref_load(b, top, at.row));
+  MlirType wide = tk_sum_type(tk_element_type(input));
+  MlirValue x = tk_convert(b, "arith.extf", memref_load(b, input, at.element), wide);
+  x = tk_binary(b, "arith.subf", x, tk_convert(b, "arith.extf", memref_load(b, top, at.row), wide));
   return TK_VALUE(b, tk_type(x), "math.exp", TK_VALUES(x));
 }
 
@@ -288,7 +310,7 @@ static void import_softmax(tk_import *in, MlirOperation op) {
   for (int d = 0; d < tk_rank(input); d++)
     if (d != along) TK_PUSH(b->arena, rows, tk_dim(b, input, d));
   MlirValue top = tk_alloc(b, NULL, tk_element_type(input), rows);
-  MlirValue sum = tk_alloc(b, NULL, tk_element_type(input), rows);
+  MlirValue sum = tk_alloc(b, NULL, tk_sum_type(tk_element_type(input)), rows);
 
   MlirOperation stage = tk_begin_stage(in, "softmax.max", TK_VALUES(top), length);
   tk_set(stage, "reduce", tk_string_attr(b->context, "max"));
@@ -303,7 +325,8 @@ static void import_softmax(tk_import *in, MlirOperation op) {
   stage = tk_begin_stage(in, "softmax", TK_VALUES(output), TK_NO_VALUES);
   softmax_place at = place_in(b->arena, stage, along);
   MlirValue exponential = emit_exponential(b, input, top, at);
-  tk_yield(b, TK_VALUES(tk_binary(b, "arith.divf", exponential, memref_load(b, sum, at.row))));
+  MlirValue share = tk_binary(b, "arith.divf", exponential, memref_load(b, sum, at.row));
+  tk_yield(b, TK_VALUES(tk_convert(b, "arith.truncf", share, tk_element_type(output))));
 }
 
 static bool is_on_buffers(MlirOperation op) {

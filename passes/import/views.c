@@ -31,7 +31,7 @@ MlirValue tk_part_of(tk_builder *b, MlirValue memref, tk_values offsets, tk_valu
     is_whole &= tk_is_constant_equal(TK_AT(offsets, size_at), 0) &&
                 tk_is_constant_equal(TK_AT(strides, size_at), 1) &&
                 (tk_same_extent(own, tk_extent_of_index(arena, size)) ||
-                 (tk_is(tk_definer(own.value), "arith.maxsi") &&
+                 (own.value.ptr && tk_is(tk_definer(own.value), "arith.maxsi") &&
                   tk_same(tk_operand(tk_definer(own.value), 0), size) &&
                   tk_is_constant_equal(tk_operand(tk_definer(own.value), 1), 0)));
   }

@@ -98,7 +98,8 @@ bool tk_prove_each(tk_builder *b, MlirOperation function, const char *subject,
   tk_move_before(b, tk_first(tk_body(function)));
   TK_EACH_OP (op, tk_body(function)) {
     if (tk_equal(tk_string_of(op, "tk.proof"), subject)) return true;
-    if (tk_has(op, "tk.proof")) tk_move_after(b, op);
+    if (tk_has(op, "tk.proof") && !tk_equal(tk_string_of(op, "tk.proof"), "run"))
+      tk_move_after(b, op);
   }
   tk_ops ops = tk_collect(b->arena, function, NULL);
   tk_prover p = {.b = b, .function = function, .subject = subject};

@@ -1,0 +1,182 @@
+// Scatters and gathers. Both move slices between a tensor and a batch of them, at the places that a
+// tensor of indices gives. With dimension_map = [0]:
+//   batch[b, j]  is  whole[indices[b, 0], j]
+// An index out of range fails the call in torch-mlir's scatter, where a negative one counts from
+// the end. In IREE's, as in StableHLO, a scatter skips it and a gather clamps it.
+#include "dialect/foreign.h"
+#include "passes/import/buffers.h"
+
+typedef struct {
+  tk_builder *b;
+  tk_held batch, indices, whole;
+  tk_integers map;  // the dimension of `whole` for each index
+  int batch_rank;   // the dimensions after these are the slice's, and the last ones of `whole`
+  bool is_torch;
+} placing;
+
+static bool has_batch_rank(const placing *p, int rank) {
+  MlirValue batch = p->batch.memref, indices = p->indices.memref;
+  bool fits =
+      rank >= 0 && rank <= tk_rank(batch) && tk_rank(batch) - rank <= tk_rank(p->whole.memref) &&
+      (tk_rank(indices) == rank
+           ? p->map.count == 1
+           : tk_rank(indices) == rank + 1 && tk_static_extent(indices, rank) == p->map.count);
+  for (int d = 0; fits && d < rank; d++)
+    fits = tk_static_extent(batch, d) == tk_static_extent(indices, d) ||
+           tk_static_extent(batch, d) == TK_DYNAMIC || tk_static_extent(indices, d) == TK_DYNAMIC;
+  return fits;
+}
+
+static bool read_placing(tk_buffers *s, MlirOperation op, int batch, int whole, placing *p) {
+  if (!tk_takes_tensors(op, 2, 2, 1)) return false;
+  *p = (placing){s->b, tk_held_of(s, tk_operand(op, batch)), tk_held_of(s, tk_operand(op, 1)),
+                 tk_held_of(s, tk_operand(op, whole)),
+                 .is_torch = tk_starts_with(tk_name(op), "tm_tensor.")};
+  MlirAttribute map = tk_attribute(op, "dimension_map");
+  MlirValue indices = p->indices.memref;
+  if (map.ptr && !mlirAttributeIsADenseI64Array(map)) return false;
+  p->map = tk_integers_of(s->b->arena, op, "dimension_map");
+  int rank = tk_rank(p->whole.memref);
+  while (!map.ptr && tk_rank(indices) == 2 && p->map.count < tk_static_extent(indices, 1) &&
+         p->map.count < rank)
+    TK_PUSH(s->b->arena, p->map, p->map.count);
+  TK_EACH (dimension, p->map)
+    if (dimension < 0 || dimension >= rank) return false;
+  p->batch_rank = tk_rank(p->batch.memref) - (rank - p->map.count);
+  if (p->is_torch || !has_batch_rank(p, p->batch_rank)) p->batch_rank = 1;
+  MlirType index = tk_element_type(indices);
+  return has_batch_rank(p, p->batch_rank) &&
+         (mlirTypeIsAInteger(index) || mlirTypeIsAIndex(index)) &&
+         tk_same_type(tk_element_type(p->batch.memref), tk_element_type(p->whole.memref));
+}
+
+static void require_one_batch(tk_buffers *s, MlirOperation op, const placing *p) {
+  for (int d = 0; d < p->batch_rank; d++) {
+    MlirValue extent = tk_held_extent(s->b, p->indices, d);
+    tk_require_equal(s->in, op, extent, tk_held_extent(s->b, p->batch, d));
+  }
+}
+
+// The dimension of the batch that goes along this one of the whole; or -1.
+static int slice_dimension(const placing *p, int64_t dimension) {
+  int own = (int)dimension + tk_rank(p->batch.memref) - tk_rank(p->whole.memref);
+  return own >= p->batch_rank ? own : -1;
+}
+
+// Where the slice starts along dimension map[k], for the batch's element `at`.
+static MlirValue start_of(const placing *p, tk_values at, int k) {
+  tk_builder *b = p->b;
+  at.count = p->batch_rank;
+  if (tk_rank(p->indices.memref) > at.count) at = tk_join(b, at, TK_VALUES(arith_index(b, k)));
+  MlirValue start =
+      tk_convert(b, "arith.index_cast", memref_load(b, p->indices.memref, at), b->index_type);
+  if (!p->is_torch) return start;
+  MlirValue from_end = index_add(b, start, tk_held_extent(b, p->whole, (int)TK_AT(p->map, k)));
+  return arith_select(b, arith_cmpi_int(b, TK_SLT, start, 0), from_end, start);
+}
+
+static MlirValue last_start(const placing *p, int k) {
+  int own = slice_dimension(p, TK_AT(p->map, k));
+  MlirValue size = own < 0 ? arith_index(p->b, 1) : tk_held_extent(p->b, p->batch, own);
+  return index_sub(p->b, tk_held_extent(p->b, p->whole, (int)TK_AT(p->map, k)), size);
+}
+
+static MlirValue is_in_range(const placing *p, tk_values at) {
+  MlirValue inside = {0};
+  for (int k = 0; k < p->map.count; k++) {
+    MlirValue start = start_of(p, at, k);
+    inside = tk_and(p->b, inside, arith_cmpi_int(p->b, TK_SGE, start, 0));
+    inside = tk_and(p->b, inside, arith_cmpi(p->b, TK_SLE, start, last_start(p, k)));
+  }
+  return inside.ptr ? inside : arith_int(p->b, p->b->bool_type, 1);
+}
+
+static tk_values place_of(const placing *p, tk_values at, bool clamps) {
+  tk_builder *b = p->b;
+  tk_values place = {0};
+  for (int d = 0; d < tk_rank(p->whole.memref); d++)
+    TK_PUSH(b->arena, place,
+            slice_dimension(p, d) < 0 ? arith_index(b, 0) : TK_AT(at, slice_dimension(p, d)));
+  TK_EACH (dimension, p->map) {
+    MlirValue start = start_of(p, at, dimension_at);
+    if (clamps) start = index_min(b, start, last_start(p, dimension_at));
+    if (clamps) start = index_max(b, start, arith_index(b, 0));
+    TK_AT(place, (int)dimension) = index_add(b, TK_AT(place, (int)dimension), start);
+  }
+  return place;
+}
+
+// Every layer of a model updates its cache at the same indices, and one check serves them all.
+typedef struct {
+  MlirBlock block;
+  MlirType batch, whole;
+  MlirAttribute map;
+} check;
+
+static void check_indices(tk_buffers *s, MlirOperation op, const placing *p) {
+  tk_builder *b = s->b;
+  const check *earlier = tk_map_get(&s->checked, tk_operand(op, 1).ptr);
+  check *own = TK_NEW(b->arena, check, 1);
+  *own = (check){mlirOperationGetBlock(op), tk_type(tk_operand(op, 0)), tk_type(tk_operand(op, 2)),
+                 tk_attribute(op, "dimension_map")};
+  if (earlier && earlier->block.ptr == own->block.ptr && earlier->map.ptr == own->map.ptr &&
+      tk_same_type(earlier->batch, own->batch) && tk_same_type(earlier->whole, own->whole) &&
+      mlirShapedTypeHasStaticShape(own->batch) && mlirShapedTypeHasStaticShape(own->whole))
+    return;
+  tk_map_put(b->arena, &s->checked, tk_operand(op, 1).ptr, own);
+  // Nothing reads this stage, so only its assertion will remain.
+  MlirValue unread = tk_alloc(b, NULL, b->bool_type, TK_VALUES(tk_held_extent(b, p->indices, 0)));
+  MlirOperation stage = tk_begin_stage(s->in, "scatter", TK_VALUES(unread), TK_NO_VALUES);
+  MlirValue inside = is_in_range(p, tk_arguments(b->arena, tk_body(stage), 0));
+  cf_assert(b, inside, "an index of a scatter is out of range");
+  tk_end_stage(b, stage, TK_VALUES(inside));
+}
+
+// Unless the indices are unique, two slices may meet, and only what no index moves is parallel.
+bool tk_import_scatter(tk_buffers *s, MlirOperation op) {
+  tk_builder *b = s->b;
+  placing p;
+  if (!read_placing(s, op, 0, 2, &p)) return tk_refuse_form(op);
+  MlirType element = tk_element_type(p.whole.memref);
+  if (!tk_has_region(op, TK_TYPES(element, element), element)) return tk_refuse_form(op);
+  tk_give_buffers_in(s, tk_body(op));
+  tk_move_before(b, op);
+  require_one_batch(s, op, &p);
+  if (p.is_torch) check_indices(s, op, &p);
+  p.whole = tk_buffer_to_update(s, op, 2);
+
+  tk_values extents = tk_held_extents(b, p.batch), at = tk_join(b, extents, TK_NO_VALUES);
+  bool *is_ordered = TK_NEW(b->arena, bool, extents.count);
+  if (!tk_flag_of(op, "unique_indices", true)) {
+    for (int d = 0; d < p.batch_rank; d++) is_ordered[d] = true;
+    TK_EACH (dimension, p.map)
+      if (slice_dimension(&p, dimension) >= 0) is_ordered[slice_dimension(&p, dimension)] = true;
+  }
+  for (int in_order = 0; in_order < 2; in_order++)
+    TK_EACH (extent, extents)
+      if (is_ordered[extent_at] == in_order)
+        TK_AT(at, extent_at) =
+            tk_is_constant_equal(extent, 1)
+                ? arith_index(b, 0)
+                : tk_loop_index(tk_for(b, extent, in_order ? TK_SERIAL : TK_PARALLEL));
+  if (!p.is_torch) scf_if(b, is_in_range(&p, at), (tk_types){0});
+  tk_values place = place_of(&p, at, false);
+  MlirValue update = memref_load(b, p.batch.memref, at);
+  MlirValue old = memref_load(b, p.whole.memref, place);
+  memref_store(b, tk_apply_region(b, op, TK_VALUES(update, old)), p.whole.memref, place);
+  tk_hold(s, tk_result(op, 0), p.whole);
+  return true;
+}
+
+bool tk_import_gather(tk_buffers *s, MlirOperation op) {
+  tk_builder *b = s->b;
+  placing p;
+  if (!read_placing(s, op, 2, 0, &p)) return tk_refuse_form(op);
+  require_one_batch(s, op, &p);
+  tk_held result = tk_new_buffer(b, tk_type(p.batch.memref), p.batch.extents);
+  MlirOperation stage = tk_begin_stage(s->in, "gather", TK_VALUES(result.memref), TK_NO_VALUES);
+  tk_values place = place_of(&p, tk_arguments(b->arena, tk_body(stage), 0), true);
+  tk_end_stage(b, stage, TK_VALUES(memref_load(b, p.whole.memref, place)));
+  tk_hold(s, tk_result(op, 0), result);
+  return true;
+}
