@@ -125,10 +125,16 @@ int tk_bridge_opt_main(int argc, char **argv, const char *title, MlirDialectRegi
 
 // --- Queries and diagnostics ---------------------------------------------------------------------
 
-// Reads text or bytecode, which must end in a NUL, with `name` as the file in its locations.
+// Reads text, which must end in a NUL, or bytecode, with `name` as the file in its locations. The
+// resources of bytecode stay in `source`, which must be aligned as they are.
 MlirModule tk_bridge_parse(MlirContext context, MlirStringRef source, const char *name);
 // Dense elements as they are, or those of a dense_resource that has its data; else null.
 MlirAttribute tk_bridge_dense_elements(MlirAttribute elements);
+// Of a dense_resource. The data is empty if the context has none.
+MlirStringRef tk_bridge_resource_name(MlirAttribute resource);
+MlirStringRef tk_bridge_resource_data(MlirAttribute resource);
+// The same bytes as another shaped type.
+MlirAttribute tk_bridge_resource_as(MlirAttribute resource, MlirType type);
 bool tk_has_no_effects(MlirOperation op);
 void tk_emit_error_with_note(MlirLocation at, const char *error, MlirLocation note_at,
                              const char *note);

@@ -1,6 +1,7 @@
 // Registers a dialect whose ops are described by a C table, and lends it MLIR's parser and printer.
 #include "capi/bridge.h"
 
+#include <llvm/Support/SourceMgr.h>
 #include <mlir/CAPI/IR.h>
 #include <mlir/CAPI/Support.h>
 #include <mlir/IR/Builders.h>
@@ -339,7 +340,9 @@ void tk_print_region(tk_printer *p, MlirRegion region, bool with_arguments) {
 }
 
 MlirModule tk_bridge_parse(MlirContext context, MlirStringRef source, const char *name) {
-  return wrap(parseSourceString<ModuleOp>(unwrap(source), unwrap(context), name).release());
+  auto files = std::make_shared<llvm::SourceMgr>();
+  files->AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(unwrap(source), name, false), {});
+  return wrap(parseSourceFile<ModuleOp>(files, unwrap(context)).release());
 }
 
 bool tk_has_no_effects(MlirOperation op) { return isMemoryEffectFree(unwrap(op)); }

@@ -2,6 +2,7 @@
 #include "capi/bridge.h"
 
 #include <mlir/CAPI/IR.h>
+#include <mlir/CAPI/Support.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
 #include <mlir/InitAllDialects.h>
 #include <mlir/InitAllExtensions.h>
@@ -100,4 +101,18 @@ MlirAttribute tk_bridge_dense_elements(MlirAttribute elements) {
   bool isSplat;
   if (!DenseElementsAttr::isValidRawBuffer(type, data, isSplat)) return {};
   return wrap(DenseElementsAttr::getFromRawBuffer(type, data));
+}
+
+MlirStringRef tk_bridge_resource_name(MlirAttribute resource) {
+  return wrap(cast<DenseResourceElementsAttr>(unwrap(resource)).getRawHandle().getKey());
+}
+
+MlirStringRef tk_bridge_resource_data(MlirAttribute resource) {
+  ArrayRef<char> data = cast<DenseResourceElementsAttr>(unwrap(resource)).getData();
+  return {data.data(), data.size()};
+}
+
+MlirAttribute tk_bridge_resource_as(MlirAttribute resource, MlirType type) {
+  auto handle = cast<DenseResourceElementsAttr>(unwrap(resource)).getRawHandle();
+  return wrap(DenseResourceElementsAttr::get(cast<ShapedType>(unwrap(type)), handle));
 }

@@ -2,9 +2,11 @@
 #include "compiler/backends/stamp.h"
 #include "compiler/catalog.h"
 #include "compiler/module/defer.h"
+#include "compiler/sinks.h"
 #include "dialect/host.h"
 #include "passes/import/import.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef TK_LIST(tk_target) tk_targets;
@@ -87,7 +89,7 @@ static bool add_image(tk_session *s, tk_writer *writer, MlirOperation source,
   tk_device_half half = {0};
   bool ok = lower(s, copy, target);
   if (ok && s->options->defer && tk_needs_compiler_to_finish(target) && tk_kernel_module(copy).ptr)
-    half = tk_defer(&s->arena, source, target, s->options);
+    ok = tk_defer(writer, source, target, &half);
   else
     ok = ok && generate(s, copy, target, kind, &half);
   ok = ok && tk_write_image(writer, copy, target, half);
@@ -125,44 +127,62 @@ static bool import(tk_session *s, MlirOperation module) {
   return !tk_find(module, tk_needs_import).ptr || tk_run_pipeline(s, module, "tk-from-linalg");
 }
 
-static bool compile_module(tk_session *s, MlirOperation source, tk_bytes *output) {
+bool tk_compile_module(tk_session *s, MlirOperation source, tk_sink sink) {
   const tk_output_kind *kind = tk_find_output_kind(s, s->options->emit ? s->options->emit : "tkm");
   tk_targets targets = {0};
   if (!kind || !choose_targets(s, source, kind, &targets) || !check_halves(s, kind, targets) ||
-      !claim_exports(s, source) || !import(s, source))
+      !claim_exports(s, source) || !import(s, source) || !tk_check_blobs(s, source))
     return false;
   tk_export_plan plan;
   if (!tk_plan_export(s, kind->exported, targets.items, targets.count, &plan)) return false;
   if (kind->families[0]) {
-    tk_device_half half = {.code = *output};
-    bool ok = lower(s, source, &TK_AT(targets, 0)) &&
-              generate(s, source, &TK_AT(targets, 0), kind, &half);
-    *output = half.code;
-    return ok;
+    tk_device_half half = {0};
+    tk_append(&s->arena, &half.code, "", 0);
+    return lower(s, source, &TK_AT(targets, 0)) &&
+           generate(s, source, &TK_AT(targets, 0), kind, &half) && tk_pour_bytes(sink, half.code);
   }
-  tk_writer writer = tk_open_writer(&s->arena, tk_number_statics(&s->arena, source));
+  tk_writer writer = tk_open_writer(s, tk_number_statics(&s->arena, source));
   TK_EACH (target, targets)
     if (!add_image(s, &writer, source, &target, kind)) return false;
-  if (kind->exported) return tk_write_export(s, &plan, tk_close_writer(&writer), output);
-  *output = tk_close_writer(&writer);
-  return true;
+  tk_close_writer(&writer);
+  return kind->exported ? tk_write_export(&plan, &writer, sink) : tk_pour_module(&writer, sink);
+}
+
+static bool write_to_stream(void *stream, const void *data, size_t size) {
+  return fwrite(data, size, 1, stream) == 1;
+}
+
+bool tk_compile_in_memory(tk_session *s, MlirOperation module, tk_output *output) {
+  char *data = NULL;
+  size_t size = 0;
+  FILE *stream = open_memstream(&data, &size);
+  bool ok = stream && tk_compile_module(s, module, (tk_sink){write_to_stream, stream});
+  bool has_memory = stream && !ferror(stream);
+  if (stream && fclose(stream)) has_memory = false;
+  if (!has_memory) ok = tk_fail(s, "out of memory");
+  if (!ok) free(data);
+  *output = ok ? (tk_output){data, size} : (tk_output){0};
+  return ok;
+}
+
+// To `output`, unless that is NULL.
+static bool compile(const tk_source *source, const tk_compile_options *options, tk_sink sink,
+                    tk_output *output) {
+  tk_session s;
+  tk_open_session(&s, source, options);
+  MlirModule module = tk_read_source(&s, source);
+  bool ok = module.ptr && (output ? tk_compile_in_memory(&s, mlirModuleGetOperation(module), output)
+                                  : tk_compile_module(&s, mlirModuleGetOperation(module), sink));
+  if (module.ptr) mlirModuleDestroy(module);
+  tk_close_session(&s);
+  return ok;
 }
 
 bool tk_compile(const tk_source *source, const tk_compile_options *options, tk_output *output) {
-  tk_session s;
-  tk_bytes bytes = {0};
   *output = (tk_output){0};
-  tk_open_session(&s, source, options);
-  tk_append(&s.arena, &bytes, "", 0);
-  MlirModule module = tk_read_source(&s, source);
-  if (module.ptr && compile_module(&s, mlirModuleGetOperation(module), &bytes)) {
-    *output = (tk_output){malloc((size_t)bytes.count + 1), (size_t)bytes.count};
-    if (output->data)
-      memcpy(output->data, bytes.items, output->size + 1);
-    else
-      tk_fail(&s, "out of memory");
-  }
-  if (module.ptr) mlirModuleDestroy(module);
-  tk_close_session(&s);
-  return output->data;
+  return compile(source, options, (tk_sink){0}, output);
+}
+
+bool tk_compile_to(const tk_source *source, const tk_compile_options *options, tk_sink sink) {
+  return compile(source, options, sink, NULL);
 }

@@ -36,14 +36,10 @@ MlirStringRef tk_text_at(const tk_session *s, MlirLocation location) {
     return none;
   int line = mlirLocationFileLineColRangeGetStartLine(location);
   int column = mlirLocationFileLineColRangeGetStartColumn(location);
-  const char *start = s->text.data;
-  for (int i = 1; i < line; i++) {
-    start = strchr(start, '\n');
-    if (!start) return none;
-    start++;
-  }
-  if (line < 1 || column < 1) return none;
-  size_t length = strcspn(start, "\r\n"), skipped = (size_t)column - 1;
+  if (line < 1 || line >= s->lines.count || column < 1) return none;
+  const char *start = TK_AT(s->lines, line - 1);
+  size_t length = (size_t)(TK_AT(s->lines, line) - start), skipped = (size_t)column - 1;
+  while (length && (start[length - 1] == '\n' || start[length - 1] == '\r')) length--;
   return skipped <= length ? (MlirStringRef){start + skipped, length - skipped} : none;
 }
 
@@ -94,6 +90,7 @@ void tk_open_session(tk_session *s, const tk_source *source, const tk_compile_op
   tk_register_foreign_dialects(registry);
   *s = (tk_session){.context = mlirContextCreateWithRegistry(registry, false),
                     .options = options,
+                    .source = *source,
                     .name = source->name ? source->name : "<source>"};
   mlirDialectRegistryDestroy(registry);
   mlirRegisterAllLLVMTranslations(s->context);

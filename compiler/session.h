@@ -2,6 +2,7 @@
 #ifndef TK_COMPILER_SESSION_H
 #define TK_COMPILER_SESSION_H
 
+#include "base/map.h"
 #include "capi/ir.h"
 
 #include <tk/compiler.h>
@@ -11,7 +12,11 @@ typedef struct {
   MlirContext context;
   const tk_compile_options *options;
   const char *name;
-  MlirStringRef text;  // NUL-terminated; empty for bytecode
+  tk_source source;
+  MlirStringRef text;           // without its blobs, and NUL-terminated; empty for bytecode
+  TK_LIST(const char *) lines;  // where each starts in the text, and then its end
+  tk_map blobs;                 // by their interned names
+  bool is_finishing;            // deferred code, whose blobs are in the module that held it
 } tk_session;
 
 // The session must stay where it is until it is closed.
@@ -25,6 +30,11 @@ MlirStringRef tk_text_at(const tk_session *s, MlirLocation location);
 
 // Parses and verifies. Null after an error.
 TK_GIVE MlirModule tk_read_source(tk_session *s, const tk_source *source);
+// mark_bound.c
+bool tk_mark_bound(tk_session *s, MlirOperation module);
 bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
+// Changes the module.
+bool tk_compile_module(tk_session *s, MlirOperation module, tk_sink sink);
+bool tk_compile_in_memory(tk_session *s, MlirOperation module, TK_GIVE tk_output *output);
 
 #endif

@@ -1,28 +1,52 @@
 // Reads a source file into a module.
-#include "compiler/session.h"
+#include "compiler/blobs.h"
 #include "passes/pass.h"
 
 #include <ctype.h>
 
-enum { MAX_SOURCE_BYTES = 256 << 20, MAX_NESTING = 256 };
+enum { MAX_NESTING = 256, BYTECODE_ALIGNMENT = 4096 };
 
 static bool begins(MlirStringRef bytes, const char *prefix) {
   return bytes.length >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
 }
 
 // MLIR forgets the names of values, but a parameter's location still points at its `%name`.
-static void name_parameter(tk_session *s, MlirOperation function, int parameter) {
+static MlirAttribute label_of(tk_session *s, MlirOperation function, int parameter) {
   MlirValue argument = tk_argument(tk_body(function), parameter);
   MlirStringRef text = tk_text_at(s, mlirValueGetLocation(argument));
-  if (!begins(text, "%") || tk_argument_attribute(function, parameter, "tk.name").ptr) return;
+  if (!begins(text, "%") || tk_argument_attribute(function, parameter, "tk.name").ptr)
+    return (MlirAttribute){0};
   size_t length = 1;
   while (length < text.length &&
          (isalnum((unsigned char)text.data[length]) || text.data[length] == '_'))
     length++;
   const char *name = tk_format(&s->arena, "%.*s", (int)length - 1, text.data + 1);
   const char *digits = tk_starts_with(name, "arg") ? name + 3 : name;
-  if (strspn(digits, "0123456789") == strlen(digits)) return;  // the printer's, not the author's
-  tk_set_argument_attribute(function, parameter, "tk.label", tk_string_attr(s->context, name));
+  bool is_printers = strspn(digits, "0123456789") == strlen(digits);
+  return is_printers ? (MlirAttribute){0} : tk_string_attr(s->context, name);
+}
+
+static void name_parameters(tk_session *s, MlirOperation function) {
+  int count = tk_argument_count(tk_body(function));
+  MlirAttribute *labels = TK_NEW(&s->arena, MlirAttribute, count);
+  for (int p = 0; p < count; p++) labels[p] = label_of(s, function, p);
+  tk_set_argument_attributes(function, "tk.label", labels);
+}
+
+static void find_lines(tk_session *s) {
+  const char *end = s->text.data + s->text.length;
+  TK_PUSH(&s->arena, s->lines, s->text.data);
+  for (const char *at = s->text.data; (at = memchr(at, '\n', (size_t)(end - at)));)
+    TK_PUSH(&s->arena, s->lines, ++at);
+  TK_PUSH(&s->arena, s->lines, end);
+}
+
+// The resources in bytecode are used in place, and MLIR wants them aligned.
+static MlirStringRef aligned(tk_session *s, MlirStringRef bytes) {
+  if ((uintptr_t)bytes.data % BYTECODE_ALIGNMENT == 0) return bytes;
+  char *copy = TK_NEW(&s->arena, char, bytes.length + BYTECODE_ALIGNMENT);
+  copy += -(uintptr_t)copy % BYTECODE_ALIGNMENT;
+  return (MlirStringRef){memcpy(copy, bytes.data, bytes.length), bytes.length};
 }
 
 // The last character of the string or comment that starts at `at`; otherwise `at`.
@@ -75,21 +99,22 @@ MlirModule tk_read_source(tk_session *s, const tk_source *source) {
     tk_fail(s, "%s is a compiled module, not source", s->name);
     return none;
   }
-  if (bytes.length > MAX_SOURCE_BYTES) {
-    tk_fail(s, "%s is larger than the limit of %d MiB", s->name, MAX_SOURCE_BYTES >> 20);
-    return none;
-  }
   if (begins(bytes, "\xef\xbb\xbf")) bytes = (MlirStringRef){bytes.data + 3, bytes.length - 3};
-  char *copy = TK_NEW(&s->arena, char, bytes.length + 1);  // the parser reads the NUL
-  if (bytes.length) memcpy(copy, bytes.data, bytes.length);
-  bytes.data = copy;
-  if (!begins(bytes, "ML\xefR")) s->text = bytes;
-  if (s->text.length && !check_parsable(s)) return none;
+  if (begins(bytes, "ML\xefR")) {
+    bytes = aligned(s, bytes);
+  } else {
+    if (!tk_lift_blobs(s, bytes)) return none;
+    find_lines(s);
+    if (!check_parsable(s)) return none;
+    bytes = s->text;
+  }
 
   MlirModule module = tk_bridge_parse(s->context, bytes, s->name);
   if (!module.ptr) return none;
+  tk_adopt_blobs(s, mlirModuleGetOperation(module));
   TK_EACH_OP (op, mlirModuleGetBody(module))
-    for (int i = 0; tk_is_public(op) && i < tk_argument_count(tk_body(op)); i++)
-      name_parameter(s, op, i);
-  return module;
+    if (tk_is_public(op)) name_parameters(s, op);
+  if (tk_mark_bound(s, mlirModuleGetOperation(module))) return module;
+  mlirModuleDestroy(module);
+  return none;
 }

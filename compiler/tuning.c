@@ -148,7 +148,9 @@ const char *tk_tuning_mutate(tk_tuning *t, const char *text, uint64_t seed) {
 bool tk_tuning_compile(tk_tuning *t, const char *text, tk_output *output) {
   MlirOperation schedule = paste(t, text, t->source);
   if (!schedule.ptr) return false;
-  const char *whole = text_of(t, mlirModuleGetOperation(t->source));
+  MlirOperation whole = mlirOperationClone(mlirModuleGetOperation(t->source));
   mlirOperationDestroy(schedule);
-  return tk_compile(&(tk_source){t->session.name, whole, strlen(whole)}, &t->options, output);
+  bool ok = tk_compile_in_memory(&t->session, whole, output);
+  mlirOperationDestroy(whole);
+  return ok;
 }

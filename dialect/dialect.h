@@ -118,6 +118,9 @@ MlirValue tk_workers(tk_builder *b);
 
 // --- Parameters ----------------------------------------------------------------------------------
 
+// A constant of more bytes stays a dense_resource, whose elements no pass can read.
+enum { TK_SMALL_CONSTANT_BYTES = 4096 };
+
 // A parameter's tk.constant or tk.state: dense elements or a dense_resource. Null if it is passed.
 MlirAttribute tk_initial_elements(MlirOperation function, int parameter);
 

@@ -3,7 +3,7 @@
 #define TK_COMPILER_BACKENDS_IMAGE_H
 
 #include "base/target.h"
-#include "compiler/session.h"
+#include "compiler/backends/tool.h"
 
 typedef enum {
   TK_FORM_IMAGE,     // what the driver loads
@@ -28,6 +28,8 @@ bool tk_emit_opencl(tk_session *s, MlirOperation kernels, const tk_target *targe
 
 // Links an object into a shared library that needs at most the C library.
 bool tk_link_shared(tk_session *s, tk_bytes object, bool for_this_machine, tk_bytes *library);
+// The command that does so, but for its files.
+tk_command tk_shared_linker(tk_arena *arena, bool for_this_machine);
 // Links an AMD GPU's object into the code object that HIP loads.
 bool tk_link_code_object(tk_session *s, tk_bytes object, tk_bytes *hsaco);
 

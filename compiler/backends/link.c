@@ -15,26 +15,36 @@ static void add_library_of(tk_arena *arena, tk_command *words, const char *libra
   if (handle) dlclose(handle);
 }
 
-static bool link_with(tk_session *s, tk_command flags, tk_bytes object, tk_bytes *linked) {
-  static const tk_tool lld = {"ld.lld", "links CPU and ROCm code", "install lld-22"};
+static tk_command linker(tk_arena *arena, tk_command flags) {
   const char *beside_llvm = TK_LLVM_ROOT "/bin/ld.lld";
-  tk_command words = TK_COMMAND(access(beside_llvm, X_OK) == 0 ? beside_llvm : lld.name, "-shared",
-                                "--threads=1", "-o", "-", "/dev/stdin");
-  TK_EACH (flag, flags) TK_PUSH(&s->arena, words, flag);
+  tk_command words =
+      TK_COMMAND(access(beside_llvm, X_OK) == 0 ? beside_llvm : "ld.lld", "-shared", "--threads=1");
+  TK_EACH (flag, flags) TK_PUSH(arena, words, flag);
+  return words;
+}
+
+tk_command tk_shared_linker(tk_arena *arena, bool for_this_machine) {
+  tk_command flags = TK_COMMAND("--strip-all", "--as-needed", "-z", "norelro");
+  if (for_this_machine) {
+    // A symbol that the C library lacks is then an error here, not on the machine that loads it.
+    TK_PUSH(arena, flags, "--no-undefined");
+    add_library_of(arena, &flags, "libc.so.6", "malloc");
+    add_library_of(arena, &flags, "libm.so.6", "erf");
+  }
+  return linker(arena, flags);
+}
+
+static bool link_with(tk_session *s, tk_command words, tk_bytes object, tk_bytes *linked) {
+  static const tk_tool lld = {"ld.lld", "links CPU and ROCm code", "install lld-22"};
+  tk_command files = TK_COMMAND("-o", "-", "/dev/stdin");
+  TK_EACH (word, files) TK_PUSH(&s->arena, words, word);
   return tk_run_tool(s, &lld, words, object, linked);
 }
 
 bool tk_link_shared(tk_session *s, tk_bytes object, bool for_this_machine, tk_bytes *library) {
-  tk_command flags = TK_COMMAND("--strip-all", "--as-needed", "-z", "norelro");
-  if (for_this_machine) {
-    // A symbol that the C library lacks is then an error here, not on the machine that loads it.
-    TK_PUSH(&s->arena, flags, "--no-undefined");
-    add_library_of(&s->arena, &flags, "libc.so.6", "malloc");
-    add_library_of(&s->arena, &flags, "libm.so.6", "erf");
-  }
-  return link_with(s, flags, object, library);
+  return link_with(s, tk_shared_linker(&s->arena, for_this_machine), object, library);
 }
 
 bool tk_link_code_object(tk_session *s, tk_bytes object, tk_bytes *hsaco) {
-  return link_with(s, TK_COMMAND("--no-undefined"), object, hsaco);
+  return link_with(s, linker(&s->arena, TK_COMMAND("--no-undefined")), object, hsaco);
 }

@@ -87,38 +87,44 @@ static void list_hosts(tk_contents *c) {
       TK_PUSH(c->arena, c->hosts, read_host(c, &images[i], (int)f));
 }
 
-static bool make_object(const tk_contents *c, tk_bytes *object) {
-  tk_command flags = TK_COMMAND("-c", "-O1", "-fPIC");
-  if (!c->plan->through_c) return tk_export_through_llvm(c, object);
-  return tk_run_cc(c->session, c->plan->cc, flags, "export.c", tk_export_as_c(c), object);
+static bool make_object(tk_contents *c) {
+  if (!c->plan->through_c) return tk_export_through_llvm(c, &c->object);
+  tk_printout object = {c->arena, {0}};
+  bool ok = tk_run_cc(c, c->plan->cc, TK_COMMAND("-c", "-O1", "-fPIC"), "export.c", tk_pour_c,
+                      tk_sink_into(&object));
+  c->object = object.bytes;
+  return ok;
 }
 
 // Stripping also removes the names of the compiler's temporary files.
-static bool link_shared(const tk_contents *c, tk_bytes object, tk_bytes *library) {
+static bool link_shared(const tk_contents *c, tk_sink sink) {
   tk_command flags = TK_COMMAND("-shared", "-s", "-Wl,--as-needed");
-  if (c->plan->cc.count)
-    return tk_run_cc(c->session, c->plan->cc, flags, "export.o", object, library);
-  return tk_link_shared(c->session, object, c->plan->is_for_this_machine, library);
+  if (c->plan->cc.count) return tk_run_cc(c, c->plan->cc, flags, "export.o", tk_pour_object, sink);
+  bool is_native = c->plan->is_for_this_machine;
+  if (tk_is_appended(c))
+    return tk_run_cc(c, tk_shared_linker(c->arena, is_native), (tk_command){0}, "export.o",
+                     tk_pour_object, sink);
+  tk_bytes library = {0};
+  return tk_link_shared(c->session, c->object, is_native, &library) && tk_pour_bytes(sink, library);
 }
 
-static bool write_binary(const tk_contents *c, tk_bytes *output) {
-  tk_bytes object = {0};
-  if (!make_object(c, &object)) return false;
+static bool write_binary(tk_contents *c, tk_sink sink) {
+  if (!make_object(c) || !tk_make_room_for_module(c)) return false;
   switch (c->plan->form) {
-  case TK_EXPORT_SHARED: return link_shared(c, object, output);
-  case TK_EXPORT_ARCHIVE: *output = tk_pack_archive(c, object); return true;
-  case TK_EXPORT_TAR: *output = tk_pack_tar(c, object); return true;
-  default: *output = object; return true;
+  case TK_EXPORT_SHARED: return link_shared(c, sink);
+  case TK_EXPORT_ARCHIVE: return tk_pour_archive(c, sink);
+  case TK_EXPORT_TAR: return tk_pour_tar(c, sink);
+  default: return tk_pour_object(c, sink);
   }
 }
 
-bool tk_write_export(tk_session *s, const tk_export_plan *plan, tk_bytes module, tk_bytes *output) {
-  tk_contents c = {s, &s->arena, plan, module, (const tk_module_header *)module.items};
+bool tk_write_export(const tk_export_plan *plan, const tk_writer *module, tk_sink sink) {
+  tk_contents c = {module->session, module->arena, plan, module, &module->header};
   if (!name_functions(&c)) return false;
   if (plan->is_native) list_hosts(&c);
   switch (plan->form) {
-  case TK_EXPORT_SOURCE: *output = tk_export_as_c(&c); return true;
-  case TK_EXPORT_HEADER: *output = tk_export_header(&c); return true;
-  default: return write_binary(&c, output);
+  case TK_EXPORT_SOURCE: return tk_pour_c(&c, sink);
+  case TK_EXPORT_HEADER: return tk_pour_bytes(sink, tk_export_header(&c));
+  default: return write_binary(&c, sink);
   }
 }

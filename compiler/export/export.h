@@ -5,6 +5,7 @@
 
 #include "base/target.h"
 #include "compiler/backends/tool.h"
+#include "compiler/module/module_writer.h"
 
 typedef enum {
   TK_NO_EXPORT,
@@ -28,6 +29,6 @@ typedef struct {
 // chip among the targets becomes the architecture of a cross compiler.
 bool tk_plan_export(tk_session *s, tk_export_form form, tk_target *targets, int target_count,
                     tk_export_plan *plan);
-bool tk_write_export(tk_session *s, const tk_export_plan *plan, tk_bytes module, tk_bytes *output);
+bool tk_write_export(const tk_export_plan *plan, const tk_writer *module, tk_sink sink);
 
 #endif

@@ -28,21 +28,24 @@ static bool may_be_taken(tk_arena *arena, const char *name) {
 
 typedef TK_LIST(const char *) names;
 
-static bool is_among(names list, const char *name) {
-  TK_EACH (other, list)
-    if (tk_equal(other, name)) return true;
-  return false;
+// Names are interned, so that their addresses tell them apart.
+static bool claim(const tk_contents *c, tk_map *taken, const char *name) {
+  const void *key = tk_string_attr(c->session->context, name).ptr;
+  if (tk_map_get(taken, key)) return false;
+  tk_map_put(c->arena, taken, key, key);
+  return true;
 }
 
 static names name_parameters(const tk_contents *c, const tk_function_record *function) {
   const tk_parameter_record *parameters = tk_records(c, function->parameters);
   names chosen = {0};
+  tk_map taken = {0};
   for (uint32_t p = 0; p < function->parameters.count; p++) {
     const char *name = tk_string_in(c, parameters[p].name);
     if (!tk_is_identifier(name) || *name == '_' || tk_starts_with(name, "tk_"))
       name = tk_format(c->arena, "arg%u", p);
     if (may_be_taken(c->arena, name)) name = tk_format(c->arena, "%s_", name);
-    while (is_among(chosen, name)) name = tk_format(c->arena, "%s_%u", name, p);
+    while (!claim(c, &taken, name)) name = tk_format(c->arena, "%s_%u", name, p);
     TK_PUSH(c->arena, chosen, name);
   }
   return chosen;

@@ -3,6 +3,7 @@
 #include "compiler/export/parts.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define PRINT(...) tk_append_format(c->arena, out, __VA_ARGS__)
 
@@ -136,13 +137,41 @@ static void print_program(const tk_contents *c, int index, tk_bytes *out) {
   PRINT("}\n");
 }
 
-// As words, which are aligned and which compilers read much faster than bytes.
-static void print_module(const tk_contents *c, tk_bytes *out) {
-  const uint64_t *words = (const uint64_t *)c->module.items;
-  PRINT("\nstatic const uint64_t words[] = {");
-  for (int w = 0; w < c->module.count / 8; w++)
-    PRINT("%s0x%" PRIx64 ",", w % 4 ? " " : "\n  ", words[w]);
-  PRINT("\n};\n");
+typedef struct {
+  tk_sink sink;
+  uint64_t count;
+} word_printer;
+
+// As words, which compilers read much faster than bytes. Each part of a module is whole words.
+static bool print_words(void *printer, const void *data, size_t size) {
+  word_printer *p = printer;
+  for (size_t at = 0; at < size;) {
+    char text[4096];
+    size_t length = 0;
+    for (uint64_t word; at < size && length + 32 < sizeof text; at += sizeof word) {
+      memcpy(&word, (const char *)data + at, sizeof word);
+      length += (size_t)snprintf(text + length, sizeof text - length, "%s0x%" PRIx64 ",",
+                                 p->count++ % 4 ? " " : "\n  ", word);
+    }
+    if (!tk_pour(p->sink, text, length)) return false;
+  }
+  return true;
+}
+
+static bool pour_module(const tk_contents *c, const char *self, tk_sink sink) {
+  tk_bytes text = {0}, *out = &text;
+  if (tk_is_appended(c)) {
+    PRINT("\nextern __attribute__((visibility(\"hidden\"))) const uint64_t words[] "
+          "__asm__(\"%s_words\");\n"
+          "__asm__(\".pushsection %s, \\\"a%s\\\"\\n%s_words: .quad 0\\n.popsection\");\n",
+          self, tk_module_section(c), tk_starts_with(tk_module_section(c), ".ldata") ? "w" : "",
+          self);
+    return tk_pour_bytes(sink, text);
+  }
+  PRINT("\n__attribute__((aligned(%d))) static const uint64_t words[] = {", TK_CONSTANT_ALIGNMENT);
+  word_printer printer = {sink};
+  return tk_pour_bytes(sink, text) && tk_pour_module(c->module, (tk_sink){print_words, &printer}) &&
+         tk_pour(sink, "\n};\n", 4);
 }
 
 // C has no constant for the distance between two objects, so the note is in assembly. The export is
@@ -155,8 +184,9 @@ static void print_export(const tk_contents *c, const char *self, tk_bytes *out) 
   }
   PRINT("\nextern __attribute__((visibility(\"hidden\"))) tk_export %s;\n", self);
   PRINT("__attribute__((used)) tk_export %s = {\n"
-        "  %d, (const char *)words + %u, words, sizeof words, %s, NULL};\n",
-        self, TK_EXPORT_VERSION, c->header->prefix.offset, c->hosts.count ? "programs" : "NULL");
+        "  %d, (const char *)words + %u, words, %" PRIu64 ", %s, NULL};\n",
+        self, TK_EXPORT_VERSION, c->header->prefix.offset, c->module->size,
+        c->hosts.count ? "programs" : "NULL");
   PRINT("\n__asm__(\".pushsection " TK_NOTE_SECTION ", \\\"a\\\", %%note\\n\"\n"
         "        \".balign 4\\n.long %zu, 4, %d\\n.asciz \\\"" TK_NOTE_OWNER "\\\"\\n\"\n"
         "        \".balign 4\\n.long %s - .\\n.popsection\");\n",
@@ -168,13 +198,14 @@ static void print_export(const tk_contents *c, const char *self, tk_bytes *out) 
         self);
 }
 
-tk_bytes tk_export_as_c(const tk_contents *c) {
+bool tk_pour_c(const tk_contents *c, tk_sink sink) {
   tk_bytes text = {0}, *out = &text;
   const char *self = tk_format(c->arena, "tk_export_of_%s", TK_AT(c->names, 0));
   PRINT("%s", prologue);
   print_operations(c, out);
   for (int h = 0; h < c->hosts.count; h++) print_program(c, h, out);
-  print_module(c, out);
+  if (!tk_pour_bytes(sink, text) || !pour_module(c, self, sink)) return false;
+  text = (tk_bytes){0};
   print_export(c, self, out);
   TK_EACH (name, c->names) {
     const char *entry = tk_format(
@@ -185,5 +216,5 @@ tk_bytes tk_export_as_c(const tk_contents *c) {
   }
   tk_print_tvm_ffi_c(c, self, out);
   PRINT("\n#ifdef __cplusplus\n}\n#endif\n");
-  return text;
+  return tk_pour_bytes(sink, text);
 }

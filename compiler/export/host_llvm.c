@@ -19,7 +19,7 @@ static void print_string(const tk_contents *c, const char *name, const char *dat
     unsigned char byte = (unsigned char)data[n];
     tk_append(c->arena, out, (char[]){'\\', digits[byte >> 4], digits[byte & 15]}, 3);
   }
-  PRINT("\", align 8\n");
+  PRINT("\", align %d\n", tk_equal(name, "module") ? TK_CONSTANT_ALIGNMENT : 8);
 }
 
 static void print_finder(const tk_contents *c, tk_bytes *out) {
@@ -172,14 +172,24 @@ static void print_program(const tk_contents *c, int index, tk_bytes *out) {
   PRINT("  unreachable\n}\n");
 }
 
+static bool print_module(const tk_contents *c, tk_bytes *out) {
+  if (tk_is_appended(c)) {
+    PRINT("@module = private constant i64 1, section \"%s\"\n", tk_module_section(c));
+    return true;
+  }
+  tk_printout module = {c->arena, {0}};
+  if (!tk_pour_module(c->module, tk_sink_into(&module))) return false;
+  print_string(c, "module", module.bytes.items, (size_t)module.bytes.count, out);
+  return true;
+}
+
 static void print_export(const tk_contents *c, tk_bytes *out) {
   int count = c->hosts.count;
-  print_string(c, "module", c->module.items, (size_t)c->module.count, out);
   PRINT("@programs = private constant [%d x ptr] [", count);
   for (int h = 0; h < count; h++) PRINT("%sptr @host_%d", h ? ", " : "", h);
   PRINT("]\n@export = internal global {i64, ptr, ptr, i64, ptr, ptr} {i64 %d, ptr getelementptr "
-        "(i8, ptr @module, i64 %u), ptr @module, i64 %d, ptr %s, ptr null}\n",
-        TK_EXPORT_VERSION, c->header->prefix.offset, c->module.count, count ? "@programs" : "null");
+        "(i8, ptr @module, i64 %u), ptr @module, i64 %" PRIu64 ", ptr %s, ptr null}\n",
+        TK_EXPORT_VERSION, c->header->prefix.offset, c->module->size, count ? "@programs" : "null");
   PRINT("@note = private constant {i32, i32, i32, [4 x i8], i32} {i32 %zu, i32 4, i32 %d, [4 x i8] "
         "c\"" TK_NOTE_OWNER "\\00\\00\", i32 trunc (i64 sub (i64 ptrtoint (ptr @export to i64), "
         "i64 ptrtoint (ptr getelementptr inbounds (i8, ptr @note, i64 %zu) to i64)) to i32)}, "
@@ -203,8 +213,7 @@ static void print_export(const tk_contents *c, tk_bytes *out) {
         offsetof(tk_export, users));
 }
 
-static tk_bytes print_all(const tk_contents *c) {
-  tk_bytes text = {0}, *out = &text;
+static bool print_all(const tk_contents *c, tk_bytes *out) {
   print_finder(c, out);
   print_helpers(c, out);
   for (int h = 0; h < c->hosts.count; h++) print_program(c, h, out);
@@ -217,7 +226,7 @@ static tk_bytes print_all(const tk_contents *c) {
           "}\n",
           name, offsetof(tk_runtime, call), name_at);
   tk_print_tvm_ffi_llvm(c, "export", out);
-  return text;
+  return print_module(c, out);
 }
 
 static void replace_module(tk_llvm *llvm, tk_bytes text) {
@@ -236,11 +245,13 @@ static void replace_module(tk_llvm *llvm, tk_bytes text) {
 
 bool tk_export_through_llvm(const tk_contents *c, tk_bytes *object) {
   tk_session *s = c->session;
+  tk_bytes text = {0};
+  if (!print_all(c, &text)) return false;
   MlirModule empty = mlirModuleCreateEmpty(mlirLocationUnknownGet(s->context));
   tk_llvm llvm = {0};
   bool ok = tk_llvm_open(s, mlirModuleGetOperation(empty), c->plan->machine->triple,
                          c->plan->machine->llvm_cpu, "", &llvm);
-  if (ok) replace_module(&llvm, print_all(c));
+  if (ok) replace_module(&llvm, text);
   ok = ok && tk_llvm_optimize(s, &llvm, passes) && tk_llvm_emit(s, &llvm, TK_FORM_IMAGE, object);
   tk_llvm_close(&llvm);
   mlirModuleDestroy(empty);

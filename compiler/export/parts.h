@@ -3,6 +3,7 @@
 #define TK_COMPILER_EXPORT_PARTS_H
 
 #include "compiler/export/export.h"
+#include "compiler/sinks.h"
 
 #include <tk/export.h>
 
@@ -22,14 +23,15 @@ typedef struct {
   tk_session *session;
   tk_arena *arena;
   const tk_export_plan *plan;
-  tk_bytes module;
+  const tk_writer *module;
   const tk_module_header *header;
   TK_LIST(const char *) names;  // of the functions, each with the prefix and fit for an identifier
   TK_LIST(tk_host) hosts;       // the programs to make native, in the order of tk_export.programs
+  tk_bytes object;              // once it is made: all of it, or all but the module
 } tk_contents;
 
 static inline const void *tk_records(const tk_contents *c, tk_span span) {
-  return c->module.items + span.offset;
+  return c->module->bytes.items + span.offset;
 }
 
 static inline const char *tk_string_in(const tk_contents *c, tk_string string) {
@@ -48,18 +50,26 @@ const char *tk_comment(tk_arena *arena, const char *text);
 void tk_print_tvm_ffi_c(const tk_contents *c, const char *self, tk_bytes *out);
 void tk_print_tvm_ffi_llvm(const tk_contents *c, const char *self, tk_bytes *out);
 
-tk_bytes tk_export_as_c(const tk_contents *c);
+bool tk_pour_c(const tk_contents *c, tk_sink sink);
 bool tk_export_through_llvm(const tk_contents *c, tk_bytes *object);
 tk_bytes tk_export_header(const tk_contents *c);
-tk_bytes tk_pack_archive(const tk_contents *c, tk_bytes object);
-tk_bytes tk_pack_tar(const tk_contents *c, tk_bytes object);
+bool tk_pour_archive(const tk_contents *c, tk_sink sink);
+bool tk_pour_tar(const tk_contents *c, tk_sink sink);
+
+// object.c. No compiler sees a large module. It makes an object with a stand-in for the section of
+// this name, and the module is appended to that file.
+bool tk_is_appended(const tk_contents *c);
+const char *tk_module_section(const tk_contents *c);
+bool tk_make_room_for_module(tk_contents *c);
+uint64_t tk_object_size(const tk_contents *c);
+bool tk_pour_object(const tk_contents *c, tk_sink sink);
 
 // The C compiler. `text` is a program's name, perhaps with arguments.
 tk_command tk_cc_command(tk_arena *arena, const char *text);
 // NULL after an error.
 const char *tk_cc_triple(tk_session *s, tk_command cc);
-// `file` names the input, so that its extension tells the language.
-bool tk_run_cc(tk_session *s, tk_command cc, tk_command flags, const char *file, tk_bytes input,
-               tk_bytes *output);
+// `file` names the input, so that its extension tells the language, and `pour` gives its contents.
+bool tk_run_cc(const tk_contents *c, tk_command cc, tk_command flags, const char *file,
+               bool (*pour)(const tk_contents *, tk_sink), tk_sink output);
 
 #endif

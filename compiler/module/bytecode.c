@@ -90,6 +90,14 @@ static void write_alloc(tk_assembly *p, MlirOperation op) {
   tk_assign(p, memref, buffer);
 }
 
+static bool write_constant(tk_assembly *p, int parameter) {
+  int number = tk_number_constant(p->w, p->function, parameter);
+  int buffer = tk_passed_count(p->function) + p->temporaries++;
+  tk_put(p, TK_OP_DATA, buffer, number, 0, 0);
+  tk_assign(p, tk_argument(tk_body(p->function), parameter), buffer);
+  return number >= 0;
+}
+
 static bool write_launch(tk_assembly *p, MlirOperation op) {
   TK_EACH (launch, p->launches) {
     if (!tk_equal(tk_string_of(launch, "sym_name"), tk_string_of(op, "callee"))) continue;
@@ -243,7 +251,7 @@ bool tk_write_program(tk_writer *w, MlirOperation function, tk_ops launches,
   int all = parameters.count;
   parameters.count = tk_passed_count(function);
   for (int constant = parameters.count; constant < all; constant++)
-    if (!tk_write_constant(&p, constant)) return false;
+    if (!write_constant(&p, constant)) return false;
   TK_EACH (parameter, parameters)
     tk_assign(&p, parameter,
               tk_is_memref(parameter) ? parameter_at

@@ -44,9 +44,4 @@ bool tk_write_value(tk_assembly *p, MlirOperation op);
 
 bool tk_write_host_call(tk_assembly *p, MlirOperation call);
 
-// --- constants.c ---------------------------------------------------------------------------------
-
-// Gives a parameter that has tk.constant its buffer.
-bool tk_write_constant(tk_assembly *p, int parameter);
-
 #endif

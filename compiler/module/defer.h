@@ -8,7 +8,6 @@
 
 bool tk_needs_compiler_to_finish(const tk_target *target);
 // `source` is as it was read.
-tk_device_half tk_defer(tk_arena *arena, MlirOperation source, const tk_target *target,
-                        const tk_compile_options *options);
+bool tk_defer(tk_writer *w, MlirOperation source, const tk_target *target, tk_device_half *half);
 
 #endif

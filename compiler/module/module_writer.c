@@ -23,8 +23,9 @@ tk_string tk_write_string(tk_writer *w, const char *text) {
   return string;
 }
 
-tk_writer tk_open_writer(tk_arena *arena, int64_t static_count) {
-  tk_writer w = {.arena = arena,
+tk_writer tk_open_writer(tk_session *s, int64_t static_count) {
+  tk_writer w = {.session = s,
+                 .arena = &s->arena,
                  .header = {.version = TK_MODULE_VERSION, .static_count = (uint64_t)static_count}};
   memcpy(w.header.magic, TK_MODULE_MAGIC, TK_MODULE_MAGIC_SIZE);
   tk_write_records(&w, &w.header, 1, sizeof w.header);
@@ -105,12 +106,11 @@ bool tk_write_image(tk_writer *w, MlirOperation module, const tk_target *target,
   return true;
 }
 
-tk_bytes tk_close_writer(tk_writer *w) {
+void tk_close_writer(tk_writer *w) {
   w->header.images = TK_WRITE(w, w->images);
-  align(w);
+  w->header.more = tk_write_constants(w);
   w->header.size = (uint32_t)w->bytes.count;
   memcpy(w->bytes.items, &w->header, sizeof w->header);
   w->header.checksum = tk_module_checksum(w->bytes.items, w->header.size);
   memcpy(w->bytes.items, &w->header, sizeof w->header);
-  return w->bytes;
 }

@@ -5,21 +5,29 @@
 
 #include <tk/runtime.h>
 
-typedef TK_LIST(const char *) names;
+typedef struct {
+  MlirContext context;
+  TK_LIST(const char *) all;
+  tk_map numbers;  // by the interned name
+} names;
 
 static int find_size(names sizes, const char *name) {
-  TK_EACH (size, sizes)
-    if (tk_equal(size, name)) return size_at;
-  return -1;
+  const int *number = tk_map_get(&sizes.numbers, tk_string_attr(sizes.context, name).ptr);
+  return number ? *number : -1;
 }
 
-static names collect_sizes(tk_arena *arena, MlirOperation function) {
-  names sizes = {0};
-  for (int p = 0; p < tk_passed_count(function); p++) {
+static names collect_sizes(tk_arena *arena, MlirOperation function, int parameter_count) {
+  names sizes = {mlirOperationGetContext(function)};
+  for (int p = 0; p < parameter_count; p++) {
     tk_shape shape = tk_named_shape(arena, function, p);
     TK_EACH (extent, shape)
-      TK_EACH (term, extent.terms)
-        if (term.size && find_size(sizes, term.size) < 0) TK_PUSH(arena, sizes, term.size);
+      TK_EACH (term, extent.terms) {
+        if (!term.size || find_size(sizes, term.size) >= 0) continue;
+        int *number = TK_NEW(arena, int, 1);
+        *number = sizes.all.count;
+        tk_map_put(arena, &sizes.numbers, tk_string_attr(sizes.context, term.size).ptr, number);
+        TK_PUSH(arena, sizes.all, term.size);
+      }
   }
   return sizes;
 }
@@ -80,18 +88,26 @@ static void describe_type(MlirType type, tk_parameter_record *record) {
   record->type_lanes = value.type_lanes;
 }
 
-static void describe_access(MlirOperation function, int p, tk_parameter_record *records) {
+static void describe_access(tk_writer *w, MlirOperation function, int p,
+                            tk_parameter_record *record) {
   MlirAttribute recorded = tk_argument_attribute(function, p, "tk.access");
   const char *access = recorded.ptr ? tk_text(recorded) : "read write";
-  records[p].access = (uint8_t)((strstr(access, "read") ? TK_ACCESS_READ : 0) |
-                                (strstr(access, "write") ? TK_ACCESS_WRITE : 0));
+  record->access = (uint8_t)((strstr(access, "read") ? TK_ACCESS_READ : 0) |
+                             (strstr(access, "write") ? TK_ACCESS_WRITE : 0));
   MlirAttribute twins = tk_argument_attribute(function, p, "tk.in_place");
+  TK_LIST(uint16_t) beyond_mask = {0};
+  int count = tk_passed_count(function);
   for (int i = 0; twins.ptr && i < mlirDenseArrayGetNumElements(twins); i++) {
     int64_t twin = mlirDenseI64ArrayGetElement(twins, i);
-    if (twin < 0 || twin >= tk_passed_count(function)) continue;
-    records[p].in_place |= UINT64_C(1) << twin;
-    records[twin].in_place |= UINT64_C(1) << p;
+    if (twin < 0 || twin >= count) continue;
+    if (twin < 64)
+      record->in_place |= UINT64_C(1) << twin;
+    else
+      TK_PUSH(w->arena, beyond_mask, (uint16_t)twin);
   }
+  tk_parameter_extension more = {TK_WRITE(w, beyond_mask), tk_is_fixed_parameter(function, p)};
+  if (more.in_place.count || more.is_bound)
+    record->more = tk_write_records(w, &more, sizeof more, 1);
 }
 
 static tk_span write_flops(tk_writer *w, MlirOperation function, names sizes) {
@@ -104,10 +120,10 @@ static tk_span write_flops(tk_writer *w, MlirOperation function, names sizes) {
 }
 
 bool tk_write_signature(tk_writer *w, MlirOperation function, tk_function_record *record) {
-  names sizes = collect_sizes(w->arena, function);
+  names sizes = collect_sizes(w->arena, function, tk_passed_count(function));
   tk_values parameters = tk_arguments(w->arena, tk_body(function), 0);
   parameters.count = tk_passed_count(function);
-  if (sizes.count > TK_MAX_SIZES || parameters.count > TK_MAX_PARAMETERS)
+  if (sizes.all.count > TK_MAX_SIZES || parameters.count > TK_MAX_PARAMETERS)
     return tk_error(function, "a function may have at most %d parameters and %d dynamic extents",
                     TK_MAX_PARAMETERS, TK_MAX_SIZES);
   tk_parameter_record *records = TK_NEW(w->arena, tk_parameter_record, parameters.count);
@@ -118,13 +134,13 @@ bool tk_write_signature(tk_writer *w, MlirOperation function, tk_function_record
     own->dimensions = write_dimensions(w, function, parameter_at, sizes);
     own->size = -1;
     if (own->is_tensor)
-      describe_access(function, parameter_at, records);
+      describe_access(w, function, parameter_at, own);
     else if (own->type_code == kDLInt)
       own->size = (int16_t)find_size(
           sizes, tk_text(tk_argument_attribute(function, parameter_at, "tk.name")));
   }
   TK_LIST(tk_string) size_names = {0};
-  TK_EACH (size, sizes) TK_PUSH(w->arena, size_names, tk_write_string(w, size));
+  TK_EACH (size, sizes.all) TK_PUSH(w->arena, size_names, tk_write_string(w, size));
 
   record->name = tk_write_string(w, tk_string_of(function, "sym_name"));
   record->parameters = tk_write_records(w, records, parameters.count, sizeof *records);

@@ -2,7 +2,8 @@
 // way kernels take their arguments.
 //
 // A module is little-endian. It starts with a tk_module_header, and every other record is reached
-// through a tk_span. Records start at multiples of 8, and padding is zero.
+// through a tk_span. Records start at multiples of 8, and padding is zero. After the records come
+// the bytes of the constants, and last a tk_constant_sum for each constant.
 //
 // Records keep their size for good. One that may grow ends in `more`: bytes that hold its later
 // fields, each of which is zero where they run out. A reader ignores those
@@ -18,10 +19,12 @@
 
 enum {
   TK_MODULE_MAGIC_SIZE = 8,
-  TK_MODULE_VERSION = 1,
-  TK_MAX_PARAMETERS = 64,
+  TK_MODULE_VERSION = 2,
+  TK_MAX_PARAMETERS = 16384,
+  TK_MAX_CALLBACK_ARGUMENTS = 64,
+  TK_MAX_CONSTANTS = 65536,
   TK_MAX_RANK = 16,
-  TK_MAX_SIZES = 256,
+  TK_MAX_SIZES = 16384,
   TK_MAX_EXPRESSION_DEPTH = 32,
   TK_MAX_KERNEL_ARGUMENTS = 256,
   TK_MAX_STATICS = 65535,
@@ -39,27 +42,79 @@ typedef tk_span tk_string;
 typedef struct {
   char magic[TK_MODULE_MAGIC_SIZE];
   uint32_t version;
-  uint32_t size;      // of the whole module, in bytes; a multiple of 8
+  uint32_t size;      // of the header and the records, in bytes; a multiple of 8
   uint64_t checksum;  // tk_module_checksum
   tk_string prefix;
   tk_span functions;      // tk_function_record
   tk_span images;         // tk_image_record
   uint64_t static_count;  // the slots of tk.static_handle and tk.once, which all images share
-  tk_span more;
+  tk_span more;           // a tk_module_extension
 } tk_module_header;
 
-// Covers all that follows the checksum field. Each step is a bijection of the running value, so a
-// change within one word always shows. It detects damage, not tampering.
+// From version 2.
+typedef struct {
+  tk_span constants;  // tk_constant_record
+  uint64_t size;      // of the whole module, in bytes
+} tk_module_extension;
+
+// A step is a bijection of the running value, so a change within one word always shows. That
+// detects damage, not tampering.
+static inline uint64_t tk_checksum_step(uint64_t sum, const unsigned char *bytes) {
+  uint64_t word;
+  __builtin_memcpy(&word, bytes, sizeof word);
+  sum = (sum ^ word) * 0x9e3779b97f4a7c15U;
+  return sum ^ (sum >> 32);
+}
+
+// Covers the records: all that follows the checksum field, up to the header's `size`.
 static inline uint64_t tk_module_checksum(const void *module, size_t size) {
   const unsigned char *bytes = (const unsigned char *)module;
   uint64_t sum = size;
-  for (size_t at = offsetof(tk_module_header, prefix); at + 8 <= size; at += 8) {
-    uint64_t word;
-    __builtin_memcpy(&word, bytes + at, sizeof word);
-    sum = (sum ^ word) * 0x9e3779b97f4a7c15U;
-    sum ^= sum >> 32;
+  for (size_t at = offsetof(tk_module_header, prefix); at + 8 <= size; at += 8)
+    sum = tk_checksum_step(sum, bytes + at);
+  return sum;
+}
+
+// --- Constants -----------------------------------------------------------------------------------
+
+// Stored bytes start at a multiple of this, and zeros pad them to the next. Large ones start a
+// page.
+enum { TK_CONSTANT_ALIGNMENT = 64, TK_CONSTANT_PAGE = 4096 };
+
+typedef struct {
+  tk_string name;     // of its dense_resource; may be empty
+  uint64_t offset;    // of its bytes; 0 in finished code, for the deferred module's of this name
+  uint64_t stored;    // the bytes that are there, which repeat to fill `size`
+  uint64_t size;      // in bytes
+  uint64_t is_state;  // if 1, each device has a copy that programs may write
+  tk_span more;
+} tk_constant_record;
+
+// Four running values, so that it keeps up with memory.
+typedef struct {
+  uint64_t a, b, c, d;
+} tk_constant_sum;
+
+static inline tk_constant_sum tk_constant_sum_start(uint64_t stored) {
+  tk_constant_sum sum = {stored, stored, stored, stored};
+  return sum;
+}
+
+// Takes the stored bytes with their padding, in any parts that are multiples of 32 bytes.
+static inline tk_constant_sum tk_constant_sum_add(tk_constant_sum sum, const void *part,
+                                                  size_t size) {
+  const unsigned char *bytes = (const unsigned char *)part;
+  for (size_t at = 0; at < size; at += sizeof sum) {
+    sum.a = tk_checksum_step(sum.a, bytes + at);
+    sum.b = tk_checksum_step(sum.b, bytes + at + 8);
+    sum.c = tk_checksum_step(sum.c, bytes + at + 16);
+    sum.d = tk_checksum_step(sum.d, bytes + at + 24);
   }
   return sum;
+}
+
+static inline uint64_t tk_padded_size(uint64_t stored) {
+  return (stored + TK_CONSTANT_ALIGNMENT - 1) / TK_CONSTANT_ALIGNMENT * TK_CONSTANT_ALIGNMENT;
 }
 
 // --- The signature table -------------------------------------------------------------------------
@@ -106,8 +161,14 @@ typedef struct {
   uint8_t is_tensor;
   uint8_t access;  // TK_ACCESS_*
   int16_t size;    // the size that this integer scalar gives its value to, or -1
-  tk_span more;
+  tk_span more;    // a tk_parameter_extension
 } tk_parameter_record;
+
+// From version 2.
+typedef struct {
+  tk_span in_place;   // uint16_t: further such parameters, of any number
+  uint64_t is_bound;  // if 1, the setup for bound parameters may read it
+} tk_parameter_extension;
 
 typedef struct {
   tk_string name;
@@ -169,8 +230,9 @@ typedef enum {
   TK_OP_STATIC_STORE,    // that word = r[a]
   TK_OP_ONCE_BEGIN,  // r[to] = whether slot `immediate` is not yet done; if so, others wait for it
   TK_OP_ONCE_END,    // it is done, once the device is. A program that ends sooner leaves it undone
-  TK_OP_DATA,  // buffer `to` = the module's constant number a, whose bytes are at tk_data_span
-  TK_OP_SAME,  // r[to] = whether buffers a and b have their element 0 at the same address
+  TK_OP_DATA,        // buffer `to` = the module's constant number a; in version 1, at tk_data_span
+  TK_OP_SAME,        // r[to] = whether buffers a and b have their element 0 at the same address
+  TK_OP_KEPT,        // buffer `to` = kept buffer a of the setup of level b
   TK_OP_COUNT
 } tk_opcode;
 
@@ -204,7 +266,7 @@ typedef struct {
 
 typedef struct {
   tk_string name;
-  tk_span arguments;       // tk_value_record; at most TK_MAX_PARAMETERS
+  tk_span arguments;       // tk_value_record; at most TK_MAX_CALLBACK_ARGUMENTS
   tk_value_record result;  // all zero if there is none
   tk_span more;
 } tk_callback_record;
@@ -216,8 +278,22 @@ typedef struct {
   tk_span callbacks;     // tk_callback_record
   uint32_t register_count;
   uint32_t temporary_count;
-  tk_span more;
+  tk_span more;  // a tk_program_extension
 } tk_program_record;
+
+// A setup is a program that fills buffers for later programs to read. The first level depends only
+// on constants, and runs once for each device. The second depends on bound parameters too.
+typedef enum { TK_SETUP_DEVICE, TK_SETUP_BOUND, TK_SETUP_LEVELS } tk_setup_level;
+
+typedef struct {
+  tk_program_record program;  // has no instructions if there is nothing to do
+  tk_span kept;               // int64_t: the size of each buffer, in bytes
+} tk_setup_record;
+
+// From version 2.
+typedef struct {
+  tk_setup_record setups[TK_SETUP_LEVELS];
+} tk_program_extension;
 
 // --- Device code ---------------------------------------------------------------------------------
 

@@ -32,6 +32,9 @@ typedef struct {
   const char *name;  // the file's, for messages
   const void *data;
   size_t size;
+  // Says that `data` is a read-only mapping of a file, whose pages the compiler may release as it
+  // goes. Weights are then never resident all at once.
+  bool is_mapped;
 } tk_source;
 
 typedef struct {
@@ -60,6 +63,10 @@ typedef struct {
   bool no_device;
   // Keep CPU and ROCm code as IR, for this library to finish at the first call.
   bool defer;
+  // Marks parameters of the public functions as tk.bound. Each is a name, a pattern as for fnmatch,
+  // a position, or a range of positions such as "2..9" or "2..".
+  const char *const *bound;
+  size_t bound_count;
 } tk_compile_options;
 
 typedef struct {
@@ -70,6 +77,15 @@ typedef struct {
 // Returns false after reporting at least one error.
 TK_API bool tk_compile(const tk_source *source, const tk_compile_options *options,
                        TK_GIVE tk_output *output);
+
+// Takes the output part by part. A failure ends the compilation, and is the sink's to report.
+typedef struct {
+  bool (*write)(void *user, const void *data, size_t size);
+  void *user;
+} tk_sink;
+
+// The same, without holding the output in memory. After a failure the sink may have had a part.
+TK_API bool tk_compile_to(const tk_source *source, const tk_compile_options *options, tk_sink sink);
 
 #ifdef __cplusplus
 }

@@ -104,7 +104,8 @@ TK_API const char *tk_type_name(DLDataType type, char text[TK_TYPE_NAME_SIZE]);
 typedef struct tk_module tk_module;
 typedef struct tk_function tk_function;  // lasts as long as its module
 
-// Each takes a module file or an exported shared library.
+// Each takes a module file or an exported shared library. The first maps large constants from the
+// file: replace it by renaming another over it, since calls fail once it has been written to.
 TK_API tk_status tk_module_load(const char *path, TK_GIVE tk_module **module);
 // Copies the bytes.
 TK_API tk_status tk_module_load_bytes(const void *bytes, size_t size, TK_GIVE tk_module **module);
@@ -177,7 +178,7 @@ TK_API double tk_function_flops(const tk_function *function, const int64_t *size
 
 // --- Calls ---------------------------------------------------------------------------------------
 
-// The last two are for callbacks alone.
+// A pointer is for callbacks alone, and the last for callbacks and tk_bind.
 typedef enum { TK_ARG_TENSOR, TK_ARG_INT, TK_ARG_FLOAT, TK_ARG_POINTER, TK_ARG_NONE } tk_arg_kind;
 
 typedef struct {
@@ -213,9 +214,24 @@ static inline tk_arg tk_arg_pointer(void *pointer) {
   return arg;
 }
 
+static inline tk_arg tk_arg_none(void) {
+  tk_arg arg = {TK_ARG_NONE, {NULL}};
+  return arg;
+}
+
 // Runs the function on the device of its tensors. The arguments and the device's limits are checked
 // first, and a refused call writes nothing. A GPU may still be at work on return.
 TK_API tk_status tk_call(const tk_function *function, const tk_arg *args, size_t count);
+
+// Gives a function that takes only the arguments for which `args` has tk_arg_none(). If that binds
+// all the parameters marked tk.bound, what depends only on those is computed now, and kept.
+//
+// What the function only reads is taken by value: on return, the caller may change or free it. A
+// tensor that it writes is taken by reference, and its memory must outlast the bound function.
+TK_API tk_status tk_bind(const tk_function *function, const tk_arg *args, size_t count,
+                         TK_GIVE tk_function **bound);
+// For what tk_bind gave. It must come before the module is destroyed.
+TK_API void tk_function_destroy(TK_TAKE tk_function *bound);
 
 // --- Callbacks -----------------------------------------------------------------------------------
 

@@ -13,8 +13,8 @@ static bool is_scalar_or_pointer(MlirType type) {
 }
 
 static bool check_callback(MlirOperation call) {
-  if (tk_operand_count(call) > TK_MAX_PARAMETERS)
-    return tk_error(call, "a callback takes at most %d arguments", TK_MAX_PARAMETERS);
+  if (tk_operand_count(call) > TK_MAX_CALLBACK_ARGUMENTS)
+    return tk_error(call, "a callback takes at most %d arguments", TK_MAX_CALLBACK_ARGUMENTS);
   for (int i = 0; i < tk_operand_count(call); i++) {
     MlirValue argument = tk_operand(call, i);
     if (!tk_is_memref(argument) && !is_scalar_or_pointer(tk_type(argument)))

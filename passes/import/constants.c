@@ -53,6 +53,9 @@ static MlirValue constant_parameter(constants *c, MlirAttribute elements) {
 
 // Null after an error.
 static MlirAttribute elements_of(MlirOperation op, MlirAttribute value) {
+  if (mlirAttributeIsADenseResourceElements(value) &&
+      tk_byte_size(mlirAttributeGetType(value)) > TK_SMALL_CONSTANT_BYTES)
+    return value;
   MlirAttribute dense = tk_bridge_dense_elements(value);
   if (!dense.ptr)
     tk_error(op, "cannot import this constant: its elements are neither dense nor a resource that "

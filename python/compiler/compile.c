@@ -1,58 +1,90 @@
 // tkernel._compiler: tk_compile, without the GIL. Importing it loads libtkcompiler and MLIR.
 #include <Python.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <tk/compiler.h>
+#include <unistd.h>
 
 static void collect(void *stream, const char *message) { fputs(message, stream); }
 
-// Gives the output, or None, and the messages.
-static PyObject *run(const tk_source *source, tk_compile_options options) {
+typedef struct {
+  int descriptor, error;
+} output_file;
+
+static bool write_part(void *user, const void *data, size_t size) {
+  output_file *file = user;
+  for (size_t done = 0; done < size && !file->error;) {
+    ssize_t count = write(file->descriptor, (const char *)data + done, size - done);
+    if (count >= 0)
+      done += (size_t)count;
+    else if (errno != EINTR)
+      file->error = errno;
+  }
+  return !file->error;
+}
+
+// Gives whether it succeeded, and the messages.
+static PyObject *run(const tk_source *source, tk_compile_options options, output_file file) {
   char *messages = NULL;
   size_t size = 0;
   FILE *stream = open_memstream(&messages, &size);
   if (!stream) return PyErr_NoMemory();
   options.report = collect;
   options.user = stream;
-  tk_output output;
   PyThreadState *thread = PyEval_SaveThread();
-  tk_compile(source, &options, &output);
+  bool ok = tk_compile_to(source, &options, (tk_sink){write_part, &file});
   PyEval_RestoreThread(thread);
-  PyObject *result = fclose(stream) ? PyErr_NoMemory()
-                                    : Py_BuildValue("(y#y#)", output.data, (Py_ssize_t)output.size,
-                                                    messages, (Py_ssize_t)size);
-  free(output.data);
+  PyObject *result = NULL;
+  if (fclose(stream))
+    PyErr_NoMemory();
+  else if ((errno = file.error))
+    PyErr_SetFromErrno(PyExc_OSError);
+  else
+    result = Py_BuildValue("(Ny#)", PyBool_FromLong(ok), messages, (Py_ssize_t)size);
   free(messages);
   return result;
 }
 
+// They last as long as the tuple. NULL after an error.
+static const char **strings_of(PyObject *tuple, size_t *count) {
+  *count = (size_t)PyTuple_Size(tuple);
+  const char **strings = (const char **)PyMem_Calloc(*count, sizeof *strings);
+  if (!strings) PyErr_NoMemory();
+  for (size_t n = 0; strings && n < *count; n++) {
+    if (PyArg_Parse(PyTuple_GetItem(tuple, (Py_ssize_t)n), "s", &strings[n])) continue;
+    PyMem_Free((void *)strings);
+    return NULL;
+  }
+  return strings;
+}
+
 static PyObject *compile(PyObject *module, PyObject *arguments) {
   (void)module;
-  tk_source source;
   tk_compile_options options = {0};
-  Py_ssize_t size;
-  PyObject *names;
-  int bounds_checks, defer, no_device, system_lib, debug, strip;
-  if (!PyArg_ParseTuple(arguments, "y#yO!szzpppppp", &source.data, &size, &source.name,
-                        &PyTuple_Type, &names, &options.emit, &options.host, &options.cc,
-                        &bounds_checks, &defer, &no_device, &system_lib, &debug, &strip))
+  output_file file = {0};
+  Py_buffer text;
+  const char *name;
+  PyObject *targets, *bound;
+  int is_mapped, bounds_checks, defer, no_device, system_lib, debug, strip;
+  if (!PyArg_ParseTuple(arguments, "iy*pyO!O!szzpppppp", &file.descriptor, &text, &is_mapped, &name,
+                        &PyTuple_Type, &targets, &PyTuple_Type, &bound, &options.emit,
+                        &options.host, &options.cc, &bounds_checks, &defer, &no_device, &system_lib,
+                        &debug, &strip))
     return NULL;
-  source.size = (size_t)size;
+  tk_source source = {name, text.buf, (size_t)text.len, is_mapped};
   options.bounds_checks = bounds_checks;
   options.defer = defer;
   options.no_device = no_device;
   options.system_lib = system_lib;
   options.debug = debug;
   options.strip = strip;
-  options.target_count = (size_t)PyTuple_Size(names);
-  const char **targets = (const char **)PyMem_Calloc(options.target_count, sizeof *targets);
-  if (!targets) return PyErr_NoMemory();
-  options.targets = targets;
-  bool ok = true;
-  for (size_t t = 0; ok && t < options.target_count; t++)
-    ok = PyArg_Parse(PyTuple_GetItem(names, (Py_ssize_t)t), "s", &targets[t]);
-  PyObject *result = ok ? run(&source, options) : NULL;
-  PyMem_Free((void *)targets);
+  options.targets = strings_of(targets, &options.target_count);
+  if (options.targets) options.bound = strings_of(bound, &options.bound_count);
+  PyObject *result = options.bound ? run(&source, options, file) : NULL;
+  PyMem_Free((void *)options.targets);
+  PyMem_Free((void *)options.bound);
+  PyBuffer_Release(&text);
   return result;
 }
 

@@ -15,6 +15,14 @@ static bool find_type_code(const char *format, uint8_t *code) {
   return strchr("bhilqnBHILQN", *format);
 }
 
+// DLPack counts strides in elements, so it cannot describe a field of a packed record.
+static bool gather(tk_py_loan *loan) {
+  loan->tensor.data = loan->copy = PyMem_Malloc((size_t)loan->buffer.len);
+  loan->tensor.strides = NULL;
+  if (!loan->copy) return PyErr_NoMemory();
+  return PyBuffer_ToContiguous(loan->copy, &loan->buffer, loan->buffer.len, 'C') == 0;
+}
+
 static bool describe(tk_py_loan *loan) {
   const Py_buffer *buffer = &loan->buffer;
   const char *format = buffer->format ? buffer->format : "B";
@@ -25,9 +33,11 @@ static bool describe(tk_py_loan *loan) {
                         format);
   if (buffer->ndim > TK_PY_MAX_RANK)
     return tk_py_refuse("its rank, %d, is more than tk's limit", buffer->ndim);
+  bool is_ragged = false;
   int shift = __builtin_ctzll((uint64_t)buffer->itemsize);
   for (int d = 0; d < buffer->ndim && buffer->strides; d++) {
-    if (buffer->strides[d] & (buffer->itemsize - 1) && buffer->shape[d] > 1)
+    is_ragged |= buffer->strides[d] & (buffer->itemsize - 1) && buffer->shape[d] > 1;
+    if (is_ragged && !loan->may_copy)
       return tk_py_refuse("expected stride %d to be whole elements, but got %zd bytes", d,
                           buffer->strides[d]);
     loan->strides[d] = buffer->strides[d] >> shift;
@@ -39,7 +49,7 @@ static bool describe(tk_py_loan *loan) {
                             .shape = buffer->shape,
                             .strides = buffer->strides ? loan->strides : NULL};
   loan->is_read_only = buffer->readonly;
-  return true;
+  return !is_ragged || gather(loan);
 }
 
 bool tk_py_borrow_buffer(PyObject *object, tk_py_loan *loan) {

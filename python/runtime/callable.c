@@ -7,10 +7,13 @@ typedef struct {
   const tk_signature *signature;
 } callable;
 
+enum { STACK_PARAMETERS = 64 };
+
 typedef struct {
-  tk_arg args[TK_MAX_PARAMETERS];
-  tk_py_loan loans[TK_MAX_PARAMETERS];
+  tk_arg *args;
+  tk_py_loan *loans;
   size_t loan_count;
+  tk_function **bound;  // if the arguments are to be bound, where None leaves one out
 } converted;
 
 _Thread_local tk_py_call *tk_py_current_call;
@@ -47,27 +50,15 @@ bool tk_py_to_scalar(PyObject *object, const DLDataType *type, tk_arg *arg) {
   return ok;
 }
 
-static bool is_misaligned(const Py_buffer *buffer) {
-  return buffer->obj && (uintptr_t)buffer->buf & (uintptr_t)(buffer->itemsize - 1);
-}
-
-// An array that was unpickled in place, as Dask's are, may lie at any address. No kernel can read
-// that, and a copy of an input changes nothing.
-static bool borrow_input(PyObject *object, tk_py_loan *loan) {
-  if (!tk_py_borrow(object, loan)) return false;
-  if (!is_misaligned(&loan->buffer)) return true;
-  tk_py_give_back(loan);
-  PyObject *copy = tk_py_invoke("tkernel.lenders", "aligned_copy", "(O)", object);
-  bool ok = copy && tk_py_borrow(copy, loan);  // a buffer holds its object
-  Py_XDECREF(copy);
-  return ok;
-}
-
 static bool convert(PyObject *object, const tk_parameter *parameter, tk_arg *arg, converted *c) {
+  if (c->bound && object == Py_None) {
+    *arg = tk_arg_none();
+    return true;
+  }
   if (!parameter->is_tensor) return tk_py_to_scalar(object, &parameter->type, arg);
   tk_py_loan *loan = &c->loans[c->loan_count];
   bool is_written = parameter->access & TK_ACCESS_WRITE;
-  if (!(is_written ? tk_py_borrow(object, loan) : borrow_input(object, loan))) return false;
+  if (!(is_written ? tk_py_borrow(object, loan) : tk_py_borrow_input(object, loan))) return false;
   c->loan_count++;
   *arg = tk_arg_tensor(&loan->tensor);
   return !(loan->is_read_only && is_written) ||
@@ -88,7 +79,9 @@ static PyObject *convert_all(const tk_signature *signature, PyObject *arguments,
 
 static tk_status call_in_order(const tk_function *function, const converted *c, size_t count) {
   tk_status status = tk_py_before_use(c->loans, c->loan_count);
-  if (!status) status = tk_call(function, c->args, count);
+  if (!status)
+    status =
+        c->bound ? tk_bind(function, c->args, count, c->bound) : tk_call(function, c->args, count);
   return tk_py_after_use(c->loans, c->loan_count, status);
 }
 
@@ -104,15 +97,7 @@ static tk_status call_on_stream(const tk_function *function, const converted *c,
   return call_in_order(function, c, count);
 }
 
-static PyObject *call(PyObject *object, PyObject *arguments, PyObject *keywords) {
-  const callable *self = (callable *)object;
-  size_t count = (size_t)PyTuple_Size(arguments);
-  if (keywords && PyDict_Size(keywords)) {
-    tk_py_refuse("calling %s: arguments are passed by position", self->signature->name);
-    return NULL;
-  }
-  converted c;
-  c.loan_count = 0;
+static bool convert_and_call(const callable *self, PyObject *arguments, size_t count, converted c) {
   tk_py_call this_call = {arguments};
   tk_status status = TK_OK;
   // The runtime refuses a wrong count before it reads any argument.
@@ -127,10 +112,43 @@ static PyObject *call(PyObject *object, PyObject *arguments, PyObject *keywords)
     PyEval_RestoreThread(thread);
   }
   for (size_t n = 0; n < c.loan_count; n++) tk_py_give_back(&c.loans[n]);
-  if (!this_call.exception) return tk_py_check(status) ? Py_NewRef(Py_None) : NULL;
+  if (!this_call.exception) return tk_py_check(status);
   tk_status_free(status);
   tk_py_raise(this_call.exception);
-  return NULL;
+  return false;
+}
+
+static bool call_or_bind(const callable *self, PyObject *arguments, tk_function **bound) {
+  size_t count = (size_t)PyTuple_Size(arguments);
+  tk_arg args[STACK_PARAMETERS];
+  tk_py_loan loans[STACK_PARAMETERS];
+  if (count <= STACK_PARAMETERS)
+    return convert_and_call(self, arguments, count, (converted){args, loans, 0, bound});
+  converted c = {PyMem_Malloc(count * sizeof *c.args), PyMem_Malloc(count * sizeof *c.loans), 0,
+                 bound};
+  bool ok =
+      c.args && c.loans ? convert_and_call(self, arguments, count, c) : PyErr_NoMemory() != NULL;
+  PyMem_Free(c.args);
+  PyMem_Free(c.loans);
+  return ok;
+}
+
+static PyObject *call(PyObject *object, PyObject *arguments, PyObject *keywords) {
+  const callable *self = (callable *)object;
+  if (keywords && PyDict_Size(keywords)) {
+    tk_py_refuse("calling %s: arguments are passed by position", self->signature->name);
+    return NULL;
+  }
+  return call_or_bind(self, arguments, NULL) ? Py_NewRef(Py_None) : NULL;
+}
+
+// Gives the address of a function, for tk_function_destroy.
+static PyObject *bind(PyObject *object, PyObject *arguments) {
+  tk_function *bound = NULL;
+  PyObject *address =
+      call_or_bind((callable *)object, arguments, &bound) ? PyLong_FromVoidPtr(bound) : NULL;
+  if (!address) tk_function_destroy(bound);
+  return address;
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
@@ -171,7 +189,8 @@ static PyObject *describe(PyObject *object, PyObject *nothing) {
   return Py_BuildValue("(NN)", PyUnicode_DecodeFSDefault(signature->name), parameters);
 }
 
-static PyMethodDef methods[] = {{"_describe", describe, METH_NOARGS}, {0}};
+static PyMethodDef methods[] = {
+    {"_describe", describe, METH_NOARGS}, {"_bind", bind, METH_VARARGS}, {0}};
 static PyType_Slot slots[] = {
     {Py_tp_new, create}, {Py_tp_call, call}, {Py_tp_methods, methods}, {0}};
 PyType_Spec tk_py_callable_spec = {"tkernel._runtime.Callable", sizeof(callable), 0,

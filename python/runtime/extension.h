@@ -43,10 +43,13 @@ typedef struct {
   struct DLManagedTensorVersioned *versioned;
   DLManagedTensor *legacy;
   int64_t strides[TK_PY_MAX_RANK];
+  bool may_copy;  // since it is only read, and only briefly
+  void *copy;     // of a buffer whose strides are not whole elements
 } tk_py_loan;
 
 // The object must outlive the loan. After a failure there is nothing to give back.
 bool tk_py_borrow(PyObject *object, tk_py_loan *loan);
+bool tk_py_borrow_input(PyObject *object, tk_py_loan *loan);
 void tk_py_give_back(tk_py_loan *loan);
 bool tk_py_borrow_buffer(PyObject *object, tk_py_loan *loan);
 

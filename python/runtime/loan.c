@@ -126,7 +126,9 @@ static bool borrow_by(void *route, PyObject *object, tk_py_loan *loan) {
   }
 }
 
-bool tk_py_borrow(PyObject *object, tk_py_loan *loan) {
+static bool borrow(PyObject *object, bool may_copy, tk_py_loan *loan) {
+  loan->may_copy = may_copy;
+  loan->copy = NULL;
   loan->is_read_only = false;
   loan->gpu = NULL;
   loan->buffer.obj = NULL;
@@ -143,7 +145,11 @@ bool tk_py_borrow(PyObject *object, tk_py_loan *loan) {
   return false;
 }
 
+bool tk_py_borrow(PyObject *object, tk_py_loan *loan) { return borrow(object, false, loan); }
+bool tk_py_borrow_input(PyObject *object, tk_py_loan *loan) { return borrow(object, true, loan); }
+
 void tk_py_give_back(tk_py_loan *loan) {
+  if (loan->copy) PyMem_Free(loan->copy);
   if (loan->buffer.obj) PyBuffer_Release(&loan->buffer);
   if (loan->versioned && loan->versioned->deleter) loan->versioned->deleter(loan->versioned);
   if (loan->legacy && loan->legacy->deleter) loan->legacy->deleter(loan->legacy);

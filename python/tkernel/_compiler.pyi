@@ -1,7 +1,12 @@
+from mmap import mmap
+
 def compile(
-    source: bytes,
+    output: int,
+    source: bytes | mmap,
+    is_mapped: bool,
     name: bytes,
     targets: tuple[str, ...],
+    bound: tuple[str, ...],
     emit: str,
     host: str | None,
     cc: str | None,
@@ -12,4 +17,4 @@ def compile(
     debug: bool,
     strip: bool,
     /,
-) -> tuple[bytes | None, bytes]: ...
+) -> tuple[bool, bytes]: ...

@@ -4,13 +4,15 @@ The cache only saves time. If it cannot be read or written, compiling goes on wi
 """
 
 import contextlib
+import dataclasses
 import functools
 import hashlib
 import itertools
 import os
 from pathlib import Path
 
-from .files import write_whole
+from .compiler import Request
+from .files import Contents, read_contents, write_whole
 from .library import runtime_library
 
 LIMIT_BYTES = 256 << 20
@@ -36,8 +38,9 @@ def _toolchain() -> str:
         return compiler + "".join(line for line in first_cpu if line.startswith(_CPU_FACTS))
 
 
-def entry_for(request: object) -> Path | None:
-    """`request` has all of its contents in its repr."""
+def entry_for(request: Request) -> Path | None:
+    if isinstance(request.source, bytes):
+        request = dataclasses.replace(request, source=hashlib.sha256(request.source).digest())
     try:
         facts = (request, _toolchain(), [os.environ.get(name) for name in _VARIABLES])
     except OSError:
@@ -50,9 +53,9 @@ def _is_private(directory: Path) -> bool:
     return not directory.stat().st_mode & 0o002
 
 
-def fetch(entry: Path) -> bytes | None:
+def fetch(entry: Path) -> Contents | None:
     try:
-        contents = entry.read_bytes() if _is_private(entry.parent) else None
+        contents = read_contents(entry) if _is_private(entry.parent) else None
     except OSError:
         return None
     with contextlib.suppress(OSError):
@@ -60,7 +63,9 @@ def fetch(entry: Path) -> bytes | None:
     return contents
 
 
-def store(entry: Path, contents: bytes) -> None:
+def store(entry: Path, contents: Contents) -> None:
+    if len(contents) > LIMIT_BYTES:
+        return
     with contextlib.suppress(OSError):
         entry.parent.mkdir(0o700, parents=True, exist_ok=True)
         if _is_private(entry.parent):

@@ -1,14 +1,18 @@
 """Requests to libtkcompiler, which is loaded only when one must be answered."""
 
+import contextlib
 import dataclasses
 import importlib
 import linecache
 import os
 import re
+import tempfile
 import warnings
 from collections.abc import Iterable
+from typing import BinaryIO
 
 from .errors import CompileError, UnavailableError
+from .files import LARGE_BYTES, Contents, LargeSource, contents_of
 from .hardware import Device
 
 Targets = str | Device | Iterable[str | Device]
@@ -35,7 +39,7 @@ def load_compiler() -> None:
 class Request:
     """A source, with the options of tk-translate."""
 
-    source: bytes
+    source: bytes | LargeSource
     name: str
     targets: tuple[str, ...]
     emit: str = "tkm"
@@ -47,33 +51,50 @@ class Request:
     system_lib: bool = False
     debug: bool = False
     strip: bool = False
+    bound: tuple[str, ...] = ()
 
-    def run(self) -> bytes:
+    def run(self) -> Contents:
+        """A large module goes to the disk, from where its constants can be mapped."""
+        is_small = isinstance(self.source, bytes) and len(self.source) < LARGE_BYTES
+        with (
+            open(os.memfd_create("tk-module"), "w+b")
+            if is_small
+            else tempfile.TemporaryFile() as file
+        ):
+            self.write(file, stacklevel=5)
+            file.seek(0)
+            return contents_of(file)
+
+    def write(self, file: BinaryIO, stacklevel: int = 3) -> None:
         load_compiler()
         from . import _compiler
 
-        output, printed = _compiler.compile(
-            self.source,
-            os.fsencode(self.name),
-            self.targets,
-            self.emit,
-            self.host,
-            self.cc,
-            self.bounds_checks,
-            self.defer,
-            self.no_device,
-            self.system_lib,
-            self.debug,
-            self.strip,
-        )
+        source = self.source
+        with contextlib.nullcontext(source) if isinstance(source, bytes) else source.map() as data:
+            succeeded, printed = _compiler.compile(
+                file.fileno(),
+                data,
+                isinstance(source, LargeSource),
+                os.fsencode(self.name),
+                self.targets,
+                self.bound,
+                self.emit,
+                self.host,
+                self.cc,
+                self.bounds_checks,
+                self.defer,
+                self.no_device,
+                self.system_lib,
+                self.debug,
+                self.strip,
+            )
         messages = os.fsdecode(printed).rstrip()
         if self.name == GENERATED:
             messages = _quote_python(messages)
-        if output is None:
+        if not succeeded:
             raise CompileError(messages)
         if messages:
-            warnings.warn(messages, stacklevel=3)
-        return output
+            warnings.warn(messages, stacklevel=stacklevel)
 
 
 def _quote_python(messages: str) -> str:

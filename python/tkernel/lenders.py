@@ -51,11 +51,6 @@ def bfloat16_bits(array: Any, refusal: BaseException) -> object:
     raise refusal
 
 
-def aligned_copy(array: Any) -> object:
-    """Any other buffer than NumPy's is left for the runtime to refuse."""
-    return array.copy(order="K") if _is_from(array, "numpy") else array
-
-
 def _current_stream(array: object, number: int) -> int | None:
     if _is_from(array, "torch"):
         return int(sys.modules["torch"].cuda.current_stream(number).cuda_stream)

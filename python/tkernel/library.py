@@ -53,6 +53,8 @@ _PROTOTYPES = {
     "tk_stream_use": (_STATUS, c_void_p, c_void_p),
     "tk_stream_current": (c_void_p, c_void_p),
     "tk_stream_order": (_STATUS, c_void_p, c_void_p, c_void_p),
+    "tk_function_destroy": (None, c_void_p),
+    "tk_module_load": (_STATUS, c_char_p, c_void_p),
     "tk_module_load_bytes": (_STATUS, c_char_p, c_size_t, c_void_p),
     "tk_module_destroy": (None, c_void_p),
     "tk_module_target": (c_char_p, c_void_p, c_size_t),

@@ -6,16 +6,17 @@ import dataclasses
 import itertools
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _runtime
 from .compiler import Request, Targets, load_compiler, target_names
 from .errors import ArgumentError, Error, NotFoundError, UnavailableError
-from .files import write_whole
+from .files import Contents, OpenFile, read_contents, replacing, write_whole
 from .hardware import Device
 from .library import encoded, handle_from, tk
+from .tensors import from_dlpack
 
 StrPath = str | os.PathLike[str]
 
@@ -32,13 +33,16 @@ class _Code:
     A module and its functions each hold this, so no cycle delays the unloading.
     """
 
-    def __init__(self, origin: bytes | tuple[str, str | None]) -> None:
-        """`origin` is a module's bytes, or a prefix and a function in the system library."""
+    def __init__(self, origin: Contents | tuple[str, str | None]) -> None:
+        """`origin` is a module's contents, or a prefix and a function in the system library."""
         self.origin = origin
         self.imports: list[bytes] = []
         self.device: str | None = None
-        if isinstance(origin, bytes):
-            self.handle = handle_from("tk_module_load_bytes", origin, len(origin))
+        if not isinstance(origin, tuple):
+            if isinstance(origin, OpenFile):
+                self.handle = handle_from("tk_module_load", origin.path.encode())
+            else:
+                self.handle = handle_from("tk_module_load_bytes", origin, len(origin))
             # At exit, other threads may still be calling it.
             weakref.finalize(self, tk.tk_module_destroy, self.handle).atexit = False
             if origin.startswith(_ELF):
@@ -97,6 +101,10 @@ class Parameter(NamedTuple):
         return f"{self.name}{': ' if self.name else ''}{self.dtype}{shape}"
 
 
+def _unbind(address: int, *_kept_until_now: object) -> None:
+    tk.tk_function_destroy(address)
+
+
 class Function(_runtime.Callable):
     """A kernel. Call it with an array or a number for each parameter; it writes its results there.
 
@@ -108,8 +116,41 @@ class Function(_runtime.Callable):
         self.name, parameters = self._describe()
         self.parameters = tuple(Parameter(*each) for each in parameters)
         self.__name__ = self.name
+        self._is_bound = False
+
+    def _positions(self) -> dict[str | int, int]:
+        names = {each.name: position for position, each in enumerate(self.parameters) if each.name}
+        return {**names, **{position: position for position in range(len(self.parameters))}}
+
+    def bind(self, values: Mapping[Any, object] | None = None, /, **named: object) -> "Function":
+        """A function of the remaining parameters. These are given by name or by position.
+
+        What the function only reads is taken by value, so the array may then be changed or freed.
+        What it writes is taken by reference. Once all the parameters that were marked with
+        `compile`'s `bind` are bound, what depends only on those is computed now, and kept.
+        """
+        positions = self._positions()
+        arguments: list[object] = [None] * len(self.parameters)
+        written = []
+        for key, value in [*(values or {}).items(), *named.items()]:
+            if key not in positions:
+                raise ArgumentError(f"binding {self.name}: it has no parameter {key!r}")
+            position = positions[key]
+            if value is None or arguments[position] is not None:
+                problem = "None" if value is None else "given twice"
+                raise ArgumentError(f"binding {self.name}: parameter {key!r} is {problem}")
+            arguments[position] = value
+            if self.parameters[position].is_written:
+                written.append(from_dlpack(value))  # which keeps the memory where it is
+        address = self._bind(*arguments)
+        bound = Function(address, self._code)
+        bound._is_bound = True
+        weakref.finalize(bound, _unbind, address, self, written).atexit = False
+        return bound
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._is_bound:
+            raise ArgumentError(f"{self.name} has bound arguments, so it cannot be pickled")
         return _Code.find, (self._code, self.name)
 
     def __repr__(self) -> str:
@@ -122,6 +163,17 @@ class Module:
     def __init__(self, code: _Code, request: Request | None = None) -> None:
         self._code, self._request = code, request
         self._functions = {function.name: function for function in code.functions()}
+
+    def _bind(self, values: Mapping[Any, object]) -> None:
+        """Binds each function to those of the values that it has parameters for."""
+        unused = dict(values)
+        for name, function in self._functions.items():
+            positions = function._positions()
+            if own := {key: value for key, value in values.items() if key in positions}:
+                self._functions[name] = function.bind(own)
+            unused = {key: value for key, value in unused.items() if key not in own}
+        if unused:
+            raise ArgumentError(f"no function has a parameter {next(iter(unused))!r}")
 
     def __getitem__(self, name: str) -> Function:
         try:
@@ -194,10 +246,11 @@ class Module:
         }
         options = {name: value for name, value in options.items() if value is not None}
         own = self._code.origin
-        if isinstance(own, bytes) and not options and kind == _kind_of(own):
+        if not isinstance(own, tuple) and not options and kind == _kind_of(own):
             write_whole(Path(path), own)
         elif self._request:
-            write_whole(Path(path), dataclasses.replace(self._request, emit=kind, **options).run())
+            with replacing(Path(path)) as file:
+                dataclasses.replace(self._request, emit=kind, **options).write(file)
         else:
             raise ArgumentError(
                 "a module that was not compiled here has no source, so it can be written only "
@@ -205,26 +258,28 @@ class Module:
             )
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if any(function._is_bound for function in self._functions.values()):
+            raise ArgumentError("the module has bound arguments, so it cannot be pickled")
         return Module, (self._code, self._request)
 
     def __repr__(self) -> str:
         return f"<tkernel.Module of {', '.join(self)} for {', '.join(self.targets)}>"
 
 
-def _kind_of(contents: bytes) -> str:
+def _kind_of(contents: Contents) -> str:
     return "so" if contents.startswith(_ELF) else "tkm"
 
 
-def from_bytes(contents: bytes, request: Request | None = None) -> Module:
+def from_contents(contents: Contents, request: Request | None = None) -> Module:
     return Module(_Code(contents), request)
 
 
 def load(file: StrPath | bytes) -> Module:
     """Loads a .tkm or an exported .so, from its path or its bytes. A module is code: trust it."""
     if isinstance(file, bytes | bytearray | memoryview):
-        return from_bytes(bytes(file))
+        return from_contents(bytes(file))
     try:
-        return from_bytes(Path(file).read_bytes())
+        return from_contents(read_contents(Path(file)))
     except Error as error:
         raise type(error)(f"{file}: {error}") from None
 

@@ -34,13 +34,14 @@ static tk_status append_parameter(TK_TAKE tk_status status, const tk_parameter *
   return parameter->is_tensor ? tk_append(status, "]") : status;
 }
 
-TK_FAILS static tk_status wrong_count(const tk_function *function, size_t count) {
+tk_status tk_wrong_count(const tk_function *function, size_t count) {
+  enum { MOST_LISTED = 64 };
   size_t expected = function->signature.parameter_count;
   tk_status status = tk_invalid("expected %zu argument%s (", expected, expected == 1 ? "" : "s");
-  for (size_t p = 0; p < expected; p++)
+  for (size_t p = 0; p < expected && p < MOST_LISTED; p++)
     status =
         append_parameter(p ? tk_append(status, ", ") : status, &function->signature.parameters[p]);
-  status = tk_append(status, "), but got %zu", count);
+  status = tk_append(status, "%s), but got %zu", expected > MOST_LISTED ? ", ..." : "", count);
   if (count > expected) return status;
   return tk_append_argument(tk_append(status, "; the first one missing is "), function, count);
 }
@@ -158,7 +159,7 @@ static tk_status check_sizes_of(const tk_arguments *checked, const tk_arg *args,
 
 static tk_status check_sizes(const tk_arguments *checked, const tk_arg *args) {
   const tk_function *function = checked->function;
-  int64_t sizes[TK_MAX_SIZES];
+  int64_t *sizes = checked->sizes;
   for (size_t s = 0; s < function->signature.size_count; s++) {
     tk_size_origin origin = function->origins[s];
     sizes[s] = origin.dimension < 0 ? checked->values[origin.parameter].scalar
@@ -173,11 +174,11 @@ static tk_status check_sizes(const tk_arguments *checked, const tk_arg *args) {
 
 // --- Memory --------------------------------------------------------------------------------------
 
-TK_FAILS static tk_status wrong_device(const tk_function *function, DLDevice expected,
-                                       DLDevice got) {
+TK_FAILS static tk_status wrong_device(const tk_arguments *checked, DLDevice got) {
   char name[TK_DEVICE_NAME_SIZE];
-  tk_status status = tk_invalid("expected a tensor on %s, like ", tk_device_name(expected, name));
-  status = tk_append_argument(status, function, __builtin_ctzll(function->tensors));
+  tk_status status =
+      tk_invalid("expected a tensor on %s, like ", tk_device_name(checked->device->id, name));
+  status = tk_append_argument(status, checked->function, checked->device_giver);
   return tk_append(status, ", but got one on %s", tk_device_name(got, name));
 }
 
@@ -186,31 +187,54 @@ static tk_status check_memory_of(tk_arguments *checked, const DLTensor *tensor, 
   const tk_driver *driver = device->driver;
   tk_view *view = &checked->values[index].view;
   if (!tk_same_device(tk_device_of(tensor), device->id))
-    return wrong_device(checked->function, device->id, tk_device_of(tensor));
+    return wrong_device(checked, tk_device_of(tensor));
   const tk_parameter *parameter = &checked->function->signature.parameters[index];
+  if (checked->is_absent && checked->is_absent[index]) {
+    tk_describe_absent(parameter, tensor, view);
+    return TK_OK;
+  }
   tk_status status = tk_check_view(parameter, tensor, driver, view);
+  if (tk_misalignment(parameter, tk_buffer_position(driver, &view->buffer))) checked->has_misaligned = true;
   if (!status && parameter->access & TK_ACCESS_WRITE) status = tk_check_writable(tensor);
   if (status || !driver->check_buffer || view->buffer.high == 0) return status;
   return driver->check_buffer(device, &view->buffer);
 }
 
 static tk_status check_memory(tk_arguments *checked, const tk_arg *args) {
-  uint64_t tensors = checked->function->tensors;
-  DLDevice id = checked->function->module->default_device;
-  if (tensors) id = tk_device_of(args[__builtin_ctzll(tensors)].as.tensor);
+  const tk_function *function = checked->function;
+  size_t first = checked->device_giver = function->first_tensor, count = function->signature.parameter_count;
+  DLDevice id = function->module->default_device;
+  if (first < count) id = tk_device_of(args[first].as.tensor);
   tk_status status = tk_device_find(id, &checked->device);
   if (status) return status;
-  for (; tensors; tensors &= tensors - 1) {
-    size_t p = __builtin_ctzll(tensors);
+  for (size_t p = first; p < count; p++) {
+    if (!function->signature.parameters[p].is_tensor) continue;
     status = check_memory_of(checked, args[p].as.tensor, p);
     if (status) return tk_blame_argument(status, checked->function, p);
   }
   return tk_check_overlap(checked);
 }
 
+tk_status tk_check_one(tk_arguments *checked, const tk_arg *arg, size_t index) {
+  const tk_parameter *parameter = &checked->function->signature.parameters[index];
+  tk_status status = check_alone(parameter, arg, &checked->values[index].scalar);
+  if (status || !parameter->is_tensor) return status;
+  const DLTensor *tensor = arg->as.tensor;
+  for (int32_t d = 0; d < parameter->rank; d++) {
+    int64_t extent = parameter->dimensions[d].extent;
+    if (extent != TK_EXTENT_DYNAMIC && extent != tensor->shape[d])
+      return tk_invalid("expected extent %d to be %" PRId64 ", but got %" PRId64, d, extent, tensor->shape[d]);
+  }
+  if (!checked->device) {
+    checked->device_giver = index;
+    status = tk_device_find(tk_device_of(tensor), &checked->device);
+  }
+  return status ? status : check_memory_of(checked, tensor, index);
+}
+
 tk_status tk_check_fully(tk_arguments *checked, const tk_arg *args, size_t count) {
   const tk_function *function = checked->function;
-  if (count != function->signature.parameter_count) return wrong_count(function, count);
+  if (count != function->signature.parameter_count) return tk_wrong_count(function, count);
   for (size_t p = 0; p < function->signature.parameter_count; p++) {
     tk_status status =
         check_alone(&function->signature.parameters[p], &args[p], &checked->values[p].scalar);

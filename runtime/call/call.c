@@ -1,29 +1,85 @@
-// A call: check the arguments, find the code, rehearse if something could still refuse, then run.
+// A call: check the arguments, find the code, set up, rehearse if something could still refuse, then
+// run.
+#include "runtime/call/bound.h"
+#include "runtime/call/copies.h"
 #include "runtime/call/interpreter.h"
+#include "runtime/device/device.h"
 
-static tk_status perform(const tk_program *program, const tk_binding *binding,
-                         const tk_arguments *arguments) {
-  tk_device *device = binding->device;
-  tk_status status = tk_run_program(program, binding, arguments, TK_PERFORM);
-  if (!device->driver->submit) return status;
-  tk_status submitted = device->driver->submit(device);
-  if (!status) return submitted;
-  tk_status_free(submitted);
+// Functions with more take their room from the CPU's pool of temporaries.
+enum { STACK_PARAMETERS = 64, STACK_SIZES = 256 };
+
+static inline tk_status run(const tk_program *program, const tk_binding *binding,
+                            const tk_arguments *arguments) {
+  const tk_driver *driver = binding->device->driver;
+  tk_status status = TK_OK;
+  if (program->may_refuse_after_launch || driver->check_launch)
+    status = tk_run_program(program, binding, arguments, TK_REHEARSE);
+  if (status) return status;
+  status = tk_run_program(program, binding, arguments, TK_PERFORM);
+  return driver->submit ? tk_finish_launches(binding->device, false, status) : status;
+}
+
+__attribute__((noinline)) static tk_status set_up_and_run(const tk_program *program, const tk_binding *binding,
+                                                          tk_arguments *arguments) {
+  tk_kept own[TK_SETUP_LEVELS] = {0};
+  tk_status status = tk_align_inputs(arguments);
+  if (!status) status = tk_set_up_call(binding, arguments, own);
+  if (!status) status = run(program, binding, arguments);
+  for (int level = 0; level < TK_SETUP_LEVELS; level++)
+    if (arguments->kept[level] == &own[level]) tk_free_kept(binding->device, &own[level]);
+  tk_release_aligned(arguments);
+  return status;
+}
+
+static inline tk_status check_and_run(tk_arguments *arguments, const tk_arg *args, size_t count) {
+  tk_status status = TK_OK;
+  tk_module *module = arguments->function->module;
+  const tk_binding *binding;
+  TK_TRY(tk_check_arguments(arguments, args, count));
+  TK_TRY(tk_module_bind(module, arguments->device, &binding));
+  if (module->file.is_watched && binding->device->id.device_type == kDLCPU) TK_TRY(tk_check_file(module));
+  const tk_program *program = &binding->target->programs[arguments->function->index];
+  status = program->setups || arguments->has_misaligned ? set_up_and_run(program, binding, arguments)
+                                                        : run(program, binding, arguments);
+done:
+  return status;
+}
+
+__attribute__((noinline)) static tk_status call_with_room(const tk_function *function, const tk_arg *args, size_t count) {
+  if (count != function->signature.parameter_count) return tk_wrong_count(function, count);
+  const tk_bound *bound = function->bound;
+  tk_arguments arguments = {bound ? bound->whole : function};
+  count = arguments.function->signature.parameter_count;
+  size_t size = (count * (sizeof(tk_value) + sizeof(tk_range) + sizeof(tk_arg))) +
+                ((function->signature.size_count + 4) * sizeof(int64_t));
+  tk_status status = TK_OK;
+  tk_device *host;
+  tk_temporary *room;
+  TK_TRY(tk_device_find((DLDevice){kDLCPU, 0}, &host));
+  TK_TRY(tk_temporary_acquire(host, (int64_t)size, &room));
+  arguments.values = room->buffer.handle;
+  arguments.ranges = (tk_range *)(arguments.values + count);
+  tk_arg *all = (tk_arg *)(arguments.ranges + count);
+  arguments.sizes = (int64_t *)(all + count);
+  if (bound) {
+    tk_merge_arguments(bound, args, all);
+    arguments.is_absent = bound->is_absent;
+    arguments.kept[TK_SETUP_BOUND] = bound->kept;
+  }
+  status = check_and_run(&arguments, bound ? all : args, count);
+  tk_temporary_release(host, room);
+done:
   return status;
 }
 
 tk_status tk_call(const tk_function *function, const tk_arg *args, size_t count) {
-  tk_status status = TK_OK;
-  tk_arguments arguments;
-  const tk_binding *binding;
+  tk_value values[STACK_PARAMETERS];
+  tk_range ranges[STACK_PARAMETERS];
+  int64_t sizes[STACK_SIZES];
   if (!function) return tk_invalid("the function to call is NULL");
-  TK_TRY(tk_check_arguments(function, args, args ? count : 0, &arguments));
-  TK_TRY(tk_module_bind(function->module, arguments.device, &binding));
-  const tk_program *program = &binding->target->programs[function->index];
-  if (program->may_refuse_after_launch || arguments.device->driver->check_launch)
-    TK_TRY(tk_run_program(program, binding, &arguments, TK_REHEARSE));
-  TK_TRY(perform(program, binding, &arguments));
-  return TK_OK;
-done:
-  return tk_annotate(status, "calling %s", function->signature.name);
+  if (!args) count = 0;
+  tk_arguments arguments = {function, values, ranges, sizes};
+  bool fits = !function->bound && count <= STACK_PARAMETERS && function->signature.size_count <= STACK_SIZES;
+  tk_status status = fits ? check_and_run(&arguments, args, count) : call_with_room(function, args, count);
+  return status ? tk_annotate(status, "calling %s", function->signature.name) : TK_OK;
 }

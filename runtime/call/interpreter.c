@@ -2,6 +2,8 @@
 
 #include "runtime/call/callbacks.h"
 #include "runtime/call/overlap.h"
+#include "runtime/call/resident.h"
+#include "runtime/call/setup.h"
 #include "runtime/device/device.h"
 #include "runtime/device/temporary.h"
 #include "runtime/module/export.h"
@@ -32,19 +34,25 @@ static tk_status run_alloc(const tk_frame *f, const tk_instruction *alloc) {
   if (__builtin_mul_overflow(count, alloc->immediate, &size))
     return tk_invalid("a temporary of %" PRId64 " elements of %" PRId64 " bytes overflows 64 bits",
                       count, alloc->immediate);
-  return tk_annotate(tk_temporary_acquire(f->binding->device, size, slot), "making a temporary");
+  tk_status status = f->mode == TK_SET_UP ? tk_temporary_create(f->binding->device, size, slot)
+                                          : tk_temporary_acquire(f->binding->device, size, slot);
+  return status ? tk_annotate(status, "making a temporary") : TK_OK;
 }
 
 static tk_status run_data(const tk_frame *f, const tk_instruction *data) {
   tk_temporary **slot = temporary_slot(f, data->to);
   if (*slot) return tk_malformed("the program allocates buffer %u twice", data->to);
-  *slot = &f->binding->constants[data->a];
+  if (data->opcode == TK_OP_DATA) return tk_find_resident(f->binding, data->a, f->mode == TK_SET_UP, slot);
+  *slot = &f->arguments->kept[data->b]->buffers[data->a];
   return TK_OK;
 }
 
 static tk_status run_free(const tk_frame *f, uint16_t buffer) {
   tk_temporary **slot = temporary_slot(f, buffer);
   if (!*slot) return not_allocated(buffer);
+  const tk_constant *constant = (*slot)->in_place;
+  if (constant && f->mode == TK_SET_UP)
+    tk_release_pages(&constant->owner->file, constant->bytes, constant->stored);
   tk_temporary_release(f->binding->device, *slot);
   *slot = NULL;
   return TK_OK;
@@ -97,11 +105,17 @@ static int64_t workers_of(const tk_device *device) {
   return device->workers > 0 ? device->workers : DEFAULT_WORKERS;
 }
 
-tk_status tk_flush_launches(const tk_frame *f, bool wait) {
-  tk_device *device = f->binding->device;
+tk_status tk_finish_launches(tk_device *device, bool wait, tk_status status) {
   const tk_driver *driver = device->driver;
-  tk_status status = driver->submit ? driver->submit(device) : TK_OK;
-  return !status && wait ? tk_stream_wait(device, tk_stream_current(device)) : status;
+  tk_status finished = driver->submit ? driver->submit(device) : TK_OK;
+  if (!finished && wait) finished = tk_stream_wait(device, tk_stream_current(device));
+  if (!status) return finished;
+  tk_status_free(finished);
+  return status;
+}
+
+tk_status tk_flush_launches(const tk_frame *f, bool wait) {
+  return tk_finish_launches(f->binding->device, wait, TK_OK);
 }
 
 // Threads that go past a tk.once, on whatever stream, must find its work finished.
@@ -131,7 +145,7 @@ static tk_status dispatch(const tk_frame *f, const tk_launch *launch) {
   tk_status status = TK_OK;
   if (device->driver->check_launch && (f->mode == TK_REHEARSE || f->program->is_rehearsed_in_part))
     status = device->driver->check_launch(device, launch);
-  if (!status && f->mode == TK_PERFORM)
+  if (!status && f->mode != TK_REHEARSE)
     status = device->launcher.launch
                  ? device->launcher.launch(device->launcher.user, device, launch)
                  : device->driver->launch(device, launch);
@@ -203,7 +217,8 @@ tk_status tk_run_effect(const tk_frame *f, const tk_instruction *i) {
   case TK_OP_STRIDE: r[i->to] = arguments->values[i->a].view.strides[i->b]; return TK_OK;
   case TK_OP_REQUIRE: return r[i->a] ? TK_OK : tk_invalid("%s", f->program->messages[i->immediate]);
   case TK_OP_ALLOC: return run_alloc(f, i);
-  case TK_OP_DATA: return run_data(f, i);
+  case TK_OP_DATA:
+  case TK_OP_KEPT: return run_data(f, i);
   case TK_OP_FREE: return run_free(f, i->a);
   case TK_OP_LAUNCH: return run_launch(f, i);
   case TK_OP_READ: return run_read(f, i);

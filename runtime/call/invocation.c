@@ -64,8 +64,8 @@ static tk_status invoke(const tk_frame *f, const tk_instruction *call,
                         const tk_callback *callback) {
   const tk_callback_type *type = &f->program->callbacks[call->a];
   const uint16_t *operands = f->program->operands + call->immediate;
-  tk_arg args[TK_MAX_PARAMETERS];
-  tensor_storage tensors[TK_MAX_PARAMETERS];
+  tk_arg args[TK_MAX_CALLBACK_ARGUMENTS];
+  tensor_storage tensors[TK_MAX_CALLBACK_ARGUMENTS];
   for (size_t n = 0; n < type->argument_count; n++) {
     const tk_value_record *argument = &type->arguments[n];
     if (!argument->is_tensor) {

@@ -2,6 +2,7 @@
 
 #include "runtime/types.h"
 #include <inttypes.h>
+#include <stdlib.h>
 
 static int64_t magnitude(int64_t stride) { return stride < 0 ? -stride : stride; }
 
@@ -108,11 +109,17 @@ static bool is_same_view(const tk_arguments *arguments, size_t p, size_t q) {
   return true;
 }
 
+static bool lists_in_place(const tk_parameter_rules *rules, size_t other) {
+  for (size_t n = 0; n < rules->more_in_place_count; n++)
+    if (rules->more_in_place[n] == other) return true;
+  return other < 64 && rules->in_place >> other & 1;
+}
+
 static tk_status check_overlapping_pair(const tk_arguments *arguments, size_t written,
                                         size_t other) {
   const tk_function *function = arguments->function;
-  bool may_coincide = (function->rules[written].in_place >> other & 1) ||
-                      (function->rules[other].in_place >> written & 1);
+  bool may_coincide = lists_in_place(&function->rules[written], other) ||
+                      lists_in_place(&function->rules[other], written);
   if (may_coincide && is_same_view(arguments, written, other)) return TK_OK;
   if (!share_elements(arguments, written, other)) return TK_OK;
   tk_status status =
@@ -121,14 +128,17 @@ static tk_status check_overlapping_pair(const tk_arguments *arguments, size_t wr
   return tk_blame_argument(status, function, written);
 }
 
-tk_status tk_check_overlap(const tk_arguments *arguments) {
-  uint64_t unpaired = arguments->function->tensors;
-  for (uint64_t written = arguments->function->written; written; written &= written - 1) {
-    size_t w = __builtin_ctzll(written);
-    unpaired &= ~(UINT64_C(1) << w);
-    for (uint64_t others = unpaired; others; others &= others - 1) {
-      size_t o = __builtin_ctzll(others);
-      if (!tk_buffers_overlap(arguments->device->driver, &arguments->values[w].view.buffer,
+static bool is_written(const tk_arguments *arguments, size_t p) {
+  return arguments->function->signature.parameters[p].access & TK_ACCESS_WRITE;
+}
+
+static tk_status check_each_pair(const tk_arguments *arguments) {
+  const tk_function *function = arguments->function;
+  for (size_t n = 0; n < function->written_count; n++) {
+    size_t w = function->written[n];
+    for (size_t o = 0; o < function->signature.parameter_count; o++) {
+      if (!function->signature.parameters[o].is_tensor || (o <= w && is_written(arguments, o)) ||
+          !tk_buffers_overlap(arguments->device->driver, &arguments->values[w].view.buffer,
                               &arguments->values[o].view.buffer))
         continue;
       tk_status status = check_overlapping_pair(arguments, w, o);
@@ -136,4 +146,57 @@ tk_status tk_check_overlap(const tk_arguments *arguments) {
     }
   }
   return TK_OK;
+}
+
+static int compare_ranges(const void *left, const void *right) {
+  const tk_range *a = left, *b = right;
+  if (a->handle != b->handle) return (uintptr_t)a->handle < (uintptr_t)b->handle ? -1 : 1;
+  if (a->start != b->start) return a->start < b->start ? -1 : 1;
+  return a->parameter < b->parameter ? -1 : 1;
+}
+
+static size_t sort_ranges(const tk_arguments *arguments) {
+  const tk_signature *signature = &arguments->function->signature;
+  const tk_driver *driver = arguments->device->driver;
+  size_t count = 0;
+  for (size_t p = 0; p < signature->parameter_count; p++) {
+    const tk_buffer *buffer = &arguments->values[p].view.buffer;
+    if (!signature->parameters[p].is_tensor || buffer->low == buffer->high) continue;
+    uint64_t at = tk_buffer_position(driver, buffer);
+    arguments->ranges[count++] = (tk_range){at + (uint64_t)buffer->low, at + (uint64_t)buffer->high,
+                                            driver->handles_are_addresses ? NULL : buffer->handle, p};
+  }
+  qsort(arguments->ranges, count, sizeof *arguments->ranges, compare_ranges);
+  return count;
+}
+
+// Checks a range against a list of earlier ones, which loses those that have ended.
+static tk_status check_against(const tk_arguments *arguments, const tk_range *range, tk_range **link) {
+  while (*link) {
+    if ((*link)->handle != range->handle || (*link)->end <= range->start) {
+      *link = (*link)->next;
+      continue;
+    }
+    size_t p = (*link)->parameter, q = range->parameter;
+    bool blames_p = is_written(arguments, p) && (p < q || !is_written(arguments, q));
+    tk_status status = check_overlapping_pair(arguments, blames_p ? p : q, blames_p ? q : p);
+    if (status) return status;
+    link = &(*link)->next;
+  }
+  return TK_OK;
+}
+
+// Sweeps through memory. Tensors that are only read never meet each other, however many overlap.
+tk_status tk_check_overlap(const tk_arguments *arguments) {
+  if (arguments->function->written_count <= TK_FEW_WRITTEN) return check_each_pair(arguments);
+  tk_range *read = NULL, *written = NULL;
+  tk_status status = TK_OK;
+  for (tk_range *range = arguments->ranges, *end = range + sort_ranges(arguments); range < end && !status; range++) {
+    tk_range **own = is_written(arguments, range->parameter) ? &written : &read;
+    status = check_against(arguments, range, &written);
+    if (!status && own == &written) status = check_against(arguments, range, &read);
+    range->next = *own;
+    *own = range;
+  }
+  return status;
 }

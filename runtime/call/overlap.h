@@ -11,6 +11,9 @@ static inline uint64_t tk_buffer_position(const tk_driver *driver, const tk_buff
 
 bool tk_buffers_overlap(const tk_driver *driver, const tk_buffer *a, const tk_buffer *b);
 
+// With no more written tensors than this, each is compared with every other tensor.
+enum { TK_FEW_WRITTEN = 8 };
+
 // For a written view that is not empty.
 tk_status tk_check_self_overlap(const tk_view *view, int32_t rank);
 tk_status tk_check_overlap(const tk_arguments *arguments);

@@ -7,31 +7,24 @@
 #include "runtime/types.h"
 #include <string.h>
 
-// What the arguments so far have shown.
-typedef struct {
-  int64_t sizes[TK_MAX_SIZES];  // zero until one gives it a value; only positive ones are plain
-  struct {
-    uint64_t start, end;
-  } bytes[TK_MAX_PARAMETERS];
-} facts;
-
-static bool accept_size(facts *known, int32_t size, int64_t value) {
-  if (!known->sizes[size]) known->sizes[size] = value;
-  return known->sizes[size] == value;
+// A size is zero until an argument gives it a value; only positive ones are plain.
+static bool accept_size(int64_t *sizes, int32_t size, int64_t value) {
+  if (!sizes[size]) sizes[size] = value;
+  return sizes[size] == value;
 }
 
-__attribute__((noinline)) static bool accept_scalar(facts *known, const tk_parameter *parameter,
+__attribute__((noinline)) static bool accept_scalar(int64_t *sizes, const tk_parameter *parameter,
                                                     const tk_arg *arg, int64_t *value) {
   if (arg->kind != TK_ARG_INT && arg->kind != TK_ARG_FLOAT) return false;
   tk_status status = tk_scalar_convert(arg, parameter->type, value);
   if (!status)
-    return parameter->size < 0 || (*value > 0 && accept_size(known, parameter->size, *value));
+    return parameter->size < 0 || (*value > 0 && accept_size(sizes, parameter->size, *value));
   tk_status_free(status);
   return false;
 }
 
 // Gives the number of elements, or zero.
-static int64_t accept_shape(facts *known, const tk_parameter *parameter, const DLTensor *tensor,
+static int64_t accept_shape(int64_t *sizes, const tk_parameter *parameter, const DLTensor *tensor,
                             int64_t *strides) {
   const tk_dimension *dimensions = parameter->dimensions;
   const int64_t *shape = tensor->shape, *given = tensor->strides;
@@ -39,7 +32,7 @@ static int64_t accept_shape(facts *known, const tk_parameter *parameter, const D
   for (int64_t d = parameter->rank - 1; d >= 0; d--) {
     int64_t extent = shape[d];
     int32_t size = dimensions[d].size;
-    bool fits = size >= 0 ? accept_size(known, size, extent) : dimensions[d].extent == extent;
+    bool fits = size >= 0 ? accept_size(sizes, size, extent) : dimensions[d].extent == extent;
     strides[d] = packed;
     if (!fits || extent <= 0 || (given && given[d] != packed) ||
         __builtin_mul_overflow(packed, extent, &packed))
@@ -48,60 +41,61 @@ static int64_t accept_shape(facts *known, const tk_parameter *parameter, const D
   return packed;
 }
 
-static bool accept_tensor(facts *known, const tk_parameter *parameter, const tk_arg *arg, size_t p,
+static bool accept_tensor(int64_t *sizes, const tk_parameter *parameter, const tk_arg *arg, tk_range *range,
                           tk_view *view) {
   const DLTensor *tensor = arg->as.tensor;
   if (arg->kind != TK_ARG_TENSOR || !tensor || !tensor->data || !tensor->shape ||
       tensor->device.device_type != kDLCPU || tensor->ndim != parameter->rank ||
       memcmp(&tensor->dtype, &parameter->type, sizeof tensor->dtype) != 0)
     return false;
-  int64_t size = accept_shape(known, parameter, tensor, view->strides);
+  int64_t size = accept_shape(sizes, parameter, tensor, view->strides);
   if (__builtin_mul_overflow(size, tk_type_size(parameter->type), &size)) return false;
   uint64_t start = (uintptr_t)tensor->data + tensor->byte_offset, end = start + (uint64_t)size;
-  if (end <= start || start & (parameter->type.bits / 8U - 1)) return false;
+  if (end <= start || tk_misalignment(parameter, start)) return false;
   view->shape = tensor->shape;
   view->buffer = (tk_buffer){.handle = tensor->data, .offset = tensor->byte_offset, .high = size};
-  known->bytes[p].start = start;
-  known->bytes[p].end = end;
+  range->start = start;
+  range->end = end;
   return true;
 }
 
-static bool accept_all(facts *known, tk_arguments *checked, const tk_arg *args, size_t count) {
+static bool accept_all(tk_arguments *checked, const tk_arg *args, size_t count) {
   const tk_signature *signature = &checked->function->signature;
   const tk_parameter *parameter = signature->parameters;
+  int64_t *sizes = checked->sizes;
   // A call of memset would cost more than the few that there usually are.
-  known->sizes[0] = known->sizes[1] = known->sizes[2] = known->sizes[3] = 0;
-  for (size_t s = 4; s < signature->size_count; s++) known->sizes[s] = 0;
+  sizes[0] = sizes[1] = sizes[2] = sizes[3] = 0;
+  for (size_t s = 4; s < signature->size_count; s++) sizes[s] = 0;
   for (size_t p = 0; p < count; p++, parameter++)
     if (!(parameter->is_tensor
-              ? accept_tensor(known, parameter, &args[p], p, &checked->values[p].view)
-              : accept_scalar(known, parameter, &args[p], &checked->values[p].scalar)))
+              ? accept_tensor(sizes, parameter, &args[p], &checked->ranges[p], &checked->values[p].view)
+              : accept_scalar(sizes, parameter, &args[p], &checked->values[p].scalar)))
       return false;
   return true;
 }
 
-static bool are_apart(const facts *known, const tk_function *function) {
-  for (uint64_t written = function->written; written; written &= written - 1) {
-    int w = __builtin_ctzll(written);
-    for (uint64_t others = function->tensors & ~written; others; others &= others - 1) {
-      int o = __builtin_ctzll(others);
-      if (known->bytes[w].start < known->bytes[o].end &&
-          known->bytes[o].start < known->bytes[w].end)
+// False too where there are so many pairs that sorting is quicker.
+static bool are_apart(const tk_arguments *checked, size_t count) {
+  const tk_function *function = checked->function;
+  const tk_range *ranges = checked->ranges;
+  if (function->written_count > TK_FEW_WRITTEN) return false;
+  for (size_t n = 0; n < function->written_count; n++) {
+    size_t w = function->written[n];
+    for (size_t o = 0; o < count; o++)
+      if (o != w && function->signature.parameters[o].is_tensor &&
+          ranges[w].start < ranges[o].end && ranges[o].start < ranges[w].end)
         return false;
-    }
   }
   return true;
 }
 
-tk_status tk_check_arguments(const tk_function *function, const tk_arg *args, size_t count,
-                             tk_arguments *checked) {
-  facts known;
-  checked->function = function;
+tk_status tk_check_arguments(tk_arguments *checked, const tk_arg *args, size_t count) {
+  const tk_function *function = checked->function;
   if (!function->is_plain || count != function->signature.parameter_count || tk_read_only_count ||
-      !accept_all(&known, checked, args, count))
+      !accept_all(checked, args, count))
     return tk_check_fully(checked, args, count);
   tk_status status = tk_device_find((DLDevice){kDLCPU, 0}, &checked->device);
-  return status || are_apart(&known, function) ? status : tk_check_overlap(checked);
+  return status || are_apart(checked, count) ? status : tk_check_overlap(checked);
 }
 
 static bool is_plain(const tk_dimension *dimension, tk_expression expression, int64_t packed) {
@@ -119,5 +113,5 @@ __attribute__((cold)) bool tk_has_plain_signature(const tk_function *function) {
                     d + 1 == parameter->rank ? 1 : TK_STRIDE_PACKED))
         return false;
   }
-  return function->tensors;
+  return function->first_tensor < function->signature.parameter_count;
 }

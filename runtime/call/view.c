@@ -12,7 +12,9 @@ static bool is_empty(const DLTensor *tensor) {
   return false;
 }
 
-static void fill_empty_strides(const tk_parameter *parameter, tk_view *view) {
+void tk_describe_absent(const tk_parameter *parameter, const DLTensor *tensor, tk_view *view) {
+  view->shape = tensor->shape;
+  view->buffer = (tk_buffer){0};
   uint64_t packed = 1;
   for (int32_t d = parameter->rank - 1; d >= 0; d--) {
     view->strides[d] = tk_expected_stride(&parameter->dimensions[d], (int64_t)packed);
@@ -78,8 +80,8 @@ static tk_status check_address(const tk_parameter *parameter, const tk_driver *d
                                const tk_buffer *buffer) {
   if (!buffer->handle) return tk_invalid("the tensor is not empty, but its data is NULL");
   uint64_t position = tk_buffer_position(driver, buffer);
-  unsigned alignment = parameter->type.bits / 8U, excess = position & (alignment - 1);
-  if (excess)
+  unsigned alignment = parameter->type.bits / 8U, excess = tk_misalignment(parameter, position);
+  if (excess && parameter->access & TK_ACCESS_WRITE)
     return tk_invalid("expected data aligned to %u bytes, but it is off by %u", alignment, excess);
   if (position < -(uint64_t)buffer->low || position + (uint64_t)buffer->high < position)
     return tk_invalid("the tensor reaches outside its memory");
@@ -90,8 +92,7 @@ tk_status tk_check_view(const tk_parameter *parameter, const DLTensor *tensor,
                         const tk_driver *driver, tk_view *view) {
   view->shape = tensor->shape;
   if (is_empty(tensor)) {
-    view->buffer = (tk_buffer){0};
-    fill_empty_strides(parameter, view);
+    tk_describe_absent(parameter, tensor, view);
     return TK_OK;
   }
   view->buffer = (tk_buffer){.handle = tensor->data, .offset = tensor->byte_offset};

@@ -65,8 +65,19 @@ static tk_temporary *take_of_stream(tk_device *device, const void *stream) {
   return unlink_and_unlock(link);
 }
 
+// False if there was none.
+static bool destroy(tk_device *device, TK_TAKE tk_temporary *block) {
+  if (!block) return false;
+  device->driver->free(device, block->buffer.handle);
+  free(block);
+  return true;
+}
+
 void tk_temporary_release(tk_device *device, tk_temporary *temporary) {
-  if (!temporary->capacity) return;
+  if (temporary->capacity <= TK_LENT) {
+    if (temporary->capacity == TK_UNPOOLED) destroy(device, temporary);
+    return;
+  }
   tk_lock(TK_LOCK_TEMPORARIES);
   tk_temporary **link = &device->idle_temporaries;
   while (*link && (*link)->capacity < temporary->capacity) link = &(*link)->next_idle;
@@ -74,14 +85,6 @@ void tk_temporary_release(tk_device *device, tk_temporary *temporary) {
   temporary->next_idle = *link;
   *link = temporary;
   tk_unlock(TK_LOCK_TEMPORARIES);
-}
-
-// False if there was none.
-static bool destroy(tk_device *device, TK_TAKE tk_temporary *block) {
-  if (!block) return false;
-  device->driver->free(device, block->buffer.handle);
-  free(block);
-  return true;
 }
 
 void tk_temporary_forget_stream(tk_device *device, const void *stream) {
@@ -117,6 +120,18 @@ __attribute__((cold)) static tk_status create(tk_device *device, const tk_stream
     free(block);
   else
     *out = block;
+  return status;
+}
+
+tk_status tk_temporary_create(tk_device *device, int64_t size, tk_temporary **temporary) {
+  tk_temporary *block = malloc(sizeof *block);
+  if (!block) return tk_out_of_memory();
+  *block = (tk_temporary){.buffer.high = size, .capacity = TK_UNPOOLED};
+  tk_status status = tk_alloc_making_room(device, size ? (size_t)size : 1, &block->buffer.handle);
+  if (status)
+    free(block);
+  else
+    *temporary = block;
   return status;
 }
 

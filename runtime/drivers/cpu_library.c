@@ -16,13 +16,16 @@ static tk_status system_error(const char *call) {
   return tk_fail(TK_DEVICE_ERROR, "%s failed: %s", call, strerror(errno));
 }
 
-static tk_status write_memory_file(const char *bytes, size_t size, int *descriptor) {
+static tk_status write_memory_file(const char *bytes, size_t size, tk_hole hole, int *descriptor) {
   *descriptor = memfd_create("tk-image", MFD_CLOEXEC);
   if (*descriptor < 0) return system_error("memfd_create");
   for (size_t at = 0; at < size;) {
-    ssize_t written = write(*descriptor, bytes + at, size - at);
+    ssize_t written = write(*descriptor, bytes + at, (at < hole.offset ? hole.offset : size) - at);
     if (written < 0 && errno != EINTR) return system_error("write");
     if (written > 0) at += (size_t)written;
+    if (!hole.size || at != hole.offset) continue;
+    at += hole.size;
+    if (lseek(*descriptor, (off_t)at, SEEK_SET) < 0) return system_error("lseek");
   }
   return TK_OK;
 }
@@ -42,12 +45,12 @@ static tk_status find_unused_path(int *descriptor, char path[PATH_SIZE]) {
   }
 }
 
-tk_status tk_cpu_library_open(const void *bytes, size_t size, tk_cpu_library **library) {
+tk_status tk_cpu_library_open(const void *bytes, size_t size, tk_hole hole, tk_cpu_library **library) {
   tk_status status = TK_OK;
   char path[PATH_SIZE];
   tk_cpu_library *opened = *library = calloc(1, sizeof *opened);
   if (!opened) return tk_out_of_memory();
-  TK_TRY(write_memory_file(bytes, size, &opened->descriptor));
+  TK_TRY(write_memory_file(bytes, size, hole, &opened->descriptor));
   TK_TRY(find_unused_path(&opened->descriptor, path));
   opened->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (opened->handle) return TK_OK;

@@ -9,7 +9,12 @@ typedef struct tk_cpu_library {
   int descriptor;
 } tk_cpu_library;
 
-tk_status tk_cpu_library_open(const void *bytes, size_t size, TK_GIVE tk_cpu_library **library);
+// A part of the bytes that is left as zeros, for the caller to map.
+typedef struct {
+  size_t offset, size;
+} tk_hole;
+
+tk_status tk_cpu_library_open(const void *bytes, size_t size, tk_hole hole, TK_GIVE tk_cpu_library **library);
 // Accepts NULL.
 void tk_cpu_library_close(TK_TAKE tk_cpu_library *library);
 

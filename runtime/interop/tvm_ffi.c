@@ -3,6 +3,7 @@
 #include "runtime/device/device.h"
 #include "runtime/module/export.h"
 #include <dlfcn.h>
+#include <stdlib.h>
 
 // tvm-ffi's TVMFFIAny, and the type indices that a kernel can take.
 typedef struct {
@@ -62,11 +63,8 @@ done:
   return tk_annotate(status, "calling %s", function->signature.name);
 }
 
-static tk_status call(const tk_function *function, const any *values, size_t count) {
-  tk_arg args[TK_MAX_PARAMETERS];
+static tk_status convert_and_call(const tk_function *function, const any *values, size_t count, tk_arg *args) {
   const DLTensor *first = NULL;
-  // A wrong count is refused before any argument is read.
-  if (count != function->signature.parameter_count) return tk_call(function, &(tk_arg){0}, count);
   for (size_t n = 0; n < count; n++) {
     tk_status status = convert(&values[n], &args[n]);
     if (status)
@@ -76,6 +74,17 @@ static tk_status call(const tk_function *function, const any *values, size_t cou
   }
   if (!first || first->device.device_type == kDLCPU) return tk_call(function, args, count);
   return call_on_device(function, args, count, first);
+}
+
+static tk_status call(const tk_function *function, const any *values, size_t count) {
+  tk_arg few[64];
+  // A wrong count is refused before any argument is read.
+  if (count != function->signature.parameter_count) return tk_call(function, &(tk_arg){0}, count);
+  if (count <= TK_COUNT(few)) return convert_and_call(function, values, count, few);
+  tk_arg *many = calloc(count, sizeof *many);
+  tk_status status = many ? convert_and_call(function, values, count, many) : tk_out_of_memory();
+  free(many);
+  return status;
 }
 
 int tk_call_from_tvm_ffi(tk_export *exported, size_t function, const void *args, int32_t count) {

@@ -1,4 +1,6 @@
 // Chooses a module's image for a device, and loads it once.
+#include "runtime/call/resident.h"
+#include "runtime/call/setup.h"
 #include "runtime/locks.h"
 #include "runtime/module/module.h"
 #include "runtime/status.h"
@@ -59,6 +61,16 @@ static const tk_binding *find_binding(const tk_module *module, const tk_device *
   return binding;
 }
 
+static void free_binding(tk_binding *binding) {
+  for (size_t c = 0; binding->residents && c < binding->holder->constant_count; c++)
+    tk_free_resident(binding->device, &binding->residents[c]);
+  for (size_t f = 0; binding->preparations && f < binding->holder->function_count; f++)
+    tk_free_kept(binding->device, &binding->preparations[f].kept);
+  free(binding->residents);
+  free(binding->preparations);
+  free(binding);
+}
+
 // Takes `*finished`, unless it fails or another thread has come first.
 static tk_status add_binding(tk_module *module, tk_device *device, const tk_target *target,
                              tk_module **finished, const tk_binding **out) {
@@ -66,14 +78,19 @@ static tk_status add_binding(tk_module *module, tk_device *device, const tk_targ
   if (*out) return TK_OK;
   tk_binding *binding = malloc(sizeof *binding);
   if (!binding) return tk_out_of_memory();
-  *binding = (tk_binding){
-      .next = module->bindings, .device = device, .target = target, .finished = *finished};
-  tk_status status = tk_load_constants(*finished ? *finished : module, binding);
+  tk_module *holder = *finished ? *finished : module;
+  *binding = (tk_binding){.next = module->bindings,
+                          .device = device,
+                          .target = target,
+                          .finished = *finished,
+                          .holder = holder,
+                          .residents = calloc(holder->constant_count + 1, sizeof(tk_resident)),
+                          .preparations = calloc(holder->function_count + 1, sizeof(tk_preparation))};
+  tk_status status = binding->residents && binding->preparations ? TK_OK : tk_out_of_memory();
   if (!status && target->image.kernel_count)
     status = device->driver->load(device, &target->image, &binding->code);
   if (status) {
-    tk_unload_constants(binding);
-    free(binding);
+    free_binding(binding);
     return tk_annotate(status, "loading the code for %s", target->image.target);
   }
   *finished = NULL;
@@ -111,8 +128,8 @@ void tk_module_unbind_all(tk_module *module) {
     tk_binding *binding = next;
     next = binding->next;
     if (binding->code) binding->device->driver->unload(binding->device, binding->code);
-    tk_unload_constants(binding);
-    tk_module_destroy(binding->finished);
-    free(binding);
+    tk_module *finished = binding->finished;
+    free_binding(binding);
+    tk_module_destroy(finished);
   }
 }

@@ -50,5 +50,6 @@ tk_status tk_finish_target(const tk_module *module, const tk_target *deferred,
                                         "compile the module without --defer");
   if (library) dlclose(library);
   if (!status) status = check_fit(module, *finished);
+  if (!status) status = tk_borrow_constants(*finished, module);
   return tk_annotate(status, "finishing the deferred code for %s", target);
 }

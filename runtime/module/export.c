@@ -32,7 +32,7 @@ tk_status tk_export_load(const tk_export *exported, tk_module **module) {
     return tk_malformed("export version %" PRIu64 " is newer than this runtime, which takes "
                         "version %d",
                         exported->version, TK_EXPORT_VERSION);
-  tk_status status = tk_module_load_bytes(exported->module, exported->module_size, module);
+  tk_status status = tk_module_load_in_place(exported->module, exported->module_size, module);
   if (status || !exported->programs) return status;
   tk_host_program *const *native = exported->programs;
   for (size_t t = 0; t < (*module)->target_count; t++)

@@ -8,6 +8,9 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #if defined(__aarch64__)
 enum { THIS_MACHINE = EM_AARCH64 };
@@ -85,8 +88,37 @@ static tk_status check_file(const char *bytes, size_t size, elf *e) {
   return TK_OK;
 }
 
+// The whole pages of a large module, which starts a page of the file. It comes soon after the code.
+static tk_hole find_large_module(const char *bytes, size_t size) {
+  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  for (size_t at = TK_CONSTANT_PAGE; size - at > TK_MAPPED_FROM; at += TK_CONSTANT_PAGE) {
+    const tk_module_header *header = (const tk_module_header *)(bytes + at);
+    tk_module_extension more;
+    if (memcmp(header->magic, TK_MODULE_MAGIC, TK_MODULE_MAGIC_SIZE) != 0) continue;
+    if (header->more.count < sizeof more || header->more.offset + sizeof more > size - at) break;
+    memcpy(&more, bytes + at + header->more.offset, sizeof more);
+    if (more.size < TK_MAPPED_FROM || more.size >= size - at) break;
+    return (tk_hole){at + (-at % page), (more.size - (-at % page)) / page * page};
+  }
+  return (tk_hole){0};
+}
+
+static tk_status fill_hole(const elf *e, Elf64_Addr base, tk_hole hole, int file) {
+  for (size_t s = 0; s < e->segment_count; s++) {
+    Elf64_Phdr segment = segment_at(e, s);
+    if (segment.p_type != PT_LOAD || hole.offset < segment.p_offset ||
+        hole.offset + hole.size > segment.p_offset + segment.p_filesz)
+      continue;
+    char *start = address(base + segment.p_vaddr + hole.offset - segment.p_offset);
+    if (mmap(start, hole.size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, (off_t)hole.offset) == start)
+      return TK_OK;
+  }
+  return tk_malformed("its constants cannot be mapped");
+}
+
 // A copy, because dlopen would answer a path with the library that it held before being rewritten.
-tk_status tk_export_load_library(const void *bytes, size_t size, tk_module **module) {
+// Where there is a file, a large module is left out of the copy, and mapped into its place.
+static tk_status load_library(const void *bytes, size_t size, int file, tk_module **module) {
   elf e = {0};
   tk_status status = check_file(bytes, size, &e);
   if (status) return status;
@@ -97,18 +129,36 @@ tk_status tk_export_load_library(const void *bytes, size_t size, tk_module **mod
                       "each by its prefix");
   tk_cpu_library *library;
   struct link_map *map;
-  status = tk_cpu_library_open(bytes, size, &library);
+  tk_hole hole = file < 0 ? (tk_hole){0} : find_large_module(bytes, size);
+  status = tk_cpu_library_open(bytes, size, hole, &library);
   if (status) return status;
   dlinfo(library->handle, RTLD_DI_LINKMAP, (void *)&map);
-  status = tk_export_load((const tk_export *)address(map->l_addr + only.offset), module);
-  if (status)
+  if (hole.size) status = fill_hole(&e, map->l_addr, hole, file);
+  if (!status) status = tk_export_load((const tk_export *)address(map->l_addr + only.offset), module);
+  if (status) {
     tk_cpu_library_close(library);
-  else
-    (*module)->library = library;
-  return status;
+    return status;
+  }
+  (*module)->library = library;
+  if (!hole.size) return TK_OK;
+  (*module)->file.can_release = true;
+  tk_watch_file(&(*module)->file, file);
+  return TK_OK;
+}
+
+tk_status tk_export_load_library(const void *bytes, size_t size, tk_module **module) {
+  return load_library(bytes, size, -1, module);
 }
 
 tk_status tk_export_load_file(FILE *file, const void *start, size_t size, tk_module **module) {
+  struct stat info;
+  tk_module_file whole;
+  if (!fstat(fileno(file), &info) && S_ISREG(info.st_mode) && info.st_size >= TK_MAPPED_FROM &&
+      tk_map_file(&whole, fileno(file), (size_t)info.st_size)) {
+    tk_status status = load_library(whole.bytes, whole.size, fileno(file), module);
+    tk_close_file(&whole);
+    return status;
+  }
   char *bytes = NULL, *grown;
   for (size_t room = FIRST_ROOM; (grown = realloc(bytes, room)); room *= 2) {
     if (!bytes) memcpy(grown, start, size);

@@ -3,9 +3,11 @@
 #include "runtime/module/export.h"
 #include "runtime/module/reader.h"
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 // `header` holds the first `size` bytes of the module, or as many as fit, then zeros.
 static tk_status check_header(const tk_module_header *header, size_t size) {
@@ -21,10 +23,10 @@ static tk_status check_header(const tk_module_header *header, size_t size) {
   return TK_OK;
 }
 
-static tk_status check_size(const tk_module_header *header, size_t size) {
-  if (size < header->size)
-    return tk_malformed("truncated: expected %u bytes, but got %zu", header->size, size);
-  if (size > header->size) return tk_malformed("expected %u bytes, but got more", header->size);
+static tk_status check_size(uint64_t expected, size_t size) {
+  if (size < expected)
+    return tk_malformed("truncated: expected %" PRIu64 " bytes, but got %zu", expected, size);
+  if (size > expected) return tk_malformed("expected %" PRIu64 " bytes, but got more", expected);
   return TK_OK;
 }
 
@@ -78,7 +80,7 @@ static DLDevice default_device(const tk_module *module) {
   return (DLDevice){on_cpu ? kDLCPU : (DLDeviceType)module->targets[0].image.device_type, 0};
 }
 
-// Starts a module with room for the bytes that its header promises.
+// Starts a module with room for the records that its header promises.
 static tk_status create(const tk_module_header *header, TK_GIVE tk_module **module,
                         unsigned char **bytes) {
   *module = calloc(1, sizeof **module);
@@ -86,16 +88,39 @@ static tk_status create(const tk_module_header *header, TK_GIVE tk_module **modu
   if (!*bytes) return tk_out_of_memory();
   (*module)->bytes = *bytes;
   (*module)->size = header->size;
+  (*module)->version = header->version;
   return TK_OK;
 }
 
-static tk_status read_records(tk_module *module, const tk_module_header *header) {
+static tk_status read_extension(const tk_module *module, tk_module_extension *extension) {
+  const tk_module_header *header = (const tk_module_header *)module->bytes;
   if (header->checksum != tk_module_checksum(module->bytes, module->size))
     return tk_malformed("damaged: the checksum does not match");
+  tk_status status = tk_read_extension(module, header->more, extension, sizeof *extension);
+  if (!extension->size) extension->size = module->size;
+  if (status || (extension->size >= module->size && extension->size <= INT64_MAX / 2)) return status;
+  return tk_malformed("the header gives an impossible size, %" PRIu64 " bytes", extension->size);
+}
+
+// Gives room for a copy of what follows the records. The constants are aligned there as in a file.
+static tk_status make_room(tk_module *module, size_t size, unsigned char **rest) {
+  size_t unused = size > module->size ? 0 : module->size;
+  unsigned char *room = tk_module_alloc(module, size - unused + TK_CONSTANT_ALIGNMENT, 1);
+  if (!room) return tk_out_of_memory();
+  room += -(uintptr_t)room % TK_CONSTANT_ALIGNMENT;
+  module->file = (tk_module_file){room, size};
+  *rest = room + module->size - unused;
+  return TK_OK;
+}
+
+static tk_status read_records(tk_module *module, const tk_module_extension *extension) {
+  const tk_module_header *header = (const tk_module_header *)module->bytes;
   tk_status status = tk_read_string(module, header->prefix, "prefix", &module->prefix);
+  if (!status && module->version > 1) status = tk_read_constants(module, extension->constants);
   if (!status) status = read_functions(module, header->functions);
   if (!status) status = make_statics(module, header->static_count);
   if (!status) status = read_targets(module, header->images);
+  if (!status && module->version == 1) status = tk_collect_constants(module);
   if (!status) module->default_device = default_device(module);
   return status;
 }
@@ -107,22 +132,40 @@ static tk_status keep_if_loaded(tk_status status, tk_module **module, const char
   return tk_annotate(status, "loading %s", name);
 }
 
-tk_status tk_module_load_bytes(const void *bytes, size_t size, tk_module **module) {
+static tk_status load_bytes(const unsigned char *bytes, size_t size, bool in_place, tk_module **module) {
   tk_status status = TK_OK;
   tk_module_header header = {0};
+  tk_module_extension extension;
   unsigned char *copy;
+  *module = NULL;
+  memcpy(&header, bytes, size < sizeof header ? size : sizeof header);
+  TK_TRY(check_header(&header, size));
+  if (size < header.size) TK_TRY(check_size(header.size, size));
+  TK_TRY(create(&header, module, &copy));
+  memcpy(copy, bytes, header.size);
+  TK_TRY(read_extension(*module, &extension));
+  TK_TRY(check_size(extension.size, size));
+  if (in_place) {
+    tk_borrow_file(&(*module)->file, bytes, size);
+  } else {
+    TK_TRY(make_room(*module, size, &copy));
+    memcpy(copy, bytes + header.size, size - header.size);
+  }
+  TK_TRY(read_records(*module, &extension));
+done:
+  return keep_if_loaded(status, module, "a module");
+}
+
+tk_status tk_module_load_in_place(const void *bytes, size_t size, tk_module **module) {
+  return load_bytes(bytes, size, true, module);
+}
+
+tk_status tk_module_load_bytes(const void *bytes, size_t size, tk_module **module) {
   *module = NULL;
   if (!bytes) return keep_if_loaded(tk_invalid("its address is NULL"), module, "a module");
   if (tk_is_elf(bytes, size))
     return keep_if_loaded(tk_export_load_library(bytes, size, module), module, "an export");
-  memcpy(&header, bytes, size < sizeof header ? size : sizeof header);
-  TK_TRY(check_header(&header, size));
-  TK_TRY(check_size(&header, size));
-  TK_TRY(create(&header, module, &copy));
-  memcpy(copy, bytes, size);
-  TK_TRY(read_records(*module, &header));
-done:
-  return keep_if_loaded(status, module, "a module");
+  return load_bytes(bytes, size, false, module);
 }
 
 tk_status tk_file_error(void) {
@@ -130,10 +173,28 @@ tk_status tk_file_error(void) {
   return tk_fail(error == ENOENT ? TK_NOT_FOUND : TK_INVALID_ARGUMENT, "%s", strerror(error));
 }
 
+// Takes what follows the records, up to `size`.
+static tk_status read_rest(FILE *file, tk_module *module, size_t size) {
+  tk_status status = TK_OK;
+  struct stat info;
+  unsigned char *rest;
+  if (size - module->size >= TK_MAPPED_FROM && !fstat(fileno(file), &info) && S_ISREG(info.st_mode)) {
+    TK_TRY(check_size(size, (size_t)info.st_size));
+    if (tk_map_file(&module->file, fileno(file), size)) return TK_OK;
+  }
+  TK_TRY(make_room(module, size, &rest));
+  size_t got = module->size + fread(rest, 1, size - module->size, file);
+  if (!feof(file) && !ferror(file) && fgetc(file) != EOF) got++;
+  status = ferror(file) ? tk_file_error() : check_size(size, got);
+done:
+  return status;
+}
+
 // Reads no more than the header promises, so that pipes work and a wrong file is refused at once.
 static tk_status read_file(FILE *file, tk_module **module) {
   tk_status status = TK_OK;
   tk_module_header header = {0};
+  tk_module_extension extension;
   unsigned char *bytes;
   size_t size = fread(&header, 1, sizeof header, file);
   if (ferror(file)) return tk_file_error();
@@ -143,10 +204,11 @@ static tk_status read_file(FILE *file, tk_module **module) {
   TK_TRY(create(&header, module, &bytes));
   memcpy(bytes, &header, size);
   size += fread(bytes + size, 1, header.size - size, file);
-  if (!feof(file) && !ferror(file) && fgetc(file) != EOF) size++;
   if (ferror(file)) return tk_file_error();
-  TK_TRY(check_size(&header, size));
-  TK_TRY(read_records(*module, &header));
+  TK_TRY(check_size(header.size, size));
+  TK_TRY(read_extension(*module, &extension));
+  TK_TRY(read_rest(file, *module, extension.size));
+  TK_TRY(read_records(*module, &extension));
 done:
   return status;
 }
@@ -163,6 +225,7 @@ void tk_module_destroy(tk_module *module) {
   if (!module || module->belongs_to_export) return;
   tk_registry_remove(module);
   tk_module_unbind_all(module);
+  tk_close_file(&module->file);
   tk_module_free_allocations(module);
   tk_cpu_library_close(module->library);
   free(module);

@@ -3,6 +3,7 @@
 #define TK_RUNTIME_MODULE_MODULE_H
 
 #include "runtime/drivers/driver.h"
+#include "runtime/module/constants.h"
 #include "runtime/module/expression.h"
 #include "runtime/module/statics.h"
 #include <tk/export.h>
@@ -14,7 +15,10 @@ typedef struct {
 
 // What the call checks need of a parameter, beyond its tk_parameter.
 typedef struct {
-  uint64_t in_place;
+  uint64_t in_place;  // a bit for each of the first parameters
+  const uint16_t *more_in_place;
+  uint32_t more_in_place_count;
+  bool is_bound;
   const tk_expression *extents;
 } tk_parameter_rules;
 
@@ -22,11 +26,14 @@ struct tk_function {
   tk_signature signature;
   const tk_parameter_rules *rules;
   const tk_size_origin *origins;
-  uint64_t tensors, written;  // a bit for each parameter
+  const uint16_t *written;  // the tensors that it writes
+  size_t written_count;
+  size_t first_tensor;  // or the count of parameters
   bool is_plain;              // tk_has_plain_signature
   tk_expression flops;
   tk_module *module;
   size_t index;
+  struct tk_bound *bound;  // if tk_bind made it. It then has no `written` and no `origins`
 };
 
 // The type that a program gives one of its callbacks.
@@ -50,7 +57,15 @@ typedef struct {
   bool may_refuse_after_launch;
   bool is_rehearsed_in_part;
   tk_host_program *native;  // an export's, which runs in place of the instructions
+  const bool *uses;         // for each parameter: whether an instruction takes its buffer
+  const struct tk_setup *setups;  // one for each level, or NULL
 } tk_program;
+
+typedef struct tk_setup {
+  tk_program program;  // may have no instructions
+  const int64_t *kept;
+  size_t kept_count;
+} tk_setup;
 
 typedef struct {
   tk_image image;
@@ -58,7 +73,6 @@ typedef struct {
   _Atomic tk_image_form form;  // an import sets the code, and then this, under TK_LOCK_IMAGES
   uint32_t options;
   uint64_t stamp;
-  size_t constant_count;
 } tk_target;
 
 // The module's code for one device, loaded.
@@ -68,12 +82,18 @@ typedef struct tk_binding {
   const tk_target *target;
   void *code;           // the driver's; NULL if the image has no kernels
   tk_module *finished;  // holds the target, if the module's own is deferred
-  struct tk_temporary *constants;
+  tk_module *holder;    // of the target: that one, or the module itself
+  struct tk_resident *residents;        // one for each of the holder's constants
+  struct tk_preparation *preparations;  // one for each function
 } tk_binding;
 
 struct tk_module {
-  const unsigned char *bytes;
+  const unsigned char *bytes;  // the header and the records
   size_t size;
+  uint32_t version;
+  tk_module_file file;
+  tk_constant *constants;
+  size_t constant_count;
   const char *prefix;
   tk_function *functions;
   size_t function_count;
@@ -92,9 +112,8 @@ struct tk_module {
 // Finds or loads the module's code for a device.
 tk_status tk_module_bind(tk_module *module, tk_device *device, const tk_binding **binding);
 void tk_module_unbind_all(tk_module *module);
-// `module` holds the binding's target. Whatever the outcome, the caller unloads them in the end.
-tk_status tk_load_constants(const tk_module *module, tk_binding *binding);
-void tk_unload_constants(tk_binding *binding);
+// Loads an export's module, whose constants it uses in place.
+tk_status tk_module_load_in_place(const void *bytes, size_t size, TK_GIVE tk_module **module);
 
 // Whatever the outcome, the caller destroys `finished`. It must hold no lock.
 tk_status tk_finish_target(const tk_module *module, const tk_target *deferred,

@@ -35,6 +35,14 @@ tk_status tk_check_span(const tk_module *module, tk_span span, size_t size, cons
   return span.offset % 8 ? tk_malformed("the %s are misaligned", what) : TK_OK;
 }
 
+tk_status tk_read_extension(const tk_module *module, tk_span more, void *extension, size_t size) {
+  memset(extension, 0, size);
+  if (module->version == 1) return TK_OK;
+  tk_status status = tk_check_span(module, more, 1, "later fields");
+  if (!status) memcpy(extension, tk_span_start(module, more), more.count < size ? more.count : size);
+  return status;
+}
+
 tk_status tk_read_string(const tk_module *module, tk_string string, const char *what,
                          const char **text) {
   *text = "";

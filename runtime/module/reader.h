@@ -22,6 +22,9 @@ static inline const void *tk_span_start(const tk_module *module, tk_span span) {
   return module->bytes + (span.count ? span.offset : 0);
 }
 
+// Fills a record's extension from its `more`, with zeros where that runs out. Version 1 has none.
+tk_status tk_read_extension(const tk_module *module, tk_span more, void *extension, size_t size);
+
 tk_status tk_read_string(const tk_module *module, tk_string string, const char *what,
                          const char **text);
 tk_status tk_read_strings(tk_module *module, tk_span span, const char *what,
@@ -31,7 +34,8 @@ tk_status tk_read_function(tk_module *module, const tk_function_record *record,
                            tk_function *function);
 // Needs the module's functions.
 tk_status tk_read_target(tk_module *module, const tk_image_record *record, tk_target *target);
-tk_status tk_verify_program(const tk_program *program, const tk_function *function,
-                            const tk_image *image);
+// `setups` are those of the function, and `level` is TK_SETUP_LEVELS for its main program.
+tk_status tk_verify_program(tk_program *program, const tk_function *function, const tk_image *image,
+                            const tk_setup *setups, int level);
 
 #endif

@@ -46,6 +46,19 @@ static tk_status read_dimensions(const tk_function *function, tk_span span, tk_p
   return status;
 }
 
+static tk_status read_rules(const tk_module *module, const tk_parameter_record *record,
+                            tk_parameter_rules *rules) {
+  tk_parameter_extension more;
+  tk_status status = tk_read_extension(module, record->more, &more, sizeof more);
+  if (!status) status = tk_check_span(module, more.in_place, sizeof(uint16_t), "in-place parameters");
+  if (status) return status;
+  if (more.is_bound && (!record->is_tensor || record->access & TK_ACCESS_WRITE))
+    return tk_malformed("only a tensor that is not written can be marked as bound");
+  *rules = (tk_parameter_rules){record->in_place, tk_span_start(module, more.in_place),
+                                more.in_place.count, more.is_bound};
+  return TK_OK;
+}
+
 static tk_status read_parameter(const tk_function *function, const tk_parameter_record *record,
                                 tk_parameter *parameter, tk_parameter_rules *rules) {
   char name[TK_TYPE_NAME_SIZE];
@@ -62,8 +75,8 @@ static tk_status read_parameter(const tk_function *function, const tk_parameter_
 
   *parameter = (tk_parameter){
       .type = type, .is_tensor = record->is_tensor, .access = record->access, .size = record->size};
-  rules->in_place = record->in_place;
-  tk_status status = tk_read_string(function->module, record->name, "name", &parameter->name);
+  tk_status status = read_rules(function->module, record, rules);
+  if (!status) status = tk_read_string(function->module, record->name, "name", &parameter->name);
   return status ? status : read_dimensions(function, record->dimensions, parameter, rules);
 }
 
@@ -76,30 +89,33 @@ static tk_status read_parameters(tk_function *function, tk_span span) {
   const tk_parameter_record *records = tk_span_start(module, span);
   tk_parameter *parameters = tk_module_alloc(module, span.count, sizeof *parameters);
   tk_parameter_rules *rules = tk_module_alloc(module, span.count, sizeof *rules);
-  if (!parameters || !rules) return tk_out_of_memory();
+  uint16_t *written = tk_module_alloc(module, span.count, sizeof *written);
+  if (!parameters || !rules || !written) return tk_out_of_memory();
+  function->first_tensor = span.count;
   for (size_t p = 0; p < span.count; p++) {
     status = read_parameter(function, &records[p], &parameters[p], &rules[p]);
     if (status) return tk_annotate(status, "parameter %zu", p);
-    if (parameters[p].is_tensor) function->tensors |= UINT64_C(1) << p;
-    if (parameters[p].access & TK_ACCESS_WRITE) function->written |= UINT64_C(1) << p;
+    if (!parameters[p].is_tensor) continue;
+    if (p < function->first_tensor) function->first_tensor = p;
+    if (parameters[p].access & TK_ACCESS_WRITE) written[function->written_count++] = (uint16_t)p;
   }
-  function->written &= function->tensors;
+  function->written = written;
   function->signature.parameters = parameters;
   function->signature.parameter_count = span.count;
   function->rules = rules;
   return TK_OK;
 }
 
-static bool find_origin(const tk_signature *signature, int32_t size, tk_size_origin *origin) {
-  for (size_t p = 0; p < signature->parameter_count; p++) {
+// Goes backwards, so that the first place where a size appears has the last word.
+static void note_origins(const tk_signature *signature, tk_size_origin *origins) {
+  for (size_t s = 0; s < signature->size_count; s++) origins[s].parameter = -1;
+  for (size_t p = signature->parameter_count; p-- > 0;) {
     const tk_parameter *parameter = &signature->parameters[p];
-    for (int32_t d = -1; d < parameter->rank; d++) {
-      if ((d < 0 ? parameter->size : parameter->dimensions[d].size) != size) continue;
-      *origin = (tk_size_origin){(int16_t)p, (int16_t)d};
-      return true;
+    for (int32_t d = parameter->rank - 1; d >= -1; d--) {
+      int32_t size = d < 0 ? parameter->size : parameter->dimensions[d].size;
+      if (size >= 0) origins[size] = (tk_size_origin){(int16_t)p, (int16_t)d};
     }
   }
-  return false;
 }
 
 static tk_status find_origins(tk_function *function) {
@@ -107,8 +123,9 @@ static tk_status find_origins(tk_function *function) {
   tk_size_origin *origins =
       tk_module_alloc(function->module, signature->size_count, sizeof *origins);
   if (!origins) return tk_out_of_memory();
+  note_origins(signature, origins);
   for (size_t s = 0; s < signature->size_count; s++)
-    if (!find_origin(signature, (int32_t)s, &origins[s]))
+    if (origins[s].parameter < 0)
       return tk_malformed("no parameter gives size '%s' its value", signature->size_names[s]);
   function->origins = origins;
   return TK_OK;

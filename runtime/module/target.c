@@ -57,7 +57,7 @@ static tk_status read_callback(const tk_module *module, const tk_callback_record
   *type = (tk_callback_type){.arguments = tk_span_start(module, record->arguments),
                              .argument_count = record->arguments.count,
                              .result = tk_type_of(&record->result)};
-  bool known = type->argument_count <= TK_MAX_PARAMETERS && !record->result.is_tensor &&
+  bool known = type->argument_count <= TK_MAX_CALLBACK_ARGUMENTS && !record->result.is_tensor &&
                (!type->result.bits || is_known(&record->result));
   for (size_t n = 0; n < type->argument_count; n++) known &= is_known(&type->arguments[n]);
   if (!known) return tk_malformed("its type is not one that tk.call can have");
@@ -84,7 +84,7 @@ static bool can_write(const tk_instruction *instruction) {
 
 static bool can_refuse(const tk_instruction *instruction) {
   uint16_t opcode = instruction->opcode;
-  return opcode == TK_OP_REQUIRE || opcode == TK_OP_ALLOC || opcode == TK_OP_CALL ||
+  return opcode == TK_OP_REQUIRE || opcode == TK_OP_ALLOC || opcode == TK_OP_DATA || opcode == TK_OP_CALL ||
          opcode == TK_OP_ONCE_BEGIN;
 }
 
@@ -125,7 +125,7 @@ static bool may_refuse_after_launch(const tk_program *program) {
 
 static tk_status read_program(tk_module *module, const tk_program_record *record,
                               const tk_function *function, const tk_image *image,
-                              tk_program *program) {
+                              const tk_setup *setups, int level, tk_program *program) {
   tk_status status = TK_OK;
   TK_TRY(tk_check_span(module, record->instructions, sizeof(tk_instruction), "instructions"));
   TK_TRY(tk_check_span(module, record->operands, sizeof(uint16_t), "operands"));
@@ -138,12 +138,47 @@ static tk_status read_program(tk_module *module, const tk_program_record *record
                           .temporary_count = record->temporary_count};
   TK_TRY(tk_read_strings(module, record->messages, "messages", &program->messages));
   TK_TRY(read_callbacks(module, record->callbacks, program));
-  TK_TRY(tk_verify_program(program, function, image));
+  TK_TRY(tk_verify_program(program, function, image, setups, level));
   program->may_refuse_after_launch = may_refuse_after_launch(program);
   for (size_t n = 0; n < program->instruction_count; n++)
     program->is_rehearsed_in_part |= program->instructions[n].opcode == TK_OP_REHEARSING;
 done:
-  return tk_annotate(status, "program of %s", function->signature.name);
+  return tk_annotate(status, "%s of %s", level < TK_SETUP_LEVELS ? "setup" : "program",
+                     function->signature.name);
+}
+
+static tk_status read_kept(const tk_module *module, tk_span span, tk_setup *setup) {
+  tk_status status = tk_check_span(module, span, sizeof *setup->kept, "kept buffers");
+  if (status) return status;
+  setup->kept = tk_span_start(module, span);
+  setup->kept_count = span.count;
+  uint64_t total = 0;
+  for (size_t k = 0; k < span.count; k++)
+    if ((uint64_t)setup->kept[k] >> 56 || (total += (uint64_t)setup->kept[k]) >> 56)
+      return tk_malformed("the kept buffers are impossibly large");
+  return TK_OK;
+}
+
+static tk_status read_with_setups(tk_module *module, const tk_program_record *record,
+                                  const tk_function *function, const tk_image *image,
+                                  tk_program *program) {
+  tk_status status = TK_OK;
+  tk_program_extension more;
+  tk_setup *setups = NULL;
+  TK_TRY(tk_read_extension(module, record->more, &more, sizeof more));
+  for (int level = 0; level < TK_SETUP_LEVELS; level++) {
+    const tk_setup_record *own = &more.setups[level];
+    if (!own->program.instructions.count) continue;
+    if (!setups) setups = tk_module_alloc(module, TK_SETUP_LEVELS, sizeof *setups);
+    if (!setups) return tk_out_of_memory();
+    TK_TRY(read_kept(module, own->kept, &setups[level]));
+    TK_TRY(read_program(module, &own->program, function, image, setups, level, &setups[level].program));
+    setups[level].program.is_rehearsed_in_part = true;  // not at all, so it checks as it launches
+  }
+  TK_TRY(read_program(module, record, function, image, setups, TK_SETUP_LEVELS, program));
+  program->setups = setups;
+done:
+  return status;
 }
 
 static tk_status read_programs(tk_module *module, tk_span span, tk_target *target) {
@@ -156,14 +191,8 @@ static tk_status read_programs(tk_module *module, tk_span span, tk_target *targe
   tk_program *programs = tk_module_alloc(module, span.count, sizeof *programs);
   if (!programs) return tk_out_of_memory();
   for (size_t f = 0; f < span.count && !status; f++)
-    status = read_program(module, &records[f], &module->functions[f], &target->image, &programs[f]);
+    status = read_with_setups(module, &records[f], &module->functions[f], &target->image, &programs[f]);
   target->programs = programs;
-  for (size_t f = 0; f < span.count && !status; f++)
-    for (size_t n = 0; n < programs[f].instruction_count; n++) {
-      const tk_instruction *i = &programs[f].instructions[n];
-      if (i->opcode == TK_OP_DATA && i->a >= target->constant_count)
-        target->constant_count = i->a + 1U;
-    }
   return status;
 }
 

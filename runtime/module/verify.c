@@ -9,6 +9,10 @@ typedef struct {
   const tk_signature *signature;
   const tk_image *image;
   const tk_module *module;
+  const tk_parameter_rules *rules;
+  const tk_setup *setups;
+  int level;
+  bool *uses;
   tk_status status;  // the first fault found
 } verifier;
 
@@ -27,7 +31,8 @@ static void require_register(verifier *v, int64_t index) {
 
 static bool require_parameter(verifier *v, uint16_t index, bool is_tensor) {
   bool exists = index < v->signature->parameter_count &&
-                v->signature->parameters[index].is_tensor == is_tensor;
+                v->signature->parameters[index].is_tensor == is_tensor &&
+                (v->level == TK_SETUP_LEVELS || (v->level == TK_SETUP_BOUND && v->rules[index].is_bound));
   return require(v, exists, is_tensor ? "tensor parameter" : "scalar parameter", index);
 }
 
@@ -38,10 +43,24 @@ static void require_temporary(verifier *v, uint16_t buffer) {
 }
 
 static void require_buffer(verifier *v, uint16_t buffer) {
-  if (buffer < v->signature->parameter_count)
-    require_parameter(v, buffer, true);
-  else
+  if (buffer >= v->signature->parameter_count)
     require_temporary(v, buffer);
+  else if (require_parameter(v, buffer, true))
+    v->uses[buffer] = true;
+}
+
+static void verify_data(verifier *v, const tk_instruction *data) {
+  require_temporary(v, data->to);
+  if (v->module->version > 1)
+    require_index(v, data->a, v->module->constant_count, "constant");
+  else if (!v->status)
+    v->status = tk_check_span(v->module, tk_data_span(data), 1, "bytes of a constant");
+}
+
+static void verify_kept(verifier *v, const tk_instruction *kept) {
+  require_temporary(v, kept->to);
+  if (require(v, v->setups && kept->b < TK_SETUP_LEVELS && kept->b <= v->level, "setup", kept->b))
+    require_index(v, kept->a, v->setups[kept->b].kept_count, "kept buffer");
 }
 
 static void verify_launch(verifier *v, const tk_instruction *launch) {
@@ -111,11 +130,8 @@ static void verify_instruction(verifier *v, const tk_instruction *instruction) {
     require_temporary(v, instruction->to);
     require(v, immediate > 0, "element of size", immediate);
     break;
-  case TK_OP_DATA:
-    require_temporary(v, instruction->to);
-    if (!v->status)
-      v->status = tk_check_span(v->module, tk_data_span(instruction), 1, "bytes of a constant");
-    break;
+  case TK_OP_DATA: verify_data(v, instruction); break;
+  case TK_OP_KEPT: verify_kept(v, instruction); break;
   case TK_OP_FREE:
   case TK_OP_READ: require_temporary(v, instruction->a); break;
   case TK_OP_ALIGNMENT: require_buffer(v, instruction->a); break;
@@ -132,14 +148,17 @@ static void verify_instruction(verifier *v, const tk_instruction *instruction) {
   }
 }
 
-tk_status tk_verify_program(const tk_program *program, const tk_function *function,
-                            const tk_image *image) {
+tk_status tk_verify_program(tk_program *program, const tk_function *function,
+                            const tk_image *image, const tk_setup *setups, int level) {
   size_t count = program->instruction_count;
   if (program->register_count > MAX_INDEXED || program->temporary_count > MAX_INDEXED)
     return tk_malformed("there are more than %d registers or temporaries", MAX_INDEXED);
   if (count == 0 || program->instructions[count - 1].opcode != TK_OP_RETURN)
     return tk_malformed("the last instruction is not a return");
-  verifier v = {program, &function->signature, image, function->module, TK_OK};
+  bool *uses = tk_module_alloc(function->module, function->signature.parameter_count, sizeof *uses);
+  if (!uses) return tk_out_of_memory();
+  program->uses = uses;
+  verifier v = {program, &function->signature, image, function->module, function->rules, setups, level, uses};
   for (size_t n = 0; n < count; n++) {
     verify_instruction(&v, &program->instructions[n]);
     if (v.status) return tk_annotate(v.status, "instruction %zu", n);

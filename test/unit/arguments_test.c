@@ -104,8 +104,9 @@ TEST(devices) {
 
 TEST(addresses) {
   REFUSED(b.data = NULL, "argument 1 (B): the tensor is not empty, but its data is NULL");
-  REFUSED(b.byte_offset = 6,
-          "argument 1 (B): expected data aligned to 4 bytes, but it is off by 2");
+  ACCEPTED(b.byte_offset = 2);
+  REFUSED(c.byte_offset = 6,
+          "argument 2 (C): expected data aligned to 4 bytes, but it is off by 2");
   REFUSED(b.byte_offset = -(uintptr_t)b.data - 4,
           "argument 1 (B): the tensor reaches outside its memory");
 }

@@ -49,8 +49,8 @@ static uint16_t *operand(size_t index) {
 
 TEST(headers) {
   REFUSED(header->magic[1] = 'X', "not a tk module");
-  REFUSED(header->version = 2,
-          "format version 2 is newer than this runtime, which reads version 1");
+  REFUSED(header->version = 3,
+          "format version 3 is newer than this runtime, which reads version 2");
   REFUSED(header->version = 0, "unknown format version 0");
   REFUSED(header->size -= 4, "the header gives an impossible size, * bytes");
   rebuild();
@@ -111,8 +111,9 @@ TEST(spans_and_strings) {
 
 TEST(functions) {
   REFUSED(first_function()->name.count = 0, "function 0: the name is empty");
-  REFUSED(first_function()->parameters.count = 65, "function 0: 65 parameters are more than 64");
-  REFUSED(first_function()->sizes.count = 257, "function 0: 257 sizes are more than 256");
+  REFUSED(first_function()->parameters.count = 16385,
+          "function 0: 16385 parameters are more than 16384");
+  REFUSED(first_function()->sizes.count = 16385, "function 0: 16385 sizes are more than 16384");
   REFUSED(first_function()->parameters.count = 0,
           "function 0: no parameter gives size 'n' its value");
   REFUSED(build_module(&(module_spec){.functions = {&add_function, &add_function}}),
@@ -184,6 +185,12 @@ TEST(instructions) {
   REFUSED_OP(TK_OP_ALLOC, 3, 0, 0, 4, "temporary buffer 3");
   REFUSED_OP(TK_OP_DATA, 3, 0, 0, 0, "temporary buffer 3");
   REFUSED((first_program()->temporary_count = 1,
+           *instruction(0) = (tk_instruction){TK_OP_DATA, .to = 3}),
+          IN_ADD "instruction 0: there is no constant 0");
+  REFUSED((first_program()->temporary_count = 1,
+           *instruction(0) = (tk_instruction){TK_OP_KEPT, .to = 3}),
+          IN_ADD "instruction 0: there is no setup 0");
+  REFUSED((header->version = 1, first_program()->temporary_count = 1,
            *instruction(0) = (tk_instruction){TK_OP_DATA, .to = 3, .immediate = INT64_C(1) << 60}),
           "image 0: program of add: instruction 0: the bytes of a constant lie outside the module");
   REFUSED_OP(TK_OP_FREE, 0, 2, 0, 0, "temporary buffer 2");

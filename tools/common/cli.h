@@ -4,7 +4,7 @@
 
 #include "tools/common/status.h"
 
-enum { CLI_MAX_WORDS = 256 };
+enum { CLI_MAX_WORDS = TK_MAX_PARAMETERS + 1 };
 
 typedef struct {
   const char *items[CLI_MAX_WORDS];

@@ -171,17 +171,23 @@ static tk_status write_and_close(int fd, const output *out) {
   return status;
 }
 
-static tk_status write_temporary(const output *out, destination *to) {
+static tk_status open_temporary(destination *to, int *fd) {
   char name[64], path[PATH_MAX];
-  int fd = -1;
-  for (unsigned attempt = 0; fd < 0; attempt++) {
+  *fd = -1;
+  for (unsigned attempt = 0; *fd < 0; attempt++) {
     snprintf(name, sizeof name, ".tk-%d-%u.tmp", (int)getpid(), attempt);
     TRY(join(path, to->directory, name));
-    fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0 && errno != EEXIST) return system_error();
+    *fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (*fd < 0 && errno != EEXIST) return system_error();
   }
   memcpy(to->temporary, path, sizeof path);
-  if (to->exists) fchmod(fd, to->info.st_mode & 0777);  // may fail where files have no modes
+  if (to->exists) fchmod(*fd, to->info.st_mode & 0777);  // may fail where files have no modes
+  return TK_OK;
+}
+
+static tk_status write_temporary(const output *out, destination *to) {
+  int fd;
+  TRY(open_temporary(to, &fd));
   return write_and_close(fd, out);
 }
 
@@ -220,5 +226,42 @@ tk_status outputs_write(const output *outputs, size_t count) {
     if (to[i].temporary[0]) unlink(to[i].temporary);
   release_signals(before);
   free(to);
+  return status;
+}
+
+// --- Streams -------------------------------------------------------------------------------------
+
+typedef struct output_draft {
+  destination to;
+  int fd;
+  struct sigaction before[HELD_SIGNAL_COUNT];
+} output_draft;
+
+static tk_status open_draft(output_stream *stream) {
+  output_draft *d = stream->draft = calloc(1, sizeof *d);
+  if (!d) return out_of_memory(sizeof *d);
+  d->fd = -1;
+  hold_signals(d->before);
+  TRY(resolve(stream->path, &d->to));
+  if (d->to.kind == TO_FILE) return open_temporary(&d->to, &d->fd);
+  d->fd = d->to.kind == TO_DEVICE ? open(stream->path, O_WRONLY | O_CLOEXEC) : d->to.descriptor;
+  return d->fd < 0 ? system_error() : TK_OK;
+}
+
+tk_status output_add(output_stream *stream, const void *data, size_t size) {
+  tk_status status = stream->draft ? TK_OK : open_draft(stream);
+  return cannot_write(status ? status : write_bytes(stream->draft->fd, data, size), stream->path);
+}
+
+tk_status output_finish(output_stream *stream, tk_status status) {
+  if (!status) status = output_add(stream, "", 0);
+  output_draft *d = stream->draft;
+  if (!d) return status;
+  bool is_closed = d->fd < 0 || d->to.kind == TO_DESCRIPTOR || close(d->fd) == 0;
+  if (!status && (!is_closed || (d->to.kind == TO_FILE && rename(d->to.temporary, d->to.file) != 0)))
+    status = cannot_write(system_error(), stream->path);
+  if (status && d->to.temporary[0]) unlink(d->to.temporary);
+  release_signals(d->before);
+  free(d);
   return status;
 }

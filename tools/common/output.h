@@ -22,4 +22,14 @@ bool outputs_collide(const char *first, const char *second);
 // Replaces no file until all are written. Devices and pipes are written in place.
 tk_status outputs_write(const output *outputs, size_t count);
 
+// One output, written as its parts come. Nothing is opened before the first.
+typedef struct {
+  const char *path;
+  struct output_draft *draft;
+} output_stream;
+
+tk_status output_add(output_stream *stream, const void *data, size_t size);
+// Replaces the file, unless `status` is a failure, which it passes on.
+tk_status output_finish(output_stream *stream, TK_TAKE tk_status status);
+
 #endif

@@ -4,7 +4,6 @@
 #include "tools/common/output.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,6 +26,8 @@ static const cli_tool tool = {
             "Options:\n"
             "  --target T    one of the targets below; a module may have several.\n"
             "                Default: the one that FILE is lowered for or KIND implies, else cpu\n"
+            "  --bind P      mark parameters as tk.bound: a name, a pattern such as 'w*', a position,\n"
+            "                or positions such as 2..9 or 2..; may be repeated\n"
             "  --bounds-checks\n"
             "                test every index as the kernel runs, those from data too\n"
             "  --no-device   leave out the code for GPUs; tk-run --import joins it again\n"
@@ -50,7 +51,7 @@ static const cli_tool tool = {
 
 typedef struct {
   const char *file, *out, *emit, *host, *cc;
-  cli_words targets;
+  cli_words targets, bound;
   bool system_lib, bounds_checks, debug, strip, no_device, defer;
 } request;
 
@@ -75,14 +76,30 @@ static tk_status complete_request(request *r, const cli_words *files) {
   return output_check(r->out, &r->file, 1);
 }
 
-static tk_status translate(const request *r, input *in, tk_output *compiled) {
+typedef struct {
+  const request *request;
+  output_stream stream;
+  tk_status failure;
+} writer;
+
+// Every binary output has a NUL in its first part.
+static bool write_part(void *user, const void *data, size_t size) {
+  writer *w = user;
+  if (!w->stream.draft && output_is_terminal(w->stream.path) && memchr(data, '\0', size))
+    w->failure = REFUSE("%s is binary and the output is a terminal; pass -o FILE", w->request->emit);
+  else
+    w->failure = output_add(&w->stream, data, size);
+  return !w->failure;
+}
+
+static tk_status translate(const request *r, input *in) {
   TRY(input_read(r->file, in));
   if (input_is_module(in))
     return REFUSE("%s is a compiled module, not source; tk-run runs it", in->name);
   tk_compile_options options = {.emit = r->emit,
                                 .targets = r->targets.items,
                                 .target_count = r->targets.count,
-                                .no_device = r->no_device,
+                                .bound = r->bound.items, .bound_count = r->bound.count, .no_device = r->no_device,
                                 .defer = r->defer,
                                 .bounds_checks = r->bounds_checks,
                                 .debug = r->debug,
@@ -90,17 +107,16 @@ static tk_status translate(const request *r, input *in, tk_output *compiled) {
                                 .host = r->host,
                                 .cc = r->cc,
                                 .system_lib = r->system_lib};
-  TRY(input_compile(in, &options, compiled));
-  if (output_is_terminal(r->out) && memchr(compiled->data, '\0', compiled->size))
-    return REFUSE("%s is binary and the output is a terminal; pass -o FILE", r->emit);
-  output out = {.path = r->out, .data = compiled->data, .data_size = compiled->size};
-  return outputs_write(&out, 1);
+  writer w = {r, {r->out}};
+  tk_status status = input_compile(in, &options, (tk_sink){write_part, &w});
+  if (w.failure) tk_status_free(status);
+  return output_finish(&w.stream, w.failure ? w.failure : status);
 }
 
 int main(int argc, char **argv) {
   request r = {0};
   const cli_option options[] = {{"--target", .values = &r.targets},
-                                {"--emit", .value = &r.emit},
+                                {"--bind", .values = &r.bound}, {"--emit", .value = &r.emit},
                                 {"--host", .value = &r.host},
                                 {"--cc", .value = &r.cc},
                                 {"--system-lib", .flag = &r.system_lib},
@@ -117,10 +133,8 @@ int main(int argc, char **argv) {
   if (status || answered) return cli_finish(&tool, status);
 
   input in = {0};
-  tk_output compiled = {0};
   status = complete_request(&r, &files);
-  if (!status) status = translate(&r, &in, &compiled);
-  free(compiled.data);
+  if (!status) status = translate(&r, &in);
   input_free(&in);
   return cli_finish(&tool, status);
 }

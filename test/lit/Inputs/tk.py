@@ -42,7 +42,12 @@ class Refused(Exception):
 
 
 class Source(c.Structure):
-    _fields_ = [("name", c.c_char_p), ("data", c.c_char_p), ("size", c.c_size_t)]
+    _fields_ = [
+        ("name", c.c_char_p),
+        ("data", c.c_char_p),
+        ("size", c.c_size_t),
+        ("is_mapped", c.c_bool),
+    ]
 
 
 Report = c.CFUNCTYPE(None, c.c_void_p, c.c_char_p)
@@ -64,6 +69,8 @@ class Options(c.Structure):
         ("system_lib", c.c_bool),
         ("no_device", c.c_bool),
         ("defer", c.c_bool),
+        ("bound", c.POINTER(c.c_char_p)),
+        ("bound_count", c.c_size_t),
     ]
 
 

@@ -15,7 +15,7 @@ def stripped_size(path):
 shared = LIB / "libtkrt.so"
 size = stripped_size(shared)
 print("libtkrt.so:", size)
-assert size <= 150_000
+assert size <= 164_000
 assert [name for name in needed(shared) if not name.startswith("ld-linux")] == ["libc.so.6"]
 assert all(name.startswith("tk_") for name in exported(shared))
 

@@ -121,7 +121,7 @@ for arguments, words in [
     ((a, a.astype(complex), c), "elements of format 'Zd'"),
     ((a, a.astype(object), c), "elements of format 'O'"),
     ((a, np.zeros(4, "M8[s]"), c), "argument 1 (B): cannot include dtype 'M'"),
-    ((a, np.zeros(4, "f4,i1")["f0"], c), "expected stride 0 to be whole elements, but got 5 bytes"),
+    ((a, a, np.zeros(4, "f4,i1")["f0"]), "expected stride 0 to be whole elements, but got 5 bytes"),
     ((a, np.zeros((1,) * 18, np.float32), c), "its rank, 18, is more than tk's limit"),
     ((a, Broken(lambda **options: 1), c), "its __dlpack__ gave no unused DLPack capsule"),
     ((a, Broken(from_the_future), c), "its major version of DLPack is 2, but tk knows 1"),

@@ -3,6 +3,7 @@
 #include "tools/common/output.h"
 #include "tools/tk-run/arrays/npy.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_spelled(const char *word, const char *text, size_t length) {
@@ -57,9 +58,9 @@ tk_status saves_fetch(const save_list *saves, call *c) {
 }
 
 tk_status saves_write(const save_list *saves, const call *c) {
-  char headers[CLI_MAX_WORDS][NPY_HEADER_SIZE];
-  output outputs[CLI_MAX_WORDS] = {0};
-  for (size_t i = 0; i < saves->count; i++) {
+  char (*headers)[NPY_HEADER_SIZE] = calloc(saves->count + 1, sizeof *headers);
+  output *outputs = calloc(saves->count + 1, sizeof *outputs);
+  for (size_t i = 0; headers && outputs && i < saves->count; i++) {
     const array *result = &c->tensors[saves->items[i].argument].result;
     outputs[i] = (output){.path = saves->items[i].path,
                           .header = headers[i],
@@ -67,5 +68,9 @@ tk_status saves_write(const save_list *saves, const call *c) {
                           .data = result->data,
                           .data_size = array_bytes(result)};
   }
-  return outputs_write(outputs, saves->count);
+  tk_status status = headers && outputs ? outputs_write(outputs, saves->count)
+                                        : out_of_memory(saves->count * sizeof *headers);
+  free(headers);
+  free(outputs);
+  return status;
 }

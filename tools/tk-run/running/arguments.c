@@ -5,6 +5,7 @@
 #include "tools/tk-run/arrays/npy.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,8 +28,7 @@ tk_status argument_annotate(tk_status status, const argument_list *list, size_t 
 
 // A call checks the count before it looks at any argument, and its refusal lists the parameters.
 static tk_status wrong_count(const tk_function *function, size_t count) {
-  const tk_arg placeholders[CLI_MAX_WORDS] = {0};
-  return tk_call(function, placeholders, count);
+  return tk_call(function, &(tk_arg){0}, count);
 }
 
 // --- Arguments that are given --------------------------------------------------------------------
@@ -179,6 +179,8 @@ tk_status arguments_make(const run_options *o, const tk_function *function, argu
     return wrong_count(function, o->argument_count);
   TRY(sizes_init(&list->sizes, function, &o->sizes));
 
+  list->items = calloc(signature->parameter_count + 1, sizeof *list->items);
+  if (!list->items) return out_of_memory(signature->parameter_count * sizeof *list->items);
   list->count = signature->parameter_count;
   for (size_t i = 0; i < list->count; i++) {
     argument *a = &list->items[i];
@@ -197,4 +199,5 @@ tk_status arguments_make(const run_options *o, const tk_function *function, argu
 
 void arguments_free(argument_list *list) {
   for (size_t i = 0; i < list->count; i++) array_free(&list->items[i].tensor);
+  free(list->items);
 }

@@ -20,7 +20,7 @@ typedef struct {
 } argument;
 
 typedef struct {
-  argument items[TK_MAX_PARAMETERS];
+  argument *items;
   size_t count;
   size_table sizes;
 } argument_list;

@@ -123,6 +123,9 @@ tk_status call_create(const tk_function *function, const argument_list *argument
   c->function = function;
   c->arguments = arguments;
   c->device = device;
+  c->tensors = calloc(arguments->count + 1, sizeof *c->tensors);
+  c->values = calloc(arguments->count + 1, sizeof *c->values);
+  if (!c->tensors || !c->values) return out_of_memory(arguments->count * sizeof *c->tensors);
   for (size_t i = 0; i < arguments->count; i++) {
     const argument *a = &arguments->items[i];
     c->values[i] = a->is_tensor ? tk_arg_tensor(&c->tensors[i].view) : a->scalar;
@@ -135,10 +138,12 @@ tk_status call_create(const tk_function *function, const argument_list *argument
 }
 
 void call_free(call *c) {
-  for (size_t i = 0; i < TK_MAX_PARAMETERS; i++) {
+  for (size_t i = 0; c->tensors && i < c->arguments->count; i++) {
     if (!c->tensors[i].is_borrowed) tk_tensor_destroy(c->tensors[i].storage);
     array_free(&c->tensors[i].result);
   }
+  free(c->tensors);
+  free(c->values);
 }
 
 tk_status call_reset(const call *c) {

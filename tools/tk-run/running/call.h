@@ -17,8 +17,8 @@ typedef struct {
   const tk_function *function;
   const argument_list *arguments;
   tk_device *device;
-  device_tensor tensors[TK_MAX_PARAMETERS];
-  tk_arg values[TK_MAX_PARAMETERS];
+  device_tensor *tensors;
+  tk_arg *values;
 } call;
 
 tk_status call_create(const tk_function *function, const argument_list *arguments,

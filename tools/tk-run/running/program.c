@@ -31,12 +31,7 @@ static tk_status compile(const input *file, const char *target, tk_compile_optio
                          tk_module **module, size_t *size) {
   options.targets = &target;
   options.target_count = target ? 1 : 0;
-  tk_output compiled = {0};
-  TRY(input_compile(file, &options, &compiled));
-  tk_status status = tk_module_load_bytes(compiled.data, compiled.size, module);
-  if (size) *size = compiled.size;
-  free(compiled.data);
-  return status;
+  return input_compile_and_load(file, &options, module, size);
 }
 
 bool target_is(const char *target, const char *wanted) {
@@ -70,7 +65,7 @@ static tk_status load_module(const run_options *o, program *p) {
                              : "--bounds-checks",
                   p->file.name);
   tk_status status = o->prefix ? system_library_load(o, p)
-                               : tk_module_load_bytes(p->file.data, p->file.size, &p->module);
+                               : input_load(&p->file, &p->module);
   TRY(tk_annotate(status, "%s", p->file.name));
   return o->target && !find_target(p->module, o->target) ? lacks_target(p, o->target) : TK_OK;
 }

@@ -16,7 +16,7 @@ static tk_status open_library(const char *file) {
 // The runtime sees the file first, since it refuses damage that would crash dlopen. It loads a lone
 // export; a library with several, or with all in the libraries that it needs, is left to dlopen.
 static tk_status open_file(const run_options *o, program *p) {
-  tk_status status = tk_module_load_bytes(p->file.data, p->file.size, &p->opened);
+  tk_status status = input_load(&p->file, &p->opened);
   if (!status) return memcmp(p->file.data, TK_MODULE_MAGIC, 4) ? TK_OK : tk_registry_add(p->opened);
   if (tk_status_code(status) != TK_NOT_FOUND && tk_status_code(status) != TK_INVALID_ARGUMENT)
     return status;

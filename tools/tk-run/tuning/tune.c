@@ -230,7 +230,7 @@ static tk_status open_search(search *s) {
   s->compiling = program_compile_options(s->options);
   s->compiling.targets = &p->target;
   s->compiling.target_count = 1;
-  tk_source source = {p->file.name, p->file.data, p->file.size};
+  tk_source source = input_source(&p->file);
   s->maker.tuning =
       tk_tuning_open(&source, &s->compiling, tk_function_signature(p->function)->name, s->extents);
   if (!s->maker.tuning) return REFUSE("could not tune %s", p->file.name);

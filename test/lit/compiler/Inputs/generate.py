@@ -12,11 +12,11 @@ def function(parameters, body=""):
 
 
 def parameters():
-    return function(listed("%p#: f32", 65))
+    return function(listed("%p#: f32", 16385))
 
 
 def extents():
-    return function(listed("%p#: memref<?x?x?x?x?xf32>", 52))
+    return function(listed("%p#: memref<?x?x?x?x?xf32>", 3277))
 
 
 def kernel_arguments():
@@ -46,9 +46,9 @@ def statics():
 
 
 def constant_bytes():
-    """One number stands for a GiB of them."""
-    big, small = "memref<268435456xf32>", "memref<1xf32>"
-    constant = f"%W: {big} {{tk.constant = dense<1.0> : tensor<268435456xf32>}}"
+    """One number stands for 256 TiB of them."""
+    big, small = "memref<70368744177664xf32>", "memref<1xf32>"
+    constant = f"%W: {big} {{tk.constant = dense<1.0> : tensor<70368744177664xf32>}}"
     body = f"%w = memref.load %W[%i] : {big}\nmemref.store %w, %Y[%i] : {small}"
     return function(f"%i: index, %Y: {small},\n{constant}", body)
 
