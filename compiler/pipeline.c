@@ -53,6 +53,7 @@ static void make_kernels(builder *p) {
   add(p, "tk-unroll");  // after vectorizing, so that there is one body to vectorize
   add(p, "tk-simplify");
   add(p, "tk-split-host-device");
+  if (!p->options->reference) add(p, "tk-hoist-setup");
   add(p, "tk-lower-host-ops");
   add(p, "tk-place-barriers");
   add(p, "tk-lower-threads");

@@ -22,6 +22,8 @@ static const struct {
     {"tk.proof", TK_ATTR_STRING, "cf.assert"},
     {"tk.signature", TK_ATTR_DICTIONARY, "func.func"},
     {"tk.host", TK_ATTR_FLAG, "func.func"},
+    {"tk.setup", TK_ATTR_INTEGER, "scf.execute_region"},
+    {"tk.kept", TK_ATTR_INTEGER, "gpu.alloc"},
     {"tk.launch", TK_ATTR_DICTIONARY, "func.func"},
     {"tk.target", TK_ATTR_STRING, "gpu.module"},
 

@@ -34,6 +34,7 @@
   X(tk_place_temporaries) \
   X(tk_align_accesses) \
   X(tk_split_host_device) \
+  X(tk_hoist_setup) \
   X(tk_lower_host_ops) \
   X(tk_place_barriers) \
   X(tk_lower_threads) \

@@ -83,19 +83,10 @@ static void write_alloc(tk_assembly *p, MlirOperation op) {
   int count = tk_operand_count(op)
                   ? tk_number_of(p, tk_operand(op, 0))
                   : tk_put_value(p, TK_OP_CONSTANT, 0, 0, tk_static_extent(memref, 0));
-  int buffer = tk_passed_count(p->function) + p->temporaries++;
+  int buffer = tk_add_temporary(p, memref);
   // As with a loop's extent, a negative one means none.
   tk_put(p, TK_OP_ALLOC, buffer, tk_put_with_constant(p, TK_OP_MAX, count, 0), 0,
          tk_byte_size(tk_element_type(memref)));
-  tk_assign(p, memref, buffer);
-}
-
-static bool write_constant(tk_assembly *p, int parameter) {
-  int number = tk_number_constant(p->w, p->function, parameter);
-  int buffer = tk_passed_count(p->function) + p->temporaries++;
-  tk_put(p, TK_OP_DATA, buffer, number, 0, 0);
-  tk_assign(p, tk_argument(tk_body(p->function), parameter), buffer);
-  return number >= 0;
 }
 
 static bool write_launch(tk_assembly *p, MlirOperation op) {
@@ -126,6 +117,10 @@ static bool is_host_call(MlirOperation op) {
 }
 
 static bool write_op(tk_assembly *p, MlirOperation op) {
+  if (op.ptr == p->setup.ptr) return write_block(p, tk_body(op));
+  if (tk_write_kept(p, op)) return true;
+  if (p->setup.ptr && !tk_contains(p->setup, op) && !tk_has_no_effects(op))
+    return tk_error(op, "a setup cannot use this, which belongs to each call");
   if (tk_is(op, "scf.for")) return write_loop(p, op);
   if (tk_is(op, "scf.while")) return write_while(p, op);
   if (tk_is(op, "scf.if")) return write_branch(p, op);
@@ -206,11 +201,14 @@ static bool write_unrehearsed(tk_assembly *p, MlirOperation op) {
 
 static bool write_block(tk_assembly *p, MlirBlock block) {
   int outside = p->available.count;
+  bool is_setup = p->setup.ptr && block.ptr == tk_body(p->setup).ptr;
   TK_EACH_OP (op, block) {
     if (!tk_map_get(&p->needed, op.ptr) || op.ptr == mlirBlockGetTerminator(block).ptr) continue;
+    if (is_setup && !tk_fetch_constants(p, op)) return false;
     if (!(p->is_unrehearsed || can_rehearse(p, op) ? write_op(p, op) : write_unrehearsed(p, op)))
       return false;
     note_late_results(p, op);
+    if (is_setup) tk_free_constants(p, op);
   }
   p->available.count = outside;
   return true;
@@ -222,16 +220,34 @@ static void need(tk_assembly *p, tk_ops *found, MlirOperation op) {
   TK_PUSH(p->arena, *found, op);
 }
 
+// The setup region that is the op or holds it; null for the function's own ops.
+static MlirOperation setup_around(const tk_assembly *p, MlirOperation op) {
+  for (int level = 0; level < TK_SETUP_LEVELS; level++)
+    if (p->setups->regions[level].ptr && tk_contains(p->setups->regions[level], op))
+      return p->setups->regions[level];
+  return (MlirOperation){0};
+}
+
 static void find_needed(tk_assembly *p) {
   tk_ops ops = tk_collect(p->arena, p->function, NULL), found = {0};
   TK_EACH (op, ops)
-    if (!tk_has_no_effects(op)) need(p, &found, op);
+    if (setup_around(p, op).ptr == p->setup.ptr && !tk_has_no_effects(op) &&
+        !tk_map_get(&p->setups->kept, op.ptr))
+      need(p, &found, op);
   TK_EACH (op, found) {
+    if (tk_is(op, "gpu.dealloc")) continue;  // which would fetch a kept buffer for nothing
     for (int o = 0; o < (is_alias(op) ? 1 : tk_operand_count(op)); o++)
       need(p, &found, tk_definer(tk_operand(op, o)));
     for (int region = 0; region < tk_region_count(op); region++)
       if (tk_block(op, region).ptr) need(p, &found, mlirBlockGetTerminator(tk_block(op, region)));
   }
+}
+
+static bool is_needed(const tk_assembly *p, MlirValue value) {
+  tk_ops users = tk_users(p->arena, value);
+  TK_EACH (user, users)
+    if (tk_map_get(&p->needed, user.ptr)) return true;
+  return false;
 }
 
 static tk_span write_instructions(tk_assembly *p) {
@@ -244,23 +260,25 @@ static tk_span write_instructions(tk_assembly *p) {
   return TK_WRITE(p->w, p->constants);
 }
 
-bool tk_write_program(tk_writer *w, MlirOperation function, tk_ops launches,
-                      tk_program_record *record) {
-  tk_assembly p = {.w = w, .arena = w->arena, .function = function, .launches = launches};
+static bool write_program(tk_assembly p, tk_program_record *record) {
+  tk_writer *w = p.w;
+  MlirOperation function = p.function;
   tk_values parameters = tk_arguments(p.arena, tk_body(function), 0);
-  int all = parameters.count;
   parameters.count = tk_passed_count(function);
-  for (int constant = parameters.count; constant < all; constant++)
-    if (!write_constant(&p, constant)) return false;
-  TK_EACH (parameter, parameters)
-    tk_assign(&p, parameter,
-              tk_is_memref(parameter) ? parameter_at
-                                      : tk_put_value(&p, TK_OP_SCALAR, parameter_at, 0, 0));
   find_needed(&p);
+  if (p.setup.ptr) tk_note_last_readers(&p);
+  // A call fetches them all ahead of its first write, since that may fail.
+  if (!p.setup.ptr && !tk_fetch_constants(&p, function)) return false;
+  TK_EACH (parameter, parameters) {
+    if (tk_is_memref(parameter))
+      tk_assign(&p, parameter, parameter_at);
+    else if (!p.setup.ptr || is_needed(&p, parameter))
+      tk_assign(&p, parameter, tk_put_value(&p, TK_OP_SCALAR, parameter_at, 0, 0));
+  }
   if (!write_block(&p, tk_body(function))) return false;
   tk_put(&p, TK_OP_RETURN, 0, 0, 0, 0);
   if (p.registers > UINT16_MAX || p.temporaries > UINT16_MAX - parameters.count ||
-      launches.count > UINT16_MAX)
+      p.launches.count > UINT16_MAX)
     return tk_error(function, "the host code needs more than %d values, temporaries or kernels",
                     UINT16_MAX);
   record->instructions = write_instructions(&p);
@@ -270,4 +288,22 @@ bool tk_write_program(tk_writer *w, MlirOperation function, tk_ops launches,
   record->register_count = (uint32_t)p.registers;
   record->temporary_count = (uint32_t)p.temporaries;
   return true;
+}
+
+bool tk_write_program(tk_writer *w, MlirOperation function, tk_ops launches,
+                      tk_program_record *record) {
+  tk_setups setups = tk_find_setups(w->arena, function);
+  tk_assembly p = {w, w->arena, function, launches, &setups};
+  tk_program_extension more = {0};
+  bool has_setup = false;
+  for (int level = 0; level < TK_SETUP_LEVELS; level++) {
+    p.setup = setups.regions[level];
+    if (!p.setup.ptr) continue;
+    if (!write_program(p, &more.setups[level].program)) return false;
+    more.setups[level].kept = TK_WRITE(w, setups.sizes[level]);
+    has_setup = true;
+  }
+  if (has_setup) record->more = tk_write_records(w, &more, sizeof more, 1);
+  p.setup = (MlirOperation){0};
+  return write_program(p, record);
 }

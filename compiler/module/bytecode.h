@@ -5,11 +5,21 @@
 #include "base/map.h"
 #include "compiler/module/module_writer.h"
 
+// What --tk-hoist-setup has left in a function.
+typedef struct {
+  MlirOperation regions[TK_SETUP_LEVELS];  // each may be null
+  tk_integers sizes[TK_SETUP_LEVELS];      // of the kept buffers
+  tk_map kept;                             // from a gpu.alloc to its TK_OP_KEPT
+} tk_setups;
+
 typedef struct {
   tk_writer *w;
   tk_arena *arena;
   MlirOperation function;
   tk_ops launches;
+  const tk_setups *setups;
+  MlirOperation setup;  // the region that the program is made of; null for the function's own
+  tk_map last_readers;  // in a setup, of each constant
   TK_LIST(tk_instruction) constants, code;  // the program is the one, then the other
   TK_LIST(tk_instruction) available;        // the arithmetic whose results are at hand here
   TK_LIST(uint16_t) operands;
@@ -39,6 +49,19 @@ int tk_put_operand(tk_assembly *p, MlirOperation op, int i, bool is_unsigned);
 int tk_put_operand_list(tk_assembly *p, MlirOperation op);
 // Arithmetic, extents and strides. False if the host cannot compute this op.
 bool tk_write_value(tk_assembly *p, MlirOperation op);
+
+// --- bytecode_buffers.c: constants, state and kept buffers ---------------------------------------
+
+tk_setups tk_find_setups(tk_arena *arena, MlirOperation function);
+// Gives a buffer number to a value.
+int tk_add_temporary(tk_assembly *p, MlirValue memref);
+// False if the op neither allocates nor frees a kept buffer.
+bool tk_write_kept(tk_assembly *p, MlirOperation op);
+// The first fetches the constants that the op reads and the program lacks. The second frees those
+// that the setup has no more use for.
+bool tk_fetch_constants(tk_assembly *p, MlirOperation op);
+void tk_free_constants(tk_assembly *p, MlirOperation op);
+void tk_note_last_readers(tk_assembly *p);
 
 // --- bytecode_calls.c ----------------------------------------------------------------------------
 
