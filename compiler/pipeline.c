@@ -25,6 +25,7 @@ static void bind_threads(builder *p) {
   add(p, "tk-check");
   add(p, "tk-prove-bounds");  // on the source: a fused index is no longer affine
   add(p, "tk-prove-races");
+  add(p, "tk-update-slices");
   add(p, "tk-skip-copies");
   add(p, "tk-signature");  // before scheduling, which makes a reduction read its own output
   if (p->options->debug) add(p, "tk-note-work");  // before stages are fused or rewritten

@@ -15,6 +15,7 @@
   X(tk_check) \
   X(tk_prove_bounds) \
   X(tk_prove_races) \
+  X(tk_update_slices) \
   X(tk_skip_copies) \
   X(tk_signature) \
   X(tk_note_work) \

@@ -145,7 +145,7 @@ MODELS = {
     "detr": detr,
     "bart": lambda: seq2seq("bart", **SEQ2SEQ),
     "deberta": lambda: encoder("deberta-v2", relative_attention=True, pos_att_type=["p2c", "c2p"]),
-    "mpnet_dynamic": lambda: encoder("mpnet", dynamic=True),
+    "mpnet_dynamic": lambda: encoder("mpnet", dynamic=True, max_position_embeddings=80),
     "bloom": lambda: prefill("bloom", **TEXT),
     "segformer": lambda: hidden(model("segformer", depths=[1, 1, 1, 1]), pixels(64)),
     "densenet": lambda: image("densenet121", block_config=(2, 2), growth_rate=8),
@@ -154,10 +154,10 @@ MODELS = {
 
 
 def build(name):
-    """New biases and norms are all 0 or 1, which would hide a mistake in how they are applied."""
+    """New biases, norms and some heads are all 0 or 1, which would hide mistakes."""
     torch.manual_seed(0)
     network = MODELS[name]()
     for tensor in network.module.eval().state_dict().values():
-        if tensor.is_floating_point() and tensor.ndim == 1:
+        if tensor.is_floating_point() and (tensor.ndim == 1 or not tensor.any()):
             tensor += 0.2 * torch.rand_like(tensor)
     return network

@@ -50,6 +50,31 @@ for each, device in modules:
     for in_place in True, False:
         check(each, device, lambda new: new[0, 0], in_place)
 
+# Each layer's slice is taken out and updated, and the result is their stack.
+STACK, LAYER = "tensor<2x5x4xf32>", "tensor<1x5x4xf32>"
+SLICE, PLACE = (
+    f"[1, 5, 4] [1, 1, 1] : {STACK} to {LAYER}",
+    f"[1, 1, 4] [1, 1, 1] : {ROW} into {LAYER}",
+)
+module = tkernel.compile(
+    f"""
+    func.func @main(%cache: {STACK}, %key: {ROW}, %at: index) -> ({STACK}, {ROW}) {{
+      %first = tensor.extract_slice %cache[0, 0, 0] {SLICE}
+      %second = tensor.extract_slice %cache[1, 0, 0] {SLICE}
+      %one = tensor.insert_slice %key into %first[0, %at, 0] {PLACE}
+      %row = tensor.extract_slice %one[0, 0, 0] [1, 1, 4] [1, 1, 1] : {LAYER} to {ROW}
+      %next = arith.addf %row, %key : {ROW}
+      %two = tensor.insert_slice %next into %second[0, %at, 0] {PLACE}
+      %both = tensor.concat dim(0) %one, %two : ({LAYER}, {LAYER}) -> {STACK}
+      return %both, %next : {STACK}, {ROW}
+    }}""",
+    ["cpu", "vulkan"],
+    cache=False,
+)
+for device in "cpu", "vulkan":
+    for in_place in True, False:
+        check(module, device, lambda new: new[0, 0], in_place)
+
 # A function that reads the old cache after the update needs both.
 module = tkernel.compile(layers("%cache"), cache=False)
 check(module, "cpu", lambda new: OLD[0, 0], False)
