@@ -17,6 +17,14 @@ static void add(builder *p, const char *pass) {
   if (strncmp(pass, "tk-", 3) == 0) tk_append_format(p->arena, &p->text, "{target=%s}", p->target);
 }
 
+static void group_stages(builder *p) {
+  add(p, "tk-fold-views");
+  add(p, "tk-inline-stages");
+  add(p, "tk-choose-layouts");  // once transpositions have gone into the stages that read them
+  add(p, "tk-fold-constants");  // in the order that the layouts need
+  add(p, "tk-outline-groups");
+}
+
 static void bind_threads(builder *p) {
   add(p, "tk-inline-calls");
   add(p, "tk-normalize");
@@ -32,6 +40,7 @@ static void bind_threads(builder *p) {
   if (p->options->reference) {
     add(p, "tk-unschedule");
   } else {
+    if (!p->options->bounds_checks) group_stages(p);  // those name the accesses of the source
     add(p, "tk-auto-schedule");
     add(p, "tk-complete-schedule");
     add(p, "tk-apply-schedule");
@@ -54,7 +63,9 @@ static void make_kernels(builder *p) {
   add(p, "tk-unroll");  // after vectorizing, so that there is one body to vectorize
   add(p, "tk-simplify");
   add(p, "tk-split-host-device");
+  add(p, "tk-inline-groups");
   if (!p->options->reference) add(p, "tk-hoist-setup");
+  add(p, "tk-plan-memory");
   add(p, "tk-lower-host-ops");
   add(p, "tk-place-barriers");
   add(p, "tk-lower-threads");

@@ -21,6 +21,8 @@ static const struct {
     {"tk.in_place", TK_ATTR_INTEGERS, NULL},
     {"tk.proof", TK_ATTR_STRING, "cf.assert"},
     {"tk.signature", TK_ATTR_DICTIONARY, "func.func"},
+    {"tk.group", TK_ATTR_STRING, "func.func"},
+    {"tk.fixed", TK_ATTR_FLAG, NULL},
     {"tk.host", TK_ATTR_FLAG, "func.func"},
     {"tk.setup", TK_ATTR_INTEGER, "scf.execute_region"},
     {"tk.kept", TK_ATTR_INTEGER, "gpu.alloc"},

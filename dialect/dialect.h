@@ -111,6 +111,11 @@ bool tk_loads_own_position(const tk_stage *stage, MlirOperation op);
 // The function's schedules, for all targets.
 tk_ops tk_schedules_of(tk_arena *arena, MlirOperation function);
 
+// --- tk.invoke -----------------------------------------------------------------------------------
+
+// A private function that holds a group of stages. Its tk.group names the function that it is from.
+bool tk_is_group(MlirOperation op);
+
 // --- tk.workers ----------------------------------------------------------------------------------
 
 // How many iterations of a parallel loop the device runs at once: 1 or more.
@@ -128,6 +133,10 @@ MlirAttribute tk_initial_elements(MlirOperation function, int parameter);
 
 // A constant if the extent is static, else a tk.dim.
 MlirValue tk_dim(tk_builder *b, MlirValue memref, int dimension);
+// A row-major memref's type, in which the constants among the extents are static.
+MlirType tk_type_with_extents(tk_arena *arena, MlirType element, tk_values extents);
+// Those that the type has a `?` for.
+tk_values tk_dynamic_extents(tk_arena *arena, MlirType type, tk_values extents);
 // `space` is "shared", "local", or NULL to leave it to the compiler. Constant extents are static.
 MlirValue tk_alloc(tk_builder *b, const char *space, MlirType element, tk_values extents);
 static inline bool tk_is_alloc_in(MlirOperation op, const char *space) {

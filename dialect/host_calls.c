@@ -17,7 +17,8 @@ static const struct {
 };
 
 bool tk_is_host_op(MlirOperation op) {
-  return tk_is(op, "tk.once") || tk_is(op, "tk.static_handle") || tk_is(op, "tk.call");
+  return tk_is(op, "tk.once") || tk_is(op, "tk.static_handle") || tk_is(op, "tk.call") ||
+         tk_is(op, "tk.invoke");
 }
 
 bool tk_holds_host_op(MlirOperation op) { return tk_find(op, tk_is_host_op).ptr; }

@@ -112,15 +112,24 @@ bool tk_verify_dim(MlirOperation op, tk_arena *arena) {
   return true;
 }
 
-MlirValue tk_alloc(tk_builder *b, const char *space, MlirType element, tk_values extents) {
-  int64_t *shape = TK_NEW(b->arena, int64_t, extents.count);
+MlirType tk_type_with_extents(tk_arena *arena, MlirType element, tk_values extents) {
+  int64_t *shape = TK_NEW(arena, int64_t, extents.count);
+  TK_EACH (extent, extents)
+    if (!tk_is_constant(extent, &shape[extent_at]) || shape[extent_at] < 0)
+      shape[extent_at] = TK_DYNAMIC;
+  return tk_memref_type(element, extents.count, shape, (MlirAttribute){0});
+}
+
+tk_values tk_dynamic_extents(tk_arena *arena, MlirType type, tk_values extents) {
   tk_values dynamic = {0};
-  TK_EACH (extent, extents) {
-    if (tk_is_constant(extent, &shape[extent_at]) && shape[extent_at] >= 0) continue;
-    shape[extent_at] = TK_DYNAMIC;
-    TK_PUSH(b->arena, dynamic, extent);
-  }
-  MlirType type = tk_memref_type(element, extents.count, shape, (MlirAttribute){0});
+  TK_EACH (extent, extents)
+    if (mlirShapedTypeIsDynamicDim(type, extent_at)) TK_PUSH(arena, dynamic, extent);
+  return dynamic;
+}
+
+MlirValue tk_alloc(tk_builder *b, const char *space, MlirType element, tk_values extents) {
+  MlirType type = tk_type_with_extents(b->arena, element, extents);
+  tk_values dynamic = tk_dynamic_extents(b->arena, type, extents);
   MlirAttribute where = space && space[0] ? tk_string_attr(b->context, space) : (MlirAttribute){0};
   return TK_VALUE(b, type, "tk.alloc", .operands = dynamic,
                   .attributes = TK_ATTRIBUTES({"space", where}));

@@ -95,6 +95,9 @@ TK_DECLARE_HOOKS(alloc);
 TK_DECLARE_HOOKS(static_handle);
 TK_DECLARE_HOOKS(call);
 TK_DECLARE_HOOKS(workers);
+
+// invoke.c
+TK_DECLARE_HOOKS(invoke);
 bool tk_verify_once(MlirOperation op, tk_arena *arena);
 
 // schedule.c

@@ -21,7 +21,8 @@ static bool verify_function(MlirOperation op) {
     return tk_error(op, "tk.schedule belongs beside its function, not inside one");
   MlirOperation function = tk_lookup(module, name);
   if (tk_is(function, "func.func")) {
-    if (!tk_equal(tk_string_of(function, "sym_visibility"), "private")) return true;
+    if (!tk_equal(tk_string_of(function, "sym_visibility"), "private") || tk_is_group(function))
+      return true;
     return tk_error(op, "@%s is private; schedule its stages in the function that calls it", name);
   }
   // The parser wraps a module and a schedule that follows it in another module.

@@ -47,6 +47,8 @@ static const tk_op_def ops[] = {
     {{"tk.static_handle", TK_ALLOCATES}, .results = ONE, HOOKS(static_handle)},
     {{"tk.call", 0}, .operands = {0, TK_MANY}, .results = {0, 1},
      .attributes = {{"callee", TK_ATTR_STRING}}, HOOKS(call)},
+    {{"tk.invoke", 0}, .operands = {0, TK_MANY},
+     .attributes = {{"group", TK_ATTR_SYMBOL}, {"outputs", TK_ATTR_INTEGER}}, HOOKS(invoke)},
     {{"tk.workers", TK_PURE}, .results = ONE, HOOKS(workers)},
 
     // Schedules.
@@ -109,7 +111,8 @@ static const tk_op_def ops[] = {
      .verify = tk_verify_pipeline},
     {{"tk.prefetch", 0}, .directive = true, .operands = ONE,
      .attributes = {{"stage", TK_ATTR_STRING}}, .syntax = "$stage at %"},
-    {{"tk.prefetch_next", 0}, .directive = true, .operands = {2, 2}, .syntax = "% at %"},
+    {{"tk.prefetch_next", 0}, .directive = true, .operands = {2, 2},
+     .attributes = {{"stage", TK_ATTR_STRING, OPTIONAL}}, .syntax = "% at % ( of $stage )"},
 };
 
 static const tk_op_def *def_of(const tk_op_info *info) { return (const tk_op_def *)info; }

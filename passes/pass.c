@@ -88,11 +88,12 @@ MlirOperation tk_kernel_module(MlirOperation module) {
 static bool run_on_functions(tk_run *run, const tk_pass *pass, MlirOperation module) {
   tk_ops functions = {0};
   TK_EACH_OP (op, tk_body(module))
-    if (tk_is_exported(op) && !tk_is_host_function(op)) TK_PUSH(run->builder.arena, functions, op);
+    if ((tk_is_exported(op) || tk_is_group(op)) && !tk_has(op, "tk.host"))
+      TK_PUSH(run->builder.arena, functions, op);
   bool ok = true;
   TK_EACH (function, functions) {
     ok &= pass->on_function(run, function);
-    tk_claim(function);  // if the pass has removed its last tk op
+    if (!tk_is_group(function)) tk_claim(function);  // if the pass has removed its last tk op
   }
   return ok;
 }

@@ -19,7 +19,7 @@ typedef struct {
   bool needs_llvm, needs_spirv;
   const char *upstream_passes;  // those that it runs, if they need further dialects
   bool (*on_module)(tk_run *run, MlirOperation module);
-  // Each exported function that has not yet been split into host and device.
+  // Each exported function, and each group, that has not yet been split into host and device.
   bool (*on_function)(tk_run *run, MlirOperation function);
   // Each gpu.func that tk made and has not yet lowered.
   bool (*on_kernel)(tk_run *run, MlirOperation kernel);

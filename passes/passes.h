@@ -19,6 +19,13 @@
   X(tk_skip_copies) \
   X(tk_signature) \
   X(tk_note_work) \
+  X(tk_fold_views) \
+  X(tk_inline_stages) \
+  X(tk_choose_layouts) \
+  X(tk_fold_constants) \
+  X(tk_count_arithmetic) \
+  X(tk_print_groups) \
+  X(tk_outline_groups) \
   X(tk_auto_schedule) \
   X(tk_complete_schedule) \
   X(tk_apply_schedule) \
@@ -35,7 +42,9 @@
   X(tk_place_temporaries) \
   X(tk_align_accesses) \
   X(tk_split_host_device) \
+  X(tk_inline_groups) \
   X(tk_hoist_setup) \
+  X(tk_plan_memory) \
   X(tk_lower_host_ops) \
   X(tk_place_barriers) \
   X(tk_lower_threads) \

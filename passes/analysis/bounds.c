@@ -26,6 +26,18 @@ static tk_bounds between_values(query *q, MlirValue low, MlirValue high, int64_t
   return between(q, tk_linear_of(q->b->arena, low), tk_linear_of(q->b->arena, high), width);
 }
 
+static bool is_same_arithmetic(MlirOperation x, MlirOperation y) {
+  bool same = tk_name(x) == tk_name(y) && tk_operand_count(x) == 2 &&
+              tk_is_index(tk_result(x, 0)) && tk_is_index(tk_result(y, 0));
+  for (int i = 0; same && i < 2; i++) {
+    int64_t constant;
+    same = tk_is_constant(tk_operand(x, i), &constant)
+               ? tk_is_constant_equal(tk_operand(y, i), constant)
+               : tk_same(tk_operand(x, i), tk_operand(y, i));
+  }
+  return same;
+}
+
 // The value at the cursor, if it is the same throughout the scope.
 static MlirValue fixed_value(query *q, MlirValue value) {
   MlirValue mapped = {tk_map_get(&q->scope->fixed, value.ptr)};
@@ -35,7 +47,15 @@ static MlirValue fixed_value(query *q, MlirValue value) {
   if (!op.ptr || !tk_host_computes(op) || --q->fuel <= 0) return (MlirValue){0};
   for (int i = 0; i < tk_operand_count(op); i++)
     if (!fixed_value(q, tk_operand(op, i)).ptr) return (MlirValue){0};
-  tk_clone(q->b, op, &q->scope->fixed);
+  MlirOperation copy = tk_clone(q->b, op, &q->scope->fixed);
+  // Two accesses at the same place must get the same terms, or their box would seem to vary.
+  TK_EACH (earlier, q->scope->copies) {
+    if (!is_same_arithmetic(earlier, copy)) continue;
+    tk_map_value(q->b, &q->scope->fixed, value, tk_result(earlier, 0));
+    tk_erase(q->b, copy);
+    return tk_result(earlier, 0);
+  }
+  TK_PUSH(q->b->arena, q->scope->copies, copy);
   return tk_mapped(&q->scope->fixed, value);
 }
 

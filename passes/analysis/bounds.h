@@ -10,6 +10,7 @@ typedef struct {
   tk_builder *builder;
   MlirOperation op;
   tk_map fixed;
+  tk_ops copies;  // that have been made at the cursor
 } tk_scope;
 
 typedef struct {

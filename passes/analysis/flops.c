@@ -26,7 +26,7 @@ static const char *spell_extent(tk_arena *arena, tk_extent extent, int depth) {
   return left && right ? tk_format(arena, "(%s %s %s)", left, symbol, right) : NULL;
 }
 
-static int64_t own_flops(MlirOperation op) {
+int64_t tk_flops_of(MlirOperation op) {
   static const char *const counted[] = {"add",     "sub",     "mul",    "div",   "rem",
                                         "maximum", "minimum", "maxnum", "minnum"};
   if (tk_result_count(op) == 0 || !mlirTypeIsAFloat(tk_scalar_type(tk_type(tk_result(op, 0)))))
@@ -83,7 +83,7 @@ static const char *count_inside(tk_arena *arena, MlirOperation op, unit of, int6
   int parts = 0;
   for (int region = 0; region < tk_region_count(op); region++)
     TK_EACH_OP (inner, tk_block(op, region)) {
-      extra += of == FLOPS ? own_flops(inner) : own_bytes(inner);
+      extra += of == FLOPS ? tk_flops_of(inner) : own_bytes(inner);
       const char *nest = tk_region_count(inner) ? count_nest(arena, inner, of) : "0";
       if (!nest) return NULL;
       if (!tk_equal(nest, "0")) tk_append_format(arena, &sum, "%s%s", parts++ ? " + " : "", nest);

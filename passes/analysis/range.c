@@ -32,6 +32,17 @@ static tk_range below(tk_range first, tk_range limit) {
   return (tk_range){first.low, limit.high > first.low ? limit.high - 1 : first.low};
 }
 
+static tk_range range_of_axis(MlirOperation stage, int axis) {
+  int spatial = tk_rank(tk_operand(stage, 0)), operand = (int)tk_integer_of(stage, "outputs");
+  int64_t extent = axis < spatial ? tk_static_extent(tk_operand(stage, 0), axis) : TK_DYNAMIC;
+  for (int i = 0; i <= axis - spatial; i++) {
+    extent = mlirDenseI64ArrayGetElement(tk_attribute(stage, "extents"), i);
+    if (extent == TK_DYNAMIC && !tk_is_constant(tk_operand(stage, operand++), &extent))
+      extent = TK_DYNAMIC;
+  }
+  return extent == TK_DYNAMIC ? any_extent : below((tk_range){0, 0}, (tk_range){0, extent});
+}
+
 static tk_range range_of_argument(MlirValue value, int *fuel) {
   MlirOperation owner = tk_argument_owner(value);
   if (tk_is(owner, "tk.for")) {
@@ -45,7 +56,7 @@ static tk_range range_of_argument(MlirValue value, int *fuel) {
     return below(first, range(tk_operand(owner, 1), fuel));
   }
   if (tk_is(owner, "tk.compute") && tk_defining_block(value).ptr == tk_body(owner).ptr)
-    return any_extent;
+    return range_of_axis(owner, (int)mlirBlockArgumentGetArgNumber(value));
   return anything;
 }
 

@@ -67,3 +67,12 @@ bool tk_is_supported_type(MlirType type) {
   return mlirShapedTypeGetRank(type) == 1 && !mlirVectorTypeIsScalable(type) &&
          tk_lanes(type) <= TK_MAX_LANES && is_supported_scalar(mlirShapedTypeGetElementType(type));
 }
+
+bool tk_is_fixed_buffer(MlirValue memref) {
+  MlirValue root = tk_root_buffer(memref);
+  MlirOperation function = tk_argument_owner(root);
+  if (!tk_is(function, "func.func")) return false;
+  int parameter = (int)mlirBlockArgumentGetArgNumber(root);
+  return tk_is_fixed_parameter(function, parameter) ||
+         tk_argument_attribute(function, parameter, "tk.fixed").ptr;
+}

@@ -13,6 +13,8 @@ int tk_passed_count(MlirOperation function);
 // Whether the parameter has a static shape, is never written, and holds the same elements from call
 // to call: it has tk.constant or tk.bound. What depends only on those is computed once.
 bool tk_is_fixed_parameter(MlirOperation function, int parameter);
+// Whether the memref is such a parameter or a view of one. In a group, tk.fixed marks them.
+bool tk_is_fixed_buffer(MlirValue memref);
 
 // Like tk_parameter_shape, but a dynamic extent with no name is given one, such as "A.0".
 tk_shape tk_named_shape(tk_arena *arena, MlirOperation function, int parameter);
@@ -20,7 +22,9 @@ tk_shape tk_named_shape(tk_arena *arena, MlirOperation function, int parameter);
 // The floating-point operations of a call, in the language of tk.shape; NULL if they vary with
 // data.
 const char *tk_count_flops(tk_arena *arena, MlirOperation function);
-// The same for one stage or loop nest; and the bytes of its loads and stores.
+// Those of the op itself. A math function counts as one.
+int64_t tk_flops_of(MlirOperation op);
+// As tk_count_flops, for one stage or loop nest; and the bytes of its loads and stores.
 const char *tk_count_nest_flops(tk_arena *arena, MlirOperation nest);
 const char *tk_count_nest_bytes(tk_arena *arena, MlirOperation nest);
 

@@ -117,6 +117,10 @@ static void add_touches(tk_arena *arena, tk_touches *touches, MlirOperation op) 
   for (int i = 0; passes_data && i < tk_operand_count(op); i++)
     if (tk_is_memref(tk_operand(op, i)))
       TK_PUSH(arena, *touches, (tk_touch){op, tk_operand(op, i), true, true});
+  for (int i = 0; tk_is(op, "tk.invoke") && i < tk_operand_count(op); i++)
+    if (tk_is_memref(tk_operand(op, i)))
+      TK_PUSH(arena, *touches,
+              (tk_touch){op, tk_operand(op, i), true, i < tk_integer_of(op, "outputs")});
 }
 
 tk_touches tk_touches_of(tk_arena *arena, MlirValue buffer) {
@@ -157,6 +161,16 @@ MlirOperation tk_sole_effect(MlirBlock block) {
     sole = op;
   }
   return sole;
+}
+
+void tk_erase_unused_values(tk_builder *b, MlirOperation function) {
+  tk_ops ops = tk_collect(b->arena, function, NULL);
+  for (int i = ops.count - 1; i >= 0; i--) {
+    MlirOperation op = TK_AT(ops, i);
+    if (tk_result_count(op) == 1 && !tk_is_used(tk_result(op, 0)) &&
+        (tk_is(op, "memref.load") || tk_is(op, "tk.alloc") || tk_has_no_effects(op)))
+      tk_erase(b, op);
+  }
 }
 
 static bool can_leave(MlirOperation op, MlirOperation outer) {

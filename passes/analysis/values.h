@@ -40,6 +40,9 @@ MlirOperation tk_ancestor_in(MlirBlock block, MlirOperation op);
 // The block's only op that has effects; null if it has none or several.
 MlirOperation tk_sole_effect(MlirBlock block);
 
+// Erases the loads, allocations and ops without effects whose one result nothing uses.
+void tk_erase_unused_values(tk_builder *b, MlirOperation function);
+
 // Moves integer arithmetic and extents out of every loop and branch that they do not depend on.
 void tk_hoist_invariants(tk_builder *b, MlirOperation function);
 

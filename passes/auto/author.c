@@ -104,8 +104,9 @@ void tk_write_prefetch(tk_author *a, const tk_plan *plan, MlirValue at) {
   write_at(a, "tk.prefetch", plan, at);
 }
 
-void tk_write_prefetch_next(tk_author *a, MlirValue loop, MlirValue at) {
-  write(a, (tk_op){"tk.prefetch_next", TK_VALUES(loop, at)}, 0);
+void tk_write_prefetch_next(tk_author *a, MlirValue loop, MlirValue at, const tk_plan *of) {
+  tk_attributes stage = TK_ATTRIBUTES({"stage", of ? text(a, of->name) : (MlirAttribute){0}});
+  write(a, (tk_op){"tk.prefetch_next", TK_VALUES(loop, at), .attributes = stage}, 0);
 }
 
 static MlirAttribute numbers(tk_author *a, tk_integers list) {
@@ -177,6 +178,9 @@ tk_plan *tk_write_cache_write(tk_author *a, MlirValue at, const char *suffix) {
 tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, MlirValue at, const char *suffix) {
   a->has_placed = true;
   tk_attributes space = TK_ATTRIBUTES({"space", text(a, at.ptr ? "local" : "global")});
-  tk_values loops = without_nulls(a->arena, TK_VALUES(loop, at));
-  return write_maker(a, (tk_op){"tk.hoist", loops, .attributes = space}, suffix);
+  bool is_own = at.ptr && loop_of(a, at)->plan == loop_of(a, loop)->plan;
+  tk_values loops = is_own ? TK_VALUES(loop, at) : TK_VALUES(loop);
+  tk_plan *made = write_maker(a, (tk_op){"tk.hoist", loops, .attributes = space}, suffix);
+  if (at.ptr && !is_own) tk_write_compute_at(a, made, at);
+  return made;
 }

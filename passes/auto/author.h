@@ -41,7 +41,8 @@ void tk_write_pipeline(tk_author *a, MlirValue loop, int64_t depth);
 bool tk_try_inline(tk_author *a, const tk_plan *plan);
 void tk_write_compute_at(tk_author *a, const tk_plan *plan, MlirValue at);
 void tk_write_prefetch(tk_author *a, const tk_plan *plan, MlirValue at);
-void tk_write_prefetch_next(tk_author *a, MlirValue loop, MlirValue at);
+// `of` may be NULL.
+void tk_write_prefetch_next(tk_author *a, MlirValue loop, MlirValue at, const tk_plan *of);
 // `tile` may be empty.
 void tk_write_layout(tk_author *a, const tk_plan *plan, tk_integers tile, tk_integers order);
 void tk_write_swizzle(tk_author *a, const tk_plan *plan);
@@ -54,7 +55,7 @@ tk_plans tk_write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64
 // These name the stage that they make after the loop's own, with a suffix, and return its plan.
 tk_plan *tk_write_rfactor(tk_author *a, MlirValue loop, const char *suffix);
 tk_plan *tk_write_cache_write(tk_author *a, MlirValue at, const char *suffix);
-// `at` may be null.
+// `at` may be null, or a loop of the stage that this one runs in.
 tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, MlirValue at, const char *suffix);
 
 #endif

@@ -13,151 +13,51 @@
 //
 // Columns that lie in order and fit in the first cache are read where they are.
 #include "base/integers.h"
-#include "passes/auto/rules.h"
+#include "passes/auto/cpu_products.h"
 
 enum {
   STRIPS_PER_GROUP = 256,  // they wait in the last cache
   LEAST_STRIPS = 8,        // in a core's part: packing for fewer would take much of its time
   BLOCK_COLUMNS = 256,
-  PACKED_ROWS = 8,  // of an operand, which are read side by side
   UNROLLED_STEPS = 2,
   LEAST_DEPTH = 8,
-  USUAL_WINDOW = 3,
   IN_PLACE_BYTES = 24 << 10,  // the least first cache, less room for a strip and its results
-  LARGEST_RANK = 8,           // of an operand, which a layout doubles
 };
-
-typedef struct {
-  tk_author *a;
-  const tk_structure *s;
-  const tk_contraction *c;
-  int depth_axis;  // the reduction axis that is cut into passes, and runs innermost
-  int64_t tile_rows, tile_columns;
-} plan;
 
 typedef enum { IN_PLACE, BY_STRIP, BY_GROUP, WHOLE } row_packing;
 
 bool tk_wants_packing(tk_author *a, const tk_structure *s, tk_contraction *found) {
   return a->target->backend == TK_CPU && a->may_place && tk_is_contraction(a->arena, s, found) &&
-         !tk_is_shorter(tk_row_count(s, found), TK_FEW_ROWS) &&
+         (!tk_is_shorter(tk_row_count(s, found), TK_FEW_ROWS) ||
+          tk_has_fixed_columns(a->arena, s, found)) &&
          !tk_is_shorter(tk_reduction_size(s), LEAST_DEPTH) &&
-         found->row_operand.dimensions.count <= LARGEST_RANK &&
-         found->column_operand.dimensions.count <= LARGEST_RANK;
-}
-
-static int64_t likely_extent(const tk_structure *s, int axis) {
-  tk_axis_use use = s->axes[axis];
-  return use.extent != TK_DYNAMIC ? use.extent : use.in_window ? USUAL_WINDOW : INT32_MAX;
-}
-
-static int choose_depth_axis(const tk_structure *s) {
-  int best = s->stage.spatial_count;
-  for (int axis = best; axis < s->stage.axis_count; axis++)
-    if (likely_extent(s, axis) >= likely_extent(s, best)) best = axis;
-  return best;
-}
-
-// The operand's dimension that moves with the axis, or -1.
-static int dimension_of(const plan *p, const tk_invariants *operand, int axis) {
-  TK_EACH (dimension, operand->dimensions)
-    if (tk_coefficient(dimension, tk_axis_index(&p->s->stage, axis))) return dimension_at;
-  return -1;
-}
-
-static bool is_last_dimension(const plan *p, const tk_invariants *operand, int axis) {
-  return dimension_of(p, operand, axis) == operand->dimensions.count - 1;
-}
-
-static bool is_only_loaded(tk_author *a, const tk_invariants *operand) {
-  int64_t cost = 0;
-  TK_EACH (op, operand->ops) cost += tk_cost_of(a->arena, op);
-  return cost <= operand->values.count;
+         found->row_operand.dimensions.count <= TK_MOST_PACKED_RANK &&
+         found->column_operand.dimensions.count <= TK_MOST_PACKED_RANK;
 }
 
 // One row axis keeps a strip's part of the operand a small box. Several do not, once fused.
-static row_packing choose_row_packing(const plan *p) {
+static row_packing choose_row_packing(const tk_product *p) {
   const tk_invariants *operand = &p->c->row_operand;
-  bool in_order = is_last_dimension(p, operand, p->depth_axis);
-  if (in_order && is_only_loaded(p->a, operand)) return IN_PLACE;
+  if (tk_reads_rows_in_place(p)) return IN_PLACE;
+  bool in_order = tk_dimension_along(p, operand, p->depth_axis) == operand->dimensions.count - 1;
   int row = __builtin_ctzll(p->c->rows);
   if (p->c->rows != tk_only(row) || p->s->axes[row].in_window) return WHOLE;
   return in_order ? BY_STRIP : BY_GROUP;
 }
 
-// Orders an operand as the tile reads it: by panels of `across`, then as the reduction runs.
-static void lay_out_panels(const plan *p, tk_plan *packed, const tk_invariants *operand,
-                           int64_t across, int64_t width) {
-  tk_arena *arena = p->a->arena;
-  int64_t rank = operand->dimensions.count, depth = dimension_of(p, operand, p->depth_axis);
-  tk_integers tile = {0}, order = {0};
-  TK_PUSH(arena, order, 2 * across);
-  for (int64_t d = 0; d < rank; d++) {
-    TK_PUSH(arena, tile, d == across ? width : 1);
-    if (d != across) TK_PUSH(arena, order, 2 * d + 1);
-    if (d != across && d != depth) TK_PUSH(arena, order, 2 * d);
-  }
-  if (depth >= 0 && depth != across) TK_PUSH(arena, order, 2 * depth);
-  TK_PUSH(arena, order, 2 * across + 1);
-  tk_write_layout(p->a, packed, tile, order);
-}
-
-// Writes a packed operand with lanes along its dimension `across`, however its source is ordered.
-static void write_packing(tk_author *a, tk_plan *packed, int across, int64_t width,
-                          tk_standing standing) {
-  tk_structure s = tk_structure_of(a->arena, a->target, packed);
-  tk_values loops = tk_write_loops(a, packed);
-  int last = loops.count - 1;
-  tk_halves lanes = tk_write_split(a, TK_AT(loops, across), width), rows = {0};
-  TK_AT(loops, across) = lanes.outer;
-  bool turns = across != last && s.axes[last].adjacent, in_order = across == last && last > 0;
-  int along = turns ? last : last - 1;
-  if (turns || in_order) {
-    rows = tk_write_split(a, TK_AT(loops, along), tk_fitted(PACKED_ROWS, s.axes[along].extent));
-    TK_AT(loops, along) = rows.outer;
-  }
-  if (turns) tk_write_kind(a, rows.inner, TK_UNROLL);
-  tk_write_reorder(a, tk_join(&a->writer, loops, TK_VALUES(rows.inner, lanes.inner)));
-  tk_write_kind(a, lanes.inner, TK_VECTORIZE);
-  if (standing == TK_NESTED && (turns || in_order))
-    tk_write_prefetch_next(a, TK_AT(loops, last - 1), TK_AT(loops, last));
-  if (standing == TK_ALONE)
-    tk_write_kind(a, tk_write_fuse(a, tk_slice_of_loops(loops, 0, last ? last : 1)), TK_PARALLEL);
-}
-
-static void pack_whole_rows(const plan *p, tk_plan *packed, const tk_invariants *operand) {
-  int rank = operand->dimensions.count, depth = dimension_of(p, operand, p->depth_axis);
-  if (depth < 0 || depth == rank - 1) {
-    tk_write_rule(p->a, packed);
-    return;
-  }
-  tk_integers order = {0};
-  for (int d = 0; d < rank; d++)
-    if (d != depth) TK_PUSH(p->a->arena, order, d);
-  TK_PUSH(p->a->arena, order, depth);
-  tk_write_layout(p->a, packed, (tk_integers){0}, order);
-  write_packing(p->a, packed, depth, p->s->lanes, TK_ALONE);
-}
-
-static void pack_columns(const plan *p, MlirValue row, MlirValue at) {
-  const tk_invariants *operand = &p->c->column_operand;
-  tk_plan *packed = tk_write_hoist(p->a, row, at, "panels");
-  int across = dimension_of(p, operand, p->c->column);
-  lay_out_panels(p, packed, operand, across, p->tile_columns);
-  write_packing(p->a, packed, across, p->tile_columns, TK_NESTED);
-}
-
 // The panels have taken with them whatever both operands shared, so the rest is found anew.
-static void pack_rows(const plan *p, row_packing packing, MlirValue column, MlirValue at) {
+static void pack_rows(const tk_product *p, row_packing packing, MlirValue column, MlirValue at) {
   tk_invariants rest = tk_invariants_of(p->a->arena, &p->s->stage, tk_only(p->c->column));
   const tk_invariants *operand = &rest;
-  int across = dimension_of(p, operand, __builtin_ctzll(p->c->rows));
+  int across = tk_dimension_along(p, operand, __builtin_ctzll(p->c->rows));
   if (packing == IN_PLACE || across < 0) return;
-  tk_plan *packed = tk_write_hoist(p->a, column, packing == WHOLE ? (MlirValue){0} : at, "rows");
   if (packing == WHOLE) {
-    pack_whole_rows(p, packed, operand);
-  } else if (packing == BY_GROUP) {
-    lay_out_panels(p, packed, operand, across, p->tile_rows);
-    write_packing(p->a, packed, across, p->tile_rows, TK_NESTED);
+    tk_pack_whole_rows(p, column);
+    return;
+  }
+  tk_plan *packed = tk_write_hoist(p->a, column, at, "rows");
+  if (packing == BY_GROUP) {
+    tk_write_panels(p, packed, operand, across, p->tile_rows);
   } else {
     tk_structure s = tk_structure_of(p->a->arena, p->a->target, packed);
     tk_write_cpu_rule(p->a, &s, TK_NESTED);
@@ -165,7 +65,7 @@ static void pack_rows(const plan *p, row_packing packing, MlirValue column, Mlir
 }
 
 // Two vectors a row, and as many rows as leave registers for the operands and their addresses.
-static void choose_tile(plan *p) {
+static void choose_tile(tk_product *p) {
   const tk_structure *s = p->s;
   int outputs = s->stage.outputs.count;
   int64_t rows = tk_min((p->a->target->baseline->vector_registers - 4) / 2 / outputs, 8);
@@ -175,12 +75,12 @@ static void choose_tile(plan *p) {
 }
 
 // Half the second cache holds the panels: as deep as they are wide, or twice that.
-static int64_t choose_depth(const plan *p, int64_t panels) {
+static int64_t choose_depth(const tk_product *p, int64_t panels) {
   const tk_structure *s = p->s;
   int64_t bytes = p->tile_columns * panels * p->a->target->vector_bytes / s->lanes;
   int64_t depth = p->a->target->baseline->cache_kib * INT64_C(1024) / 2 / bytes;
   for (int axis = s->stage.spatial_count; axis < s->stage.axis_count; axis++)
-    if (axis != p->depth_axis) depth /= tk_max(tk_min(likely_extent(s, axis), depth), 1);
+    if (axis != p->depth_axis) depth /= tk_max(tk_min(tk_likely_extent(s, axis), depth), 1);
   return tk_max(depth, LEAST_DEPTH);
 }
 
@@ -188,22 +88,14 @@ static int64_t choose_depth(const plan *p, int64_t panels) {
 static MlirValue write_tiles(tk_author *a, const tk_structure *s, const tk_contraction *c,
                              bool packs_columns) {
   tk_builder *b = &a->writer;
-  plan p = {a, s, c, choose_depth_axis(s)};
+  tk_product p = tk_open_product(a, s, c);
   choose_tile(&p);
   row_packing packing = choose_row_packing(&p);
-  tk_values loops = tk_write_loops(a, s->plan), outer = {0}, rows = {0}, window = {0};
-  TK_EACH (loop, loops) {
-    if (loop_at == c->column || loop_at == p.depth_axis) continue;
-    tk_values *list = loop_at >= s->stage.spatial_count ? &window
-                      : c->rows & tk_only(loop_at)      ? &rows
-                                                        : &outer;
-    TK_PUSH(a->arena, *list, loop);
-  }
-  tk_write_reorder(a, tk_join(b, tk_join(b, outer, rows), TK_VALUES(TK_AT(loops, c->column))));
-  tk_halves row = tk_write_split(a, tk_write_fuse(a, rows), p.tile_rows);
+  tk_product_loops loops = tk_write_product_loops(&p);
+  tk_halves row = tk_write_split(a, loops.rows, p.tile_rows);
   tk_halves parts = tk_write_split_as(a, row.outer, LEAST_STRIPS, "spread");
   int64_t panels = tk_max(BLOCK_COLUMNS / p.tile_columns, 1);
-  tk_halves column = tk_write_split(a, TK_AT(loops, c->column), p.tile_columns);
+  tk_halves column = tk_write_split(a, loops.columns, p.tile_columns);
   tk_halves blocks = tk_write_split_as(a, column.outer, panels, "balanced");
   tk_halves strips = {.inner = parts.inner}, shares = {.outer = blocks.outer};
   if (packing == BY_GROUP) {
@@ -211,29 +103,31 @@ static MlirValue write_tiles(tk_author *a, const tk_structure *s, const tk_contr
     shares = tk_write_split_as(a, blocks.outer, 1, "spread");
   }
   MlirValue strip = strips.inner;
-  tk_halves passes =
-      tk_write_split_as(a, TK_AT(loops, p.depth_axis), choose_depth(&p, panels), "balanced");
+  tk_halves passes = tk_write_split_as(a, loops.depth, choose_depth(&p, panels), "balanced");
   // Unpacked columns need masked copies of the tile, which unrolling would double.
   tk_halves steps = {passes.inner};
   if (packs_columns) steps = tk_write_split(a, passes.inner, UNROLLED_STEPS);
-  outer = tk_join(b, outer, TK_VALUES(parts.outer, shares.outer));
+  tk_values outer = tk_join(b, loops.others, TK_VALUES(parts.outer, shares.outer));
   tk_values order =
       tk_join(b, outer, TK_VALUES(strips.outer, passes.outer, shares.inner, strip, blocks.inner));
-  tk_write_reorder(a, tk_join(b, tk_join(b, order, window),
+  tk_write_reorder(a, tk_join(b, tk_join(b, order, loops.window),
                               TK_VALUES(steps.outer, steps.inner, row.inner, column.inner)));
   tk_write_kind(a, steps.inner, TK_UNROLL);
   tk_write_kind(a, tk_write_fuse(a, outer), TK_PARALLEL);
   tk_write_kind(a, row.inner, TK_UNROLL);
   tk_write_kind(a, column.inner, TK_VECTORIZE);
 
+  bool has_one_row_axis = __builtin_popcountll(c->rows) == 1;
   tk_plan *tile = tk_write_cache_write(a, blocks.inner, "tile");
-  if (c->column != s->stage.spatial_count - 1)
-    tk_write_kind(a, TK_AT(tk_write_loops(a, tile), c->column), TK_VECTORIZE);
-  else if (rows.count == 1 && packs_columns)
+  if (c->column != s->stage.spatial_count - 1) {
+    tk_values flush = tk_write_loops(a, tile);
+    tk_write_kind(a, TK_AT(flush, c->column), TK_VECTORIZE);
+  } else if (has_one_row_axis && packs_columns) {
     tk_write_prefetch(a, s->plan, blocks.inner);
-  if (packs_columns) pack_columns(&p, row.inner, shares.inner.ptr ? shares.inner : passes.outer);
+  }
+  if (packs_columns) tk_pack_columns(&p, row.inner, shares.inner.ptr ? shares.inner : passes.outer);
   pack_rows(&p, packing, column.inner, packing == BY_GROUP ? passes.outer : strip);
-  if (rows.count == 1) tk_write_prefetch_next(a, strip, blocks.inner);
+  if (has_one_row_axis) tk_write_prefetch_next(a, strip, blocks.inner, NULL);
   return strip;
 }
 
@@ -263,9 +157,9 @@ static bool multiplies_by_matrix(const tk_structure *s, const tk_contraction *c)
 
 // The most elements of the columns' operand that are better left unpacked; 0 if none are.
 static int64_t most_in_place(tk_author *a, const tk_structure *s, const tk_contraction *c) {
-  plan p = {a, s, c, choose_depth_axis(s)};
+  tk_product p = tk_open_product(a, s, c);
   if (!multiplies_by_matrix(s, c) || s->axes[c->column].scattered ||
-      !is_only_loaded(a, &c->column_operand) || choose_row_packing(&p) != IN_PLACE)
+      !tk_is_only_loaded(a, &c->column_operand) || choose_row_packing(&p) != IN_PLACE)
     return 0;
   int64_t most = IN_PLACE_BYTES * s->lanes / a->target->vector_bytes, least = 1;
   for (int axis = c->column; axis < s->stage.axis_count; axis++) {
@@ -278,6 +172,10 @@ static int64_t most_in_place(tk_author *a, const tk_structure *s, const tk_contr
 void tk_write_cpu_contraction(tk_author *a, tk_plans stages) {
   tk_structure s = tk_structure_of(a->arena, a->target, TK_AT(stages, 0));
   tk_contraction c = contraction_of(a, &s);
+  if (tk_has_fixed_columns(a->arena, &s, &c)) {
+    tk_write_cpu_panels(a, &s, &c, stages);
+    return;
+  }
   if (multiplies_by_matrix(&s, &c) && tk_row_count(&s, &c) == TK_DYNAMIC) {
     tk_plans copies = tk_write_variant(a, stages, c.rows, TK_FEW_ROWS);
     tk_structure few = tk_structure_of(a->arena, a->target, TK_AT(copies, 0));

@@ -3,7 +3,7 @@
 #include "passes/auto/rules.h"
 
 // In instructions, for each element: about what a trip through memory costs.
-enum { CHEAP = 24, MOST_INLINED = 2000 };
+enum { TRIVIAL = 2, CHEAP = 24, MOST_INLINED = 2000 };
 
 static tk_plan *reader_of(tk_author *a, MlirOperation load) {
   MlirOperation stage = tk_enclosing(load, "tk.compute");
@@ -37,12 +37,8 @@ static bool follows_reduction(tk_author *a, const tk_structure *s) {
 static bool joins_packing(tk_author *a, const tk_structure *s, const tk_structure *reader,
                           MlirOperation load) {
   tk_contraction c;
-  if (!tk_wants_packing(a, reader, &c) || follows_reduction(a, s)) return false;
-  TK_EACH (op, c.row_operand.ops)
-    if (op.ptr == load.ptr) return true;
-  TK_EACH (op, c.column_operand.ops)
-    if (op.ptr == load.ptr) return true;
-  return false;
+  return tk_wants_packing(a, reader, &c) && !follows_reduction(a, s) &&
+         (s->cost <= TRIVIAL || tk_is_packed_once(reader, &c, load));
 }
 
 static bool is_worth_inlining(tk_author *a, tk_plan *plan) {

@@ -3,11 +3,16 @@
 #include "passes/auto/rules.h"
 
 #include "base/integers.h"
+#include "passes/analysis/arithmetic.h"
 
 typedef enum { FUSING, CACHING, LOOPS_ONLY } ambition;
 
 // Elements in one partial result. It is fixed, so that a sum does not depend on the cores.
 enum { PART = 16384 };
+
+// A schedule that takes this many times the source's arithmetic is refused like any other. Partial
+// results of short rows add some, which matters only in a function with much of it.
+enum { MOST_GROWTH = 4, SLACK = 1 << 16 };
 
 int64_t tk_fitted(int64_t factor, int64_t extent) {
   return extent == TK_DYNAMIC ? factor : tk_max(tk_min(factor, extent), 1);
@@ -55,6 +60,8 @@ static bool is_left_to_rules(const tk_author *a, const tk_map *named, const tk_p
          !tk_map_get(named, plan->name) && !tk_find_around(plan->op, tk_is_unordered_loop).ptr;
 }
 
+static bool is_invoke(MlirOperation op) { return tk_is(op, "tk.invoke"); }
+
 // True also if the schedule was refused before the rules added to it: that is for its user to see.
 static bool write_on_copy(tk_author *a, MlirOperation schedule, ambition level) {
   tk_map named = {0};
@@ -62,6 +69,10 @@ static bool write_on_copy(tk_author *a, MlirOperation schedule, ambition level) 
     if (!tk_record_directive(&a->record, directive)) return true;
     tk_map_put(a->arena, &named, tk_string_of(directive, "stage"), directive.ptr);
   }
+  // Fusing is what computes things twice. A GPU's rules do so on purpose, for each block.
+  bool is_counted = level == FUSING && a->target->backend == TK_CPU && a->record.plans.count > 1 &&
+                    !tk_find(a->record.function, is_invoke).ptr;
+  double source = is_counted ? tk_count_arithmetic(a->record.function) : 0;
   if (level == FUSING) {
     tk_inline_cheap_stages(a);
     (a->target->backend == TK_CPU ? tk_write_cpu_fusions : tk_write_gpu_fusions)(a);
@@ -70,7 +81,10 @@ static bool write_on_copy(tk_author *a, MlirOperation schedule, ambition level) 
   TK_EACH (plan, a->record.plans) TK_PUSH(a->arena, plans, plan);
   TK_EACH (plan, plans)
     if (is_left_to_rules(a, &named, plan)) tk_write_rule(a, plan);
-  return !a->has_placed || tk_generate_record(&a->record);
+  if (!a->has_placed) return true;
+  if (!tk_generate_nests(&a->record)) return false;
+  return (!source || tk_count_arithmetic(a->record.function) <= MOST_GROWTH * source + SLACK) &&
+         tk_finish_nests(&a->record);
 }
 
 // All that the rules have made by then is the arena's or the copy's, so a jump leaks nothing.

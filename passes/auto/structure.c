@@ -208,6 +208,16 @@ bool tk_is_contraction(tk_arena *arena, const tk_structure *s, tk_contraction *f
   return best >= 0;
 }
 
+bool tk_is_packed_once(const tk_structure *s, const tk_contraction *c, MlirOperation load) {
+  bool has_windows = false;
+  for (int axis = 0; axis < s->stage.axis_count; axis++) has_windows |= s->axes[axis].in_window;
+  TK_EACH (op, c->row_operand.ops)
+    if (op.ptr == load.ptr) return has_windows;
+  TK_EACH (op, c->column_operand.ops)
+    if (op.ptr == load.ptr) return true;
+  return false;
+}
+
 int64_t tk_row_count(const tk_structure *s, const tk_contraction *c) {
   int64_t count = 1;
   for (int axis = 0; axis < s->stage.spatial_count; axis++) {

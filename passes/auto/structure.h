@@ -54,6 +54,9 @@ typedef struct {
 } tk_contraction;
 
 bool tk_is_contraction(tk_arena *arena, const tk_structure *s, tk_contraction *found);
+// Whether a CPU packs what the load reads just once, so that its producer may as well run there.
+// The rows of a plain matmul are packed again for each block of columns, or not at all.
+bool tk_is_packed_once(const tk_structure *s, const tk_contraction *c, MlirOperation load);
 // The product of the rows' extents; TK_DYNAMIC if one is.
 int64_t tk_row_count(const tk_structure *s, const tk_contraction *c);
 

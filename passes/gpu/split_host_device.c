@@ -61,7 +61,8 @@ static MlirOperation open_kernel_module(tk_builder *b, MlirOperation module) {
 static const char *kernel_name(tk_builder *b, MlirOperation function, MlirOperation kernels) {
   int number = 0;
   TK_EACH_OP (op, tk_body(kernels)) number++;
-  char *name = tk_format(b->arena, "tk_%.64s_%d", tk_string_of(function, "sym_name"), number);
+  const char *owner = tk_string_of(function, tk_is_group(function) ? "tk.group" : "sym_name");
+  char *name = tk_format(b->arena, "tk_%.64s_%d", owner, number);
   for (char *c = name; *c; c++)
     if (!isascii(*c) || !isalnum(*c)) *c = '_';
   return name;

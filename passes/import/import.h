@@ -112,6 +112,10 @@ MlirValue tk_part_of(tk_builder *b, MlirValue memref, tk_values offsets, tk_valu
                      tk_values strides);
 // A row-major memref's elements, in the shape of a tk.alloc.
 MlirValue tk_reshaped_like(tk_builder *b, MlirValue memref, MlirOperation alloc);
+// The same, with these extents.
+MlirValue tk_view_with_extents(tk_builder *b, MlirValue memref, tk_values extents);
+// The same element's indices in the view's source. False if those would be harder to analyse.
+bool tk_index_source(tk_builder *b, MlirOperation view, tk_values *indices);
 // Loads straight from the buffer behind a cast, a slice, or a reshape of extents of 1.
 void tk_load_past_views(tk_import *in);
 

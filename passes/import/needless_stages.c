@@ -204,16 +204,6 @@ static void erase_if_unread(tk_builder *b, const tk_stage *stage) {
   tk_erase(b, stage->op);
 }
 
-static void erase_unused(tk_import *in) {
-  tk_ops ops = tk_collect(in->b->arena, in->function, NULL);
-  for (int i = ops.count - 1; i >= 0; i--) {
-    MlirOperation op = TK_AT(ops, i);
-    if (tk_result_count(op) == 1 && !tk_is_used(tk_result(op, 0)) &&
-        (tk_is(op, "memref.load") || tk_is(op, "tk.alloc") || tk_has_no_effects(op)))
-      tk_erase(in->b, op);
-  }
-}
-
 // A rewrite may erase the stage, or one that has been visited. tk's own stages may have schedules.
 static void rewrite_stages(tk_import *in, void (*rewrite)(tk_builder *, const tk_stage *),
                            bool backwards) {
@@ -222,11 +212,11 @@ static void rewrite_stages(tk_import *in, void (*rewrite)(tk_builder *, const tk
     tk_stage stage = tk_stage_of(in->b->arena, TK_AT(all, backwards ? all.count - 1 - i : i));
     if (!stage.name[0]) rewrite(in->b, &stage);
   }
-  erase_unused(in);
+  tk_erase_unused_values(in->b, in->function);
 }
 
 void tk_remove_needless_stages(tk_import *in) {
-  erase_unused(in);
+  tk_erase_unused_values(in->b, in->function);
   rewrite_stages(in, fold_initial_values, false);
   rewrite_stages(in, write_in_place_of_copy, true);
   tk_load_past_views(in);

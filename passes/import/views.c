@@ -65,27 +65,36 @@ MlirValue tk_part_of(tk_builder *b, MlirValue memref, tk_values offsets, tk_valu
                       {"static_strides", arrays[2]}));
 }
 
-MlirValue tk_reshaped_like(tk_builder *b, MlirValue memref, MlirOperation alloc) {
-  MlirValue like = tk_result(alloc, 0), stride = arith_index(b, 1);
+// `sizes` are the type's dynamic extents.
+static MlirValue view_as(tk_builder *b, MlirValue memref, MlirType type, tk_values sizes) {
+  MlirValue stride = arith_index(b, 1);
   tk_integers layout;
-  int64_t offset, *shape = TK_NEW(b->arena, int64_t, tk_rank(like));
-  tk_strides_of(b->arena, tk_type(like), &layout, &offset);
-  tk_values sizes = tk_operands(b->arena, alloc, 0), strides = {0};
+  int64_t offset, *shape = TK_NEW(b->arena, int64_t, mlirShapedTypeGetRank(type));
+  tk_strides_of(b->arena, type, &layout, &offset);
+  tk_values strides = {0};
   for (int d = layout.count - 1, next = sizes.count; d >= 0; d--) {
-    shape[d] = tk_static_extent(like, d);
+    shape[d] = mlirShapedTypeGetDimSize(type, d);
     if (TK_AT(layout, d) == TK_DYNAMIC) strides = tk_join(b, TK_VALUES(stride), strides);
     MlirValue size = shape[d] == TK_DYNAMIC ? TK_AT(sizes, --next) : arith_index(b, shape[d]);
     stride = index_mul(b, stride, size);
   }
   const int32_t segments[] = {1, 0, sizes.count, strides.count};
   return TK_VALUE(
-      b, tk_type(like), "memref.reinterpret_cast",
-      tk_join(b, TK_VALUES(memref), tk_join(b, sizes, strides)),
+      b, type, "memref.reinterpret_cast", tk_join(b, TK_VALUES(memref), tk_join(b, sizes, strides)),
       .attributes = TK_ATTRIBUTES(
           {"operandSegmentSizes", tk_segments_attr(b, TK_COUNT(segments), segments)},
           {"static_offsets", mlirDenseI64ArrayGet(b->context, 1, &offset)},
           {"static_sizes", mlirDenseI64ArrayGet(b->context, layout.count, shape)},
           {"static_strides", mlirDenseI64ArrayGet(b->context, layout.count, layout.items)}));
+}
+
+MlirValue tk_reshaped_like(tk_builder *b, MlirValue memref, MlirOperation alloc) {
+  return view_as(b, memref, tk_type(tk_result(alloc, 0)), tk_operands(b->arena, alloc, 0));
+}
+
+MlirValue tk_view_with_extents(tk_builder *b, MlirValue memref, tk_values extents) {
+  MlirType type = tk_type_with_extents(b->arena, tk_element_type(memref), extents);
+  return view_as(b, memref, type, tk_dynamic_extents(b->arena, type, extents));
 }
 
 // --- Loads ---------------------------------------------------------------------------------------
@@ -103,8 +112,7 @@ static const int *kept_dimensions(tk_arena *arena, MlirOperation reshape, MlirVa
   return kept;
 }
 
-// The same element's indices in the view's source. False if those would be harder to analyse.
-static bool index_source(tk_builder *b, MlirOperation view, tk_values *indices) {
+bool tk_index_source(tk_builder *b, MlirOperation view, tk_values *indices) {
   MlirValue source = tk_operand(view, 0);
   if (tk_is(view, "memref.cast")) return true;
   tk_values found = {0};
@@ -118,6 +126,9 @@ static bool index_source(tk_builder *b, MlirOperation view, tk_values *indices) 
       MlirValue step = index_mul(b, index, tk_emit_extent(b, TK_AT(slice.strides, d)));
       TK_AT(found, d) = index_add(b, step, TK_AT(found, d));
     }
+  } else if (tk_is(view, "memref.transpose")) {
+    found = tk_join(b, *indices, TK_NO_VALUES);
+    TK_EACH (index, *indices) TK_AT(found, tk_transposed_dimension(view, index_at)) = index;
   } else if (tk_is(view, "memref.expand_shape")) {
     const int *kept = kept_dimensions(b->arena, view, tk_result(view, 0));
     if (!kept) return false;
@@ -151,7 +162,7 @@ void tk_load_past_views(tk_import *in) {
     MlirValue memref = tk_operand(load, 0);
     tk_values indices = tk_operands(b->arena, load, 1);
     tk_move_before(b, load);
-    while (tk_is_view(tk_definer(memref)) && index_source(b, tk_definer(memref), &indices))
+    while (tk_is_view(tk_definer(memref)) && tk_index_source(b, tk_definer(memref), &indices))
       memref = tk_operand(tk_definer(memref), 0);
     tk_values operands = tk_join(b, TK_VALUES(memref), indices);
     mlirOperationSetOperands(load, operands.count, operands.items);

@@ -134,11 +134,29 @@ static view view_of_subview(tk_builder *b, MlirOperation op, const view *source)
   return v;
 }
 
+static bool is_same_product(MlirValue x, MlirValue y) {
+  int64_t constant;
+  if (tk_is_constant(x, &constant)) return tk_is_constant_equal(y, constant);
+  MlirOperation p = tk_definer(x), q = tk_definer(y);
+  if (!tk_is(p, "arith.muli") || !tk_is(q, "arith.muli")) return tk_same(x, y);
+  for (int side = 0; side < 2; side++)
+    if (is_same_product(tk_operand(p, 0), tk_operand(q, side)) &&
+        is_same_product(tk_operand(p, 1), tk_operand(q, 1 - side)))
+      return true;
+  return false;
+}
+
 static view view_of_reinterpretation(tk_builder *b, MlirOperation op, const view *source) {
   tk_slice slice = tk_slice_of(b->arena, op);
   view v = {source->buffer, tk_emit_extent(b, TK_AT(slice.offsets, 0))};
   v.sizes = emit_extents(b, slice.sizes);
   v.strides = emit_extents(b, slice.strides);
+  v.packed = tk_is_constant_equal(v.offset, 0);
+  MlirValue step = arith_index(b, 1);
+  for (int d = v.sizes.count - 1; d >= 0; d--) {
+    v.packed &= is_same_product(TK_AT(v.strides, d), step);
+    step = index_mul(b, step, TK_AT(v.sizes, d));
+  }
   return v;
 }
 
@@ -280,6 +298,14 @@ static bool flatten_call(flattener *f, MlirOperation op) {
   return true;
 }
 
+// A group knows the shapes of its row-major buffers for itself.
+static void flatten_invoke(flattener *f, MlirOperation op) {
+  for (int i = 0; i < tk_operand_count(op); i++) {
+    const view *v = view_at(f, tk_operand(op, i));
+    if (v && tk_is_packed(tk_type(tk_operand(op, i)))) mlirOperationSetOperand(op, i, v->buffer);
+  }
+}
+
 static bool flatten(tk_run *run, MlirOperation function) {
   flattener f = {&run->builder, {0}};
   tk_builder *b = f.b;
@@ -305,6 +331,8 @@ static bool flatten(tk_run *run, MlirOperation function) {
                  TK_VALUES(view_at(&f, memref)->sizes.items[tk_integer_of(op, "dimension")]));
     } else if (tk_is(op, "tk.call") && tk_action_of(op) != TK_HOST_SAME) {
       if (!flatten_call(&f, op)) return false;
+    } else if (tk_is(op, "tk.invoke")) {
+      flatten_invoke(&f, op);
     } else if (access.memref.ptr && !flatten_access(&f, op, access)) {
       return false;
     }

@@ -18,6 +18,23 @@ static void cut(tk_builder *b, MlirOperation loop, int64_t length) {
   tk_erase(b, loop);
 }
 
+void tk_split_uneven_vectors(tk_run *run, MlirOperation function) {
+  tk_builder *b = &run->builder;
+  tk_ops loops = tk_collect_inside_out(b->arena, function, "tk.for");
+  TK_EACH (loop, loops) {
+    int64_t trips = tk_is_vectorized_loop(loop) ? tk_static_trips(loop) : 0, piece = trips & -trips;
+    if (piece == trips || piece < tk_natural_lanes(b->arena, &run->target, loop)) continue;
+    tk_move_before(b, loop);
+    MlirValue lanes = arith_index(b, piece);
+    MlirValue outer = tk_loop_index(tk_for(b, arith_index(b, trips / piece), TK_UNROLL));
+    MlirValue start = index_mul(b, outer, lanes);
+    MlirValue index = index_add(b, start, tk_loop_index(tk_for(b, lanes, TK_VECTORIZE)));
+    mlirValueReplaceAllUsesOfWith(tk_loop_index(loop), index);
+    tk_take_block(b, tk_body(loop));
+    tk_erase(b, loop);
+  }
+}
+
 void tk_strip_mine(tk_run *run, MlirOperation function, tk_loop_kind kind) {
   tk_builder *b = &run->builder;
   tk_ops loops = tk_collect_inside_out(b->arena, function, "tk.for");

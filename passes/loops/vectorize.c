@@ -365,6 +365,7 @@ static bool vectorize_loop(tk_builder *b, MlirOperation loop) {
 static bool vectorize(tk_run *run, MlirOperation function) {
   tk_builder *b = &run->builder;
   tk_strip_mine(run, function, TK_VECTORIZE);
+  if (run->target.backend == TK_CPU) tk_split_uneven_vectors(run, function);
   tk_ops loops = tk_collect_inside_out(b->arena, function, "tk.for");
   TK_EACH (loop, loops)
     if (tk_kind(loop) == TK_VECTORIZE && !vectorize_loop(b, loop)) return false;

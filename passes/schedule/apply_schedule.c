@@ -27,10 +27,14 @@ static void mark_independent_threads(tk_builder *b, const tk_plan *plan) {
   if (threads.ptr && has_lanes) tk_set(threads, TK_INDEPENDENT, mlirUnitAttrGet(b->context));
 }
 
-bool tk_generate_record(tk_record *record) {
+bool tk_generate_nests(tk_record *record) {
   if (!tk_check_placements(record)) return false;
   TK_EACH (plan, record->plans)
     if (plan->op.ptr && !plan->at && !tk_generate_with_guests(record, plan)) return false;
+  return true;
+}
+
+bool tk_finish_nests(tk_record *record) {
   TK_EACH (plan, record->plans) mark_independent_threads(record->builder, plan);
   TK_EACH (plan, record->plans) tk_unguard_padded_tiles(record->builder, plan);
   TK_EACH (plan, record->plans)
@@ -54,7 +58,7 @@ static bool apply_schedule(tk_run *run, MlirOperation function) {
   if (schedule.ptr)
     TK_EACH_OP (directive, tk_body(schedule))
       if (!tk_record_directive(&record, directive)) return false;
-  if (!tk_generate_record(&record)) return false;
+  if (!tk_generate_nests(&record) || !tk_finish_nests(&record)) return false;
   erase_replaced_storage(b, function);
   tk_ops schedules = tk_schedules_of(b->arena, function);
   TK_EACH (used, schedules) tk_erase(b, used);

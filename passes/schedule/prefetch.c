@@ -1,6 +1,7 @@
 // Hints for a CPU's cache, at the start of a loop. Other targets drop them.
 //   tk.prefetch "C" at %j      the part of a stage's result that the loop touches
-//   tk.prefetch_next %i at %j  a share of what the next iteration of %i reads
+//   tk.prefetch_next %i at %j  a share of what the next iteration of %i reads; with `of "P"`,
+//                              only of that stage's result
 #include "base/integers.h"
 #include "passes/schedule/regions.h"
 
@@ -14,8 +15,10 @@ bool tk_record_prefetch(tk_record *record, MlirOperation op, tk_loops loops) {
 }
 
 bool tk_record_prefetch_next(tk_record *record, MlirOperation op, tk_loops loops) {
+  tk_plan *plan = tk_has(op, "stage") ? tk_find_plan(record, op, "stage") : NULL;
+  if (tk_has(op, "stage") && !plan) return false;
   TK_PUSH(record->builder->arena, record->prefetches,
-          (tk_prefetch){op, NULL, TK_AT(loops, 1), TK_AT(loops, 0)});
+          (tk_prefetch){op, plan, TK_AT(loops, 1), TK_AT(loops, 0)});
   return true;
 }
 
@@ -110,11 +113,22 @@ static bool can_foresee(tk_arena *arena, const tk_interval *box, int rank, MlirO
   return rows <= MOST_UNROLLED;
 }
 
+// Whole rows that follow each other in memory are one long row, whose index runs on past its end.
+static void join_rows(tk_builder *b, MlirValue buffer, tk_interval *box) {
+  int last = tk_rank(buffer) - 1;
+  for (int d = last; d > 0 && tk_is_packed(tk_type(buffer)); d--) {
+    if (box[d].limit.ptr || tk_static_extent(buffer, d) == TK_DYNAMIC) return;
+    box[last].extent = index_mul(b, box[last].extent, box[d - 1].extent);
+    box[d - 1].extent = arith_index(b, 1);
+  }
+}
+
 // Where every iteration of the site reads the same box, each asks for some of the next one's lines.
 static void prefetch_next(tk_builder *b, MlirValue buffer, tk_ops reads, MlirOperation site,
                           MlirOperation ahead) {
   int rank = tk_rank(buffer);
   tk_interval *box = box_at_start(b, buffer, reads, site);
+  if (!can_foresee(b->arena, box, rank, ahead)) join_rows(b, buffer, box);
   if (!moves_with(b->arena, box, rank, ahead) || !can_foresee(b->arena, box, rank, ahead)) return;
   bool is_shared = !moves_with(b->arena, box, rank, site);
   tk_map next = {0};
@@ -143,7 +157,8 @@ static bool apply_prefetch_next(tk_record *record, tk_prefetch hint) {
     if (touch.writes) TK_PUSH(b->arena, passed, touch.memref);
   TK_EACH (touch, touches) {
     if (tk_position(passed, touch.memref) >= 0 || tk_defined_inside(touch.memref, ahead) ||
-        !tk_is(touch.op, "memref.load") || !tk_contains(site, touch.op))
+        !tk_is(touch.op, "memref.load") || !tk_contains(site, touch.op) ||
+        (hint.plan && tk_position(hint.plan->storage, touch.memref) < 0))
       continue;
     TK_PUSH(b->arena, passed, touch.memref);
     tk_ops reads = {0};

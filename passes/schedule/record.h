@@ -85,7 +85,7 @@ struct tk_plan {
 
 typedef struct {
   MlirOperation directive;
-  tk_plan *plan;  // whose result is wanted; or null, for what the next iteration of `ahead` reads
+  tk_plan *plan;  // whose result is wanted; or null, for all that the next `ahead` reads
   tk_loop *at, *ahead;
 } tk_prefetch;
 
@@ -115,7 +115,9 @@ bool tk_record_directive(tk_record *record, MlirOperation directive);
 // Refuses a placement that would change what some stage reads. For after the last directive.
 bool tk_check_placements(tk_record *record);
 // Does that, and replaces every stage by its nest.
-bool tk_generate_record(tk_record *record);
+bool tk_generate_nests(tk_record *record);
+// Then lays out their storage, and gives them their matrix instructions, hints and pipelines.
+bool tk_finish_nests(tk_record *record);
 
 // --- For the directives --------------------------------------------------------------------------
 

@@ -46,7 +46,9 @@ bool tk_mutate_schedule(tk_run *run, MlirOperation function, MlirOperation sched
     ok = tk_open_draft(run, function, schedule, call, &seed, &draft);
     if (ok && step == 0) limit = tk_max(limit, most_copies(&draft));
     if (ok && step < count) ok = make_change(&draft);
-    if (ok && step == count) ok = most_copies(&draft) <= limit && tk_generate_record(&draft.record);
+    if (ok && step == count)
+      ok = most_copies(&draft) <= limit && tk_generate_nests(&draft.record) &&
+           tk_finish_nests(&draft.record);
     tk_close_draft(&draft);
   }
   return ok;

@@ -1,0 +1,210 @@
+// Computes a temporary where it is read, if that is cheaper than storing it. No element of a costly
+// stage is computed twice, and what only the weights decide is left to be computed once.
+//   T[i, j] = X[j, i];  U[i, j] = T[i, j] * 2;  Y[i] = sum of U[i, j]  =>  Y[i] = sum of X[j, i] *
+//   2
+#include "base/integers.h"
+#include "passes/analysis/values.h"
+#include "passes/auto/rules.h"
+#include "passes/graph/reshapes.h"
+#include "passes/passes.h"
+
+// In instructions, for each element.
+enum { TRIVIAL = 2, LIGHT_PRODUCT = 8, MOST_INLINED = 2000 };
+
+typedef struct {
+  tk_node *node;
+  tk_stage stage;
+  tk_ops loads;
+  int64_t work;  // its cost, without the loads
+} producer;
+
+typedef struct {
+  tk_node *reader;
+  MlirOperation load;
+  tk_values indices;  // into the producer's result
+} use;
+typedef TK_LIST(use) uses;
+
+static bool has_regions(MlirOperation stage) {
+  TK_EACH_OP (op, tk_body(stage))
+    if (tk_region_count(op)) return true;
+  return false;
+}
+
+static bool is_trivial(const producer *p, int64_t work) {
+  return p->loads.count <= 1 && p->work <= work && !has_regions(p->stage.op);
+}
+
+// The elements of the stage's axes from `first` below `end`; TK_DYNAMIC if that varies.
+static int64_t count_elements(tk_arena *arena, const tk_stage *stage, int end) {
+  int64_t count = 1;
+  for (int axis = 0; axis < end; axis++) {
+    tk_extent extent = tk_extent_of_axis(arena, stage, axis);
+    if (extent.value.ptr) return TK_DYNAMIC;
+    count = tk_saturating_mul(count, tk_max(extent.constant, 0));
+  }
+  return count;
+}
+
+// Whether the reader loads no more elements here than the producer has.
+static bool reads_each_once(tk_graph *g, const producer *p, use u) {
+  tk_stage reader = tk_stage_of(g->arena, u.reader->op);
+  for (MlirOperation op = tk_parent(u.load); op.ptr != reader.op.ptr; op = tk_parent(op))
+    if (!tk_is(op, "scf.if")) return false;
+  tk_axis_set moving = 0;
+  bool is_plain = true;
+  tk_values indices = tk_operands(g->arena, u.load, 1);
+  TK_EACH (index, indices) {
+    tk_axis_set own = tk_axes_behind(g->arena, &reader, index);
+    tk_linear form = tk_linear_of(g->arena, index);
+    TK_EACH (term, form.terms)
+      is_plain &=
+          tk_axis_number(&reader, term.value) >= 0 || !tk_defined_inside(term.value, reader.op);
+    is_plain &= __builtin_popcountll(own) <= 1;
+    moving |= own;
+  }
+  if (moving != tk_only(reader.axis_count) - 1) return false;
+  int64_t reads = count_elements(g->arena, &reader, reader.axis_count);
+  int64_t elements = count_elements(g->arena, &p->stage, p->stage.spatial_count);
+  return is_plain || (reads != TK_DYNAMIC && elements != TK_DYNAMIC && reads <= elements);
+}
+
+// A division that moves with an innermost axis would turn a vector load into a gather.
+static bool divides_lanes(tk_graph *g, use u, const tk_stage *reader) {
+  tk_axis_set innermost = reader->axis_count ? tk_only(reader->axis_count - 1) : 0;
+  if (reader->spatial_count) innermost |= tk_only(reader->spatial_count - 1);
+  tk_values before = tk_operands(g->arena, u.load, 1);
+  TK_EACH (index, u.indices)
+    if (tk_is(tk_definer(index), "arith.remui") && tk_position(before, index) < 0 &&
+        tk_axes_behind(g->arena, reader, index) & innermost)
+      return true;
+  return false;
+}
+
+// False if some reader could not compute the element for itself.
+static bool find_uses(tk_graph *g, const producer *p, const tk_edge *result, uses *found) {
+  int last = 0;
+  TK_EACH (reader, result->readers) {
+    if (!reader->op.ptr) continue;
+    if (!reader->is_stage) return false;
+    tk_stage stage = tk_stage_of(g->arena, reader->op);
+    tk_ops loads = tk_loads_in(g, reader, result);
+    if (stage.axis_count >= TK_MOST_AXES) return false;
+    TK_EACH (load, loads) {
+      if (!tk_is(load, "memref.load")) return false;
+      tk_element e = tk_find_element(g, reader->op, load, TK_DIVIDING);
+      use u = {reader, load, e.indices};
+      if (!tk_same(e.memref, result->root) || divides_lanes(g, u, &stage)) return false;
+      TK_PUSH(g->arena, *found, u);
+    }
+    last = (int)tk_max(last, reader->position);
+  }
+  return !tk_overwriter(p->node, last, NULL);
+}
+
+static bool is_same_element(tk_graph *g, use x, use y) {
+  bool same = x.reader == y.reader;
+  TK_EACH (index, x.indices) {
+    tk_linear difference = tk_linear_add(g->arena, tk_linear_of(g->arena, index), -1,
+                                         tk_linear_of(g->arena, TK_AT(y.indices, index_at)));
+    same &= difference.terms.count == 0 && difference.constant == 0;
+  }
+  return same && mlirOperationGetBlock(x.load).ptr == mlirOperationGetBlock(y.load).ptr;
+}
+
+static bool is_wider_than_inputs(const producer *p) {
+  int64_t widest = 0;
+  TK_EACH (load, p->loads) widest = tk_max(widest, tk_byte_size(tk_type(tk_result(load, 0))));
+  return tk_byte_size(tk_element_type(TK_AT(p->stage.outputs, 0))) > widest;
+}
+
+static bool joins_packing(tk_graph *g, use u) {
+  if (g->target->backend != TK_CPU) return false;
+  tk_structure s = tk_structure_of(g->arena, g->target, &(tk_plan){.op = u.reader->op});
+  tk_contraction c;
+  return tk_is_contraction(g->arena, &s, &c) && !tk_is_shorter(tk_row_count(&s, &c), TK_FEW_ROWS) &&
+         tk_is_packed_once(&s, &c, u.load);
+}
+
+static bool suits(tk_graph *g, const producer *p, use u) {
+  tk_stage reader = tk_stage_of(g->arena, u.reader->op);
+  int64_t cost = p->work + tk_cost_of(g->arena, reader.op);
+  if (cost > MOST_INLINED) return false;
+  bool is_once = reads_each_once(g, p, u);
+  // What is narrow stays narrow in memory, and is widened as it is read or packed.
+  if (is_trivial(p, TRIVIAL) && is_wider_than_inputs(p) && (is_once || u.reader->is_product))
+    return true;
+  if (p->node->is_fixed && !u.reader->is_fixed && p->loads.count) return false;
+  // It runs for nothing as the product's results leave the registers.
+  if (p->node->is_epilogue) return u.reader->is_epilogue && tk_is_aligned_load(g, &reader, u.load);
+  if (is_once || !u.reader->is_product) return is_once;
+  return (is_trivial(p, TRIVIAL) && cost <= LIGHT_PRODUCT) || joins_packing(g, u);
+}
+
+static bool is_worth_inlining(tk_graph *g, const producer *p, uses all) {
+  if (is_trivial(p, p->loads.count ? 0 : 1)) return true;  // a copy, a fill or a range
+  TK_EACH (u, all)
+    if (!suits(g, p, u) || (!is_same_element(g, u, TK_AT(all, 0)) && !is_trivial(p, TRIVIAL)))
+      return false;
+  return true;
+}
+
+static void inline_at(tk_graph *g, const producer *p, uses all) {
+  tk_builder *b = g->b;
+  tk_values values = {0};
+  TK_EACH (u, all) {
+    MlirValue value = {0};
+    for (int earlier = 0; earlier < u_at && !value.ptr; earlier++)
+      if (is_same_element(g, u, TK_AT(all, earlier))) value = TK_AT(values, earlier);
+    tk_map map = {0};
+    TK_EACH (index, u.indices) tk_map_value(b, &map, tk_axis_index(&p->stage, index_at), index);
+    tk_move_before(b, u.load);
+    TK_PUSH(g->arena, values,
+            value.ptr ? value : tk_clone_block(b, tk_body(p->stage.op), &map).items[0]);
+    TK_EACH (edge, p->node->reads) tk_add_read(g, u.reader, edge);
+  }
+  // One load's index may come from another's value, so none goes until all have been replaced.
+  TK_EACH (u, all) mlirValueReplaceAllUsesOfWith(tk_result(u.load, 0), TK_AT(values, u_at));
+  TK_EACH (u, all) tk_erase(b, u.load);
+}
+
+static bool gives_memref(MlirOperation op) {
+  return tk_result_count(op) && tk_is_memref(tk_result(op, 0));
+}
+
+static void consider(tk_graph *g, tk_node *node) {
+  const tk_edge *result = tk_own_result(g, node);
+  if (!result || tk_find(node->op, gives_memref).ptr) return;
+  producer p = {node, tk_stage_of(g->arena, node->op), tk_loads_in(g, node, NULL)};
+  p.work = tk_cost_of(g->arena, node->op) - p.loads.count;
+  bool is_read = false;
+  TK_EACH (reader, result->readers) is_read |= reader->op.ptr != NULL;
+  uses all = {0};
+  if (is_read && (p.stage.reduction != TK_ELEMENTWISE || !find_uses(g, &p, result, &all) ||
+                  all.count == 0 || !is_worth_inlining(g, &p, all)))
+    return;
+  inline_at(g, &p, all);
+  tk_erase(g->b, node->op);
+  node->op = (MlirOperation){0};
+  TK_EACH (u, all) {
+    if (u_at && u.reader == TK_AT(all, u_at - 1).reader) continue;
+    tk_fold_loads(g, u.reader, TK_MULTIPLYING);
+    tk_separate_indices(g, u.reader);
+  }
+}
+
+// From the last stage back, so that each body is copied once, into its final reader.
+static bool inline_stages(tk_run *run, MlirOperation function) {
+  tk_graphs graphs = tk_graphs_of(run, function);
+  if (graphs.count == 0) return true;
+  TK_EACH (g, graphs)
+    for (int i = g->nodes.count - 1; i >= 0; i--)
+      if (TK_AT(g->nodes, i)->is_stage) consider(g, TK_AT(g->nodes, i));
+  tk_erase_unused_values(&run->builder, function);
+  return tk_run_passes(run, function, "canonicalize,cse");
+}
+
+const tk_pass tk_inline_stages_pass = {
+    .name = "tk-inline-stages",
+    .summary = "Compute temporaries where they are read, if that is cheaper than storing them",
+    .on_function = inline_stages};

@@ -1,0 +1,25 @@
+"""Counts a program's floating-point operations before and after its default schedule."""
+
+import re
+import subprocess
+
+GRAPH = "fold-views inline-stages choose-layouts fold-constants outline-groups".split()
+SCHEDULE = ["auto-schedule"]
+# Combining the lanes of a short reduction, or a warp's, takes a few operations for each result.
+MOST_GROWTH, SLACK = 2, 20_000
+
+
+def counts(text, target, passes):
+    """For each function: its operations as written, and after the passes."""
+    steps = ["from-linalg", "inline-calls", "normalize", "count-arithmetic", *passes]
+    command = ["tk-opt", *(f"--tk-{s}=target={target}" for s in [*steps, "count-arithmetic"])]
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    found = [int(n) for n in re.findall(r": (\d+) floating-point operations", done.stderr)]
+    assert found, done.stderr
+    return list(zip(found[: len(found) // 2], found[len(found) // 2 :], strict=True))
+
+
+def check_growth(text, target, passes=GRAPH + SCHEDULE):
+    for source, scheduled in counts(text, target, passes):
+        assert scheduled <= MOST_GROWTH * source + SLACK, f"{source} became {scheduled} on {target}"
