@@ -6,17 +6,19 @@
 
 #include <math.h>
 
-enum { SAMPLES = 32 };
+enum { SAMPLES = 4 };
 
 // One walk through the function, which visits each loop's body at one of its iterations.
 typedef struct {
   tk_arena *arena;
   tk_map known;  // from an integer value to its number
   uint64_t random;
+  bool is_probing;  // it visits first iterations
 } walk;
 
 static void define(walk *w, MlirValue value, int64_t number) {
-  int64_t *kept = TK_NEW(w->arena, int64_t, 1);
+  int64_t *kept = tk_map_get(&w->known, value.ptr);
+  if (!kept) kept = TK_NEW(w->arena, int64_t, 1);
   *kept = number;
   tk_map_put(w->arena, &w->known, value.ptr, kept);
 }
@@ -86,7 +88,7 @@ static double count_block(walk *w, MlirBlock block);
 // Returns the number of iterations.
 static double pick_iteration(walk *w, MlirValue index, int64_t first, int64_t step, int64_t trips) {
   w->random = w->random * 6364136223846793005U + 1442695040888963407U;
-  int64_t picked = trips > 0 ? (int64_t)((w->random >> 16) % (uint64_t)trips) : 0;
+  int64_t picked = trips > 0 && !w->is_probing ? (int64_t)((w->random >> 16) % (uint64_t)trips) : 0;
   define(w, index, tk_saturating_add(first, tk_saturating_mul(picked, step)));
   return (double)tk_max(trips, 0);
 }
@@ -102,6 +104,26 @@ static double count_stage(walk *w, MlirOperation op) {
   return elements * (each + count_block(w, tk_body(op)) + count_block(w, stage.combiner));
 }
 
+static bool has_work(walk *w, MlirOperation loop, int64_t index) {
+  define(w, tk_loop_index(loop), index);
+  w->is_probing = true;
+  bool found = count_block(w, tk_body(loop)) > 0;
+  w->is_probing = false;
+  return found;
+}
+
+// A split may leave most of a loop to a guard, and a sample would then miss the few that count.
+static int64_t without_idle_tail(walk *w, MlirOperation loop, int64_t trips) {
+  if (w->is_probing || trips < 2 || has_work(w, loop, trips - 1) || !has_work(w, loop, 0))
+    return trips;
+  int64_t busy = 0, idle = trips - 1;
+  while (idle - busy > 1) {
+    int64_t middle = busy + (idle - busy) / 2;
+    *(has_work(w, loop, middle) ? &busy : &idle) = middle;
+  }
+  return idle;
+}
+
 static double count_loop(walk *w, MlirOperation op) {
   int64_t bounds[] = {0, 1, 1};
   if (tk_is(op, "scf.for"))
@@ -112,6 +134,7 @@ static double count_loop(walk *w, MlirOperation op) {
     bounds[1] = tk_static_trips(op);
   int64_t length = (int64_t)((uint64_t)bounds[1] - (uint64_t)bounds[0]);
   int64_t trips = length > 0 ? tk_ceil_div(length, tk_max(bounds[2], 1)) : 0;
+  if (tk_is(op, "tk.for")) trips = without_idle_tail(w, op, trips);
   double count = pick_iteration(w, tk_loop_index(op), bounds[0], bounds[2], trips);
   return count * count_block(w, tk_body(op));
 }

@@ -20,7 +20,9 @@ def check(seed):
     tk.Module(model.text(), device)(model.input.array, *results)
     for got, result in zip(results, model.results, strict=True):
         np.testing.assert_allclose(got, result.array, rtol=1e-3, atol=1e-4 * abs(got).max() + 1e-5)
-    check_growth(model.text(), tk.SETUPS[device][1])
+    # A GPU's tiles are larger than these models; growth.py counts its schedules.
+    if device == "cpu":
+        check_growth(model.text(), "cpu")
 
 
 first, count = map(int, sys.argv[1:])
