@@ -155,6 +155,7 @@ typedef struct {
   const char *name;  // may be empty
   DLDataType type;
   bool is_tensor;
+  bool is_bound;    // it is marked tk.bound, and tk_bind can compute ahead from it
   unsigned access;  // TK_ACCESS_*
   int32_t size;     // the size that this scalar is equal to, or -1
   int32_t rank;

@@ -25,9 +25,9 @@ bool tk_has_tensors(MlirOperation op) {
 }
 
 bool tk_needs_import(MlirOperation op) {
-  static const char *const beginnings[] = {"linalg.",          "affine.",    "bufferization.",
-                                           "scf.parallel",     "scf.forall", "memref.copy",
-                                           "memref.get_global"};
+  static const char *const beginnings[] = {
+      "linalg.",    "affine.",     "bufferization.",    "scf.parallel",
+      "scf.forall", "memref.copy", "memref.get_global", "ml_program.global_"};
   for (int i = 0; i < TK_COUNT(beginnings); i++)
     if (tk_starts_with(tk_name(op), beginnings[i])) return true;
   return tk_has_tensors(op);

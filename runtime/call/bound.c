@@ -73,7 +73,8 @@ static tk_status gather(tk_bound *b, const tk_arg *args) {
 
 static tk_status check(tk_bound *b, tk_arguments *checked) {
   for (size_t p = 0; p < count_of(b); p++) {
-    tk_status status = b->args[p].kind == TK_ARG_NONE ? TK_OK : tk_check_one(checked, &b->args[p], p);
+    tk_status status =
+        b->args[p].kind == TK_ARG_NONE ? TK_OK : tk_check_one(checked, &b->args[p], p);
     if (status) return tk_blame_argument(status, b->whole, p);
   }
   b->device = checked->device;
@@ -82,7 +83,7 @@ static tk_status check(tk_bound *b, tk_arguments *checked) {
 
 static bool has_all_marked(const tk_bound *b) {
   for (size_t p = 0; p < count_of(b); p++)
-    if (b->whole->rules[p].is_bound && b->args[p].kind == TK_ARG_NONE) return false;
+    if (b->whole->signature.parameters[p].is_bound && b->args[p].kind == TK_ARG_NONE) return false;
   return true;
 }
 
@@ -99,7 +100,8 @@ static tk_status keep_tensor(tk_bound *b, size_t p, tk_buffer buffer, bool is_ne
   b->args[p].as.tensor = &own->tensor;
   if (b->whole->signature.parameters[p].access & TK_ACCESS_WRITE) return TK_OK;
   b->is_absent[p] = !is_needed || buffer.low == buffer.high;
-  tk_status status = b->is_absent[p] ? TK_OK : tk_move_to_copy(b->device, &buffer, true, &own->copy);
+  tk_status status =
+      b->is_absent[p] ? TK_OK : tk_move_to_copy(b->device, &buffer, true, &own->copy);
   own->tensor.data = b->is_absent[p] ? NULL : buffer.handle;
   own->tensor.byte_offset = buffer.offset;
   return status;
@@ -117,7 +119,7 @@ static tk_status keep_tensors(tk_bound *b, tk_arguments *checked) {
   for (size_t p = 0; p < count_of(b); p++) {
     if (b->args[p].kind != TK_ARG_TENSOR || (b->parent && b->parent->args[p].kind != TK_ARG_NONE))
       continue;
-    bool is_needed = !b->kept || !b->whole->rules[p].is_bound || program->uses[p];
+    bool is_needed = !b->kept || !b->whole->signature.parameters[p].is_bound || program->uses[p];
     TK_TRY(keep_tensor(b, p, checked->values[p].view.buffer, is_needed));
   }
 done:
@@ -125,7 +127,8 @@ done:
 }
 
 static tk_status take_arguments(tk_bound *b) {
-  tk_arguments checked = {b->whole, calloc(count_of(b) + 1, sizeof(tk_value)), .is_absent = b->is_absent};
+  tk_arguments checked = {b->whole, calloc(count_of(b) + 1, sizeof(tk_value)),
+                          .is_absent = b->is_absent};
   tk_status status = checked.values ? check(b, &checked) : tk_out_of_memory();
   if (!status && b->device) {
     status = tk_align_inputs(&checked);
@@ -137,7 +140,8 @@ static tk_status take_arguments(tk_bound *b) {
   return status;
 }
 
-tk_status tk_bind(const tk_function *function, const tk_arg *args, size_t count, tk_function **bound) {
+tk_status tk_bind(const tk_function *function, const tk_arg *args, size_t count,
+                  tk_function **bound) {
   tk_status status = TK_OK;
   tk_bound *b = NULL;
   *bound = NULL;

@@ -13,7 +13,8 @@ static bool same_function(const tk_signature *a, const tk_signature *b) {
   for (size_t p = 0; same && p < a->parameter_count; p++) {
     const tk_parameter *x = &a->parameters[p], *y = &b->parameters[p];
     same = x->is_tensor == y->is_tensor && x->rank == y->rank && x->access == y->access &&
-           tk_same_scalar(x->type, y->type) && x->type.lanes == y->type.lanes;
+           x->is_bound == y->is_bound && tk_same_scalar(x->type, y->type) &&
+           x->type.lanes == y->type.lanes;
   }
   return same;
 }

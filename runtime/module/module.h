@@ -18,7 +18,6 @@ typedef struct {
   uint64_t in_place;  // a bit for each of the first parameters
   const uint16_t *more_in_place;
   uint32_t more_in_place_count;
-  bool is_bound;
   const tk_expression *extents;
 } tk_parameter_rules;
 
@@ -29,7 +28,7 @@ struct tk_function {
   const uint16_t *written;  // the tensors that it writes
   size_t written_count;
   size_t first_tensor;  // or the count of parameters
-  bool is_plain;              // tk_has_plain_signature
+  bool is_plain;        // tk_has_plain_signature
   tk_expression flops;
   tk_module *module;
   size_t index;
@@ -56,8 +55,8 @@ typedef struct {
   size_t register_count, temporary_count;
   bool may_refuse_after_launch;
   bool is_rehearsed_in_part;
-  tk_host_program *native;  // an export's, which runs in place of the instructions
-  const bool *uses;         // for each parameter: whether an instruction takes its buffer
+  tk_host_program *native;        // an export's, which runs in place of the instructions
+  const bool *uses;               // for each parameter: whether an instruction takes its buffer
   const struct tk_setup *setups;  // one for each level, or NULL
 } tk_program;
 
@@ -80,9 +79,9 @@ typedef struct tk_binding {
   struct tk_binding *next;
   tk_device *device;
   const tk_target *target;
-  void *code;           // the driver's; NULL if the image has no kernels
-  tk_module *finished;  // holds the target, if the module's own is deferred
-  tk_module *holder;    // of the target: that one, or the module itself
+  void *code;                           // the driver's; NULL if the image has no kernels
+  tk_module *finished;                  // holds the target, if the module's own is deferred
+  tk_module *holder;                    // of the target: that one, or the module itself
   struct tk_resident *residents;        // one for each of the holder's constants
   struct tk_preparation *preparations;  // one for each function
 } tk_binding;

@@ -47,15 +47,17 @@ static tk_status read_dimensions(const tk_function *function, tk_span span, tk_p
 }
 
 static tk_status read_rules(const tk_module *module, const tk_parameter_record *record,
-                            tk_parameter_rules *rules) {
+                            tk_parameter *parameter, tk_parameter_rules *rules) {
   tk_parameter_extension more;
   tk_status status = tk_read_extension(module, record->more, &more, sizeof more);
-  if (!status) status = tk_check_span(module, more.in_place, sizeof(uint16_t), "in-place parameters");
+  if (!status)
+    status = tk_check_span(module, more.in_place, sizeof(uint16_t), "in-place parameters");
   if (status) return status;
   if (more.is_bound && (!record->is_tensor || record->access & TK_ACCESS_WRITE))
     return tk_malformed("only a tensor that is not written can be marked as bound");
   *rules = (tk_parameter_rules){record->in_place, tk_span_start(module, more.in_place),
-                                more.in_place.count, more.is_bound};
+                                more.in_place.count};
+  parameter->is_bound = more.is_bound;
   return TK_OK;
 }
 
@@ -75,7 +77,7 @@ static tk_status read_parameter(const tk_function *function, const tk_parameter_
 
   *parameter = (tk_parameter){
       .type = type, .is_tensor = record->is_tensor, .access = record->access, .size = record->size};
-  tk_status status = read_rules(function->module, record, rules);
+  tk_status status = read_rules(function->module, record, parameter, rules);
   if (!status) status = tk_read_string(function->module, record->name, "name", &parameter->name);
   return status ? status : read_dimensions(function, record->dimensions, parameter, rules);
 }

@@ -9,7 +9,6 @@ typedef struct {
   const tk_signature *signature;
   const tk_image *image;
   const tk_module *module;
-  const tk_parameter_rules *rules;
   const tk_setup *setups;
   int level;
   bool *uses;
@@ -32,7 +31,8 @@ static void require_register(verifier *v, int64_t index) {
 static bool require_parameter(verifier *v, uint16_t index, bool is_tensor) {
   bool exists = index < v->signature->parameter_count &&
                 v->signature->parameters[index].is_tensor == is_tensor &&
-                (v->level == TK_SETUP_LEVELS || (v->level == TK_SETUP_BOUND && v->rules[index].is_bound));
+                (v->level == TK_SETUP_LEVELS ||
+                 (v->level == TK_SETUP_BOUND && v->signature->parameters[index].is_bound));
   return require(v, exists, is_tensor ? "tensor parameter" : "scalar parameter", index);
 }
 
@@ -148,8 +148,8 @@ static void verify_instruction(verifier *v, const tk_instruction *instruction) {
   }
 }
 
-tk_status tk_verify_program(tk_program *program, const tk_function *function,
-                            const tk_image *image, const tk_setup *setups, int level) {
+tk_status tk_verify_program(tk_program *program, const tk_function *function, const tk_image *image,
+                            const tk_setup *setups, int level) {
   size_t count = program->instruction_count;
   if (program->register_count > MAX_INDEXED || program->temporary_count > MAX_INDEXED)
     return tk_malformed("there are more than %d registers or temporaries", MAX_INDEXED);
@@ -158,7 +158,7 @@ tk_status tk_verify_program(tk_program *program, const tk_function *function,
   bool *uses = tk_module_alloc(function->module, function->signature.parameter_count, sizeof *uses);
   if (!uses) return tk_out_of_memory();
   program->uses = uses;
-  verifier v = {program, &function->signature, image, function->module, function->rules, setups, level, uses};
+  verifier v = {program, &function->signature, image, function->module, setups, level, uses};
   for (size_t n = 0; n < count; n++) {
     verify_instruction(&v, &program->instructions[n]);
     if (v.status) return tk_annotate(v.status, "instruction %zu", n);

@@ -98,6 +98,7 @@ static tk_status run(run_state *r) {
   TRY(saves_plan(o, tk_function_signature(p->function), &r->saves));
   TRY(arguments_make(o, p->function, &r->arguments));
   TRY(call_create(p->function, &r->arguments, p->device, &r->call));
+  if (!o->tune) TRY(call_bind(&r->call));
   return o->tune ? call_and_tune(r) : call_and_report(r);
 }
 

@@ -30,6 +30,8 @@ const cli_tool run_tool = {
             "  --size M=8,N=4     the sizes that no file fixes\n"
             "  --repeat N         call N times\n"
             "  --save N=out.npy   write argument N, counted from 0 or named; may be repeated\n"
+            "  --bind P           mark parameters as tk.bound, as tk-translate does. Those that\n"
+            "                     are marked are bound before the first call\n"
             "  --bounds-checks    test every index as the kernel runs, those from data too\n"
             "  --check            compare with the unscheduled scalar program\n"
             "  --rtol R, --atol A allow |result - reference| <= A + R * |reference|\n"
@@ -100,6 +102,7 @@ tk_status options_parse(int argc, char **argv, run_options *o) {
       {"--size", .values = &o->sizes},
       {"--repeat", .value = &repeat},
       {"--save", .values = &o->saves},
+      {"--bind", .values = &o->bound},
       {"--bounds-checks", .flag = &o->bounds_checks},
       {"--check", .flag = &o->check},
       {"--rtol", .value = &rtol},

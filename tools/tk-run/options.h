@@ -12,7 +12,7 @@ typedef struct {
   const char *prefix;                      // NULL unless the system library is to be asked
   cli_words operands;                      // the file, then the arguments
   cli_words sizes, saves;                  // as typed: their meaning depends on the signature
-  cli_words imports;
+  cli_words imports, bound;
   int64_t repeat;
   double tune;        // seconds; zero if not given
   double rtol, atol;  // negative if not given

@@ -40,11 +40,36 @@ func.func @f() -> tensor<4xf32> {
 }
 
 // -----
-memref.global @state : memref<4xf32> = dense<0.0>
+memref.global @state : memref<4xf32>
 func.func @f(%X: memref<4xf32>) {
-  // expected-error @+1 {{cannot import @state, which is no row-major constant; make it a parameter}}
+  // expected-error @+1 {{cannot import @state, whose value the file does not hold; make it a parameter}}
   %state = memref.get_global @state : memref<4xf32>
   memref.copy %X, %state : memref<4xf32> to memref<4xf32>
+  return
+}
+
+// -----
+ml_program.global private mutable @state : tensor<?xf32>
+func.func @f(%X: tensor<?xf32>) {
+  // expected-error @+1 {{cannot import @state: a global must be a scalar, or row-major scalars of a static shape}}
+  ml_program.global_store @state = %X : tensor<?xf32>
+  return
+}
+
+// -----
+module @inner {
+  ml_program.global public mutable @state : tensor<4xf32>
+}
+func.func @f(%X: tensor<4xf32>) {
+  // expected-error @+1 {{cannot import a global of another module}}
+  ml_program.global_store @inner::@state = %X : tensor<4xf32>
+  return
+}
+
+// -----
+func.func @f(%v: f32, %W: memref<f32> {tk.bound}) {
+  // expected-error @+1 {{this may write to a bound parameter}}
+  memref.store %v, %W[] : memref<f32>
   return
 }
 

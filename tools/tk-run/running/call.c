@@ -137,7 +137,25 @@ tk_status call_create(const tk_function *function, const argument_list *argument
   return TK_OK;
 }
 
+tk_status call_bind(call *c) {
+  size_t count = c->arguments->count, left = 0;
+  for (size_t i = 0; i < count; i++) left += !c->arguments->items[i].parameter->is_bound;
+  if (left == count) return TK_OK;
+  tk_arg *given = calloc(count, sizeof *given);
+  if (!given) return out_of_memory(count * sizeof *given);
+  left = 0;
+  for (size_t i = 0; i < count; i++) {
+    bool is_bound = c->arguments->items[i].parameter->is_bound;
+    given[i] = is_bound ? c->values[i] : tk_arg_none();
+    if (!is_bound) c->values[left++] = c->values[i];
+  }
+  tk_status status = tk_bind(c->function, given, count, &c->bound);
+  free(given);
+  return status;
+}
+
 void call_free(call *c) {
+  tk_function_destroy(c->bound);
   for (size_t i = 0; c->tensors && i < c->arguments->count; i++) {
     if (!c->tensors[i].is_borrowed) tk_tensor_destroy(c->tensors[i].storage);
     array_free(&c->tensors[i].result);
@@ -197,8 +215,10 @@ static tk_status with_arguments(tk_status status, const argument_list *arguments
 }
 
 tk_status call_run(const call *c, int64_t times) {
+  const tk_function *function = c->bound ? c->bound : c->function;
+  size_t count = tk_function_signature(function)->parameter_count;
   for (int64_t i = 0; i < times; i++) {
-    tk_status status = tk_call(c->function, c->values, c->arguments->count);
+    tk_status status = tk_call(function, c->values, count);
     if (status) return with_arguments(status, c->arguments);
   }
   return tk_device_wait(c->device);

@@ -19,10 +19,13 @@ typedef struct {
   tk_device *device;
   device_tensor *tensors;
   tk_arg *values;
+  tk_function *bound;  // if call_bind has made it: it then takes just the `values` that are left
 } call;
 
 tk_status call_create(const tk_function *function, const argument_list *arguments,
                       tk_device *device, call *c);
+// Binds the parameters that are marked for it, as a program that keeps its weights would.
+tk_status call_bind(call *c);
 void call_free(call *c);
 
 // Calls the function so many times, and waits for the device.

@@ -58,20 +58,22 @@ static tk_status lacks_target(const program *p, const char *wanted) {
 }
 
 static tk_status load_module(const run_options *o, program *p) {
-  if (o->tune || o->check || o->bounds_checks)
+  if (o->tune || o->check || o->bounds_checks || o->bound.count)
     return REFUSE("%s needs the source, but %s is a compiled module",
-                  o->tune    ? "--tune"
-                  : o->check ? "--check"
-                             : "--bounds-checks",
+                  o->tune          ? "--tune"
+                  : o->check       ? "--check"
+                  : o->bound.count ? "--bind"
+                                   : "--bounds-checks",
                   p->file.name);
-  tk_status status = o->prefix ? system_library_load(o, p)
-                               : input_load(&p->file, &p->module);
+  tk_status status = o->prefix ? system_library_load(o, p) : input_load(&p->file, &p->module);
   TRY(tk_annotate(status, "%s", p->file.name));
   return o->target && !find_target(p->module, o->target) ? lacks_target(p, o->target) : TK_OK;
 }
 
 tk_compile_options program_compile_options(const run_options *o) {
-  return (tk_compile_options){.bounds_checks = o->bounds_checks,
+  return (tk_compile_options){.bound = o->bound.items,
+                              .bound_count = o->bound.count,
+                              .bounds_checks = o->bounds_checks,
                               .debug = o->profile || is_simulator(o->device)};
 }
 
