@@ -1,5 +1,7 @@
 #include "passes/pass.h"
 
+#include "passes/analysis/size_index.h"
+
 #include <mlir-c/Dialect/Arith.h>
 #include <mlir-c/Dialect/ControlFlow.h>
 #include <mlir-c/Dialect/Func.h>
@@ -112,12 +114,15 @@ static bool run_pass(const void *data, tk_pass_handle *handle, MlirOperation mod
   const tk_pass *pass = data;
   tk_arena arena = {0};  // local, because MLIR may run a pass on several modules at once
   tk_run run = {.builder = tk_builder_open(&arena, module), .handle = handle};
+  tk_size_index sizes;
+  tk_open_size_index(&sizes, &arena);
   if (!target[0]) target = pass->default_target ? pass->default_target : "gpu";
   const char *problem = tk_target_parse(&arena, target, &run.target);
   bool ok = problem             ? tk_error(module, "%s", problem)
             : pass->on_function ? run_on_functions(&run, pass, module)
             : pass->on_kernel   ? run_on_kernels(&run, pass, module)
                                 : pass->on_module(&run, module);
+  tk_close_size_index(&sizes);
   tk_arena_free(&arena);
   return ok;
 }

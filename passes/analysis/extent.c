@@ -1,5 +1,7 @@
 #include "passes/analysis/extent.h"
 
+#include "passes/analysis/size_index.h"
+
 static tk_extent constant_extent(int64_t constant) { return (tk_extent){constant, {0}, -1}; }
 
 tk_shape tk_parameter_shape(tk_arena *arena, MlirOperation function, int parameter) {
@@ -12,22 +14,13 @@ tk_shape tk_parameter_shape(tk_arena *arena, MlirOperation function, int paramet
 }
 
 bool tk_find_size(tk_arena *arena, MlirOperation function, const char *size, tk_extent *extent) {
-  tk_extent dynamic = {0}, scalar = {0};
-  tk_values parameters = tk_arguments(arena, tk_body(function), 0);
-  TK_EACH (parameter, parameters) {
-    const char *name = tk_text(tk_argument_attribute(function, parameter_at, "tk.name"));
-    if ((tk_is_index(parameter) || mlirTypeIsAInteger(tk_type(parameter))) && tk_equal(name, size))
-      scalar = (tk_extent){0, parameter, -1};
-    tk_shape shape = tk_parameter_shape(arena, function, parameter_at);
-    TK_EACH (expression, shape) {
-      if (!tk_lone_size(expression) || !tk_equal(tk_lone_size(expression), size)) continue;
-      *extent = constant_extent(tk_static_extent(parameter, expression_at));
-      if (extent->constant != TK_DYNAMIC) return true;
-      if (!dynamic.value.ptr) dynamic = (tk_extent){0, parameter, expression_at};
-    }
-  }
-  *extent = dynamic.value.ptr ? dynamic : scalar;
-  return extent->value.ptr;
+  const tk_size_place *place = tk_place_of_size(arena, function, size);
+  *extent = (tk_extent){0};
+  if (!place) return false;
+  MlirValue parameter = tk_argument(tk_body(function), place->parameter);
+  *extent = place->is_static ? constant_extent(tk_static_extent(parameter, place->dimension))
+                             : (tk_extent){0, parameter, place->dimension};
+  return true;
 }
 
 static tk_extent extent_of_parameter(tk_arena *arena, MlirValue memref, int dimension) {
@@ -38,14 +31,7 @@ static tk_extent extent_of_parameter(tk_arena *arena, MlirValue memref, int dime
   if (tk_lone_size(own)) tk_find_size(arena, function, tk_lone_size(own), &found);
   if (own.terms.count == 1 && !tk_lone_size(own))
     return constant_extent(TK_AT(own.terms, 0).constant);
-  for (int p = 0; own.terms.count > 1 && p <= parameter; p++) {
-    tk_shape shape = tk_parameter_shape(arena, function, p);
-    MlirValue other = tk_argument(tk_body(function), p);
-    TK_EACH (expression, shape)
-      if (tk_equal(expression.text, own.text) &&
-          tk_static_extent(other, expression_at) == TK_DYNAMIC)
-        return (tk_extent){0, other, expression_at};
-  }
+  if (own.terms.count > 1) tk_find_size(arena, function, own.text, &found);
   return found;
 }
 
