@@ -163,14 +163,17 @@ static const char **spell_shapes(tk_sizes *s) {
 }
 
 static void write_shapes(tk_builder *b, tk_sizes *s, const char **shapes) {
-  for (int p = 0; p < tk_argument_count(tk_body(s->function)); p++) {
-    if (!shapes[p]) continue;
-    tk_set_argument_attribute(s->function, p, "tk.shape", tk_string_attr(b->context, shapes[p]));
-    TK_EACH (size, s->all)
-      if (size.dimension < 0 && mentions(shapes[p], size.name))
-        tk_set_argument_attribute(s->function, size.parameter, "tk.name",
-                                  tk_string_attr(b->context, size.name));
-  }
+  int count = tk_argument_count(tk_body(s->function));
+  MlirAttribute *texts = TK_NEW(b->arena, MlirAttribute, count),
+                *names = TK_NEW(b->arena, MlirAttribute, count);
+  for (int p = 0; p < count; p++)
+    if (shapes[p]) texts[p] = tk_string_attr(b->context, shapes[p]);
+  TK_EACH (size, s->all)
+    for (int p = 0; size.dimension < 0 && p < count; p++)
+      if (shapes[p] && mentions(shapes[p], size.name))
+        names[size.parameter] = tk_string_attr(b->context, size.name);
+  tk_set_argument_attributes(s->function, "tk.shape", texts);
+  tk_set_argument_attributes(s->function, "tk.name", names);
 }
 
 void tk_infer_shapes(tk_import *in) {

@@ -4,21 +4,23 @@
 
 // The parameter's own name if tk.shape can spell it; as for an extent that has no name, else
 // "arg0".
-static const char *name_of_parameter(tk_arena *arena, MlirOperation function, int parameter) {
+static const char *name_of_parameter(tk_arena *arena, MlirOperation function, int parameter,
+                                     tk_map *taken) {
   const char *name = tk_parameter_name(function, parameter);
   tk_shape shape;
   bool is_word = !tk_parse_shape(arena, name, &shape) && shape.count == 1 &&
                  tk_lone_size(TK_AT(shape, 0)) && tk_equal(tk_lone_size(TK_AT(shape, 0)), name);
-  for (int other = 0; other < parameter; other++)
-    is_word &= !tk_equal(tk_parameter_name(function, other), name);
+  is_word &= !tk_map_get(taken, name);  // names are interned
+  tk_map_put(arena, taken, name, name);
   return is_word ? name : tk_format(arena, "arg%d", parameter);
 }
 
 tk_sizes tk_sizes_of(tk_arena *arena, MlirOperation function) {
   tk_sizes s = {arena, function};
+  tk_map taken = {0};
   tk_values parameters = tk_arguments(arena, tk_body(function), 0);
   TK_EACH (parameter, parameters) {
-    const char *name = name_of_parameter(arena, function, parameter_at);
+    const char *name = name_of_parameter(arena, function, parameter_at, &taken);
     if (tk_is_index(parameter) || mlirTypeIsAInteger(tk_type(parameter)))
       TK_PUSH(arena, s.all, (tk_size){parameter_at, -1, name});
     tk_shape shape = tk_parameter_shape(arena, function, parameter_at);
