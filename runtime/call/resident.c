@@ -32,12 +32,29 @@ static tk_status fill(tk_device *device, const tk_constant *constant, const tk_b
   return status;
 }
 
+// A copy waits, which a stream cannot do while it is captured into a graph.
+static tk_status fill_outside_capture(tk_device *device, const tk_constant *constant,
+                                      const tk_buffer *whole) {
+  const tk_stream_driver *streams = device->driver->streams;
+  void *own = tk_stream_current(device), *other;
+  tk_stream_identity identity = {0};
+  tk_status status = streams ? streams->identify(device, own, &identity) : TK_OK;
+  if (status || !identity.capture) return status ? status : fill(device, constant, whole);
+  status = streams->create(device, &other);
+  if (status) return status;
+  status = tk_stream_use(device, other);
+  if (!status) status = fill(device, constant, whole);
+  tk_status_free(tk_stream_use(device, own));
+  streams->destroy(device, other);
+  return status;
+}
+
 static tk_status make_copy(tk_device *device, tk_constant *constant, tk_temporary **copy) {
   tk_temporary *made = NULL;
   tk_status status = tk_verify_constant(constant);
   if (status) return status;
   TK_TRY(tk_temporary_create(device, (int64_t)constant->size, &made));
-  TK_TRY(fill(device, constant, &made->buffer));
+  TK_TRY(fill_outside_capture(device, constant, &made->buffer));
   *copy = made;
   return TK_OK;
 done:

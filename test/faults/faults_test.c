@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
   tk_device *device;
   tk_module *module;
-  DLTensor *x, *y;
+  DLTensor *x, *y, *w;
+  tk_function *bound;
 } belongings;
 
 typedef struct {
@@ -69,8 +70,12 @@ static tk_status use(belongings *b) {
   TRY(tk_tensor_create(b->device, (DLDataType)I32, 1, LIST(SIZE), &b->y));
   TRY(tk_tensor_copy(b->y, &HOST(values, I32, SIZE)));
   TRY(tk_tensor_copy(b->x, b->y));
+  TRY(tk_tensor_create(b->device, (DLDataType)I32, 1, LIST(1), &b->w));
+  TRY(tk_tensor_copy(b->w, &HOST(values, I32, 1)));
+  TRY(tk_bind(function, (tk_arg[]){T(b->x), tk_arg_none(), T(b->w)}, 3, &b->bound));
   TRY(make_a_mistake(function, b->x));
-  TRY(CALL(function, T(b->x), T(b->y)));
+  TRY(CALL(function, T(b->x), T(b->y), T(b->w)));
+  TRY(CALL(b->bound, T(b->y)));
   TRY(tk_tensor_copy(&HOST(values, I32, SIZE), b->y));
   for (int i = 0; i < SIZE; i++) assert_int_equal(values[i], i - (SIZE - 1) + (i % 4) + 1);
   return tk_device_wait(b->device);
@@ -79,9 +84,11 @@ static tk_status use(belongings *b) {
 static tk_status work(void) {
   belongings b = {0};
   tk_status status = use(&b);
+  tk_function_destroy(b.bound);
   tk_module_destroy(b.module);
   tk_tensor_destroy(b.x);
   tk_tensor_destroy(b.y);
+  tk_tensor_destroy(b.w);
   tk_status_free(tk_callback_remove("observe"));
   if (b.device) tk_device_trim(b.device);
   return status;

@@ -23,6 +23,15 @@ static void read_function(const tk_module *module, const tk_function *function) 
       sink = (double)tk_function_extent(function, p, d, sizes);
   }
   free(sizes);
+  // Binding nothing runs nothing, and gives a function with the same parameters.
+  tk_arg *args = calloc(signature->parameter_count + 1, sizeof *args);
+  assert(args);
+  for (size_t p = 0; p < signature->parameter_count; p++) args[p] = tk_arg_none();
+  tk_function *bound;
+  status = tk_bind(function, args, signature->parameter_count, &bound);
+  assert(!status && tk_function_signature(bound)->parameter_count == signature->parameter_count);
+  tk_function_destroy(bound);
+  free(args);
 }
 
 static void read_module(const tk_module *module) {
@@ -44,8 +53,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   assert(header);
   memcpy(header, data, size);
   memcpy(header->magic, TK_MODULE_MAGIC, TK_MODULE_MAGIC_SIZE);
-  header->size = (uint32_t)size;
-  header->checksum = tk_module_checksum(header, size);
+  // Constants may follow the records.
+  if (header->size < sizeof *header || header->size > size) header->size = (uint32_t)size;
+  header->checksum = tk_module_checksum(header, header->size);
   tk_module *module;
   tk_status status = tk_module_load_bytes(header, size, &module);
   free(header);

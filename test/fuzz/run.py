@@ -24,7 +24,11 @@ ENVIRONMENT = os.environ | {
 
 def module():
     """Device code is opaque to the loader, so most of these have none."""
-    for source in [*CASES, *EXAMPLES, ROOT / "test/faults/kernels.mlir"]:
+    with_constants = [
+        ROOT / "test/faults/kernels.mlir",
+        ROOT / "test/lit/modules/Inputs/version2.mlir",
+    ]
+    for source in [*CASES, *EXAMPLES, *with_constants]:
         options = ["--target=opencl"] if source in CASES else ["--target=vulkan", "--no-device"]
         yield subprocess.check_output([BUILD / "bin/tk-translate", source, "--emit=tkm", *options])
 

@@ -199,6 +199,75 @@ TEST(instructions) {
           IN_ADD "instruction 0: there is no element of size 0");
 }
 
+// Version 2's records, at the end of the others. The constant is 64 zeros.
+static struct {
+  tk_module_extension module;
+  tk_constant_record constant;
+  tk_parameter_extension parameter;
+  tk_program_extension program;
+  int64_t kept;
+  tk_instruction setup[2];
+} *later;
+
+#define SPAN(field, count) ((tk_span){(uint32_t)((char *)&later->field - (char *)header), count})
+
+static void extend(void) {
+  rebuild();
+  later = records((tk_span){header->size});
+  header->size += sizeof *later;
+  uint64_t offset = tk_padded_size(header->size);
+  later->module = (tk_module_extension){SPAN(constant, 1), offset + 64 + sizeof(tk_constant_sum)};
+  later->constant = (tk_constant_record){.offset = offset, .stored = 64, .size = 64};
+  later->program.setups[TK_SETUP_DEVICE] =
+      (tk_setup_record){{SPAN(setup, 2), .register_count = 1, .temporary_count = 1}, SPAN(kept, 1)};
+  later->setup[0] = (tk_instruction){TK_OP_KEPT, .to = 3};
+  header->more = SPAN(module, sizeof later->module);
+  parameter_record(2)->more = SPAN(parameter, sizeof later->parameter);
+  first_program()->more = SPAN(program, sizeof later->program);
+  tk_constant_sum sum = tk_constant_sum_add(tk_constant_sum_start(64), (char *)header + offset, 64);
+  memcpy((char *)header + offset + 64, &sum, sizeof sum);
+}
+
+static tk_status load_extended(void) {
+  header->checksum = tk_module_checksum(header, header->size);
+  return tk_module_load_bytes(header, tk_padded_size(header->size) + 64 + sizeof(tk_constant_sum),
+                              &module);
+}
+
+#define REFUSED_LATER(change, message)                                                \
+  do {                                                                                \
+    extend();                                                                         \
+    (change);                                                                         \
+    EXPECT_FAILURE(load_extended(), TK_INVALID_MODULE, "loading a module: " message); \
+  } while (0)
+#define IN_SETUP "image 0: setup of add: instruction 0: there is no "
+
+TEST(constants_and_setups) {
+  extend();
+  EXPECT_OK(load_extended());
+  tk_module_destroy(module);
+  REFUSED_LATER(header->more.offset = 1 << 30, "the later fields lie outside the module");
+  REFUSED_LATER(later->module.size = 8, "the header gives an impossible size, 8 bytes");
+  REFUSED_LATER(later->module.size += 8, "truncated: expected * bytes, but got *");
+  REFUSED_LATER(later->module.constants.count = 65537, "there are more than 65536 constants");
+  REFUSED_LATER(later->module.constants.count = 9, "the constants have no checksums");
+  REFUSED_LATER(later->constant.is_state = 2, "constant 0: unknown size or flags");
+  REFUSED_LATER(later->constant.size = 65, "constant 0: its bytes do not fill it");
+  REFUSED_LATER(later->constant.offset += 64, "constant 0: its bytes lie outside the module");
+  REFUSED_LATER(later->constant.offset = 64, "constant 0: its bytes lie outside the module");
+  REFUSED_LATER((later->constant.offset += 8, later->constant.stored = later->constant.size = 0),
+                "constant 0: its bytes are misaligned");
+  REFUSED_LATER(((char *)header)[later->constant.offset + 9] = 1,
+                "constant 0: damaged: a constant's checksum does not match");
+  REFUSED_LATER(
+      later->parameter.is_bound = 1,
+      "function 0: parameter 2: only a tensor that is not written can be marked as bound");
+  REFUSED_LATER(later->kept = -1, "image 0: the kept buffers are impossibly large");
+  REFUSED_LATER(later->setup[0].a = 1, IN_SETUP "kept buffer 1");
+  REFUSED_LATER(later->setup[0].b = TK_SETUP_BOUND, IN_SETUP "setup 1");
+  REFUSED_LATER(later->setup[0] = (tk_instruction){TK_OP_ALIGNMENT}, IN_SETUP "tensor parameter 0");
+}
+
 TEST(launches) {
   REFUSED_OP(TK_OP_LAUNCH, 0, 5, 0, 0, "kernel 5");
   REFUSED_OP(TK_OP_LAUNCH, 0, ADD, 0, 1, "operand 9");
@@ -279,6 +348,7 @@ int main(void) {
       CASE(expressions),
       CASE(images),
       CASE(instructions),
+      CASE(constants_and_setups),
       CASE(launches),
       CASE(host_ops),
       CASE(later_fields_are_ignored),

@@ -239,6 +239,21 @@ TEST(a_cold_call_is_captured_and_its_graph_keeps_the_temporary) {
   assert_int_equal(controls->state().allocations, 6);
 }
 
+TEST(a_cold_capture_holds_a_setup_of_its_own) {
+  start(NULL);
+  DLTensor *x = ramp(SIZE, 1), *y = ramp(SIZE, 0), *z = ramp(SIZE, 0);
+  void *stream = use_new_stream();
+  controls->begin_capture(stream);
+  EXPECT_OK(CALL(kernel("prepared"), T(x), T(y)));
+  double_graph *graph = controls->end_capture(stream);
+  REQUIRE(graph);
+  EXPECT_OK(CALL(kernel("prepared"), T(x), T(z)));
+  expect_ramp(z, 2);
+  expect_ramp(y, 0);
+  controls->replay(graph, stream);
+  expect_ramp(y, 2);
+}
+
 TEST(a_capture_survives_growth_and_work_beside_it) {
   start(NULL);
   DLTensor *small = ramp(3, 1), *out = ramp(3, 0), *x = ramp(SIZE, 1), *y = ramp(SIZE, 0);
@@ -285,6 +300,7 @@ int main(void) {
       BOTH(threads_may_share_a_stream_or_have_one_each),
       BOTH(a_warm_call_is_captured_without_allocating),
       BOTH(a_cold_call_is_captured_and_its_graph_keeps_the_temporary),
+      BOTH(a_cold_capture_holds_a_setup_of_its_own),
       BOTH(a_capture_survives_growth_and_work_beside_it),
       BOTH(waiting_during_a_capture_is_explained),
   };

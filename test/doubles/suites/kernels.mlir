@@ -75,3 +75,26 @@ func.func @crowd(%X: memref<512xi32>) {
   }
   return
 }
+
+// Y = 2 X, where a setup works out the 2 from a constant.
+memref.global "private" constant @halves : memref<2xi32> = dense<[3, -1]>
+func.func @prepared(%X: memref<?xi32> {tk.shape = "N"}, %Y: memref<?xi32> {tk.shape = "N"}) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tk.dim %X[0] : memref<?xi32>
+  %halves = memref.get_global @halves : memref<2xi32>
+  %T = tk.alloc : memref<1xi32>
+  tk.for %i in 1 parallel {
+    %a = memref.load %halves[%c0] : memref<2xi32>
+    %b = memref.load %halves[%c1] : memref<2xi32>
+    %sum = arith.addi %a, %b : i32
+    memref.store %sum, %T[%i] : memref<1xi32>
+  }
+  tk.for %i in %n parallel {
+    %x = memref.load %X[%i] : memref<?xi32>
+    %t = memref.load %T[%c0] : memref<1xi32>
+    %y = arith.muli %x, %t : i32
+    memref.store %y, %Y[%i] : memref<?xi32>
+  }
+  return
+}

@@ -22,4 +22,5 @@ for case in (ROOT / "test/lit/cases").glob("*.mlir"):
 def build(name):
     """Compiles a program of modules/Inputs against libtkrt alone."""
     source = ROOT / f"test/lit/modules/Inputs/{name}.c"
-    run(f"cc {source} -I{ROOT}/include -L{LIB} -Wl,-rpath,{LIB} -ltkrt -pthread -ldl -o {name}")
+    flags = f"-I{ROOT} -I{ROOT}/include -L{LIB} -Wl,-rpath,{LIB} -ltkrt -pthread -ldl"
+    run(f"cc {source} {flags} -o {name}")
