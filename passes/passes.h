@@ -19,6 +19,7 @@
   X(tk_skip_copies) \
   X(tk_signature) \
   X(tk_note_work) \
+  X(tk_narrow_constants) \
   X(tk_fold_views) \
   X(tk_inline_stages) \
   X(tk_choose_layouts) \

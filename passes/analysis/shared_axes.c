@@ -45,6 +45,11 @@ bool tk_share_axes(tk_arena *arena, tk_shared_axes *set, MlirOperation producer,
       is_read = true;
     }
   }
+  // A slab is one element thick along these axes, which would leave such a stage a single lane.
+  int last = joining.stage.spatial_count - 1,
+      lanes = TK_AT(set->members, 0).stage.spatial_count - 1;
+  for (int axis = 0; axis < lanes && last >= __builtin_popcountll(shared); axis++)
+    if (joining.axis_for[axis] == last) shared &= ~tk_only(axis);
   if (!(shared & wanted) || !is_read) return false;
   set->shared = shared;
   TK_PUSH(arena, set->members, joining);

@@ -33,6 +33,12 @@ tk_halves tk_write_split(tk_author *a, MlirValue loop, int64_t factor) {
   return tk_write_split_as(a, loop, factor, "");
 }
 
+tk_halves tk_write_split_into(tk_author *a, MlirValue loop, int64_t parts) {
+  tk_attributes attributes = TK_ATTRIBUTES({"into", tk_i64_attr(a->writer.context, parts)});
+  MlirOperation op = write(a, (tk_op){"tk.split", TK_VALUES(loop), .attributes = attributes}, 2);
+  return (tk_halves){tk_result(op, 0), tk_result(op, 1)};
+}
+
 static tk_values without_nulls(tk_arena *arena, tk_values loops) {
   tk_values kept = {0};
   TK_EACH (loop, loops)

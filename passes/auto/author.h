@@ -24,6 +24,7 @@ typedef struct {
 // The stage's loops as they now stand.
 tk_values tk_write_loops(tk_author *a, const tk_plan *plan);
 tk_halves tk_write_split(tk_author *a, MlirValue loop, int64_t factor);
+tk_halves tk_write_split_into(tk_author *a, MlirValue loop, int64_t parts);
 // `manner` is "balanced" or "spread".
 tk_halves tk_write_split_as(tk_author *a, MlirValue loop, int64_t factor, const char *manner);
 // A lone loop is returned as it is, and none gives null.

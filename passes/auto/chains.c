@@ -2,6 +2,13 @@
 
 #include "passes/auto/cpu_products.h"
 
+// Every block of rows reads all of both other operands, which must therefore be narrow, as the keys
+// and values of one head are. A dynamic width is taken to be so in a batch.
+static bool is_narrow(const tk_chain *chain, int64_t width) {
+  enum { WIDEST = 256 };
+  return width == TK_DYNAMIC ? chain->leading > 1 : width <= WIDEST;
+}
+
 // A batched matmul. One by weights does better with all its rows at once.
 static bool is_link(const tk_chain *chain, const tk_structure *s, const tk_contraction *c) {
   int spatial = s->stage.spatial_count;
@@ -18,7 +25,7 @@ bool tk_open_chain(tk_arena *arena, const tk_target *target, MlirOperation last,
   tk_contraction c;
   *chain = (tk_chain){arena, target, .leading = s.stage.spatial_count - 1};
   if (s.stage.axis_count >= TK_MOST_AXES || !tk_is_contraction(arena, &s, &c) ||
-      !is_link(chain, &s, &c))
+      !is_link(chain, &s, &c) || !is_narrow(chain, s.axes[c.column].extent))
     return false;
   chain->rows = tk_open_shared_axes(arena, last);
   return true;
@@ -50,7 +57,8 @@ bool tk_extend_chain(tk_chain *chain, MlirOperation stage) {
   bool is_product = tk_is_contraction(arena, &s, &c);
   if (s.stage.onto || s.stage.axis_count >= TK_MOST_AXES || !has_its_place(chain, &s) ||
       chain->rows.members.count == TK_MOST_STAGES_TOGETHER ||
-      (is_product && (chain->first.ptr || !is_link(chain, &s, &c))))
+      (is_product &&
+       (chain->first.ptr || !is_link(chain, &s, &c) || !is_narrow(chain, tk_reduction_size(&s)))))
     return false;
   TK_EACH (output, s.stage.outputs)
     if (!tk_is_own_temporary(arena, output, stage)) return false;

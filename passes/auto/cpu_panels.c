@@ -91,7 +91,7 @@ tk_tile_loops tk_write_register_tile(const tk_product *p, MlirValue rows, MlirVa
   tk_write_kind(a, column.inner, TK_VECTORIZE);
   tk_values inner =
       tk_join(&a->writer, window, TK_VALUES(steps.outer, steps.inner, row.inner, column.inner));
-  return (tk_tile_loops){row.outer, column.outer, row.inner, column.inner, inner};
+  return (tk_tile_loops){row.outer, column.outer, row.inner, column.inner, steps.outer, inner};
 }
 
 void tk_write_cpu_panels(tk_author *a, const tk_structure *s, const tk_contraction *c,
@@ -124,5 +124,5 @@ void tk_write_cpu_panels(tk_author *a, const tk_structure *s, const tk_contracti
   tk_plan *panels = tk_pack_columns(&p, tile.row, (MlirValue){0});
   if (packs_rows) tk_pack_whole_rows(&p, tile.column);
   tk_write_tile_epilogues(&p, stages, blocks.inner);
-  tk_write_prefetch_next(a, passes.outer.ptr ? passes.outer : task, blocks.inner, panels);
+  tk_write_prefetch_next(a, passes.outer.ptr ? passes.outer : task, tile.step, panels);
 }

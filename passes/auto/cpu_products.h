@@ -57,6 +57,7 @@ void tk_fit_tile(tk_product *p);
 typedef struct {
   MlirValue strips, panels;  // over the tiles
   MlirValue row, column;     // within one
+  MlirValue step;            // its innermost loop that stays one
   tk_values inner;           // all the loops of one tile, in the order that they are to have
 } tk_tile_loops;
 tk_tile_loops tk_write_register_tile(const tk_product *p, MlirValue rows, MlirValue columns,

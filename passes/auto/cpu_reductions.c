@@ -4,7 +4,8 @@
 #include "passes/auto/rules.h"
 
 enum {
-  STREAMS = 4,           // rows that are read side by side
+  STREAMS = 4,  // rows that are read side by side
+  LEAST_ROWS_APART = 64,
   FEW_STEPS = 32,        // a reduction this short is unrolled
   MOST_UNROLLED = 512,   // instructions
   HEAVY = 16,            // a body of this cost needs fewer vectors in flight
@@ -41,13 +42,26 @@ static MlirValue take_unrolled_rows(nest *n, int axis, int64_t count) {
   return rows.inner;
 }
 
+// Returns the loop over a few rows that are read side by side, and leaves the rest in `*loop`. The
+// processor prefetches long runs best, so where it can, each reads on through its own quarter.
+static MlirValue take_streams(nest *n, MlirValue *loop, int axis) {
+  int64_t extent = n->s->axes[axis].extent;
+  bool apart = n->standing == TK_ALONE && extent != TK_DYNAMIC && extent >= LEAST_ROWS_APART;
+  tk_halves rows = apart ? tk_write_split_into(n->a, *loop, STREAMS)
+                         : tk_write_split(n->a, *loop, tk_fitted(STREAMS, extent));
+  *loop = apart ? rows.inner : rows.outer;
+  tk_write_kind(n->a, apart ? rows.outer : rows.inner, TK_UNROLL);
+  return apart ? rows.outer : rows.inner;
+}
+
 // Rows that share an operand, as in a product with a vector, load it once.
 static void write_along_rows(nest *n, int axis) {
   const tk_structure *s = n->s;
   int sharing = s->stage.spatial_count - 1, along = axis - s->stage.spatial_count;
   while (sharing >= 0 && (!s->axes[sharing].reused || s->axes[sharing].extent == 1)) sharing--;
   if (s->cost >= HEAVY) sharing = -1;
-  MlirValue rows = take_unrolled_rows(n, sharing, STREAMS);
+  MlirValue rows =
+      sharing < 0 ? (MlirValue){0} : take_streams(n, &TK_AT(n->spatial, sharing), sharing);
   int64_t vectors = rows.ptr || s->cost >= INT64_C(4) * HEAVY ? 2 : 4;
   tk_halves steps = tk_write_split(n->a, TK_AT(n->reducing, along), lanes_for(n, vectors, axis));
   for (int i = along; i + 1 < n->reducing.count; i++)
@@ -98,13 +112,18 @@ static void write_across_rows(nest *n, int column) {
   int64_t tiles = extent == TK_DYNAMIC ? extent : tk_ceil_div(extent, lanes_for(n, 2, column));
   tk_halves shares = tk_write_split_as(a, lanes.outer, LEAST_RUN, "spread");
   tk_halves runs = tk_write_split(a, shares.inner, tk_fitted(VECTORS_ACROSS / 2, tiles));
-  tk_halves rows = tk_write_split(a, TK_AT(n->reducing, last), n->s->cost < HEAVY ? STREAMS : 1);
+  bool is_product = n->s->axes[column].reused && n->s->cost < HEAVY && !n->s->plan->made_by.ptr;
+  tk_halves rows = {TK_AT(n->reducing, last)};
+  if (is_product)
+    rows.inner = take_streams(n, &rows.outer, n->s->stage.axis_count - 1);
+  else
+    rows = tk_write_split(a, rows.outer, n->s->cost < HEAVY ? STREAMS : 1);
   tk_halves few = n->few.ptr ? tk_write_split(a, n->few, TK_FEW_ROWS - 1) : (tk_halves){0};
   TK_AT(n->spatial, column) = (MlirValue){0};
   n->spatial = tk_join(&a->writer, n->spatial, TK_VALUES(shares.outer));
   TK_AT(n->reducing, last) = rows.outer;
   n->reducing = tk_join(&a->writer, TK_VALUES(few.outer, runs.outer), n->reducing);
-  tk_write_kind(a, rows.inner, TK_UNROLL);
+  if (!is_product) tk_write_kind(a, rows.inner, TK_UNROLL);
   tk_write_kind(a, lanes.inner, TK_VECTORIZE);
   finish(n, TK_VALUES(few.inner, runs.inner, rows.inner, lanes.inner));
 }

@@ -216,7 +216,10 @@ static void write_group(tk_author *a, group *g) {
       write_kernel(a, g, tk_write_variant(a, g->stages, tk_only(g->row_axes), block.longest + 1),
                    block);
   }
-  write_kernel(a, g, g->stages, (shape){1, may_vary ? large : target->block_threads, 0});
+  if (tk_is_shorter(length, target->block_threads * g->lanes))
+    write_kernel(a, g, g->stages, (shape){warps, tk_warp_of(target), 0});
+  else
+    write_kernel(a, g, g->stages, (shape){1, may_vary ? large : target->block_threads, 0});
 }
 
 void tk_write_gpu_rows(tk_author *a) {

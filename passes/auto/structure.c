@@ -168,6 +168,18 @@ static tk_axis_set axes_of(const tk_structure *s, const tk_invariants *operand) 
   return axes;
 }
 
+// As a batch's axis does, even if some other load of the columns' operand is the same for all.
+static bool moves_columns(tk_arena *arena, const tk_structure *s, const tk_contraction *c,
+                          int axis) {
+  tk_axis_set both = tk_only(axis) | tk_only(c->column);
+  tk_ops loads = tk_collect(arena, s->stage.op, "memref.load");
+  TK_EACH (load, loads) {
+    tk_axis_set axes = tk_axes_behind(arena, &s->stage, tk_result(load, 0));
+    if ((axes & both) == both && axes >> s->stage.spatial_count) return true;
+  }
+  return false;
+}
+
 static bool contracts_with_column(tk_arena *arena, const tk_structure *s, tk_contraction *c) {
   int spatial = s->stage.spatial_count;
   c->row_operand = tk_invariants_of(arena, &s->stage, tk_only(c->column));
@@ -175,7 +187,8 @@ static bool contracts_with_column(tk_arena *arena, const tk_structure *s, tk_con
   for (int axis = 0; axis < spatial; axis++) {
     if (!(own & tk_only(axis)) || s->axes[axis].extent == 1) continue;
     tk_invariants other = tk_invariants_of(arena, &s->stage, tk_only(axis));
-    if (axes_of(s, &other) & tk_only(c->column)) c->rows |= tk_only(axis);
+    if (axes_of(s, &other) & tk_only(c->column) && !moves_columns(arena, s, c, axis))
+      c->rows |= tk_only(axis);
   }
   if (!c->rows) return false;
   c->column_operand = tk_invariants_of(arena, &s->stage, c->rows);

@@ -75,8 +75,8 @@ static int axis_for_product(tk_graph *g, const tk_node *node) {
   return c.column;
 }
 
-// The axis along which most of the stage's large inputs lie. One that has been reordered counts
-// twice, since others are likely to be read in its order too.
+// The axis along which most of the stage's large inputs lie. One that a product has ordered counts
+// most, since others are likely to be read in its order too. A parameter alone decides nothing.
 static int axis_of_inputs(tk_graph *g, const tk_node *node, const tk_stage *stage,
                           const tk_map *reordered) {
   int *votes = TK_NEW(g->arena, int, stage->spatial_count), best = stage->spatial_count - 1;
@@ -89,7 +89,8 @@ static int axis_of_inputs(tk_graph *g, const tk_node *node, const tk_stage *stag
     bool leads = tk_map_get(reordered, edge) ||
                  (producer && (producer->is_product || producer->is_epilogue));
     for (int axis = 0; axis < stage->spatial_count; axis++)
-      if (tk_coefficient(last, tk_axis_index(stage, axis)) == 1) votes[axis] += leads ? 2 : 1;
+      if (tk_coefficient(last, tk_axis_index(stage, axis)) == 1)
+        votes[axis] += leads ? 3 : edge->is_local ? 2 : 1;
   }
   for (int axis = 0; axis < stage->spatial_count; axis++)
     if (votes[axis] > votes[best] && votes[axis] > 1) best = axis;

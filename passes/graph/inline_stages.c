@@ -63,7 +63,9 @@ static bool reads_each_once(tk_graph *g, const producer *p, use u) {
     is_plain &= __builtin_popcountll(own) <= 1;
     moving |= own;
   }
-  if (moving != tk_only(reader.axis_count) - 1) return false;
+  for (int axis = 0; axis < reader.axis_count; axis++)
+    if (!(moving & tk_only(axis)) && tk_range_of(tk_axis_index(&reader, axis)).high > 0)
+      return false;
   int64_t reads = count_elements(g->arena, &reader, reader.axis_count);
   int64_t elements = count_elements(g->arena, &p->stage, p->stage.spatial_count);
   return is_plain || (reads != TK_DYNAMIC && elements != TK_DYNAMIC && reads <= elements);
@@ -119,6 +121,9 @@ static bool is_wider_than_inputs(const producer *p) {
 }
 
 static bool joins_packing(tk_graph *g, use u) {
+  tk_values indices = tk_operands(g->arena, u.load, 1);
+  TK_EACH (index, indices)
+    if (tk_is(tk_definer(index), "arith.divui")) return false;  // grouped heads share it
   if (g->target->backend != TK_CPU) return false;
   tk_structure s = tk_structure_of(g->arena, g->target, &(tk_plan){.op = u.reader->op});
   tk_contraction c;

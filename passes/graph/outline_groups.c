@@ -26,12 +26,13 @@ typedef struct {
 
 // Whether every member has its first two axes for the group's, and runs through them as one.
 static bool can_merge_leading_axes(tk_graph *g, const tk_group *group) {
-  if (group->kind != TK_ROW_GROUP || (group->rows.shared & 3) != 3) return false;
+  if (group->kind == TK_ROW_GROUP ? (group->rows.shared & 3) != 3 : group->kind != TK_PRODUCT_GROUP)
+    return false;
   int most = 0;
   TK_EACH (node, group->members) {
     tk_stage stage = tk_stage_of(g->arena, node->op);
-    if (stage.spatial_count < 2 || !tk_can_reshape_stage(g, node) ||
-        !tk_axes_run_together(g, &stage, 0, 1))
+    if (stage.spatial_count < (group->kind == TK_ROW_GROUP ? 2 : 3) ||
+        !tk_can_reshape_stage(g, node) || !tk_axes_run_together(g, &stage, 0, 1))
       return false;
     most = stage.axis_count > most ? stage.axis_count : most;
   }
@@ -40,7 +41,7 @@ static bool can_merge_leading_axes(tk_graph *g, const tk_group *group) {
   return most > 2;
 }
 
-// So 12x128x128 gets the code of 1536x128.
+// So 12x128x128 gets the code of 1536x128, and a convolution of one pixel that of a matmul.
 static void merge_leading_axes(tk_graph *g, tk_group *group) {
   while (can_merge_leading_axes(g, group)) {
     TK_EACH (node, group->members) {
@@ -96,7 +97,7 @@ static site find_body(outliner *o, tk_graph *g, const tk_group *group) {
   return s;
 }
 
-static void outline_function(outliner *o, tk_run *run, MlirOperation function) {
+static bool outline_function(outliner *o, tk_run *run, MlirOperation function) {
   tk_arena *arena = o->b->arena;
   tk_graphs graphs = tk_graphs_of(run, function);
   int stages = tk_collect(arena, function, "tk.compute").count;
@@ -119,13 +120,16 @@ static void outline_function(outliner *o, tk_run *run, MlirOperation function) {
       tk_map_put(arena, &o->bodies, s.outline.key, NULL);
     }
   }
-  if (graphs.count) tk_erase_unused_values(o->b, function);
+  if (graphs.count == 0) return true;
+  tk_erase_unused_values(o->b, function);
+  return tk_run_passes(run, function, "cse");  // stages that stay must share their views
 }
 
 static bool outline_groups(tk_run *run, MlirOperation module) {
   outliner o = {&run->builder};
   TK_EACH_OP (op, tk_body(module))
-    if (tk_is_exported(op) && !tk_is_host_function(op)) outline_function(&o, run, op);
+    if (tk_is_exported(op) && !tk_is_host_function(op) && !outline_function(&o, run, op))
+      return false;
   return true;
 }
 

@@ -3,6 +3,7 @@
 //   tk.compute "B" %B[%i] { memref.load %A[%i] }  =>  cf.assert dim(%B, 0) <= dim(%A, 0)
 // An access through a view is held to the view's extents, and the view to its source's.
 #include "passes/analysis/describe.h"
+#include "passes/analysis/linear.h"
 #include "passes/passes.h"
 #include "passes/prove/corners.h"
 #include "passes/prove/formula.h"
@@ -102,6 +103,12 @@ static bool sweeps_extent(tk_prover *p, MlirValue index, const tk_quantity *exte
          isl_pw_aff_plain_is_equal(sweep.below->value, extent->value) == isl_bool_true;
 }
 
+// Nor does one whose constant range fits a static extent.
+static bool fits_statically(MlirValue index, int64_t extent) {
+  tk_range range = tk_range_of(index);
+  return extent != TK_DYNAMIC && range.low >= 0 && range.high < extent;
+}
+
 static void check_corners(subject *s, tk_quantity *index, int dimension,
                           const tk_quantity *extent) {
   isl_set *all = s->domain.set;
@@ -118,8 +125,10 @@ static bool prove_access(tk_prover *p, MlirOperation op, tk_access access) {
   tk_place place = {0};
   bool has_lanes = tk_starts_with(tk_name(op), "vector.");
   for (int d = 0; d < tk_rank(access.memref); d++) {
+    MlirValue written = tk_operand(op, access.first_index + d);
+    if (!has_lanes && fits_statically(written, tk_static_extent(access.memref, d))) continue;
     tk_quantity *extent = tk_dimension(p, access.memref, d);
-    if (!has_lanes && sweeps_extent(p, tk_operand(op, access.first_index + d), extent)) continue;
+    if (!has_lanes && sweeps_extent(p, written, extent)) continue;
     if (!place.indices.items)
       place = tk_place_of(p, (tk_touch){op, access.memref, access.reads, access.writes});
     s.domain = place.domain;
@@ -232,7 +241,15 @@ static void check_reinterpretation(subject *s) {
   check_span(s, all.low, all.high, -1, count);
 }
 
+// Upstream's verifier has compared the two shapes.
+static bool is_static_reshape(MlirOperation op) {
+  return (tk_is(op, "memref.expand_shape") || tk_is(op, "memref.collapse_shape")) &&
+         mlirShapedTypeHasStaticShape(tk_type(tk_operand(op, 0))) &&
+         mlirShapedTypeHasStaticShape(tk_type(tk_result(op, 0)));
+}
+
 static bool prove_view(tk_prover *p, MlirOperation op) {
+  if (is_static_reshape(op)) return true;
   subject s = {p, op, tk_operand(op, 0), tk_domain_of(p, op)};
   MlirValue view = tk_result(op, 0);
   // A view with no elements may lie anywhere.

@@ -34,6 +34,9 @@ bool tk_generate_nests(tk_record *record) {
   return true;
 }
 
+// Such a hint stands in a hot loop, and would keep the guards of its tile from leaving that.
+static bool is_stream(tk_prefetch hint) { return hint.ahead && hint.plan; }
+
 bool tk_finish_nests(tk_record *record) {
   TK_EACH (plan, record->plans) mark_independent_threads(record->builder, plan);
   TK_EACH (plan, record->plans) tk_unguard_padded_tiles(record->builder, plan);
@@ -42,9 +45,11 @@ bool tk_finish_nests(tk_record *record) {
   TK_EACH (plan, record->plans)
     if (tk_uses_matrix_unit(plan)) tk_multiply_tile(record->builder, plan);
   TK_EACH (hint, record->prefetches)
-    if (!tk_apply_prefetch(record, hint)) return false;
+    if (!is_stream(hint) && !tk_apply_prefetch(record, hint)) return false;
   if (record->target->backend == TK_CPU)
     TK_EACH (plan, record->plans) tk_unguard_tiles(record->builder, plan);
+  TK_EACH (hint, record->prefetches)
+    if (is_stream(hint) && !tk_apply_prefetch(record, hint)) return false;
   for (int i = record->pipelines.count - 1; i >= 0; i--)
     if (!tk_apply_pipeline(record->builder, TK_AT(record->pipelines, i))) return false;
   return true;

@@ -1,11 +1,12 @@
 // Hints for a CPU's cache, at the start of a loop. Other targets drop them.
 //   tk.prefetch "C" at %j      the part of a stage's result that the loop touches
-//   tk.prefetch_next %i at %j  a share of what the next iteration of %i reads; with `of "P"`,
-//                              only of that stage's result
+//   tk.prefetch_next %i at %j  a share of what the next iteration of %i reads
+//   ... of "P"                 of that stage's result alone, shared among all the loops down to %j
 #include "base/integers.h"
 #include "passes/schedule/regions.h"
 
-enum { LINE_BYTES = 64, MOST_UNROLLED = 16 };
+enum { LINE_BYTES = 64, MOST_UNROLLED = 16, USUAL_TRIPS = 16 };
+enum { INTO_L2 = 2, INTO_L1 = 3 };
 
 bool tk_record_prefetch(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_plan *plan = tk_find_plan(record, op, "stage");
@@ -28,8 +29,20 @@ static MlirValue open_loop(tk_builder *b, MlirValue extent) {
   return tk_loop_index(tk_for(b, extent, few ? TK_UNROLL : TK_SERIAL));
 }
 
+static int64_t line_elements(MlirValue buffer) {
+  return tk_max(LINE_BYTES / tk_byte_size(tk_element_type(buffer)), 1);
+}
+
 static MlirValue line_length(tk_builder *b, MlirValue buffer) {
-  return arith_index(b, tk_max(LINE_BYTES / tk_byte_size(tk_element_type(buffer)), 1));
+  return arith_index(b, line_elements(buffer));
+}
+
+static void memref_prefetch(tk_builder *b, tk_values place, int locality) {
+  TK_OP(b, "memref.prefetch", place,
+        .attributes =
+            TK_ATTRIBUTES({"isWrite", mlirBoolAttrGet(b->context, false)},
+                          {"localityHint", mlirIntegerAttrGet(tk_integer_type(b, 32), locality)},
+                          {"isDataCache", mlirBoolAttrGet(b->context, true)}));
 }
 
 // Asks for `count` lines of each of the box's rows, from line `first` on. A prefetch never faults,
@@ -47,10 +60,7 @@ static void prefetch_lines(tk_builder *b, MlirValue buffer, const tk_interval *b
       TK_PUSH(b->arena, place, index_add(b, box[d].origin, offset));
     }
   }
-  TK_OP(b, "memref.prefetch", place,
-        .attributes = TK_ATTRIBUTES({"isWrite", mlirBoolAttrGet(b->context, false)},
-                                    {"localityHint", tk_parse_attr(b, "3 : i32")},
-                                    {"isDataCache", mlirBoolAttrGet(b->context, true)}));
+  memref_prefetch(b, place, INTO_L1);
 }
 
 // A row may start anywhere in a line, and so reach into a `spare` one.
@@ -113,22 +123,11 @@ static bool can_foresee(tk_arena *arena, const tk_interval *box, int rank, MlirO
   return rows <= MOST_UNROLLED;
 }
 
-// Whole rows that follow each other in memory are one long row, whose index runs on past its end.
-static void join_rows(tk_builder *b, MlirValue buffer, tk_interval *box) {
-  int last = tk_rank(buffer) - 1;
-  for (int d = last; d > 0 && tk_is_packed(tk_type(buffer)); d--) {
-    if (box[d].limit.ptr || tk_static_extent(buffer, d) == TK_DYNAMIC) return;
-    box[last].extent = index_mul(b, box[last].extent, box[d - 1].extent);
-    box[d - 1].extent = arith_index(b, 1);
-  }
-}
-
 // Where every iteration of the site reads the same box, each asks for some of the next one's lines.
 static void prefetch_next(tk_builder *b, MlirValue buffer, tk_ops reads, MlirOperation site,
                           MlirOperation ahead) {
   int rank = tk_rank(buffer);
   tk_interval *box = box_at_start(b, buffer, reads, site);
-  if (!can_foresee(b->arena, box, rank, ahead)) join_rows(b, buffer, box);
   if (!moves_with(b->arena, box, rank, ahead) || !can_foresee(b->arena, box, rank, ahead)) return;
   bool is_shared = !moves_with(b->arena, box, rank, site);
   tk_map next = {0};
@@ -145,20 +144,69 @@ static void prefetch_next(tk_builder *b, MlirValue buffer, tk_ops reads, MlirOpe
   prefetch_lines(b, buffer, box, first, count);
 }
 
+// The elements of a box that is one run of memory, static in length; else 0.
+static int64_t length_of_run(MlirValue buffer, const tk_interval *box) {
+  int64_t length = 1, extent;
+  bool is_whole = true;  // so far
+  for (int d = tk_rank(buffer) - 1; d >= 0; d--) {
+    if (!tk_is_constant(box[d].extent, &extent) || (!is_whole && extent != 1)) return 0;
+    is_whole &= !box[d].limit.ptr;
+    length = tk_saturating_mul(length, extent);
+  }
+  return tk_rank(buffer) && tk_is_packed(tk_type(buffer)) ? length : 0;
+}
+
+// Each iteration of the site asks for the next few lines. A burst would fill the core's queue of
+// misses, and stall it as the loads themselves do.
+static void stream_next(tk_builder *b, MlirValue buffer, MlirOperation site, MlirOperation ahead) {
+  int rank = tk_rank(buffer);
+  tk_interval *box = box_at_start(b, buffer, accesses_inside(b->arena, buffer, ahead), ahead);
+  int64_t length = length_of_run(buffer, box), steps = 1;
+  if (!length || !moves_with(b->arena, box, rank, ahead)) return;
+  for (int d = 0; d < rank; d++)
+    if (!can_foresee(b->arena, &box[d], 1, ahead)) return;
+  tk_map next = {0};
+  tk_map_value(b, &next, tk_loop_index(ahead),
+               index_add(b, tk_loop_index(ahead), arith_index(b, 1)));
+  tk_values place = tk_join(b, TK_VALUES(buffer), TK_NO_VALUES);
+  for (int d = 0; d < rank; d++)
+    TK_PUSH(b->arena, place, tk_recompute(b, box[d].origin, ahead, &next));
+  tk_move_to_start(b, tk_body(site));
+  MlirValue step = arith_index(b, 0), start = TK_AT(place, rank);
+  for (MlirOperation loop = site; loop.ptr != ahead.ptr; loop = tk_parent(loop)) {
+    if (!tk_is(loop, "tk.for")) continue;
+    step = index_add(b, step, index_mul(b, tk_loop_index(loop), arith_index(b, steps)));
+    int64_t trips = tk_static_trips(loop);
+    steps = tk_saturating_mul(steps, trips == TK_DYNAMIC ? USUAL_TRIPS : tk_max(trips, 1));
+  }
+  // The last index runs on past its row, into those that follow.
+  int64_t share = tk_ceil_div(length, steps), line = line_elements(buffer);
+  start = index_add(b, start, index_mul(b, step, arith_index(b, share)));
+  for (int64_t i = 0; i < tk_min(tk_ceil_div(share, line), MOST_UNROLLED); i++) {
+    TK_AT(place, rank) = index_add(b, start, arith_index(b, i * line));
+    memref_prefetch(b, place, INTO_L2);
+  }
+}
+
 static bool apply_prefetch_next(tk_record *record, tk_prefetch hint) {
   tk_builder *b = record->builder;
   MlirOperation site = hint.at->computing, ahead = hint.ahead->computing;
   if (!site.ptr || !ahead.ptr || !tk_contains(ahead, site))
     return tk_error(hint.directive, "the second loop must be the first, or stand inside it");
   if (record->target->backend != TK_CPU || spreads_further(b->arena, site)) return true;
+  if (hint.plan) {
+    TK_EACH (buffer, hint.plan->storage)
+      if (!tk_defined_inside(buffer, ahead) && accesses_inside(b->arena, buffer, ahead).count)
+        stream_next(b, buffer, site, ahead);
+    return true;
+  }
   tk_touches touches = tk_touches_in(b->arena, ahead);
   tk_values passed = {0};
   TK_EACH (touch, touches)
     if (touch.writes) TK_PUSH(b->arena, passed, touch.memref);
   TK_EACH (touch, touches) {
     if (tk_position(passed, touch.memref) >= 0 || tk_defined_inside(touch.memref, ahead) ||
-        !tk_is(touch.op, "memref.load") || !tk_contains(site, touch.op) ||
-        (hint.plan && tk_position(hint.plan->storage, touch.memref) < 0))
+        !tk_is(touch.op, "memref.load") || !tk_contains(site, touch.op))
       continue;
     TK_PUSH(b->arena, passed, touch.memref);
     tk_ops reads = {0};

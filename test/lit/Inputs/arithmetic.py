@@ -3,10 +3,13 @@
 import re
 import subprocess
 
-GRAPH = "fold-views inline-stages choose-layouts fold-constants outline-groups".split()
+GRAPH = (
+    "fold-views inline-stages narrow-constants choose-layouts fold-constants outline-groups".split()
+)
 SCHEDULE = ["auto-schedule"]
-# Combining the lanes of a short reduction, or a warp's, takes a few operations for each result.
-MOST_GROWTH, SLACK = 2, 20_000
+# Combining the lanes of a short reduction takes a few operations for each result. On a GPU every
+# thread of a warp does that, and a softmax computes its exponentials twice.
+CPU_GROWTH, GPU_GROWTH, SLACK = 2, 3, 20_000
 
 
 def counts(text, target, passes):
@@ -21,5 +24,6 @@ def counts(text, target, passes):
 
 
 def check_growth(text, target, passes=GRAPH + SCHEDULE):
+    most = CPU_GROWTH if target == "cpu" else GPU_GROWTH
     for source, scheduled in counts(text, target, passes):
-        assert scheduled <= MOST_GROWTH * source + SLACK, f"{source} became {scheduled} on {target}"
+        assert scheduled <= most * source + SLACK, f"{source} became {scheduled} on {target}"

@@ -62,3 +62,32 @@ tk.schedule @f {
   // expected-error @+1 {{the second loop must be the first, or stand inside it}}
   tk.prefetch_next %j at %i
 }
+
+// -----
+// The 4 * 8 steps within a row of Y share the 64 elements of the next row of P.
+// CHECK-LABEL: func @stream
+// CHECK:      %[[P:.+]] = tk.alloc : memref<8x64xf32>
+// CHECK:      tk.for %{{.+}} in 4 {
+// CHECK:        tk.for %{{.+}} in 8 {
+// CHECK:          arith.muli %{{.+}}, %c2
+// CHECK:          memref.prefetch %[[P]][{{.+}}], read, locality<2>
+// CHECK-NOT:      memref.prefetch
+func.func @stream(%X: memref<8x64xf32>, %Y: memref<8x4xf32>) {
+  %P = tk.alloc : memref<8x64xf32>
+  tk.compute "P" %P[%i, %k] : memref<8x64xf32> {
+    %x = memref.load %X[%i, %k] : memref<8x64xf32>
+    tk.yield %x : f32
+  }
+  tk.compute "Y" %Y[%i, %j] reduce add(%k in 64) : memref<8x4xf32> {
+    %p = memref.load %P[%i, %k] : memref<8x64xf32>
+    %x = memref.load %X[%i, %k] : memref<8x64xf32>
+    %y = arith.mulf %p, %x : f32
+    tk.yield %y : f32
+  }
+  return
+}
+tk.schedule @stream {
+  %i, %j, %k = tk.loops "Y"
+  %o, %n = tk.split %k by 8
+  tk.prefetch_next %i at %o of "P"
+}
