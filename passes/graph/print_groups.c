@@ -13,12 +13,15 @@ static const char *describe(tk_arena *arena, const tk_node *node) {
 }
 
 static void add_edges(tk_arena *arena, const tk_node *reader, tk_bytes *text) {
+  tk_map seen = {0};
   TK_EACH (edge, reader->reads)
-    TK_EACH (writer, edge->writers)
-      if (writer->position < reader->position)
-        tk_append_format(
-            arena, text, "\n  %s -> %s: %s%s", describe(arena, writer), describe(arena, reader),
-            writer->group == reader->group ? "" : "stored: ", tk_explain_edge(writer, reader));
+    TK_EACH (writer, edge->writers) {
+      if (writer->position >= reader->position || tk_map_get(&seen, writer)) continue;
+      tk_map_put(arena, &seen, writer, writer);
+      tk_append_format(
+          arena, text, "\n  %s -> %s: %s%s", describe(arena, writer), describe(arena, reader),
+          writer->group == reader->group ? "" : "stored: ", tk_explain_edge(writer, reader));
+    }
 }
 
 static bool print_groups(tk_run *run, MlirOperation function) {

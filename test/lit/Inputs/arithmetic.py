@@ -3,9 +3,14 @@
 import re
 import subprocess
 
-GRAPH = (
-    "fold-views inline-stages narrow-constants choose-layouts fold-constants outline-groups".split()
-)
+GRAPH = [
+    "fold-views",
+    "inline-stages",
+    "narrow-constants",
+    "choose-layouts",
+    "fold-constants",
+    "outline-groups",
+]
 SCHEDULE = ["auto-schedule"]
 # Combining the lanes of a short reduction takes a few operations for each result. On a GPU every
 # thread of a warp does that, and a softmax computes its exponentials twice.

@@ -181,7 +181,7 @@ class Model:
     def is_static(self, *extents):
         return not any(n % BATCH == 0 for n in extents)
 
-    # --- Layers. Each gives None where it does not apply. ------------------------------------------
+    # --- Layers. Each gives None where it does not apply. ----------------------------------------
 
     def unary(self, x):
         op = self.random.choice([("math.tanh", np.tanh), ("arith.negf", np.negative)])
