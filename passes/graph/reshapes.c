@@ -108,20 +108,36 @@ static bool has_packed_strides(tk_graph *g, MlirOperation cast) {
   return !TK_AT(slice.offsets, 0).value.ptr && TK_AT(slice.offsets, 0).constant == 0;
 }
 
+static tk_polynomial count_elements(tk_graph *g, MlirValue memref) {
+  tk_polynomial count = tk_polynomial_number(g->arena, 1);
+  for (int d = 0; d < tk_rank(memref); d++)
+    count = tk_polynomial_mul(g->arena, count, tk_extent_value(g->sizes, memref, d));
+  return count;
+}
+
+// A view may take only the first elements, or claim an extent that only the call's checks make
+// true.
+static bool is_all_of(tk_graph *g, MlirValue view, MlirValue source) {
+  if (tk_is(tk_definer(view), "memref.collapse_shape")) return true;
+  if (tk_is(tk_definer(view), "memref.cast"))
+    return tk_same_lengths(g, tk_lengths_of(g, view), tk_lengths_of(g, source));
+  if (mlirShapedTypeHasStaticShape(tk_type(view)) && mlirShapedTypeHasStaticShape(tk_type(source)))
+    return tk_byte_size(tk_type(view)) == tk_byte_size(tk_type(source));
+  return tk_are_equal(g->sizes, count_elements(g, view), count_elements(g, source));
+}
+
 MlirValue tk_reshape_base(tk_graph *g, MlirValue memref) {
   for (;;) {
     MlirOperation op = tk_definer(memref);
     if (tk_is(op, "memref.reinterpret_cast")) {
       MlirValue root = tk_root_buffer(memref);  // whose start the offset counts from
-      return tk_is_packed(tk_type(root)) && has_packed_strides(g, op) ? root : memref;
+      bool is_whole =
+          tk_is_packed(tk_type(root)) && has_packed_strides(g, op) && is_all_of(g, memref, root);
+      return is_whole ? root : memref;
     }
-    if (!tk_is(op, "memref.expand_shape") && !tk_is(op, "memref.collapse_shape") &&
-        !tk_is(op, "memref.cast"))
-      return memref;
-    // A cast may claim a static extent that only the call's checks make true.
-    if (tk_is(op, "memref.cast") &&
-        !tk_same_lengths(g, tk_lengths_of(g, memref), tk_lengths_of(g, tk_operand(op, 0))))
-      return memref;
+    bool is_reshape = tk_is(op, "memref.expand_shape") || tk_is(op, "memref.collapse_shape") ||
+                      tk_is(op, "memref.cast");
+    if (!is_reshape || !is_all_of(g, memref, tk_operand(op, 0))) return memref;
     memref = tk_operand(op, 0);
   }
 }

@@ -65,3 +65,13 @@ func.func @scheduled(%v: f32, %A: memref<1x8xf32>, %B: memref<1x8xf32>) {
   return
 }
 tk.schedule @scheduled { %i, %j = tk.loops "A" }
+
+// A view of a buffer's first elements is no reshape of it.
+// CHECK-LABEL: func @prefix
+// CHECK:         %[[START:.+]] = memref.reinterpret_cast %arg1 {{.+}} to memref<1x4xf32>
+// CHECK:         tk.compute "Y" %[[START]][
+func.func @prefix(%v: f32, %Y: memref<?xf32>) {
+  %start = memref.reinterpret_cast %Y to offset: [0], sizes: [1, 4], strides: [4, 1] : memref<?xf32> to memref<1x4xf32>
+  tk.compute "Y" %start[%i, %j] : memref<1x4xf32> { tk.yield %v : f32 }
+  return
+}
