@@ -65,7 +65,10 @@ static void make_kernels(builder *p) {
   add(p, "tk-simplify");
   add(p, "tk-split-host-device");
   add(p, "tk-inline-groups");
-  if (!p->options->reference) add(p, "tk-hoist-setup");
+  if (!p->options->reference) {
+    add(p, "tk-hoist-launches");
+    add(p, "tk-hoist-setup");
+  }
   add(p, "tk-plan-memory");
   add(p, "tk-lower-host-ops");
   add(p, "tk-place-barriers");

@@ -44,6 +44,7 @@
   X(tk_align_accesses) \
   X(tk_split_host_device) \
   X(tk_inline_groups) \
+  X(tk_hoist_launches) \
   X(tk_hoist_setup) \
   X(tk_plan_memory) \
   X(tk_lower_host_ops) \

@@ -37,16 +37,16 @@ bool tk_is_setup_support(MlirOperation op) {
 
 // --- Kernels -------------------------------------------------------------------------------------
 
-static bool makes_index_of_data(MlirOperation op) {
+bool tk_makes_index_of_data(MlirOperation op) {
   return tk_result_count(op) == 1 && mlirTypeIsAIndex(tk_scalar_type(tk_type(tk_result(op, 0)))) &&
          (tk_access_of(op).reads || tk_starts_with(tk_name(op), "arith.index_cast"));
 }
 
-static bool may_write(tk_arena *arena, MlirValue buffer) {
+bool tk_may_write(tk_arena *arena, MlirValue buffer) {
   tk_ops users = tk_users(arena, buffer);
   TK_EACH (user, users) {
     tk_access access = tk_access_of(user);
-    if (tk_is_view(user) ? may_write(arena, tk_result(user, 0))
+    if (tk_is_view(user) ? tk_may_write(arena, tk_result(user, 0))
                          : !tk_same(access.memref, buffer) || access.writes)
       return true;
   }
@@ -62,8 +62,8 @@ static const kernel_facts *facts_of(planner *p, MlirOperation launch) {
   facts = TK_NEW(p->arena, kernel_facts, 1);
   facts->writes = TK_NEW(p->arena, bool, arguments.count);
   TK_EACH (argument, arguments)
-    facts->writes[argument_at] = tk_is_memref(argument) && may_write(p->arena, argument);
-  facts->indexes_by_data = tk_find(kernel, makes_index_of_data).ptr;
+    facts->writes[argument_at] = tk_is_memref(argument) && tk_may_write(p->arena, argument);
+  facts->indexes_by_data = tk_find(kernel, tk_makes_index_of_data).ptr;
   tk_map_put(p->arena, &p->facts, kernel.ptr, facts);
   return facts;
 }

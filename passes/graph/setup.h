@@ -46,4 +46,8 @@ tk_setup_plan tk_plan_setup(tk_arena *arena, MlirOperation function, MlirOperati
 // repeated.
 bool tk_is_setup_support(MlirOperation op);
 
+// Whether the kernel that has this buffer as an argument may write it.
+bool tk_may_write(tk_arena *arena, MlirValue buffer);
+bool tk_makes_index_of_data(MlirOperation op);
+
 #endif
