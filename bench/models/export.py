@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import torch
 from torch_mlir import fx
+from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
 from .networks import Network
 
@@ -15,11 +16,16 @@ def write_mlir(network: Network, path: pathlib.Path) -> None:
     # torch-mlir looks for every buffer in the state dict.
     for module in network.module.modules():
         module._non_persistent_buffers_set.clear()
+    decompositions = dict(get_decomposition_table())
+    # Its lowering of the reshape in a decomposed linear takes one of two dynamic extents to be 1.
+    if network.dynamic_shapes:
+        del decompositions[torch.ops.aten.linear.default]
     with torch.no_grad():
         exported = fx.export_and_import(
             network.module,
             *network.inputs,
             dynamic_shapes=network.dynamic_shapes,
+            decomposition_table=decompositions,
             output_type="linalg-on-tensors",
         )
     with path.open("w") as file:

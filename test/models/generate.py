@@ -14,6 +14,7 @@ from examples import generate_text
 
 def run(folder, build):
     torch.manual_seed(0)
+    transformers.logging.disable_progress_bar()
     # Large weights make each token depend on the whole cache.
     model = zoo.causal("llama", **zoo.DECODER, initializer_range=0.3, eos_token_id=None)
     model.save_pretrained(folder)
