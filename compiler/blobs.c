@@ -11,8 +11,9 @@
 void tk_release_source(const tk_session *s, const char *data, size_t size) {
   enum { FAULT_AROUND = 2 << 20 };  // the most that the kernel maps along with a page
   uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), low = (uintptr_t)s->source.data;
-  uintptr_t start = (uintptr_t)data - low, end = start + size;
+  uintptr_t start = (uintptr_t)data - low, end = start + size + FAULT_AROUND;
   if (!s->source.is_mapped || start >= s->source.size) return;
+  if (end > s->source.size) end = s->source.size;
   start = start > FAULT_AROUND ? start - FAULT_AROUND : 0;
   start += -(low + start) % page;
   end -= end < page ? end : (low + end) % page;

@@ -119,8 +119,12 @@ class Function(_runtime.Callable):
         self._is_bound = False
 
     def _positions(self) -> dict[str | int, int]:
-        names = {each.name: position for position, each in enumerate(self.parameters) if each.name}
-        return {**names, **{position: position for position in range(len(self.parameters))}}
+        positions: dict[str | int, int] = {}
+        for position, parameter in enumerate(self.parameters):
+            positions[position] = position
+            if parameter.name:
+                positions.setdefault(parameter.name, position)
+        return positions
 
     def bind(self, values: Mapping[Any, object] | None = None, /, **named: object) -> "Function":
         """A function of the remaining parameters. These are given by name or by position.

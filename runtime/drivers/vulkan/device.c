@@ -27,8 +27,15 @@ bool vulkan_lock_idle(vulkan_device *v) {
     tk_status_free(status);
     return false;
   }
-  // A lost device has nothing left to run, and the next tk_device_wait reports the loss.
-  tk_status_free(vulkan_finish(v));
+  // A lost device has nothing left to run, and the next tk_device_wait reports the loss. But a call
+  // that frees between its launches must hear if some of those were dropped.
+  bool is_in_call = v->batches[v->current_batch].is_recording || v->unreported;
+  status = vulkan_finish(v);
+  if (status) tk_status_free(vulkan_finish(v));  // what was submitted may still be running
+  if (is_in_call)
+    v->unreported = status;
+  else
+    tk_status_free(status);
   return true;
 }
 

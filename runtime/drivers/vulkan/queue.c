@@ -85,13 +85,15 @@ done:
 }
 
 static tk_status submit(vulkan_device *v) {
-  tk_status status = TK_OK;
+  tk_status status = v->unreported;
   vulkan_batch *batch = &v->batches[v->current_batch];
   VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                        .commandBufferCount = 1,
                        .pCommandBuffers = &batch->commands};
-  if (!batch->is_recording) return TK_OK;
+  bool was_recording = batch->is_recording;
   batch->is_recording = false;
+  v->unreported = TK_OK;
+  if (status || !was_recording) return status;
   // The fence alone would not make the results visible to the host.
   record_barrier(v, batch, VK_PIPELINE_STAGE_HOST_BIT,
                  VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);

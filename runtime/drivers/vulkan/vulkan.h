@@ -70,7 +70,8 @@ typedef struct vulkan_device {
   VkQueue queue;
   vulkan_batch batches[VULKAN_BATCHES];
   unsigned current_batch;
-  void *buffers;  // a tsearch tree of the handles given out
+  tk_status unreported;  // a failure of a call's launches, for the next submission to give
+  void *buffers;         // a tsearch tree of the handles given out
   uint32_t allocation_count;
   vulkan_buffer dummy, staging, watch;
 } vulkan_device;

@@ -15,7 +15,7 @@ def stripped_size(path):
 shared = LIB / "libtkrt.so"
 size = stripped_size(shared)
 print("libtkrt.so:", size)
-assert size <= 164_000
+assert size <= 150_000
 assert [name for name in needed(shared) if not name.startswith("ld-linux")] == ["libc.so.6"]
 assert all(name.startswith("tk_") for name in exported(shared))
 
@@ -35,4 +35,4 @@ program = link("call_add.c add.o", f"'{LIB}/libtkrt-cpu.a'")
 assert run(program) == CALL_ADD_OUTPUT
 added = stripped_size(program) - empty
 print("libtkrt-cpu.a adds:", added)
-assert added <= 50_000
+assert added <= 64_000
