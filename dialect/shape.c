@@ -1,8 +1,9 @@
 //   shape   = [extent {"," extent}]
 //   extent  = "_" | sum
 //   sum     = product {("+" | "-") product}
-//   product = factor {"*" factor | ("/" | "floordiv" | "ceildiv" | "%" | "mod") number}
-//   factor  = number | name | "(" sum ")" | "-" factor
+//   product = factor {"*" factor | ("/" | "floordiv" | "%" | "mod") divisor | "ceildiv" number}
+//   divisor = number | "(" sum ")"
+//   factor  = number | name | "(" sum ")" | "-" factor | ("min" | "max") "(" sum "," sum ")"
 #include "dialect/shape.h"
 
 #include <stdbool.h>
@@ -64,9 +65,29 @@ static int64_t read_number(reader *r, int64_t least, const char *expected) {
 
 static void read_sum(reader *r, int depth);
 
+// Without a parenthesis after it, "min" or "max" is a name like any other.
+static bool accept_call(reader *r, const char *function) {
+  const char *start = r->next;
+  if (accept(r, function) && accept(r, "(")) return true;
+  r->next = start;
+  return false;
+}
+
+static void read_extremum(reader *r, tk_term_kind kind, int depth) {
+  read_sum(r, depth + 1);
+  if (!accept(r, ",")) fail(r, "','");
+  read_sum(r, depth + 2);  // the first operand waits on the stack
+  if (!accept(r, ")")) fail(r, "')'");
+  push(r, kind, 0, NULL);
+}
+
 static void read_factor(reader *r, int depth) {
   if (depth > MAX_NESTING) {
     fail(r, "less nesting");
+  } else if (accept_call(r, "min")) {
+    read_extremum(r, TK_TERM_MIN, depth);
+  } else if (accept_call(r, "max")) {
+    read_extremum(r, TK_TERM_MAX, depth);
   } else if (accept(r, "(")) {
     read_sum(r, depth + 1);
     if (!accept(r, ")")) fail(r, "')'");
@@ -83,7 +104,12 @@ static void read_factor(reader *r, int depth) {
   }
 }
 
-static void read_division(reader *r, tk_term_kind kind, bool round_up) {
+static void read_division(reader *r, tk_term_kind kind, bool round_up, int depth) {
+  if (!round_up && peek(r) == '(') {
+    read_factor(r, depth);
+    push(r, kind, 0, NULL);
+    return;
+  }
   int64_t divisor = read_number(r, 1, "a positive number to divide by");
   if (round_up) {
     push(r, TK_TERM_CONSTANT, divisor - 1, NULL);
@@ -100,11 +126,11 @@ static void read_product(reader *r, int depth) {
       read_factor(r, depth);
       push(r, TK_TERM_MUL, 0, NULL);
     } else if (accept(r, "/") || accept(r, "floordiv")) {
-      read_division(r, TK_TERM_DIV, false);
+      read_division(r, TK_TERM_DIV, false, depth);
     } else if (accept(r, "ceildiv")) {
-      read_division(r, TK_TERM_DIV, true);
+      read_division(r, TK_TERM_DIV, true, depth);
     } else if (accept(r, "%") || accept(r, "mod")) {
-      read_division(r, TK_TERM_MOD, false);
+      read_division(r, TK_TERM_MOD, false, depth);
     } else {
       return;
     }

@@ -129,6 +129,8 @@ typedef enum {
   TK_TERM_MUL,
   TK_TERM_DIV,
   TK_TERM_MOD,
+  TK_TERM_MIN,
+  TK_TERM_MAX,
 } tk_term_kind;
 
 typedef struct {

@@ -11,6 +11,7 @@ typedef struct {
   MlirValue left, right;
   MlirLocation at;
   const char *op;
+  const char *words;  // of the assertion that says so, if one does
 } tk_equation;
 
 // One function on its way in.

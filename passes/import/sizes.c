@@ -2,197 +2,379 @@
 
 #include "passes/analysis/signature.h"
 
+#include <math.h>
+#include <stdlib.h>
+
+// A float that is a multiple of 1/2^20, and below 2^40, is followed as a fraction.
+enum { FINEST = 1 << 20 };
+
 // The parameter's own name if tk.shape can spell it; as for an extent that has no name, else
 // "arg0".
-static const char *name_of_parameter(tk_arena *arena, MlirOperation function, int parameter,
-                                     tk_map *taken) {
+static const char *name_of_parameter(tk_arena *arena, MlirOperation function, int parameter) {
   const char *name = tk_parameter_name(function, parameter);
   tk_shape shape;
   bool is_word = !tk_parse_shape(arena, name, &shape) && shape.count == 1 &&
                  tk_lone_size(TK_AT(shape, 0)) && tk_equal(tk_lone_size(TK_AT(shape, 0)), name);
-  is_word &= !tk_map_get(taken, name);  // names are interned
-  tk_map_put(arena, taken, name, name);
+  for (int other = 0; other < parameter && is_word; other++)
+    is_word = !tk_equal(tk_parameter_name(function, other), name);
   return is_word ? name : tk_format(arena, "arg%d", parameter);
 }
 
-tk_sizes tk_sizes_of(tk_arena *arena, MlirOperation function) {
-  tk_sizes s = {arena, function};
-  tk_map taken = {0};
-  tk_values parameters = tk_arguments(arena, tk_body(function), 0);
-  TK_EACH (parameter, parameters) {
-    const char *name = name_of_parameter(arena, function, parameter_at, &taken);
-    if (tk_is_index(parameter) || mlirTypeIsAInteger(tk_type(parameter)))
-      TK_PUSH(arena, s.all, (tk_size){parameter_at, -1, name});
-    tk_shape shape = tk_parameter_shape(arena, function, parameter_at);
-    TK_EACH (written, shape)
-      TK_PUSH(arena, s.all,
-              (tk_size){parameter_at, written_at, tk_format(arena, "%s.%d", name, written_at),
-                        written});
-  }
-  return s;
+tk_size *tk_size_at(tk_sizes *s, MlirValue value, int dimension) {
+  if (tk_argument_owner(value).ptr != s->function.ptr) return NULL;
+  tk_size *sizes = tk_map_get(&s->sizes, value.ptr);
+  if (sizes) return &sizes[dimension + 1];
+  int parameter = (int)mlirBlockArgumentGetArgNumber(value);
+  const char *name = name_of_parameter(s->arena, s->function, parameter);
+  tk_shape shape = tk_parameter_shape(s->arena, s->function, parameter);
+  sizes = TK_NEW(s->arena, tk_size, shape.count + 1);
+  sizes[0] = (tk_size){parameter, -1, name};
+  TK_EACH (written, shape)
+    sizes[written_at + 1] =
+        (tk_size){parameter, written_at, tk_format(s->arena, "%s.%d", name, written_at), written};
+  tk_map_put(s->arena, &s->sizes, value.ptr, sizes);
+  return &sizes[dimension + 1];
 }
 
+const void *tk_key_of(const tk_sizes *s, const char *text) {
+  return tk_string_attr(mlirOperationGetContext(s->function), text).ptr;
+}
+
+// --- Arithmetic ----------------------------------------------------------------------------------
+
 static tk_polynomial unknown(tk_sizes *s, const void *identity, int part) {
-  return tk_polynomial_factor(s->arena, tk_format(s->arena, "?%p.%d", identity, part), false);
+  return tk_polynomial_factor(s->arena, tk_format(s->arena, "?%p.%d", identity, part), part >= 0);
+}
+
+static tk_polynomial number(tk_sizes *s, int64_t n) { return tk_polynomial_number(s->arena, n); }
+
+static tk_polynomial plus(tk_sizes *s, tk_polynomial x, tk_polynomial y) {
+  return tk_polynomial_add(s->arena, x, 1, y);
+}
+
+static tk_polynomial minus(tk_sizes *s, tk_polynomial x, tk_polynomial y) {
+  return tk_polynomial_add(s->arena, x, -1, y);
+}
+
+static tk_polynomial times(tk_sizes *s, tk_polynomial x, tk_polynomial y) {
+  return tk_polynomial_mul(s->arena, x, y);
+}
+
+static bool is_natural(tk_sizes *s, tk_polynomial x) {
+  return tk_polynomial_is_at_least(s->arena, x, number(s, 0));
 }
 
 bool tk_are_equal(tk_sizes *s, tk_polynomial x, tk_polynomial y) {
-  tk_polynomial difference = tk_polynomial_add(s->arena, x, -1, y);
+  tk_polynomial difference = minus(s, x, y);
   return !difference.is_too_large && difference.terms.count == 0;
 }
 
-static tk_polynomial divide(tk_sizes *s, tk_polynomial x, tk_polynomial y, bool for_remainder) {
-  tk_polynomial quotient;
-  if (!tk_polynomial_div(s->arena, x, y, &quotient)) return (tk_polynomial){.is_too_large = true};
-  return for_remainder
-             ? tk_polynomial_add(s->arena, x, -1, tk_polynomial_mul(s->arena, quotient, y))
-             : quotient;
+static tk_polynomial extremum(tk_sizes *s, int which, tk_polynomial x, tk_polynomial y) {
+  tk_polynomial result = tk_polynomial_extremum(s->arena, which, x, y);
+  const tk_factor *factor = s->settled.count ? tk_polynomial_lone_factor(result) : NULL;
+  const tk_polynomial *settled =
+      factor ? tk_map_get(&s->settled, tk_key_of(s, factor->text)) : NULL;
+  return settled ? *settled : result;
 }
+
+static tk_polynomial floor_of(tk_sizes *s, tk_polynomial x, tk_polynomial y) {
+  return tk_polynomial_div(s->arena, x, y);
+}
+
+// For a positive `y`.
+static tk_polynomial ceiling_of(tk_sizes *s, tk_polynomial x, tk_polynomial y) {
+  return floor_of(s, minus(s, plus(s, x, y), number(s, 1)), y);
+}
+
+// For a positive `y`. It rounds toward zero.
+static tk_polynomial quotient_of(tk_sizes *s, tk_polynomial x, tk_polynomial y) {
+  if (is_natural(s, x) || tk_polynomial_divides(s->arena, y, x)) return floor_of(s, x, y);
+  tk_polynomial zero = number(s, 0);
+  return minus(s, floor_of(s, extremum(s, 1, x, zero), y),
+               floor_of(s, extremum(s, 1, minus(s, zero, x), zero), y));
+}
+
+// 1 or 0.
+static tk_polynomial is_less(tk_sizes *s, tk_polynomial x, tk_polynomial y) {
+  return extremum(s, -1, extremum(s, 1, minus(s, y, x), number(s, 0)), number(s, 1));
+}
+
+static tk_polynomial opposite(tk_sizes *s, tk_polynomial truth) {
+  return minus(s, number(s, 1), truth);
+}
+
+// The predicate is a signed one.
+static tk_polynomial compare(tk_sizes *s, int64_t predicate, tk_polynomial x, tk_polynomial y) {
+  if (predicate == TK_SLT) return is_less(s, x, y);
+  if (predicate == TK_SGT) return is_less(s, y, x);
+  if (predicate == TK_SGE) return opposite(s, is_less(s, x, y));
+  if (predicate == TK_SLE) return opposite(s, is_less(s, y, x));
+  tk_polynomial differs = plus(s, is_less(s, x, y), is_less(s, y, x));
+  return predicate == TK_NE ? differs : opposite(s, differs);
+}
+
+// --- Sizes ---------------------------------------------------------------------------------------
 
 static tk_polynomial value_of_name(tk_sizes *s, const char *name) {
   tk_extent found;
   bool is_found = tk_find_size(s->arena, s->function, name, &found);
-  if (is_found && !found.value.ptr) return tk_polynomial_number(s->arena, found.constant);
+  if (is_found && !found.value.ptr) return number(s, found.constant);
   return tk_polynomial_factor(s->arena, name, is_found && found.dimension >= 0);
 }
 
+static tk_polynomial apply_term(tk_sizes *s, tk_term_kind kind, tk_polynomial x, tk_polynomial y) {
+  switch (kind) {
+  case TK_TERM_ADD: return plus(s, x, y);
+  case TK_TERM_SUB: return minus(s, x, y);
+  case TK_TERM_MUL: return times(s, x, y);
+  case TK_TERM_DIV: return floor_of(s, x, y);
+  case TK_TERM_MOD: return minus(s, x, times(s, floor_of(s, x, y), y));
+  default: return extremum(s, kind == TK_TERM_MAX ? 1 : -1, x, y);
+  }
+}
+
 static tk_polynomial value_of_written(tk_sizes *s, tk_expression written) {
-  TK_LIST(tk_polynomial) stack = {0};
+  tk_polynomial *stack = TK_NEW(s->arena, tk_polynomial, written.terms.count);
+  int depth = 0;
   TK_EACH (term, written.terms) {
     if (term.kind == TK_TERM_CONSTANT || term.kind == TK_TERM_SIZE) {
-      TK_PUSH(s->arena, stack,
-              term.size ? value_of_name(s, term.size)
-                        : tk_polynomial_number(s->arena, term.constant));
-      continue;
+      stack[depth++] = term.size ? value_of_name(s, term.size) : number(s, term.constant);
+    } else {
+      depth--;
+      stack[depth - 1] = apply_term(s, term.kind, stack[depth - 1], stack[depth]);
     }
-    assert(stack.items);
-    tk_polynomial y = TK_AT(stack, stack.count - 1), *x = &TK_AT(stack, stack.count - 2);
-    stack.count--;
-    if (term.kind == TK_TERM_ADD || term.kind == TK_TERM_SUB)
-      *x = tk_polynomial_add(s->arena, *x, term.kind == TK_TERM_ADD ? 1 : -1, y);
-    else if (term.kind == TK_TERM_MUL)
-      *x = tk_polynomial_mul(s->arena, *x, y);
-    else
-      *x = divide(s, *x, y, term.kind == TK_TERM_MOD);
   }
-  assert(stack.items);
-  return TK_AT(stack, 0);
+  return stack[0];
 }
 
 tk_polynomial tk_size_value(tk_sizes *s, tk_size *size) {
   MlirValue parameter = tk_argument(tk_body(s->function), size->parameter);
   size->was_read = true;
   if (size->dimension >= 0 && tk_static_extent(parameter, size->dimension) != TK_DYNAMIC)
-    return tk_polynomial_number(s->arena, tk_static_extent(parameter, size->dimension));
+    return number(s, tk_static_extent(parameter, size->dimension));
   tk_polynomial value = size->written.terms.count ? value_of_written(s, size->written)
-                        : size->equal_to.ptr ? tk_index_value(s, size->equal_to)
-                                             : tk_polynomial_factor(s->arena, size->name, false);
-  if (value.is_too_large) value = unknown(s, size, 0);
+                        : size->equal_to.ptr
+                            ? tk_index_value(s, size->equal_to)
+                            : tk_polynomial_factor(s->arena, size->name, size->dimension >= 0);
+  if (value.is_too_large) value = unknown(s, size, size->dimension);
   value.is_natural |= size->dimension >= 0;
   return value;
 }
 
-// Of a parameter, or of one of its extents; null for any other value.
-static tk_size *size_at(const tk_sizes *s, MlirValue value, int dimension) {
-  for (int i = 0; i < s->all.count; i++) {
-    tk_size *size = &TK_AT(s->all, i);
-    if (size->dimension == dimension &&
-        tk_same(value, tk_argument(tk_body(s->function), size->parameter)))
-      return size;
-  }
-  return NULL;
-}
-
 tk_polynomial tk_extent_value(tk_sizes *s, MlirValue memref, int dimension) {
   tk_extent extent = tk_extent_of(s->arena, memref, dimension);
-  if (!extent.value.ptr) return tk_polynomial_number(s->arena, extent.constant);
+  if (!extent.value.ptr) return number(s, extent.constant);
   if (extent.dimension < 0) return tk_index_value(s, extent.value);
-  tk_size *size = size_at(s, extent.value, extent.dimension);
+  tk_size *size = tk_size_at(s, extent.value, extent.dimension);
   if (size) return tk_size_value(s, size);
   MlirOperation op = tk_definer(extent.value);
   if (!tk_is(op, "memref.collapse_shape")) return unknown(s, extent.value.ptr, extent.dimension);
-  tk_polynomial product = tk_polynomial_number(s->arena, 1);
+  tk_polynomial product = number(s, 1);
   for (int d = 0; d < tk_rank(tk_operand(op, 0)); d++)
     if (tk_reshape_group(op, d) == extent.dimension)
-      product = tk_polynomial_mul(s->arena, product, tk_extent_value(s, tk_operand(op, 0), d));
+      product = times(s, product, tk_extent_value(s, tk_operand(op, 0), d));
   return product;
 }
 
-bool tk_tests_for_one(MlirValue condition, MlirValue *x) {
-  MlirOperation test = tk_definer(condition);
-  if (!tk_is(test, "arith.cmpi") || tk_integer_of(test, "predicate") != TK_EQ) return false;
-  *x = tk_operand(test, 0);
-  return tk_is_constant_equal(tk_operand(test, 1), 1);
+// --- Floats --------------------------------------------------------------------------------------
+
+// Front ends work out the length of a range, or of a scaled image, in floats. Those are exact for
+// any extent that the float's type can hold.
+typedef struct {
+  tk_polynomial top;
+  int64_t bottom;  // positive
+} fraction;
+
+static bool fraction_of_constant(tk_sizes *s, MlirOperation op, fraction *f) {
+  double value = mlirFloatAttrGetValueDouble(tk_attribute(op, "value"));
+  if (!(fabs(value) < (double)FINEST * FINEST)) return false;
+  for (f->bottom = 1; f->bottom < FINEST && value != floor(value); f->bottom *= 2) value *= 2;
+  f->top = number(s, (int64_t)value);
+  return value == floor(value);
 }
 
-// Whether x >= y in every call.
-static bool is_at_least(tk_sizes *s, tk_polynomial x, tk_polynomial y) {
-  int64_t n;
-  tk_polynomial difference = tk_polynomial_add(s->arena, x, -1, y);
-  return (!difference.is_too_large && tk_polynomial_is_number(difference, &n) && n >= 0) ||
-         (x.is_natural && tk_polynomial_is_number(y, &n) && n <= 0);
+// The numerators over the product of the denominators.
+static void align(tk_sizes *s, fraction *x, fraction *y) {
+  x->top = times(s, x->top, number(s, y->bottom));
+  y->top = times(s, y->top, number(s, x->bottom));
+  x->bottom = y->bottom = x->bottom * y->bottom;
 }
 
-// Front ends choose extents by tests that the sizes often decide.
-static bool value_of_select(tk_sizes *s, MlirOperation op, tk_polynomial *value) {
-  tk_polynomial yes = tk_index_value(s, tk_operand(op, 1));
-  *value = tk_index_value(s, tk_operand(op, 2));
-  if (tk_are_equal(s, yes, *value)) return true;
+static bool is_dyadic(fraction f) { return (f.bottom & (f.bottom - 1)) == 0; }
+
+static bool fraction_of(tk_sizes *s, MlirValue value, fraction *f, int depth);
+
+// A quotient that is no binary fraction has been rounded, so only a floor or ceiling may follow it.
+static bool fraction_of_binary(tk_sizes *s, MlirOperation op, fraction *f, int depth) {
+  fraction y;
+  int64_t divisor;
+  if (!fraction_of(s, tk_operand(op, 0), f, depth) || !is_dyadic(*f) ||
+      !fraction_of(s, tk_operand(op, 1), &y, depth) || !is_dyadic(y))
+    return false;
+  if (tk_is(op, "arith.mulf")) {
+    *f = (fraction){times(s, f->top, y.top), f->bottom * y.bottom};
+  } else if (tk_is(op, "arith.divf")) {
+    if (!tk_polynomial_is_number(y.top, &divisor) || divisor == 0 || llabs(divisor) > FINEST)
+      return false;
+    *f = (fraction){times(s, f->top, number(s, divisor < 0 ? -y.bottom : y.bottom)),
+                    f->bottom * llabs(divisor)};
+  } else {
+    align(s, f, &y);
+    f->top = tk_is(op, "arith.addf") ? plus(s, f->top, y.top) : minus(s, f->top, y.top);
+  }
+  return f->bottom <= FINEST;
+}
+
+static bool fraction_of(tk_sizes *s, MlirValue value, fraction *f, int depth) {
+  MlirOperation op = tk_definer(value);
+  if (depth == 0 || !mlirTypeIsAFloat(tk_type(value)) || tk_bit_width(tk_type(value)) < 32)
+    return false;
+  if (tk_is(op, "arith.constant")) return fraction_of_constant(s, op, f);
+  if (tk_is(op, "arith.sitofp") || tk_is(op, "arith.uitofp")) {
+    *f = (fraction){tk_index_value(s, tk_operand(op, 0)), 1};
+    return tk_bit_width(tk_type(tk_operand(op, 0))) > 1 &&
+           (tk_is(op, "arith.sitofp") || is_natural(s, f->top));
+  }
+  if (tk_is(op, "arith.addf") || tk_is(op, "arith.subf") || tk_is(op, "arith.mulf") ||
+      tk_is(op, "arith.divf"))
+    return fraction_of_binary(s, op, f, depth - 1);
+  bool rounds = tk_is(op, "math.floor") || tk_is(op, "math.ceil");
+  if (!(rounds || tk_is(op, "arith.extf") || tk_is(op, "arith.truncf")) ||
+      !fraction_of(s, tk_operand(op, 0), f, depth - 1))
+    return false;
+  if (rounds)
+    *f = (fraction){
+        (tk_is(op, "math.floor") ? floor_of : ceiling_of)(s, f->top, number(s, f->bottom)), 1};
+  return true;
+}
+
+static bool value_from_floats(tk_sizes *s, MlirOperation op, tk_polynomial *value) {
+  enum { DEEPEST = 8, ORDERED_PREDICATES = 6, TO_UNORDERED = 7 };
+  static const tk_int_predicate predicates[] = {TK_EQ, TK_SGT, TK_SGE, TK_SLT, TK_SLE, TK_NE};
+  fraction x, y;
+  if (!fraction_of(s, tk_operand(op, 0), &x, DEEPEST)) return false;
+  if (!tk_is(op, "arith.cmpf")) {
+    *value = quotient_of(s, x.top, number(s, x.bottom));
+    return true;
+  }
+  int64_t predicate = (tk_integer_of(op, "predicate") - TK_OEQ) % TO_UNORDERED;
+  if (predicate < 0 || predicate >= ORDERED_PREDICATES || tk_integer_of(op, "predicate") > TK_UNE ||
+      !fraction_of(s, tk_operand(op, 1), &y, DEEPEST) || !is_dyadic(x) || !is_dyadic(y))
+    return false;
+  align(s, &x, &y);
+  *value = compare(s, predicates[predicate], x.top, y.top);
+  return true;
+}
+
+// --- Integers ------------------------------------------------------------------------------------
+
+static bool value_of_comparison(tk_sizes *s, MlirOperation op, tk_polynomial *value) {
+  tk_polynomial x = tk_index_value(s, tk_operand(op, 0)), y = tk_index_value(s, tk_operand(op, 1));
+  int64_t predicate = tk_integer_of(op, "predicate");
+  bool is_unsigned = predicate >= TK_ULT;
+  *value = compare(s, is_unsigned ? predicate - (TK_ULT - TK_SLT) : predicate, x, y);
+  if (is_unsigned) return is_natural(s, x) && is_natural(s, y);
+  return predicate <= TK_NE || tk_bit_width(tk_type(tk_operand(op, 0))) > 1;
+}
+
+// Front ends spell a minimum, a maximum and a broadcast extent as a choice.
+static tk_polynomial value_of_select(tk_sizes *s, MlirOperation op) {
+  tk_polynomial yes = tk_index_value(s, tk_operand(op, 1)),
+                no = tk_index_value(s, tk_operand(op, 2));
   MlirOperation test = tk_definer(tk_operand(op, 0));
-  if (!tk_is(test, "arith.cmpi")) return false;
-  int64_t predicate = tk_integer_of(test, "predicate");
-  tk_polynomial x = tk_index_value(s, tk_operand(test, 0)),
-                y = tk_index_value(s, tk_operand(test, 1));
-  if (predicate == TK_SLT) return is_at_least(s, x, y);
-  if (predicate == TK_SGT) return is_at_least(s, y, x);
-  *value = yes;
-  return (predicate == TK_SGE && is_at_least(s, x, y)) ||
-         (predicate == TK_SLE && is_at_least(s, y, x)) ||
-         (predicate == TK_EQ && tk_are_equal(s, x, y));
+  if (tk_is(test, "arith.cmpi") && tk_bit_width(tk_type(tk_operand(test, 0))) > 1) {
+    int64_t predicate = tk_integer_of(test, "predicate");
+    tk_polynomial gap =
+        minus(s, tk_index_value(s, tk_operand(test, 0)), tk_index_value(s, tk_operand(test, 1)));
+    int sign = tk_are_equal(s, gap, minus(s, yes, no))   ? 1
+               : tk_are_equal(s, gap, minus(s, no, yes)) ? -1
+                                                         : 0;
+    if (sign && predicate <= TK_NE) return predicate == TK_EQ ? no : yes;
+    if (sign && predicate < TK_ULT) return extremum(s, predicate >= TK_SGT ? sign : -sign, yes, no);
+  }
+  tk_polynomial chosen =
+      plus(s, no, times(s, tk_index_value(s, tk_operand(op, 0)), minus(s, yes, no)));
+  chosen.is_natural = is_natural(s, yes) && is_natural(s, no);
+  return chosen;
+}
+
+static bool value_of_logic(tk_sizes *s, MlirOperation op, tk_polynomial *value) {
+  tk_polynomial x = tk_index_value(s, tk_operand(op, 0)), y = tk_index_value(s, tk_operand(op, 1));
+  tk_polynomial both = times(s, x, y);
+  *value = tk_is(op, "arith.andi")
+               ? both
+               : tk_polynomial_add(s->arena, plus(s, x, y), tk_is(op, "arith.ori") ? -1 : -2, both);
+  return tk_is(op, "arith.andi") || tk_is(op, "arith.ori") || tk_is(op, "arith.xori");
+}
+
+// An unsigned division is taken to have operands that make sense as extents.
+static bool value_of_division(tk_sizes *s, const char *name, tk_polynomial x, tk_polynomial y,
+                              tk_polynomial *value) {
+  bool truncates = tk_equal(name, "divsi") || tk_equal(name, "remsi");
+  *value = tk_starts_with(name, "ceil") ? ceiling_of(s, x, y)
+           : truncates                  ? quotient_of(s, x, y)
+                                        : floor_of(s, x, y);
+  if (tk_starts_with(name, "rem")) {
+    *value = minus(s, x, times(s, *value, y));
+    value->is_natural = is_natural(s, x);
+  }
+  return is_natural(s, y) || !strstr(name, "si") || tk_equal(name, "floordivsi") ||
+         tk_polynomial_divides(s->arena, y, x);
 }
 
 static bool value_of_binary(tk_sizes *s, MlirOperation op, tk_polynomial *value) {
-  tk_arena *arena = s->arena;
   const char *name = tk_name(op) + strlen("arith.");
   tk_polynomial x = tk_index_value(s, tk_operand(op, 0)), y = tk_index_value(s, tk_operand(op, 1));
+  int64_t bits;
   if (tk_starts_with(name, "max") || tk_starts_with(name, "min")) {
-    bool keeps_order = name[3] == 's' || (x.is_natural && y.is_natural) || tk_are_equal(s, x, y);
-    *value = is_at_least(s, x, y) == tk_starts_with(name, "max") ? x : y;
-    return keeps_order && (is_at_least(s, x, y) || is_at_least(s, y, x));
+    *value = extremum(s, tk_starts_with(name, "max") ? 1 : -1, x, y);
+    return name[3] == 's' || (is_natural(s, x) && is_natural(s, y)) || tk_are_equal(s, x, y);
   }
-  if (tk_starts_with(name, "ceildiv"))
-    x = tk_polynomial_add(arena, tk_polynomial_add(arena, x, 1, y), -1,
-                          tk_polynomial_number(arena, 1));
-  // Division rounds down, as it does for any extent that makes sense.
   if (strstr(name, "div") || tk_starts_with(name, "rem"))
-    *value = divide(s, x, y, tk_starts_with(name, "rem"));
-  else if (tk_equal(name, "muli"))
-    *value = tk_polynomial_mul(arena, x, y);
-  else if (tk_equal(name, "addi") || tk_equal(name, "subi"))
-    *value = tk_polynomial_add(arena, x, tk_equal(name, "addi") ? 1 : -1, y);
-  else
-    return false;
-  return true;
+    return value_of_division(s, name, x, y, value);
+  if (tk_starts_with(name, "sh") && tk_polynomial_is_number(y, &bits) && bits >= 0 && bits < 62) {
+    *value = (tk_equal(name, "shli") ? times : floor_of)(s, x, number(s, INT64_C(1) << bits));
+    return !tk_equal(name, "shrui") || is_natural(s, x);
+  }
+  *value = (tk_equal(name, "muli") ? times : tk_equal(name, "addi") ? plus : minus)(s, x, y);
+  return tk_equal(name, "muli") || tk_equal(name, "addi") || tk_equal(name, "subi");
+}
+
+static bool value_of_cast(tk_sizes *s, MlirOperation op, tk_polynomial *value) {
+  bool is_signed = tk_is(op, "arith.index_cast") || tk_is(op, "arith.extsi");
+  *value = tk_index_value(s, tk_operand(op, 0));
+  if (tk_bit_width(tk_type(tk_operand(op, 0))) == 1) return !is_signed;
+  return is_signed || is_natural(s, *value);
 }
 
 static bool find_value(tk_sizes *s, MlirValue index, tk_polynomial *value) {
   MlirOperation op = tk_definer(index);
-  int64_t n;
-  if (tk_is_constant(index, &n))
-    *value = tk_polynomial_number(s->arena, n);
-  else if (size_at(s, index, -1))
-    *value = tk_size_value(s, size_at(s, index, -1));
-  else if (tk_bit_width(tk_type(index)) != 64)  // narrower arithmetic may wrap
-    return false;
+  bool is_integer = tk_is_index(index) || mlirTypeIsAInteger(tk_type(index));
+  int64_t n, bits = tk_bit_width(tk_type(index));
+  if (!is_integer || (!op.ptr && (bits == 1 || !tk_size_at(s, index, -1)))) return false;
+  if (!op.ptr)
+    *value = tk_size_value(s, tk_size_at(s, index, -1));
+  else if (tk_is_constant(index, &n))
+    *value = number(s, n);
   else if (tk_is(op, "tk.dim"))
     *value = tk_extent_value(s, tk_operand(op, 0), (int)tk_integer_of(op, "dimension"));
-  else if (tk_is(op, "arith.index_cast") || tk_is(op, "arith.extsi"))
-    *value = tk_index_value(s, tk_operand(op, 0));
   else if (tk_is(op, "arith.select"))
-    return value_of_select(s, op, value);
+    *value = value_of_select(s, op);
+  else if (tk_is(op, "arith.cmpi"))
+    return value_of_comparison(s, op, value);
+  else if (tk_is(op, "arith.cmpf") || (tk_starts_with(tk_name(op), "arith.fpto") && bits == 64))
+    return value_from_floats(s, op, value);
+  else if (!tk_starts_with(tk_name(op), "arith.") || tk_result_count(op) != 1)
+    return false;
+  else if (bits == 1)
+    return tk_operand_count(op) == 2 && value_of_logic(s, op, value);
+  else if (bits != 64)  // narrower arithmetic may wrap
+    return false;
+  else if (tk_starts_with(tk_name(op), "arith.index_cast") ||
+           tk_starts_with(tk_name(op), "arith.ext"))
+    return value_of_cast(s, op, value);
   else
-    return tk_starts_with(tk_name(op), "arith.") && tk_operand_count(op) == 2 &&
-           tk_result_count(op) == 1 && value_of_binary(s, op, value);
+    return tk_operand_count(op) == 2 && value_of_binary(s, op, value);
   return true;
 }
 

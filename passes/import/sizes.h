@@ -1,4 +1,4 @@
-// What a function's index values are, in terms of the sizes of its parameters.
+// What a function's integers are, in terms of the sizes of its parameters.
 #ifndef TK_PASSES_IMPORT_SIZES_H
 #define TK_PASSES_IMPORT_SIZES_H
 
@@ -15,19 +15,26 @@ typedef struct {
   bool was_read;          // set by tk_size_value
 } tk_size;
 
+// Starts as {arena, function}.
 typedef struct {
   tk_arena *arena;
   MlirOperation function;
-  TK_LIST(tk_size) all;
-  tk_map known;  // to be emptied when a size changes
+  tk_map sizes;    // of each parameter that has been asked about
+  tk_map settled;  // the operand that a minimum or maximum is in every call, by its interned text
+  tk_map known;    // to be emptied when a size changes, or `settled` does
 } tk_sizes;
 
-tk_sizes tk_sizes_of(tk_arena *arena, MlirOperation function);
+static inline tk_sizes tk_sizes_of(tk_arena *arena, MlirOperation function) {
+  return (tk_sizes){arena, function};
+}
+// Of a parameter, or of one of its extents; NULL for any other value.
+tk_size *tk_size_at(tk_sizes *s, MlirValue value, int dimension);
 tk_polynomial tk_size_value(tk_sizes *s, tk_size *size);
+// Of an integer. An i1 is 0 or 1.
 tk_polynomial tk_index_value(tk_sizes *s, MlirValue index);
 tk_polynomial tk_extent_value(tk_sizes *s, MlirValue memref, int dimension);
 bool tk_are_equal(tk_sizes *s, tk_polynomial x, tk_polynomial y);
-// Whether `condition` is `*x == 1`.
-bool tk_tests_for_one(MlirValue condition, MlirValue *x);
+// The same address for the same text.
+const void *tk_key_of(const tk_sizes *s, const char *text);
 
 #endif

@@ -19,10 +19,10 @@ tk_quantity *tk_unknown(tk_prover *p, MlirType type, MlirOperation scope) {
 static tk_quantity *shape_op(tk_prover *p, tk_term_kind kind, tk_quantity *x, tk_quantity *y) {
   if (kind == TK_TERM_MOD)
     return shape_op(p, TK_TERM_SUB, x, shape_op(p, TK_TERM_MUL, shape_op(p, TK_TERM_DIV, x, y), y));
-  static const char *const ops[] = {[TK_TERM_ADD] = "arith.addi",
-                                    [TK_TERM_SUB] = "arith.subi",
-                                    [TK_TERM_MUL] = "arith.muli",
-                                    [TK_TERM_DIV] = "arith.floordivsi"};
+  static const char *const ops[] = {
+      [TK_TERM_ADD] = "arith.addi",  [TK_TERM_SUB] = "arith.subi",
+      [TK_TERM_MUL] = "arith.muli",  [TK_TERM_DIV] = "arith.floordivsi",
+      [TK_TERM_MIN] = "arith.minsi", [TK_TERM_MAX] = "arith.maxsi"};
   return tk_index_op(p, p->always, ops[kind], x, y);
 }
 

@@ -15,7 +15,7 @@ tk_status tk_expression_verify(tk_expression expression, size_t size_count) {
   int depth = 0;
   for (size_t n = 0; n < expression.count; n++) {
     tk_term term = expression.terms[n];
-    if (term.kind < 0 || term.kind > TK_TERM_MOD)
+    if (term.kind < 0 || term.kind > TK_TERM_MAX)
       return tk_malformed("an expression has a term of unknown kind %" PRId64, term.kind);
     if (term.kind == TK_TERM_SIZE && (uint64_t)term.value >= size_count)
       return tk_malformed("there is no size %" PRId64, term.value);
@@ -31,6 +31,10 @@ static bool apply(int64_t kind, int64_t a, int64_t b, int64_t *result) {
   if (kind == TK_TERM_ADD) return !__builtin_add_overflow(a, b, result);
   if (kind == TK_TERM_SUB) return !__builtin_sub_overflow(a, b, result);
   if (kind == TK_TERM_MUL) return !__builtin_mul_overflow(a, b, result);
+  if (kind == TK_TERM_MIN || kind == TK_TERM_MAX) {
+    *result = (a < b) == (kind == TK_TERM_MIN) ? a : b;
+    return true;
+  }
   *result = 0;
   if (b == 0) return true;
   if (b == -1) return kind == TK_TERM_MOD || !__builtin_sub_overflow(0, a, result);
@@ -66,6 +70,8 @@ static double estimate(int64_t kind, double a, double b) {
   case TK_TERM_SUB: return a - b;
   case TK_TERM_MUL: return a * b;
   case TK_TERM_DIV: return b == 0 ? 0 : a / b;
+  case TK_TERM_MIN: return a < b ? a : b;
+  case TK_TERM_MAX: return a < b ? b : a;
   default: return 0;  // the remainder is lost with the low bits
   }
 }

@@ -141,7 +141,7 @@ static void push_constants(uint32_t count) {
 }
 
 TEST(expressions) {
-  REFUSED(first_term()->kind = 7, IN_A "an expression has a term of unknown kind 7");
+  REFUSED(first_term()->kind = 9, IN_A "an expression has a term of unknown kind 9");
   REFUSED(first_term()->value = -1, IN_A "there is no size -1");
   REFUSED(first_term()->kind = TK_TERM_ADD, IN_A "an expression lacks an operand");
   REFUSED(push_constants(2), IN_A "an expression lacks an operator");

@@ -46,7 +46,7 @@ same(call("argmax", x)[0], x.argmax(axis=1).astype(np.int32))
 for left, right in [((4, 5), (4, 5)), ((1, 5), (4, 1)), ((4, 1), (1, 1))]:
     a, b = numbers(*left), numbers(*right)
     rows, columns = (a + b).shape
-    same(call("add", a, b, options=f"--size result.0={rows},result.1={columns}")[0], a + b)
+    same(call("add", a, b)[0], a + b)
 save(a=numbers(4, 5), b=numbers(3, 5))
 refused("tk-run net.tkm --function add a.npy b.npy _ --size result.0=4,result.1=5", "do not match")
 
