@@ -3,6 +3,7 @@
 #include "passes/pass.h"
 
 #include <ctype.h>
+#include <llvm/Config/llvm-config.h>
 
 enum { MAX_NESTING = 256, BYTECODE_ALIGNMENT = 4096 };
 
@@ -110,6 +111,10 @@ MlirModule tk_read_source(tk_session *s, const tk_source *source) {
   }
 
   MlirModule module = tk_bridge_parse(s->context, bytes, s->name);
+  if (!module.ptr && begins(bytes, "ML\xefR"))
+    tk_fail(s,
+            "cannot read the bytecode in %s; if a newer MLIR than %d wrote it, export text instead",
+            s->name, LLVM_VERSION_MAJOR);
   if (!module.ptr) return none;
   tk_adopt_blobs(s, mlirModuleGetOperation(module));
   TK_EACH_OP (op, mlirModuleGetBody(module))

@@ -167,7 +167,7 @@ static bool yields_late(const tk_assembly *p, MlirOperation op) {
 
 static void note_late_results(tk_assembly *p, MlirOperation op) {
   bool late = is_host_call(op)
-                  ? tk_action_of(op) < TK_HOST_WORKERS
+                  ? tk_action_of(op) < TK_HOST_WORKERS || has_late_operand(p, op, 0)
                   : yields_late(p, op) || has_late_operand(p, op, tk_operand_count(op));
   for (int i = 0; i < tk_result_count(op); i++)
     tk_map_put(p->arena, &p->late, tk_result(op, i).ptr, late ? op.ptr : NULL);
@@ -176,7 +176,8 @@ static void note_late_results(tk_assembly *p, MlirOperation op) {
 // Arithmetic on an unknown is harmless, and no check looks at a kernel's scalars.
 static bool can_rehearse(const tk_assembly *p, MlirOperation op) {
   if (tk_is(op, "scf.while")) return false;
-  if (is_host_call(op) || (tk_has_no_effects(op) && !tk_region_count(op))) return true;
+  if (is_host_call(op)) return !has_late_operand(p, op, 0);
+  if (tk_has_no_effects(op) && !tk_region_count(op)) return true;
   return !has_late_operand(p, op, tk_is(op, "scf.for") ? 3 : TK_LAUNCH_ARGUMENTS);
 }
 

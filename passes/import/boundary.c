@@ -1,6 +1,6 @@
 // Gives a function the interface of a kernel: all that comes in or goes out is a parameter.
-//   func @f(%x: tensor<4xf32>) -> tensor<4xf32>  =>  func @f(%x: memref<4xf32>, %result:
-//   memref<4xf32>)
+//   func @f(%x: tensor<4xf32>) -> tensor<4xf32>
+//     =>  func @f(%x: memref<4xf32>, %result: memref<4xf32>)
 #include "passes/analysis/signature.h"
 #include "passes/import/import.h"
 
@@ -22,33 +22,30 @@ bool tk_check_imported_type(MlirLocation at, MlirType type) {
   bool is_tensor = mlirTypeIsARankedTensor(type);
   if (is_tensor && mlirRankedTensorTypeGetEncoding(type).ptr)
     return tk_error_at(at, "cannot import %s, which has an encoding", tk_spell(type).text);
-  return tk_is_supported_type(is_tensor ? mlirShapedTypeGetElementType(type) : type) ||
+  if (is_tensor && mlirShapedTypeGetRank(type) > TK_MAX_RANK)
+    return tk_error_at(at, "a tensor may have at most %d dimensions", TK_MAX_RANK);
+  return tk_is_supported_type(
+             tk_own_element(is_tensor ? mlirShapedTypeGetElementType(type) : type)) ||
          tk_error_at(at,
-                     "cannot import %s; tk takes ranked tensors of signless integers and floats",
+                     "cannot import %s; tk takes ranked tensors of integers of 1 and 8 to 64 bits, "
+                     "f16, bf16, f32, f64 and complex numbers",
                      tk_spell(type).text);
 }
 
 // Brings the function's type and its list of attributes into line with its block, which has gained
-// arguments at the end, or lost the one at `erased`.
-static void update_type(tk_import *in, int erased) {
+// arguments. `names` has one for each of those, at its position.
+static void update_type(tk_import *in, const MlirAttribute *names) {
   tk_builder *b = in->b;
   tk_values parameters = tk_arguments(b->arena, tk_body(in->function), 0);
   tk_set_function_type(b, in->function, tk_types_of(b, parameters));
   MlirAttribute old = tk_attribute(in->function, "arg_attrs");
   TK_LIST(MlirAttribute) all = {0};
-  for (int i = 0; old.ptr && i < mlirArrayAttrGetNumElements(old); i++)
-    if (i != erased) TK_PUSH(b->arena, all, mlirArrayAttrGetElement(old, i));
-  while (all.count < parameters.count)
-    TK_PUSH(b->arena, all, tk_dictionary_attr(b, (tk_attributes){0}));
+  for (int i = 0; i < parameters.count; i++)
+    TK_PUSH(b->arena, all,
+            old.ptr && i < mlirArrayAttrGetNumElements(old)
+                ? mlirArrayAttrGetElement(old, i)
+                : tk_dictionary_attr(b, TK_ATTRIBUTES({"tk.name", names[i]})));
   tk_set(in->function, "arg_attrs", mlirArrayAttrGet(b->context, all.count, all.items));
-}
-
-static MlirValue add_parameter(tk_import *in, MlirType type, const char *key, MlirAttribute value) {
-  MlirBlock body = tk_body(in->function);
-  MlirValue parameter = mlirBlockAddArgument(body, tk_buffer_type(in->b->arena, type), in->b->loc);
-  update_type(in, -1);
-  tk_set_argument_attribute(in->function, tk_argument_count(body) - 1, key, value);
-  return parameter;
 }
 
 // Without `writable`, the buffer is never written.
@@ -66,17 +63,28 @@ static void import_parameter(tk_builder *b, MlirValue parameter) {
   mlirValueSetType(parameter, tk_buffer_type(b->arena, type));
 }
 
-static bool is_parameter_name(MlirOperation function, const char *name) {
-  for (int i = 0; i < tk_argument_count(tk_body(function)); i++)
-    if (tk_equal(tk_parameter_name(function, i), name)) return true;
-  return false;
+// By the position of the parameter that each result becomes.
+static MlirAttribute *name_results(tk_import *in, int count) {
+  tk_builder *b = in->b;
+  int first = tk_argument_count(tk_body(in->function));
+  MlirAttribute *names = TK_NEW(b->arena, MlirAttribute, first + count);
+  tk_map taken = {0};
+  for (int i = 0; i < first; i++)
+    tk_map_put(b->arena, &taken, tk_string_attr(b->context, tk_parameter_name(in->function, i)).ptr,
+               names);
+  for (int i = 0; i < count; i++) {
+    const char *name = count == 1 ? "result" : tk_format(b->arena, "result%d", i);
+    while (tk_map_get(&taken, tk_string_attr(b->context, name).ptr))
+      name = tk_format(b->arena, "%s_", name);
+    names[first + i] = tk_string_attr(b->context, name);
+  }
+  return names;
 }
 
-static void import_result(tk_import *in, MlirValue result, const char *name) {
+static void import_result(tk_import *in, MlirValue result) {
   tk_builder *b = in->b;
-  while (is_parameter_name(in->function, name)) name = tk_format(b->arena, "%s_", name);
-  MlirValue output =
-      add_parameter(in, tk_type(result), "tk.name", tk_string_attr(b->context, name));
+  MlirValue output = mlirBlockAddArgument(tk_body(in->function),
+                                          tk_buffer_type(b->arena, tk_type(result)), b->loc);
   MlirAttribute yes = mlirUnitAttrGet(b->context);
   if (tk_is_tensor(result))
     TK_OP(b, "bufferization.materialize_in_destination", TK_VALUES(result, output),
@@ -97,6 +105,10 @@ bool tk_import_interface(tk_import *in) {
     if (tk_is_tensor(parameter) &&
         !tk_check_imported_type(mlirValueGetLocation(parameter), tk_type(parameter)))
       return false;
+  TK_EACH (parameter, parameters)
+    if (mlirTypeIsAComplex(tk_type(parameter)))
+      return tk_error_at(mlirValueGetLocation(parameter),
+                         "pass this complex number in a tensor of rank 0");
   TK_EACH (result, results)
     if (!tk_check_imported_type(tk_loc(end), tk_type(result))) return false;
 
@@ -105,10 +117,9 @@ bool tk_import_interface(tk_import *in) {
     if (tk_is_tensor(parameter)) import_parameter(b, parameter);
   tk_unset(in->function, "res_attrs");
   tk_move_before(b, end);
-  for (int i = 0; i < results.count; i++)
-    import_result(in, tk_operand(end, i),
-                  results.count == 1 ? "result" : tk_format(b->arena, "result%d", i));
+  const MlirAttribute *names = name_results(in, results.count);
+  for (int i = 0; i < results.count; i++) import_result(in, tk_operand(end, i));
   mlirOperationSetOperands(end, 0, NULL);
-  update_type(in, -1);
+  update_type(in, names);
   return true;
 }

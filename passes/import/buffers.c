@@ -326,15 +326,19 @@ void tk_give_buffers_in(tk_buffers *s, MlirBlock block) {
   }
 }
 
+static bool is_checked_here(MlirValue value) {
+  return tk_is_tensor(value) || mlirTypeIsAInteger(tk_type(value)) ||
+         mlirTypeIsAFloat(tk_type(value));
+}
+
 static bool check_op(MlirOperation op) {
-  if (!needs_rule(op)) return true;
-  if (!rule_for(op)) {
+  if (needs_rule(op) && !rule_for(op)) {
     bool is_higher = tk_starts_with(tk_name(op), "tosa.");
     return tk_error(op, "cannot import %s%s", tk_name(op),
                     is_higher ? "; lower it to linalg first" : "");
   }
   for (int i = 0; i < tk_result_count(op); i++)
-    if (tk_is_tensor(tk_result(op, i)) &&
+    if (is_checked_here(tk_result(op, i)) &&
         !tk_check_imported_type(tk_loc(op), tk_type(tk_result(op, i))))
       return false;
   return true;

@@ -138,8 +138,11 @@ static bool find_elements(tk_arena *arena, global *g, MlirOperation use) {
   MlirAttribute value = tk_attribute(g->op, is_memref ? "initial_value" : "value");
   if (!tk_check_imported_type(tk_loc(use), type)) return false;
   MlirType buffer = tk_buffer_type(arena, type);
-  if (mlirTypeIsAVector(mlirShapedTypeGetElementType(buffer)) ||
-      !mlirShapedTypeHasStaticShape(buffer) ||
+  MlirType element = mlirShapedTypeGetElementType(buffer);
+  if ((g->is_state || is_memref) && !tk_same_type(tk_own_element(element), element))
+    return tk_error(
+        use, "cannot import @%s: this global must hold signless integers or real floats", name);
+  if (mlirTypeIsAVector(element) || !mlirShapedTypeHasStaticShape(buffer) ||
       (mlirTypeIsAMemRef(type) && !(is_memref && tk_is_packed(type))))
     return tk_error(
         use, "cannot import @%s: a global must be a scalar, or row-major scalars of a static shape",

@@ -11,10 +11,13 @@
 #define ELEMENTWISE "convert-elementwise-to-linalg"
 #define GENERALIZE "linalg-generalize-named-ops"
 #define EXPAND_INDICES "affine-expand-index-ops"
+#define EXPAND_COMPLEX "convert-complex-to-standard"
+#define LIFT_BRANCHES "lift-cf-to-scf"
 #define LOWER_AFFINE "lower-affine"
 // The last is never run. It loads the dialect of the ops that join tensors to memrefs.
-#define ALL_UPSTREAM \
-  ELEMENTWISE "," TIDY "," GENERALIZE "," EXPAND_INDICES "," LOWER_AFFINE ",one-shot-bufferize"
+#define ALL_UPSTREAM                                                                         \
+  ELEMENTWISE "," TIDY "," GENERALIZE "," EXPAND_INDICES "," LOWER_AFFINE "," EXPAND_COMPLEX \
+              "," LIFT_BRANCHES ",one-shot-bufferize"
 
 bool tk_has_tensors(MlirOperation op) {
   for (int i = 0; i < tk_operand_count(op); i++)
@@ -24,13 +27,17 @@ bool tk_has_tensors(MlirOperation op) {
   return false;
 }
 
+static bool is_jump(MlirOperation op) { return mlirOperationGetNumSuccessors(op) > 0; }
+static bool is_complex(MlirOperation op) { return tk_starts_with(tk_name(op), "complex."); }
+
 bool tk_needs_import(MlirOperation op) {
   static const char *const beginnings[] = {
       "linalg.",    "affine.",     "bufferization.",    "scf.parallel",
       "scf.forall", "memref.copy", "memref.get_global", "ml_program.global_"};
   for (int i = 0; i < TK_COUNT(beginnings); i++)
     if (tk_starts_with(tk_name(op), beginnings[i])) return true;
-  return tk_has_tensors(op);
+  return tk_has_tensors(op) || is_complex(op) ||
+         (is_jump(op) && tk_starts_with(tk_name(op), "cf."));
 }
 
 static bool check_imported(tk_import *in) {
@@ -51,17 +58,33 @@ static bool run_if_found(tk_run *run, MlirOperation box, bool (*test)(MlirOperat
   return !tk_find(box, test).ptr || tk_run_passes(run, box, passes);
 }
 
+// Upstream accepts this, and would turn it into an op that the source lacks.
+static bool check_dimension(MlirOperation op) {
+  int64_t d;
+  if (!tk_is(op, "tensor.dim") || !mlirTypeIsARankedTensor(tk_type(tk_operand(op, 0))) ||
+      !tk_is_constant(tk_operand(op, 1), &d) || (d >= 0 && d < tk_rank(tk_operand(op, 0))))
+    return true;
+  return tk_error(op, "this tensor has no dimension %lld", (long long)d);
+}
+
 // Leaves few kinds of op: linalg.generic for the named ones, and none of affine's.
 static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
   tk_ops ops = tk_collect(in->b->arena, in->function, NULL);
-  TK_EACH (op, ops)
+  TK_EACH (op, ops) {
+    if (!check_dimension(op)) return false;
     if (tk_is_label(tk_name(op))) tk_label_op(op, tk_name(op));
+  }
   if (!run_if_found(run, box, is_arithmetic_on_tensors, ELEMENTWISE) ||
       !tk_run_passes(run, box, TIDY "," GENERALIZE) ||
       !run_if_found(run, box, is_affine, EXPAND_INDICES))
     return false;
   tk_expand_affine_applies(in);  // upstream would spell a division in a way that hides it
-  return run_if_found(run, box, is_affine, LOWER_AFFINE);
+  tk_keep_complex_sums(in);
+  if (!run_if_found(run, box, is_affine, LOWER_AFFINE) ||
+      !run_if_found(run, box, is_complex, EXPAND_COMPLEX))
+    return false;
+  tk_convert_element_types(in);
+  return true;
 }
 
 // `box` is a module that holds the function alone, so that upstream's passes touch no other.
@@ -99,19 +122,35 @@ static bool import_function(tk_run *run, MlirOperation function) {
   return imported;
 }
 
+// In the function and in those that it calls, which can be inlined only as one block.
+static bool lift_branches(tk_run *run, MlirOperation function, tk_map *seen) {
+  tk_arena *arena = run->builder.arena;
+  if (!function.ptr || tk_map_get(seen, function.ptr)) return true;
+  tk_map_put(arena, seen, function.ptr, function.ptr);
+  if (!run_if_found(run, function, is_jump, LIFT_BRANCHES)) return false;
+  tk_ops calls = tk_collect(arena, function, "func.call");
+  TK_EACH (call, calls)
+    if (!lift_branches(run, tk_lookup(tk_parent(function), tk_string_of(call, "callee")), seen))
+      return false;
+  return true;
+}
+
 static bool import_each(tk_run *run, MlirOperation module, bool (*is_chosen)(MlirOperation)) {
-  bool has_work = false;
+  tk_map chosen = {0}, lifted = {0};
   TK_EACH_OP (op, tk_body(module)) {
     if (!is_chosen(op) || tk_is_host_function(op) ||
         !tk_reaches(run->builder.arena, op, tk_needs_import))
       continue;
     tk_claim(op);
-    has_work = true;
+    tk_map_put(run->builder.arena, &chosen, op.ptr, op.ptr);
+    if (tk_reaches(run->builder.arena, op, is_jump) && !lift_branches(run, op, &lifted))
+      return false;
   }
-  if (!has_work) return true;
+  if (!chosen.count) return true;
   if (!tk_run_passes(run, module, "tk-inline-calls")) return false;
   TK_EACH_OP (op, tk_body(module))
-    if (tk_is_exported(op) && !tk_is_host_function(op) && tk_find(op, tk_needs_import).ptr &&
+    if (tk_is_exported(op) && !tk_is_host_function(op) &&
+        (tk_map_get(&chosen, op.ptr) || tk_find(op, tk_needs_import).ptr) &&
         !import_function(run, op))
       return false;
   return true;

@@ -3,25 +3,24 @@
 
 #include <mlir-c/AffineMap.h>
 
-MlirValue tensor_dim(tk_builder *b, MlirValue tensor, int dimension) {
+static MlirValue tensor_dim(tk_builder *b, MlirValue tensor, int dimension) {
   int64_t extent = tk_static_extent(tensor, dimension);
   if (extent != TK_DYNAMIC) return arith_index(b, extent);
   return TK_VALUE(b, b->index_type, "tensor.dim", TK_VALUES(tensor, arith_index(b, dimension)));
 }
 
-tk_values tensor_dims(tk_builder *b, MlirValue tensor) {
+static tk_values tensor_dims(tk_builder *b, MlirValue tensor) {
   tk_values extents = {0};
   for (int d = 0; d < tk_rank(tensor); d++) TK_PUSH(b->arena, extents, tensor_dim(b, tensor, d));
   return extents;
 }
 
-static MlirValue tensor_extract(tk_builder *b, MlirValue tensor, tk_values indices) {
+MlirValue tensor_extract(tk_builder *b, MlirValue tensor, tk_values indices) {
   return TK_VALUE(b, tk_element_type(tensor), "tensor.extract",
                   tk_join(b, TK_VALUES(tensor), indices));
 }
 
-// Moves the cursor into the new op, whose body's arguments are the indices of an element.
-static MlirOperation tensor_generate(tk_builder *b, MlirType type, tk_values extents) {
+MlirOperation tensor_generate(tk_builder *b, MlirType type, tk_values extents) {
   tk_values dynamic = {0};
   TK_EACH (extent, extents)
     if (mlirShapedTypeIsDynamicDim(type, extent_at)) TK_PUSH(b->arena, dynamic, extent);

@@ -50,6 +50,14 @@ bool tk_import_globals(tk_import *in);
 bool tk_import_constants(tk_import *in);
 void tk_drop_unused_constants(tk_import *in);
 
+// --- element_types.c -----------------------------------------------------------------------------
+
+// The type that tk has for a scalar of the source's.
+MlirType tk_own_element(MlirType type);
+// Upstream's expansion of complex arithmetic comes between these two.
+void tk_keep_complex_sums(tk_import *in);
+void tk_convert_element_types(tk_import *in);
+
 // --- buffers.c -----------------------------------------------------------------------------------
 
 // Rewrites all that works on tensors to work on buffers.
@@ -57,8 +65,9 @@ bool tk_give_buffers(tk_import *in);
 
 // --- generators.c --------------------------------------------------------------------------------
 
-MlirValue tensor_dim(tk_builder *b, MlirValue tensor, int dimension);
-tk_values tensor_dims(tk_builder *b, MlirValue tensor);
+MlirValue tensor_extract(tk_builder *b, MlirValue tensor, tk_values indices);
+// Moves the cursor into the new op, whose body's arguments are the indices of an element.
+MlirOperation tensor_generate(tk_builder *b, MlirType type, tk_values extents);
 void tk_rewrite_as_generators(tk_import *in);
 
 // --- affine.c ------------------------------------------------------------------------------------

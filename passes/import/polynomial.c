@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_TERMS = 32, MOST_FACTORS = 16, LONGEST_FACTOR = 1024, MOST_CASES = 64 };
+enum { MOST_TERMS = 32, MOST_FACTORS = 16, LONGEST_FACTOR = 4096, MOST_CASES = 64 };
 
 // Higher degrees come first.
 static int compare(tk_monomial x, tk_monomial y) {

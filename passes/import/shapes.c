@@ -8,6 +8,8 @@
 
 #include <ctype.h>
 
+enum { LONGEST_TOLD = 100 };  // characters of extents in a message
+
 typedef struct {
   tk_builder *b;
   tk_sizes sizes;
@@ -197,14 +199,15 @@ static void assert_equal(tk_import *in, tk_sizes *s, tk_equation e) {
   const char *left = text_of(s, e.left), *right = text_of(s, e.right),
              *what = describe(b->arena, e);
   MlirOperation x = tk_definer(e.left), y = tk_definer(e.right);
-  if (is_spellable(b->arena, left) && is_spellable(b->arena, right))
+  bool is_known = is_spellable(b->arena, left) && is_spellable(b->arena, right);
+  if (is_known)
     tk_move_before(b, tk_last(in->function));
   else
     tk_move_after_value(b,
                         !y.ptr || (x.ptr && mlirOperationIsBeforeInBlock(y, x)) ? e.left : e.right);
   b->loc = e.at;
   cf_assert(b, arith_cmpi(b, TK_EQ, e.left, e.right),
-            is_spellable(b->arena, left) && is_spellable(b->arena, right)
+            is_known && strlen(left) + strlen(right) <= LONGEST_TOLD
                 ? tk_format(b->arena, "%s needs %s to equal %s", what, left, right)
                 : tk_format(b->arena, "the extents of %s do not match", what));
 }
@@ -307,9 +310,12 @@ void tk_infer_shapes(tk_import *in) {
   for (bool changed = true; changed;) {
     changed = false;
     TK_EACH (equation, in->equations) changed |= solve(&v, equation);
-    if (changed) continue;
-    TK_EACH (e, in->equations)
-      changed |= settle(&v, e, e.left, e.right, &limits) || settle(&v, e, e.right, e.left, &limits);
+    // Assertions go first, so that a refusal has their words.
+    for (int has_words = 1; has_words >= 0 && !changed; has_words--)
+      TK_EACH (e, in->equations)
+        if ((e.words != NULL) == has_words)
+          changed |=
+              settle(&v, e, e.left, e.right, &limits) || settle(&v, e, e.right, e.left, &limits);
   }
   TK_EACH (equation, in->equations) assert_equal(in, &v.sizes, equation);
   tk_ops selects = tk_collect(b->arena, in->function, "arith.select"), integers = {0};

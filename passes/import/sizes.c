@@ -10,14 +10,19 @@ enum { FINEST = 1 << 20 };
 
 // The parameter's own name if tk.shape can spell it; as for an extent that has no name, else
 // "arg0".
-static const char *name_of_parameter(tk_arena *arena, MlirOperation function, int parameter) {
-  const char *name = tk_parameter_name(function, parameter);
+static const char *name_of_parameter(tk_sizes *s, int parameter) {
+  MlirBlock body = tk_body(s->function);
+  const char *name = tk_parameter_name(s->function, parameter);
   tk_shape shape;
-  bool is_word = !tk_parse_shape(arena, name, &shape) && shape.count == 1 &&
+  bool is_word = !tk_parse_shape(s->arena, name, &shape) && shape.count == 1 &&
                  tk_lone_size(TK_AT(shape, 0)) && tk_equal(tk_lone_size(TK_AT(shape, 0)), name);
-  for (int other = 0; other < parameter && is_word; other++)
-    is_word = !tk_equal(tk_parameter_name(function, other), name);
-  return is_word ? name : tk_format(arena, "arg%d", parameter);
+  if (is_word && !s->first_named.count)
+    for (int p = tk_argument_count(body) - 1; p >= 0; p--)  // names are interned
+      tk_map_put(s->arena, &s->first_named, tk_parameter_name(s->function, p),
+                 tk_argument(body, p).ptr);
+  return is_word && tk_map_get(&s->first_named, name) == tk_argument(body, parameter).ptr
+             ? name
+             : tk_format(s->arena, "arg%d", parameter);
 }
 
 tk_size *tk_size_at(tk_sizes *s, MlirValue value, int dimension) {
@@ -25,7 +30,7 @@ tk_size *tk_size_at(tk_sizes *s, MlirValue value, int dimension) {
   tk_size *sizes = tk_map_get(&s->sizes, value.ptr);
   if (sizes) return &sizes[dimension + 1];
   int parameter = (int)mlirBlockArgumentGetArgNumber(value);
-  const char *name = name_of_parameter(s->arena, s->function, parameter);
+  const char *name = name_of_parameter(s, parameter);
   tk_shape shape = tk_parameter_shape(s->arena, s->function, parameter);
   sizes = TK_NEW(s->arena, tk_size, shape.count + 1);
   sizes[0] = (tk_size){parameter, -1, name};
@@ -273,7 +278,10 @@ static bool value_of_comparison(tk_sizes *s, MlirOperation op, tk_polynomial *va
   int64_t predicate = tk_integer_of(op, "predicate");
   bool is_unsigned = predicate >= TK_ULT;
   *value = compare(s, is_unsigned ? predicate - (TK_ULT - TK_SLT) : predicate, x, y);
-  if (is_unsigned) return is_natural(s, x) && is_natural(s, y);
+  if (is_unsigned) {  // a negative number is then greater than any other
+    tk_polynomial turn = minus(s, is_less(s, y, number(s, 0)), is_less(s, x, number(s, 0)));
+    *value = tk_polynomial_add(s->arena, *value, predicate <= TK_ULE ? 1 : -1, turn);
+  }
   return predicate <= TK_NE || tk_bit_width(tk_type(tk_operand(op, 0))) > 1;
 }
 

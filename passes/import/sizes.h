@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
   tk_arena *arena;
   MlirOperation function;
-  tk_map sizes;    // of each parameter that has been asked about
+  tk_map first_named;  // the first parameter with each name
+  tk_map sizes;        // of each parameter that has been asked about
   tk_map settled;  // the operand that a minimum or maximum is in every call, by its interned text
   tk_map known;    // to be emptied when a size changes, or `settled` does
 } tk_sizes;

@@ -101,10 +101,13 @@ static void sort_rows(tk_buffers *buffers, sorting s, tk_values extents) {
 bool tk_import_sort(tk_buffers *buffers, MlirOperation op) {
   tk_builder *b = buffers->b;
   sorting s = {b, op, .compared = tk_result_count(op), tk_dimension_of(op, tk_result(op, 0))};
-  bool fits = tk_takes_tensors(op, 0, 0, s.compared) && s.along >= 0;
+  // What is sorted stands in `ins`, or in older versions in `outs`.
+  int inputs = tk_foreign_input_count(op) ? s.compared : 0;
+  bool fits = tk_takes_tensors(op, inputs, inputs, s.compared) && s.along >= 0;
   tk_types arguments = {0};
   for (int i = 0; i < 2 * s.compared; i++) {
-    fits &= tk_rank(tk_result(op, i / 2)) == tk_rank(tk_result(op, 0));
+    fits = fits && tk_rank(tk_result(op, i / 2)) == tk_rank(tk_result(op, 0)) &&
+           tk_same_type(tk_type(tk_operand(op, i / 2)), tk_type(tk_result(op, i / 2)));
     TK_PUSH(b->arena, arguments, tk_element_type(tk_result(op, i / 2)));
   }
   if (!fits || !tk_has_region(op, arguments, b->bool_type)) return tk_refuse_form(op);

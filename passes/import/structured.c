@@ -10,7 +10,7 @@
 
 bool tk_is_label(const char *name) {
   return tk_starts_with(name, "linalg.") || tk_starts_with(name, "tensor.") ||
-         tk_is_foreign_name(name);
+         tk_equal(name, "memref.copy") || tk_is_foreign_name(name);
 }
 
 void tk_label_op(MlirOperation op, const char *name) {
@@ -18,15 +18,15 @@ void tk_label_op(MlirOperation op, const char *name) {
   mlirOperationSetLocation(op, mlirLocationNameGet(context, tk_ref(name), tk_loc(op)));
 }
 
-// What the op was in the source, in full.
+// What the op was in the source, in full; or NULL.
 static const char *label_of(MlirOperation op) {
-  if (!mlirLocationIsAName(tk_loc(op))) return tk_name(op);
+  if (!mlirLocationIsAName(tk_loc(op))) return NULL;
   const char *label = mlirIdentifierStr(mlirLocationNameGetName(tk_loc(op))).data;
-  return tk_is_label(label) ? label : tk_name(op);
+  return tk_is_label(label) ? label : NULL;
 }
 
 const char *tk_stage_name_for(MlirOperation op) {
-  return mlirLocationIsAName(tk_loc(op)) ? strchr(label_of(op), '.') + 1 : "generic";
+  return label_of(op) ? strchr(label_of(op), '.') + 1 : "generic";
 }
 
 MlirOperation tk_begin_stage(tk_import *in, const char *name, tk_values outputs,
@@ -62,7 +62,8 @@ void tk_name_stages(tk_builder *b, MlirOperation function) {
 
 void tk_require_equal(tk_import *in, MlirOperation op, MlirValue left, MlirValue right) {
   if (tk_is_top_level(op) && !tk_same(left, right))
-    TK_PUSH(in->b->arena, in->equations, (tk_equation){left, right, tk_loc(op), label_of(op)});
+    TK_PUSH(in->b->arena, in->equations,
+            (tk_equation){left, right, tk_loc(op), label_of(op) ? label_of(op) : "op"});
 }
 
 static void require_same_shape(tk_import *in, MlirOperation op, MlirValue x, MlirValue y) {

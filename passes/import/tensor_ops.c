@@ -75,6 +75,17 @@ static bool import_generate(tk_buffers *s, MlirOperation op) {
   return give(s, op, held);
 }
 
+static bool import_bitcast(tk_buffers *s, MlirOperation op) {
+  tk_builder *b = s->b;
+  tk_held source = tk_held_of(s, tk_operand(op, 0));
+  tk_held held = tk_new_buffer(b, tk_type(tk_result(op, 0)), tk_held_extents(b, source));
+  MlirOperation stage = begin_stage(s, op, held);
+  MlirValue bits = memref_load(b, source.memref, tk_arguments(b->arena, tk_body(stage), 0));
+  tk_end_stage(b, stage,
+               TK_VALUES(tk_convert(b, "arith.bitcast", bits, tk_element_type(held.memref))));
+  return give(s, op, held);
+}
+
 static void store_elements(tk_builder *b, tk_values elements, MlirValue memref) {
   TK_EACH (element, elements) {
     tk_values indices = {0};
@@ -114,10 +125,8 @@ static bool import_dim(tk_buffers *s, MlirOperation op) {
   tk_builder *b = s->b;
   tk_held held = tk_held_of(s, tk_operand(op, 0));
   int64_t wanted;
-  if (tk_is_constant(tk_operand(op, 1), &wanted))
-    return wanted >= 0 && wanted < held.extents.count
-               ? give_scalar(op, tk_held_extent(b, held, (int)wanted))
-               : tk_error(op, "this tensor has no dimension %lld", (long long)wanted);
+  if (tk_is_constant(tk_operand(op, 1), &wanted) && wanted >= 0 && wanted < held.extents.count)
+    return give_scalar(op, tk_held_extent(b, held, (int)wanted));
   MlirValue chosen = arith_index(b, 0);
   for (int d = 0; d < held.extents.count; d++) {
     MlirValue extent = tk_held_extent(b, held, d);
@@ -359,6 +368,7 @@ tk_buffer_rule *tk_tensor_rule(const char *name) {
       {"tensor.splat", import_splat},
       {"tensor.generate", import_generate},
       {"tensor.from_elements", import_elements},
+      {"tensor.bitcast", import_bitcast},
       {"tensor.dim", import_dim},
       {"tensor.extract", import_extract},
       {"tensor.insert", import_insert},

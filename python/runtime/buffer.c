@@ -4,6 +4,8 @@
 // `format` is as in the struct module. Both of tk's architectures are little-endian.
 static bool find_type_code(const char *format, uint8_t *code) {
   if (*format == '@' || *format == '=' || *format == '<') format++;
+  *code = kDLComplex;
+  if (strcmp(format, "Zf") == 0 || strcmp(format, "Zd") == 0) return true;
   if (!format[0] || format[1]) return false;
   switch (*format) {
   case 'e':

@@ -66,8 +66,11 @@ TK_FAILS static tk_status wrong_type(DLDataType expected, DLDataType got) {
 
 static tk_status check_tensor(const tk_parameter *parameter, const DLTensor *tensor) {
   DLDataType type = parameter->type;
-  bool lanes_trail = tensor->dtype.lanes != type.lanes;
-  if (!tk_same_scalar(tensor->dtype, type) || (lanes_trail && tensor->dtype.lanes != 1))
+  DLDataType given = tensor->dtype;
+  if (given.code == kDLComplex && given.lanes == 1)  // a pair of floats
+    given = (DLDataType){kDLFloat, given.bits / 2, 2};
+  bool lanes_trail = given.lanes != type.lanes;
+  if (!tk_same_scalar(given, type) || (lanes_trail && given.lanes != 1))
     return wrong_type(type, tensor->dtype);
   int32_t rank = parameter->rank + lanes_trail;
   if (tensor->ndim != rank)
@@ -194,7 +197,8 @@ static tk_status check_memory_of(tk_arguments *checked, const DLTensor *tensor, 
     return TK_OK;
   }
   tk_status status = tk_check_view(parameter, tensor, driver, view);
-  if (tk_misalignment(parameter, tk_buffer_position(driver, &view->buffer))) checked->has_misaligned = true;
+  if (tk_misalignment(parameter, tk_buffer_position(driver, &view->buffer)))
+    checked->has_misaligned = true;
   if (!status && parameter->access & TK_ACCESS_WRITE) status = tk_check_writable(tensor);
   if (status || !driver->check_buffer || view->buffer.high == 0) return status;
   return driver->check_buffer(device, &view->buffer);
@@ -202,7 +206,8 @@ static tk_status check_memory_of(tk_arguments *checked, const DLTensor *tensor, 
 
 static tk_status check_memory(tk_arguments *checked, const tk_arg *args) {
   const tk_function *function = checked->function;
-  size_t first = checked->device_giver = function->first_tensor, count = function->signature.parameter_count;
+  size_t first = checked->device_giver = function->first_tensor,
+         count = function->signature.parameter_count;
   DLDevice id = function->module->default_device;
   if (first < count) id = tk_device_of(args[first].as.tensor);
   tk_status status = tk_device_find(id, &checked->device);
@@ -223,7 +228,8 @@ tk_status tk_check_one(tk_arguments *checked, const tk_arg *arg, size_t index) {
   for (int32_t d = 0; d < parameter->rank; d++) {
     int64_t extent = parameter->dimensions[d].extent;
     if (extent != TK_EXTENT_DYNAMIC && extent != tensor->shape[d])
-      return tk_invalid("expected extent %d to be %" PRId64 ", but got %" PRId64, d, extent, tensor->shape[d]);
+      return tk_invalid("expected extent %d to be %" PRId64 ", but got %" PRId64, d, extent,
+                        tensor->shape[d]);
   }
   if (!checked->device) {
     checked->device_giver = index;

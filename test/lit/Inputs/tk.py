@@ -143,7 +143,9 @@ def int64s(values):
 
 
 def data_type(dtype):
-    return DataType({"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}[dtype.kind], 8 * dtype.itemsize, 1)
+    return DataType(
+        {"i": 0, "u": 1, "f": 2, "V": 4, "c": 5, "b": 6}[dtype.kind], 8 * dtype.itemsize, 1
+    )
 
 
 def host_tensor(array):
@@ -222,7 +224,7 @@ class Staged:
         copy(self.memory, self.storage)
         runtime.tk_tensor_destroy(self.storage)
         self.array[...] = self.view
-        bits = f"u{self.array.itemsize}"
+        bits = f"V{self.array.itemsize}"
         self.view.view(bits)[...] = np.full(self.array.itemsize, GUARD_BYTE, np.uint8).view(bits)[0]
         assert (self.memory.view(np.uint8) == GUARD_BYTE).all(), "wrote outside a tensor"
 

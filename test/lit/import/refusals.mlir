@@ -14,16 +14,91 @@ func.func @f(%x: tensor<2x3x3x5xf32>, %e: tensor<4x4x5x2xf32>) -> tensor<4x4x5x2
 }
 
 // -----
-// expected-error @+1 {{cannot import tensor<*xf32>; tk takes ranked tensors of signless integers and floats}}
+// expected-error @+1 {{cannot import tensor<*xf32>; tk takes ranked tensors of integers of 1 and 8 to 64 bits, f16, bf16, f32, f64 and complex numbers}}
 func.func @f(%x: tensor<*xf32>) -> index {
   %rank = tensor.rank %x : tensor<*xf32>
   return %rank : index
 }
 
 // -----
-// expected-error @+1 {{cannot import tensor<4xcomplex<f32>>; tk takes}}
-func.func @f(%x: tensor<4xcomplex<f32>>) -> tensor<4xcomplex<f32>> {
-  return %x : tensor<4xcomplex<f32>>
+// expected-error @+1 {{cannot import tensor<4xi4>; tk takes}}
+func.func @f(%x: tensor<4xi4>) -> tensor<4xi4> {
+  return %x : tensor<4xi4>
+}
+
+// -----
+// expected-error @+1 {{pass this complex number in a tensor of rank 0}}
+func.func @f(%z: complex<f32>) -> f32 {
+  %x = complex.re %z : complex<f32>
+  return %x : f32
+}
+
+// -----
+// expected-error @+1 {{a tensor may have at most 16 dimensions}}
+func.func @f(%x: tensor<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1xf32>) -> f32 {
+  %zero = arith.constant 0.0 : f32
+  %y = arith.addf %x, %x : tensor<1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1x1xf32>
+  return %zero : f32
+}
+
+// -----
+func.func @f(%x: tensor<4xf32>, %start: tensor<f32>) -> tensor<4xf32> {
+  // expected-error @+1 {{cannot import this tm_tensor.scan: its operands, attributes and region do not agree}}
+  %y:2 = tm_tensor.scan dimension(1) inclusive(true) ins(%x : tensor<4xf32>) outs(%x, %start : tensor<4xf32>, tensor<f32>) {
+  ^bb0(%p: f32, %q: f32):
+    tm_tensor.yield %p : f32
+  } -> tensor<4xf32>, tensor<f32>
+  return %y#0 : tensor<4xf32>
+}
+
+// -----
+func.func @f(%x: tensor<4xf32>) -> tensor<5xf32> {
+  // expected-error @+1 {{tm_tensor.attention must give a ranked tensor like each of its outs}}
+  %y = tm_tensor.attention ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<5xf32>
+  return %y : tensor<5xf32>
+}
+
+// -----
+func.func @f(%x: memref<4xf32>) {
+  // expected-error @+1 {{expected the results' types; tk takes this op on tensors alone}}
+  tm_tensor.attention ins(%x : memref<4xf32>) outs(%x : memref<4xf32>)
+  return
+}
+
+// -----
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected one type for each value}}
+  %y = tm_tensor.attention ins(%x, %x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+func.func @f(%x: tensor<4xf32>) {
+  // expected-error @+1 {{expected 'outs'}}
+  %y = tm_tensor.attention ins(%x : tensor<4xf32>) -> tensor<4xf32>
+  return
+}
+
+// -----
+func.func @f(%x: tensor<?xf32>, %lengths: tensor<2xindex>, %c: i1) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  // expected-error @+1 {{the extents of the tensors that this scf.if gives must be known before it}}
+  %y = scf.if %c -> tensor<?xf32> {
+    %n = tensor.extract %lengths[%c0] : tensor<2xindex>
+    %part = tensor.extract_slice %x[0] [%n] [1] : tensor<?xf32> to tensor<?xf32>
+    scf.yield %part : tensor<?xf32>
+  } else {
+    scf.yield %x : tensor<?xf32>
+  }
+  return %y : tensor<?xf32>
+}
+
+// -----
+func.func @f(%x: tensor<?xf32>) -> index {
+  %c1 = arith.constant 1 : index
+  // expected-error @+1 {{this tensor has no dimension 1}}
+  %n = tensor.dim %x, %c1 : tensor<?xf32>
+  return %n : index
 }
 
 // -----
@@ -102,3 +177,11 @@ func.func @f(%W: memref<2xf32> {tk.constant = dense<[1.0, 2.0]> : tensor<2xf32>}
 // -----
 // expected-error @+1 {{tk.constant must be dense elements}}
 func.func @f(%W: memref<2xf32> {tk.constant = 1.0}) { return }
+
+// -----
+ml_program.global private mutable @state(dense<0> : tensor<4xui8>) : tensor<4xui8>
+func.func @f(%x: tensor<4xui8>) {
+  // expected-error @+1 {{cannot import @state: this global must hold signless integers or real floats}}
+  ml_program.global_store @state = %x : tensor<4xui8>
+  return
+}

@@ -45,10 +45,9 @@ same(call("argmax", x)[0], x.argmax(axis=1).astype(np.int32))
 # An extent that is dynamic is broadcast if it turns out to be 1.
 for left, right in [((4, 5), (4, 5)), ((1, 5), (4, 1)), ((4, 1), (1, 1))]:
     a, b = numbers(*left), numbers(*right)
-    rows, columns = (a + b).shape
     same(call("add", a, b)[0], a + b)
 save(a=numbers(4, 5), b=numbers(3, 5))
-refused("tk-run net.tkm --function add a.npy b.npy _ --size result.0=4,result.1=5", "do not match")
+refused("tk-run net.tkm --function add a.npy b.npy _", "do not match")
 
 x, ids = numbers(1, 6, 4), np.array([[5, 0, 5]], np.int32)
 moved = np.pad(np.tile(x[:, ids[0], ::-1][0, 1:].T, (1, 2)), [(1, 0), (0, 2)], constant_values=7)

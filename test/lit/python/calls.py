@@ -118,7 +118,7 @@ for arguments, words in [
     ((a, None, c), "argument 1 (B): expected an array, but got NoneType"),
     ((a, 1.0, c), "argument 1 (B): expected an array, but got float"),
     ((a, a.astype(">f4"), c), "in this machine's byte order, but got elements of format '>f'"),
-    ((a, a.astype(complex), c), "elements of format 'Zd'"),
+    ((a, a.astype(complex), c), "expected elements of f32, but got complex128"),
     ((a, a.astype(object), c), "elements of format 'O'"),
     ((a, np.zeros(4, "M8[s]"), c), "argument 1 (B): cannot include dtype 'M'"),
     ((a, a, np.zeros(4, "f4,i1")["f0"]), "expected stride 0 to be whole elements, but got 5 bytes"),

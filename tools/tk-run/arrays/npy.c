@@ -28,7 +28,7 @@ enum { TYPE_COUNT = sizeof types / sizeof *types };
 typedef struct {
   const char *start, *at, *end;  // a NUL follows the end
   array *array;
-  bool big_endian, fortran_order;
+  bool big_endian, fortran_order, is_complex;
 } header_parser;
 
 static void skip_space(header_parser *p) {
@@ -67,6 +67,8 @@ static tk_status parse_type(header_parser *p) {
   TRY(parse_string(p, text));
   const char *name = text[0] && strchr("<>|=", text[0]) ? text + 1 : text;
   p->big_endian = text[0] == '>';
+  p->is_complex = strcmp(name, "c8") == 0 || strcmp(name, "c16") == 0;
+  if (p->is_complex) name = name[1] == '8' ? "f4" : "f8";
   for (int i = 0; i < TYPE_COUNT; i++) {
     if (strcmp(name, types[i].name) != 0) continue;
     p->array->type = (DLDataType){types[i].code, types[i].bits, 1};
@@ -206,9 +208,11 @@ static void normalize_bools(array *a) {
   for (size_t i = 0; i < a->count; i++) array_set_bits(a, i, array_bits(a, i) != 0);
 }
 
-static tk_status make_row_major(array *a) {
-  int64_t strides[ARRAY_MAX_RANK] = {1};
+// The two parts of a complex number are its last dimension, and lie together in either order.
+static tk_status make_row_major(array *a, bool is_complex) {
+  int64_t strides[ARRAY_MAX_RANK] = {is_complex ? 2 : 1};
   for (int d = 1; d < a->rank; d++) strides[d] = strides[d - 1] * a->shape[d - 1];
+  if (is_complex) strides[a->rank - 1] = 1;
   array rows;
   TRY(array_allocate_like(&rows, a));
   array_gather(&rows, a->data, strides);
@@ -220,10 +224,13 @@ static tk_status make_row_major(array *a) {
 tk_status npy_read(FILE *file, array *a) {
   header_parser header = {.array = a};
   TRY(read_header(file, &header));
+  if (header.is_complex && a->rank == ARRAY_MAX_RANK)
+    return REFUSE("a complex array may have at most %d dimensions", ARRAY_MAX_RANK - 1);
+  if (header.is_complex) a->shape[a->rank++] = 2;
   TRY(read_data(file, a));
   if (header.big_endian) swap_bytes(a);
   if (a->type.code == TK_DL_BOOL) normalize_bools(a);
-  return header.fortran_order ? make_row_major(a) : TK_OK;
+  return header.fortran_order ? make_row_major(a, header.is_complex) : TK_OK;
 }
 
 // --- Writing -------------------------------------------------------------------------------------
