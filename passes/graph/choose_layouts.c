@@ -19,7 +19,7 @@ static tk_values with_last(tk_builder *b, tk_values values, int moved) {
 static bool is_only_loaded(tk_graph *g, const tk_node *node, MlirValue temporary) {
   tk_ops users = tk_users(g->arena, temporary);
   TK_EACH (user, users)
-    if (user.ptr != node->op.ptr && !tk_is(user, "memref.load")) return false;
+    if (user.ptr != node->op.ptr && !tk_is(user, "memref.load") && !tk_is(user, "tk.dim")) return false;
   return true;
 }
 
@@ -47,6 +47,7 @@ static MlirValue move_axis_last(tk_builder *b, const tk_stage *stage, int axis) 
 static void redirect_loads(tk_builder *b, MlirValue old, MlirValue ordered, int axis) {
   tk_ops loads = tk_users(b->arena, old);
   TK_EACH (load, loads) {
+    if (tk_is(load, "tk.dim")) continue;
     tk_values indices = with_last(b, tk_operands(b->arena, load, 1), axis);
     tk_values operands = tk_join(b, TK_VALUES(ordered), indices);
     mlirOperationSetOperands(load, operands.count, operands.items);
