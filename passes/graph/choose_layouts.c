@@ -19,7 +19,8 @@ static tk_values with_last(tk_builder *b, tk_values values, int moved) {
 static bool is_only_loaded(tk_graph *g, const tk_node *node, MlirValue temporary) {
   tk_ops users = tk_users(g->arena, temporary);
   TK_EACH (user, users)
-    if (user.ptr != node->op.ptr && !tk_is(user, "memref.load") && !tk_is(user, "tk.dim")) return false;
+    if (user.ptr != node->op.ptr && !tk_is(user, "memref.load") && !tk_is(user, "tk.dim"))
+      return false;
   return true;
 }
 

@@ -198,6 +198,17 @@ static void consider(tk_graph *g, tk_node *node) {
   }
 }
 
+// An inlined range leaves an axis cast to i64 and back, which no analysis would see through.
+static void undo_index_casts(tk_builder *b, MlirOperation function) {
+  tk_ops casts = tk_collect(b->arena, function, "arith.index_cast");
+  TK_EACH (back, casts) {
+    MlirOperation there = tk_definer(tk_operand(back, 0));
+    if (tk_is_index(tk_result(back, 0)) && tk_is(there, "arith.index_cast") &&
+        tk_bit_width(tk_type(tk_result(there, 0))) == 64)
+      tk_replace(b, back, TK_VALUES(tk_operand(there, 0)));
+  }
+}
+
 // From the last stage back, so that each body is copied once, into its final reader.
 static bool inline_stages(tk_run *run, MlirOperation function) {
   tk_graphs graphs = tk_graphs_of(run, function);
@@ -205,8 +216,9 @@ static bool inline_stages(tk_run *run, MlirOperation function) {
   TK_EACH (g, graphs)
     for (int i = g->nodes.count - 1; i >= 0; i--)
       if (TK_AT(g->nodes, i)->is_stage) consider(g, TK_AT(g->nodes, i));
+  undo_index_casts(&run->builder, function);
   tk_erase_unused_values(&run->builder, function);
-  return tk_run_passes(run, function, "canonicalize,cse");
+  return tk_run_passes(run, function, "cse");
 }
 
 const tk_pass tk_inline_stages_pass = {
