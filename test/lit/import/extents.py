@@ -1,0 +1,46 @@
+# RUN: %python %s %t
+"""tk.shape's minima, maxima and divisors, and the results that tk-run allocates from them."""
+
+import numpy as np
+from harness import refused, result, run, save, write
+
+
+def function(shape):
+    parameters = [("A", "M"), ("B", "min"), ("C", shape)]
+    listed = ", ".join(f'%{name}: memref<?xf32> {{tk.shape = "{s}"}}' for name, s in parameters)
+    write("f.mlir", f"func.func @f({listed}) {{ return }}")
+
+
+save(a=np.ones(7, np.float32), b=np.ones(3, np.float32))
+for shape, extent in [("min(M, min) + max (M - 9, 1)", 4), ("M/(min) + M%(min+1) + M/(min-3)", 5)]:
+    function(shape)
+    assert result("tk-run f.mlir a.npy b.npy _", 2).shape == (extent,)
+for shape, words in [("min(M)", "expected ',' at ')'"), ("max(M, 1", "expected ')' at the end")]:
+    function(shape)
+    refused("tk-opt f.mlir", words)
+
+# Equal extents become one, however they are computed, and a broadcast between them is no test.
+write(
+    "broadcast.mlir",
+    """func.func @f(%x: tensor<?x?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %m = tensor.dim %x, %c0 : tensor<?x?xf32>
+  %n = tensor.dim %x, %c1 : tensor<?x?xf32>
+  %all = arith.muli %m, %n : index
+  %inferred = arith.divsi %all, %n : index
+  %negative = arith.cmpi slt, %inferred, %c0 : index
+  %rows = arith.select %negative, %c1, %inferred : index
+  %y = tensor.generate %rows {
+  ^bb0(%i: index):
+    %one = arith.cmpi eq, %m, %c1 : index
+    %row = arith.select %one, %c0, %i : index
+    %first = tensor.extract %x[%row, %c0] : tensor<?x?xf32>
+    tensor.yield %first : f32
+  } : tensor<?xf32>
+  return %y : tensor<?xf32>
+}""",
+)
+imported = run("tk-opt broadcast.mlir --tk-from-linalg")
+assert imported.count('tk.shape = "arg0.0"') == 1, imported
+assert "select" not in imported and "div" not in imported, imported
