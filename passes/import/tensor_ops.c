@@ -255,10 +255,25 @@ static tk_held row_major(tk_buffers *s, MlirValue tensor) {
   return tk_is_packed(tk_type(held.memref)) ? held : tk_copy_of(s->b, held);
 }
 
+// The type of a view of `source` that has the shape of `like`. Null strides are the source's own.
+static MlirType view_type(tk_builder *b, MlirValue source, MlirType like, const int64_t *strides) {
+  MlirType packed = tk_buffer_type(b->arena, like);
+  if (tk_is_packed(tk_type(source))) return packed;
+  tk_integers own, shape = {0};
+  int64_t offset;
+  tk_strides_of(b->arena, tk_type(source), &own, &offset);
+  for (int d = 0; d < mlirShapedTypeGetRank(like); d++)
+    TK_PUSH(b->arena, shape, mlirShapedTypeGetDimSize(like, d));
+  return mlirMemRefTypeGet(
+      tk_element_type(source), shape.count, shape.items,
+      mlirStridedLayoutAttrGet(b->context, offset, shape.count, strides ? strides : own.items),
+      (MlirAttribute){0});
+}
+
 static bool import_cast(tk_buffers *s, MlirOperation op) {
   tk_builder *b = s->b;
-  tk_held source = row_major(s, tk_operand(op, 0));
-  MlirType type = tk_buffer_type(b->arena, tk_type(tk_result(op, 0)));
+  tk_held source = tk_held_of(s, tk_operand(op, 0));
+  MlirType type = view_type(b, source.memref, tk_type(tk_result(op, 0)), NULL);
   MlirValue view = TK_VALUE(b, type, "memref.cast", TK_VALUES(source.memref));
   return give(s, op, tk_view_of(b, source, view, tk_held_extents(b, source)));
 }
@@ -296,20 +311,57 @@ static tk_held expand(tk_builder *b, tk_held source, MlirType type, MlirAttribut
   return tk_view_of(b, source, view, extents);
 }
 
+// False unless the types show that each group of dimensions has one stride.
+static bool find_collapsed_strides(tk_arena *arena, MlirOperation op, MlirValue source,
+                                   int64_t *strides) {
+  tk_integers own;
+  int64_t offset, expected = 0;
+  tk_strides_of(arena, tk_type(source), &own, &offset);
+  for (int d = own.count - 1; d >= 0; d--) {
+    int group = tk_reshape_group(op, d);
+    if (group < 0) continue;
+    bool is_last = d == own.count - 1 || tk_reshape_group(op, d + 1) != group;
+    int64_t extent = tk_static_extent(source, d), stride = TK_AT(own, d);
+    if (is_last) expected = 0;  // until an extent that is not 1
+    if (!is_last && (stride == TK_DYNAMIC || expected == TK_DYNAMIC)) return false;
+    if (expected == 0) strides[group] = stride;
+    if (extent == 1) continue;
+    if (expected == 0 ? !is_last && extent == TK_DYNAMIC : stride != expected) return false;
+    expected = times(stride, extent);
+  }
+  return true;
+}
+
 static bool import_collapse(tk_buffers *s, MlirOperation op) {
-  MlirType type = tk_buffer_type(s->b->arena, tk_type(tk_result(op, 0)));
-  return give(
-      s, op,
-      collapse(s->b, row_major(s, tk_operand(op, 0)), type, tk_attribute(op, "reassociation")));
+  tk_builder *b = s->b;
+  tk_held source = tk_held_of(s, tk_operand(op, 0));
+  int64_t *strides = TK_NEW(b->arena, int64_t, tk_rank(tk_result(op, 0)));
+  if (has_no_elements(source.memref) ||
+      !find_collapsed_strides(b->arena, op, source.memref, strides))
+    source = row_major(s, tk_operand(op, 0));
+  MlirType type = view_type(b, source.memref, tk_type(tk_result(op, 0)), strides);
+  return give(s, op, collapse(b, source, type, tk_attribute(op, "reassociation")));
 }
 
 static bool import_expand(tk_buffers *s, MlirOperation op) {
-  int next = 1;
-  MlirType type = tk_buffer_type(s->b->arena, tk_type(tk_result(op, 0)));
-  tk_values extents = tk_mixed_values(s->b, op, "static_output_shape", &next);
-  return give(s, op,
-              expand(s->b, row_major(s, tk_operand(op, 0)), type, tk_attribute(op, "reassociation"),
-                     extents));
+  tk_builder *b = s->b;
+  MlirValue result = tk_result(op, 0);
+  tk_held source =
+      has_no_elements(result) ? row_major(s, tk_operand(op, 0)) : tk_held_of(s, tk_operand(op, 0));
+  int next = 1, rank = tk_rank(result);
+  tk_integers own;
+  int64_t offset, *strides = TK_NEW(b->arena, int64_t, rank);
+  tk_strides_of(b->arena, tk_type(source.memref), &own, &offset);
+  for (int d = rank - 1; d >= 0; d--) {
+    int group = tk_reshape_group(op, d);
+    strides[d] = d < rank - 1 && tk_reshape_group(op, d + 1) == group
+                     ? times(strides[d + 1], tk_static_extent(result, d + 1))
+                 : group < 0 ? 1
+                             : TK_AT(own, group);
+  }
+  tk_values extents = tk_mixed_values(b, op, "static_output_shape", &next);
+  MlirType type = view_type(b, source.memref, tk_type(result), strides);
+  return give(s, op, expand(b, source, type, tk_attribute(op, "reassociation"), extents));
 }
 
 // All dimensions in one group; no group for rank 0.
