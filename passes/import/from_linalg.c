@@ -32,8 +32,8 @@ static bool is_complex(MlirOperation op) { return tk_starts_with(tk_name(op), "c
 
 bool tk_needs_import(MlirOperation op) {
   static const char *const beginnings[] = {
-      "linalg.",    "affine.",     "bufferization.",    "scf.parallel",
-      "scf.forall", "memref.copy", "memref.get_global", "ml_program.global_"};
+      "linalg.",     "affine.",           "bufferization.",     "scf.parallel", "scf.forall",
+      "memref.copy", "memref.get_global", "ml_program.global_", "index."};
   for (int i = 0; i < TK_COUNT(beginnings); i++)
     if (tk_starts_with(tk_name(op), beginnings[i])) return true;
   return tk_has_tensors(op) || is_complex(op) ||
@@ -69,6 +69,7 @@ static bool check_dimension(MlirOperation op) {
 
 // Leaves few kinds of op: linalg.generic for the named ones, and none of affine's.
 static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
+  tk_import_index_ops(in);
   tk_ops ops = tk_collect(in->b->arena, in->function, NULL);
   TK_EACH (op, ops) {
     if (!check_dimension(op)) return false;

@@ -372,12 +372,11 @@ static bool find_value(tk_sizes *s, MlirValue index, tk_polynomial *value) {
     return value_of_comparison(s, op, value);
   else if (tk_is(op, "arith.cmpf") || (tk_starts_with(tk_name(op), "arith.fpto") && bits == 64))
     return value_from_floats(s, op, value);
-  else if (!tk_starts_with(tk_name(op), "arith.") || tk_result_count(op) != 1)
-    return false;
+  else if (!tk_starts_with(tk_name(op), "arith.") || tk_result_count(op) != 1 ||
+           (bits != 1 && bits != 64))
+    return false;  // narrower arithmetic may wrap
   else if (bits == 1)
     return tk_operand_count(op) == 2 && value_of_logic(s, op, value);
-  else if (bits != 64)  // narrower arithmetic may wrap
-    return false;
   else if (tk_starts_with(tk_name(op), "arith.index_cast") ||
            tk_starts_with(tk_name(op), "arith.ext"))
     return value_of_cast(s, op, value);

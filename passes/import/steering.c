@@ -14,6 +14,17 @@ static bool host_would_run(tk_arena *arena, MlirOperation op) {
   return true;
 }
 
+static bool has_vector_operand(MlirOperation op) {
+  for (int i = 0; op.ptr && i < tk_operand_count(op); i++)
+    if (mlirTypeIsAVector(tk_type(tk_operand(op, i)))) return true;
+  return false;
+}
+
+// Such as a complex number, which the host has no register for.
+static bool carries_vector(MlirOperation op) {
+  return has_vector_operand(op) || has_vector_operand(tk_last(op));
+}
+
 // The loads behind the extent are fetched, so that the host also knows all else that they give.
 static void fetch_sources(tk_builder *b, MlirValue extent) {
   if (tk_is_host_value(b->arena, extent)) return;
@@ -33,7 +44,8 @@ static void steer_block(tk_builder *b, MlirBlock block) {
   TK_EACH_OP (op, block) {
     for (int i = 0; tk_is(op, "tk.alloc") && i < tk_operand_count(op); i++)
       fetch_sources(b, tk_operand(op, i));
-    if (!tk_starts_with(tk_name(op), "scf.") || !tk_holds_launch(op)) continue;
+    if (!tk_starts_with(tk_name(op), "scf.") || !tk_holds_launch(op) || carries_vector(op))
+      continue;
     if (!host_would_run(b->arena, op)) {
       tk_move_before(b, op);
       tk_move_to_start(b, tk_body(op));

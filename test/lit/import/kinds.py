@@ -111,6 +111,20 @@ def test_complex_constants(kernel):
     assert_array_equal(y, x * [1j, 2 - 1j] + (1 + 3j))
 
 
+def test_complex_loop(kernel):
+    z = np.array([1 + 2j, 3 - 1j], np.complex64)
+    product, y = poison(dtype=z.dtype), poison(2, dtype=z.dtype)
+    kernel(z, product, y)
+    assert_array_equal([product, *y], z[0] ** 3 * np.array([1, *z]))
+
+
+def test_indices(kernel):
+    for a, b in (3, 2), (4, 2), (5, 200):
+        y = poison(dtype=np.int32)
+        kernel(a, b, y)
+        assert y == max(a * b % 7, b)
+
+
 def test_long_softmax(kernel):
     y = poison(1 << 16, dtype=np.float16)  # the sum is more than f16 holds
     kernel(np.zeros_like(y), y)

@@ -197,6 +197,34 @@ func.func @complex_constants(%x: !Z) -> !Z {
   return %y : !Z
 }
 
+// Multiplies %z by its first element, twice.
+func.func @complex_loop(%z: !Z) -> (complex<f32>, !Z) {
+  %c0 = index.constant 0
+  %c1 = index.constant 1
+  %n = tensor.dim %z, %c0 : !Z
+  %one = complex.constant [1.0 : f32, 0.0 : f32] : complex<f32>
+  %r:2 = scf.for %i = %c0 to %n step %c1 iter_args(%product = %one, %v = %z) -> (complex<f32>, !Z) {
+    %first = tensor.extract %v[%c0] : !Z
+    %next = complex.mul %product, %first : complex<f32>
+    %all = tensor.splat %first : !Z
+    %scaled = linalg.mul ins(%v, %all : !Z, !Z) outs(%v : !Z) -> !Z
+    scf.yield %next, %scaled : complex<f32>, !Z
+  }
+  return %r#0, %r#1 : complex<f32>, !Z
+}
+
+// The greater of (a * b) % 7 and b.
+func.func @indices(%a: index, %narrow: i8) -> i32 {
+  %seven = index.constant 7
+  %b = index.castu %narrow : i8 to index
+  %product = index.mul %a, %b
+  %rest = index.remu %product, %seven
+  %greater = index.cmp sgt(%rest, %b)
+  %most = arith.select %greater, %rest, %b : index
+  %y = index.casts %most : index to i32
+  return %y : i32
+}
+
 func.func @long_softmax(%x: tensor<?xf16>) -> tensor<?xf16> {
   %y = linalg.softmax dimension(0) ins(%x : tensor<?xf16>) outs(%x : tensor<?xf16>) -> tensor<?xf16>
   return %y : tensor<?xf16>
