@@ -1,5 +1,5 @@
-// A call: check the arguments, find the code, set up, rehearse if something could still refuse, then
-// run.
+// A call: check the arguments, find the code, set up, rehearse if something could still refuse,
+// then run.
 #include "runtime/call/bound.h"
 #include "runtime/call/copies.h"
 #include "runtime/call/interpreter.h"
@@ -8,8 +8,8 @@
 // Functions with more take their room from the CPU's pool of temporaries.
 enum { STACK_PARAMETERS = 64, STACK_SIZES = 256 };
 
-static inline tk_status run(const tk_program *program, const tk_binding *binding,
-                            const tk_arguments *arguments) {
+__attribute__((always_inline)) static inline tk_status
+run(const tk_program *program, const tk_binding *binding, const tk_arguments *arguments) {
   const tk_driver *driver = binding->device->driver;
   tk_status status = TK_OK;
   if (program->may_refuse_after_launch || driver->check_launch)
@@ -19,8 +19,8 @@ static inline tk_status run(const tk_program *program, const tk_binding *binding
   return driver->submit ? tk_finish_launches(binding->device, false, status) : status;
 }
 
-__attribute__((noinline)) static tk_status set_up_and_run(const tk_program *program, const tk_binding *binding,
-                                                          tk_arguments *arguments) {
+__attribute__((noinline)) static tk_status
+set_up_and_run(const tk_program *program, const tk_binding *binding, tk_arguments *arguments) {
   tk_kept own[TK_SETUP_LEVELS] = {0};
   tk_status status = tk_align_inputs(arguments);
   if (!status) status = tk_set_up_call(binding, arguments, own);
@@ -31,21 +31,25 @@ __attribute__((noinline)) static tk_status set_up_and_run(const tk_program *prog
   return status;
 }
 
-static inline tk_status check_and_run(tk_arguments *arguments, const tk_arg *args, size_t count) {
+__attribute__((always_inline)) static inline tk_status
+check_and_run(tk_arguments *arguments, const tk_arg *args, size_t count) {
   tk_status status = TK_OK;
   tk_module *module = arguments->function->module;
   const tk_binding *binding;
   TK_TRY(tk_check_arguments(arguments, args, count));
   TK_TRY(tk_module_bind(module, arguments->device, &binding));
-  if (module->file.is_watched && binding->device->id.device_type == kDLCPU) TK_TRY(tk_check_file(module));
+  if (module->file.is_watched && binding->device->id.device_type == kDLCPU)
+    TK_TRY(tk_check_file(module));
   const tk_program *program = &binding->target->programs[arguments->function->index];
-  status = program->setups || arguments->has_misaligned ? set_up_and_run(program, binding, arguments)
-                                                        : run(program, binding, arguments);
+  status = program->setups || arguments->has_misaligned
+               ? set_up_and_run(program, binding, arguments)
+               : run(program, binding, arguments);
 done:
   return status;
 }
 
-__attribute__((noinline)) static tk_status call_with_room(const tk_function *function, const tk_arg *args, size_t count) {
+__attribute__((noinline)) static tk_status call_with_room(const tk_function *function,
+                                                          const tk_arg *args, size_t count) {
   if (count != function->signature.parameter_count) return tk_wrong_count(function, count);
   const tk_bound *bound = function->bound;
   tk_arguments arguments = {bound ? bound->whole : function};
@@ -79,7 +83,9 @@ tk_status tk_call(const tk_function *function, const tk_arg *args, size_t count)
   if (!function) return tk_invalid("the function to call is NULL");
   if (!args) count = 0;
   tk_arguments arguments = {function, values, ranges, sizes};
-  bool fits = !function->bound && count <= STACK_PARAMETERS && function->signature.size_count <= STACK_SIZES;
-  tk_status status = fits ? check_and_run(&arguments, args, count) : call_with_room(function, args, count);
+  bool fits = !function->bound && count <= STACK_PARAMETERS &&
+              function->signature.size_count <= STACK_SIZES;
+  tk_status status =
+      fits ? check_and_run(&arguments, args, count) : call_with_room(function, args, count);
   return status ? tk_annotate(status, "calling %s", function->signature.name) : TK_OK;
 }

@@ -41,8 +41,8 @@ static int64_t accept_shape(int64_t *sizes, const tk_parameter *parameter, const
   return packed;
 }
 
-static bool accept_tensor(int64_t *sizes, const tk_parameter *parameter, const tk_arg *arg, tk_range *range,
-                          tk_view *view) {
+static bool accept_tensor(int64_t *sizes, const tk_parameter *parameter, const tk_arg *arg,
+                          tk_range *range, tk_view *view) {
   const DLTensor *tensor = arg->as.tensor;
   if (arg->kind != TK_ARG_TENSOR || !tensor || !tensor->data || !tensor->shape ||
       tensor->device.device_type != kDLCPU || tensor->ndim != parameter->rank ||
@@ -62,15 +62,18 @@ static bool accept_tensor(int64_t *sizes, const tk_parameter *parameter, const t
 static bool accept_all(tk_arguments *checked, const tk_arg *args, size_t count) {
   const tk_signature *signature = &checked->function->signature;
   const tk_parameter *parameter = signature->parameters;
+  tk_value *value = checked->values;
+  tk_range *range = checked->ranges;
   int64_t *sizes = checked->sizes;
   // A call of memset would cost more than the few that there usually are.
   sizes[0] = sizes[1] = sizes[2] = sizes[3] = 0;
   for (size_t s = 4; s < signature->size_count; s++) sizes[s] = 0;
-  for (size_t p = 0; p < count; p++, parameter++)
-    if (!(parameter->is_tensor
-              ? accept_tensor(sizes, parameter, &args[p], &checked->ranges[p], &checked->values[p].view)
-              : accept_scalar(sizes, parameter, &args[p], &checked->values[p].scalar)))
+  for (const tk_arg *arg = args; arg < args + count; arg++, parameter++, value++, range++) {
+    range->start = range->end = 0;
+    if (!(parameter->is_tensor ? accept_tensor(sizes, parameter, arg, range, &value->view)
+                               : accept_scalar(sizes, parameter, arg, &value->scalar)))
       return false;
+  }
   return true;
 }
 
@@ -80,11 +83,9 @@ static bool are_apart(const tk_arguments *checked, size_t count) {
   const tk_range *ranges = checked->ranges;
   if (function->written_count > TK_FEW_WRITTEN) return false;
   for (size_t n = 0; n < function->written_count; n++) {
-    size_t w = function->written[n];
-    for (size_t o = 0; o < count; o++)
-      if (o != w && function->signature.parameters[o].is_tensor &&
-          ranges[w].start < ranges[o].end && ranges[o].start < ranges[w].end)
-        return false;
+    const tk_range *own = &ranges[function->written[n]];
+    for (const tk_range *other = ranges; other < ranges + count; other++)
+      if (own->start < other->end && other->start < own->end && other != own) return false;
   }
   return true;
 }
