@@ -1,8 +1,10 @@
 #include "compiler/blobs.h"
 
+#include "compiler/sinks.h"
 #include "passes/analysis/signature.h"
 #include "passes/pass.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -147,7 +149,7 @@ static bool decode(const char *text, size_t size, char *to) {
     decoded bytes = decode_vector(part, &valid);
     memcpy(to + at, &bytes, sizeof bytes);
   }
-  memset(&part, '0', sizeof part);
+  part = (digits){0} + '0';
   memcpy(&part, text + (2 * at), 2 * (size - at));
   decoded rest = decode_vector(part, &valid);
   memcpy(to + at, &rest, size - at);
@@ -162,4 +164,39 @@ bool tk_read_blob(tk_session *s, const tk_blob *blob, uint64_t first, size_t siz
   return is_valid || tk_error_at(mlirLocationFileLineColGet(s->context, tk_ref(s->name), blob->line,
                                                             blob->column),
                                  "this constant holds a character that is no hexadecimal digit");
+}
+
+static bool pour_as_comment(tk_session *s, MlirAttribute resource, tk_sink sink) {
+  enum { LINE_BYTES = 1024 };
+  const tk_blob *blob = tk_blob_of(s, resource);
+  MlirStringRef name = tk_bridge_resource_name(resource);
+  char *title = tk_format(&s->arena, "%.*s", (int)name.length, name.data);
+  for (char *c = title; *c; c++)
+    if (!isprint((unsigned char)*c)) *c = '_';
+  title = tk_format(&s->arena, "\n// dense_resource<%s>, %s:\n", title,
+                    tk_is_bits(blob, mlirAttributeGetType(resource)) ? "a bit for each element"
+                                                                     : "its bytes");
+  bool ok = tk_pour(sink, title, strlen(title));
+  for (uint64_t at = 0; ok && at < blob->size; at += LINE_BYTES) {
+    char bytes[LINE_BYTES], line[(2 * LINE_BYTES) + 4] = "// ", *end = line + 3;
+    size_t size = blob->size - at < LINE_BYTES ? blob->size - at : LINE_BYTES;
+    if (!tk_read_blob(s, blob, at, size, bytes)) return false;
+    for (size_t n = 0; n < 2 * size; n++)
+      *end++ = "0123456789ABCDEF"[(unsigned char)bytes[n / 2] >> (n % 2 ? 0 : 4) & 15];
+    *end++ = '\n';
+    ok = tk_pour(sink, line, (size_t)(end - line));
+  }
+  return ok;
+}
+
+bool tk_pour_blobs_as_comments(tk_session *s, MlirOperation module, tk_sink sink) {
+  TK_EACH_OP (function, tk_body(module)) {
+    if (!tk_is_public(function)) continue;
+    for (int p = tk_passed_count(function); p < tk_argument_count(tk_body(function)); p++) {
+      MlirAttribute elements = tk_initial_elements(function, p);
+      if (mlirAttributeIsADenseResourceElements(elements) && !pour_as_comment(s, elements, sink))
+        return false;
+    }
+  }
+  return true;
 }

@@ -29,6 +29,8 @@ bool tk_check_blobs(tk_session *s, MlirOperation module);
 
 // Decodes `size` bytes from byte `first` on.
 bool tk_read_blob(tk_session *s, const tk_blob *blob, uint64_t first, size_t size, char *to);
+// For Metal source, whose reader runs the host program by hand and has no module to find them in.
+bool tk_pour_blobs_as_comments(tk_session *s, MlirOperation module, tk_sink sink);
 // Releases the pages of a mapped source, which come back if they are read again.
 void tk_release_source(const tk_session *s, const char *data, size_t size);
 

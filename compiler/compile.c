@@ -139,7 +139,8 @@ bool tk_compile_module(tk_session *s, MlirOperation source, tk_sink sink) {
     tk_device_half half = {0};
     tk_append(&s->arena, &half.code, "", 0);
     return lower(s, source, &TK_AT(targets, 0)) &&
-           generate(s, source, &TK_AT(targets, 0), kind, &half) && tk_pour_bytes(sink, half.code);
+           generate(s, source, &TK_AT(targets, 0), kind, &half) && tk_pour_bytes(sink, half.code) &&
+           (TK_AT(targets, 0).backend != TK_METAL || tk_pour_blobs_as_comments(s, source, sink));
   }
   tk_writer writer = tk_open_writer(s, tk_number_statics(&s->arena, source));
   TK_EACH (target, targets)

@@ -73,7 +73,7 @@ static const char *lift(scanner *t, const char *at) {
 
   cut c = {at, quote + 1, "\"0x01000000\""};
   if (dense) {
-    name = tk_ref(tk_format(&t->s->arena, "tk_blob.%d", t->cuts.count));
+    name = tk_ref(tk_format(&t->s->arena, TK_LIFTED_BLOB "%d", t->cuts.count));
     c = (cut){dense, quote + 1, tk_format(&t->s->arena, "dense_resource<%s", name.data)};
   }
   tk_add_blob(t->s, name,

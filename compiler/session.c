@@ -48,6 +48,8 @@ static void quote_line(const tk_session *s, MlirLocation position, tk_printout *
   int before = mlirLocationFileLineColRangeGetStartColumn(position) - 1;
   if (!rest.data || (size_t)before + rest.length > MAX_QUOTED_LINE) return;
   const char *line = rest.data - before;
+  // The source's own line is far longer.
+  if (memmem(line, (size_t)before + rest.length, TK_LIFTED_BLOB, strlen(TK_LIFTED_BLOB))) return;
   tk_append_format(m->arena, &m->bytes, "%.*s\n", before + (int)rest.length, line);
   for (int i = 0; i < before; i++) tk_append(m->arena, &m->bytes, line[i] == '\t' ? "\t" : " ", 1);
   tk_append_format(m->arena, &m->bytes, "^\n");

@@ -7,6 +7,9 @@
 
 #include <tk/compiler.h>
 
+// What stands in the text for an inline blob, before its number.
+#define TK_LIFTED_BLOB "tk_blob."
+
 typedef struct {
   tk_arena arena;
   MlirContext context;

@@ -17,8 +17,10 @@ static void add_library_of(tk_arena *arena, tk_command *words, const char *libra
 
 static tk_command linker(tk_arena *arena, tk_command flags) {
   const char *beside_llvm = TK_LLVM_ROOT "/bin/ld.lld";
-  tk_command words =
-      TK_COMMAND(access(beside_llvm, X_OK) == 0 ? beside_llvm : "ld.lld", "-shared", "--threads=1");
+  tk_command words = {0};
+  TK_PUSH(arena, words, access(beside_llvm, X_OK) == 0 ? beside_llvm : "ld.lld");
+  TK_PUSH(arena, words, "-shared");
+  TK_PUSH(arena, words, "--threads=1");
   TK_EACH (flag, flags) TK_PUSH(arena, words, flag);
   return words;
 }

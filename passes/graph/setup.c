@@ -70,10 +70,10 @@ static const kernel_facts *facts_of(planner *p, MlirOperation launch) {
 
 // --- First levels --------------------------------------------------------------------------------
 
-static const int all_levels[] = {TK_SETUP_DEVICE, TK_SETUP_BOUND, TK_EACH_CALL};
-
 static void set_level(planner *p, MlirValue value, int level) {
-  tk_map_put(p->arena, &p->levels, value.ptr, &all_levels[level]);
+  int *kept = TK_NEW(p->arena, int, 1);
+  *kept = level;
+  tk_map_put(p->arena, &p->levels, value.ptr, kept);
 }
 
 // Of the values that the op takes from the function, whatever a temporary holds.

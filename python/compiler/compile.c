@@ -36,9 +36,11 @@ static PyObject *run(const tk_source *source, tk_compile_options options, output
   bool ok = tk_compile_to(source, &options, (tk_sink){write_part, &file});
   PyEval_RestoreThread(thread);
   PyObject *result = NULL;
-  if (fclose(stream))
+  bool has_messages = fclose(stream) == 0;
+  errno = file.error;
+  if (!has_messages)
     PyErr_NoMemory();
-  else if ((errno = file.error))
+  else if (file.error)
     PyErr_SetFromErrno(PyExc_OSError);
   else
     result = Py_BuildValue("(Ny#)", PyBool_FromLong(ok), messages, (Py_ssize_t)size);

@@ -35,6 +35,7 @@ typedef enum {
 typedef struct {
   DLTensor tensor;
   bool is_read_only;
+  bool may_copy;   // since it is only read, and only briefly
   tk_device *gpu;  // NULL unless the device has streams
   void *stream;    // on which the memory is ready
   tk_py_ordering ordering;
@@ -43,8 +44,7 @@ typedef struct {
   struct DLManagedTensorVersioned *versioned;
   DLManagedTensor *legacy;
   int64_t strides[TK_PY_MAX_RANK];
-  bool may_copy;  // since it is only read, and only briefly
-  void *copy;     // of a buffer whose strides are not whole elements
+  void *copy;  // of a buffer whose strides are not whole elements
 } tk_py_loan;
 
 // The object must outlive the loan. After a failure there is nothing to give back.

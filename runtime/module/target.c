@@ -84,8 +84,8 @@ static bool can_write(const tk_instruction *instruction) {
 
 static bool can_refuse(const tk_instruction *instruction) {
   uint16_t opcode = instruction->opcode;
-  return opcode == TK_OP_REQUIRE || opcode == TK_OP_ALLOC || opcode == TK_OP_DATA || opcode == TK_OP_CALL ||
-         opcode == TK_OP_ONCE_BEGIN;
+  return opcode == TK_OP_REQUIRE || opcode == TK_OP_ALLOC || opcode == TK_OP_DATA ||
+         opcode == TK_OP_CALL || opcode == TK_OP_ONCE_BEGIN;
 }
 
 static bool is_jump(const tk_instruction *instruction) {
@@ -153,9 +153,11 @@ static tk_status read_kept(const tk_module *module, tk_span span, tk_setup *setu
   setup->kept = tk_span_start(module, span);
   setup->kept_count = span.count;
   uint64_t total = 0;
-  for (size_t k = 0; k < span.count; k++)
-    if ((uint64_t)setup->kept[k] >> 56 || (total += (uint64_t)setup->kept[k]) >> 56)
+  for (size_t k = 0; k < span.count; k++) {
+    total += (uint64_t)setup->kept[k];
+    if (setup->kept[k] < 0 || total >> 56)
       return tk_malformed("the kept buffers are impossibly large");
+  }
   return TK_OK;
 }
 
@@ -172,7 +174,8 @@ static tk_status read_with_setups(tk_module *module, const tk_program_record *re
     if (!setups) setups = tk_module_alloc(module, TK_SETUP_LEVELS, sizeof *setups);
     if (!setups) return tk_out_of_memory();
     TK_TRY(read_kept(module, own->kept, &setups[level]));
-    TK_TRY(read_program(module, &own->program, function, image, setups, level, &setups[level].program));
+    TK_TRY(read_program(module, &own->program, function, image, setups, level,
+                        &setups[level].program));
     setups[level].program.is_rehearsed_in_part = true;  // not at all, so it checks as it launches
   }
   TK_TRY(read_program(module, record, function, image, setups, TK_SETUP_LEVELS, program));
@@ -191,7 +194,8 @@ static tk_status read_programs(tk_module *module, tk_span span, tk_target *targe
   tk_program *programs = tk_module_alloc(module, span.count, sizeof *programs);
   if (!programs) return tk_out_of_memory();
   for (size_t f = 0; f < span.count && !status; f++)
-    status = read_with_setups(module, &records[f], &module->functions[f], &target->image, &programs[f]);
+    status =
+        read_with_setups(module, &records[f], &module->functions[f], &target->image, &programs[f]);
   target->programs = programs;
   return status;
 }

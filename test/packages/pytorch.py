@@ -37,6 +37,13 @@ for kind in (torch.Tensor, Older):
         assert torch.equal(c, a + 1)
         assert not n or tkernel.from_dlpack(a).numpy().ctypes.data == a.data_ptr()
 
+    memory = bytearray(b"?" + np.float32([1, 2, 3]).tobytes())
+    odd = torch.frombuffer(memory, dtype=torch.float32, offset=1).as_subclass(kind)
+    doubled = torch.zeros(3)
+    assert odd.data_ptr() % 4
+    add(odd, odd, doubled)
+    assert doubled.tolist() == [2, 4, 6]
+
     for name, dtype in TYPES.items():
         x = torch.arange(30).reshape(5, 6).to(dtype).T[1::2].as_subclass(kind)
         y = tkernel.empty((3, 5), dtype)

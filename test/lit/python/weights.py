@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import tkernel
-from harness import refused, result, run, same, save, write
+from harness import execute, refused, result, run, same, save, write
 from support import fresh, raises
 
 ROWS, COLUMNS = 1200, 1024
@@ -92,6 +92,7 @@ for old, new, words in [
 ]:
     write("wrong.mlir", source().replace(old, new, 1))
     refused("tk-translate wrong.mlir -o wrong.tkm", f"wrong.mlir:{words}")
+assert "dense_resource" not in execute("tk-translate wrong.mlir -o wrong.tkm").stderr
 os.utime("f.mlir")
 with raises(tkernel.ArgumentError, "f.mlir has changed since it was compiled"):
     module.export("g.so")
@@ -151,7 +152,7 @@ with open("layers.mlir", "w") as file:
           }}""")
     file.write("\nreturn }")
 PEAK = """
-import numpy as np, re, tkernel
+import ctypes, numpy as np, re, tkernel
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
 """
@@ -163,10 +164,15 @@ print(peak() - before)
 module.export("layers.tkm")
 module.export("layers.so")""")
 assert int(compiling) < 32, compiling
-for name in ("layers.tkm", "layers.so"):
+run("tk-translate layers.mlir -o system.so --system-lib")
+for load in (
+    'load("layers.tkm")',
+    'load("layers.so")',
+    'system_lib(ctypes.CDLL("./system.so") and "")',
+):
     grown = fresh(f"""{PEAK}
 before, y = peak(), np.zeros({COUNT}, np.float32)
-module = tkernel.load("{name}")
+module = tkernel.{load}
 print(peak() - before)
 for at in (5, {SIZE - 1}):
     module(at, y)

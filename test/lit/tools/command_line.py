@@ -13,7 +13,7 @@ for tool in ["tk-run", "tk-translate"]:
     refused(f"{tool} add.mlir --target", "--target needs a value")
     refused(f"{tool} add.mlir --target=", "--target needs a value")
     refused(f"{tool} add.mlir --target --help", "--target needs a value")
-    refused(f"{tool}{' _' * 257}", "too many arguments: the limit is 256")
+    refused(f"{tool}{' _' * 16386}", "too many arguments: the limit is 16385")
     with open("/dev/full", "w") as full:
         refused(f"{tool} --help", "cannot write standard output: No space left", stdout=full)
 
