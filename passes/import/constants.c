@@ -158,7 +158,8 @@ static bool find_elements(tk_arena *arena, global *g, MlirOperation use) {
       !tk_same_type(mlirAttributeGetType(value), tensor))
     return tk_error(
         use, "cannot import @%s, whose value the file does not hold; make it a parameter", name);
-  g->elements = elements_of(g->op, value);
+  bool becomes_constant = !g->is_state && mlirTypeIsATensor(type);  // which is imported later
+  g->elements = becomes_constant ? value : elements_of(g->op, value);
   return g->elements.ptr;
 }
 

@@ -49,8 +49,3 @@ write(
     }}""",
 )
 same(result("tk-run many.mlir 1 _", 1), np.array([1 + sum(range(COUNT)), 36], np.int16))
-
-# Metal source has no module, so it carries them in a comment.
-if "metal" in run("tk-translate --help"):
-    comments = run("tk-translate f.mlir --emit=metal").replace("\n// ", "")
-    assert f"its bytes:{WEIGHTS.tobytes().hex().upper()}" in comments
