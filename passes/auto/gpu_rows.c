@@ -171,6 +171,14 @@ static MlirValue deal_rows(tk_author *a, const group *g, const tk_plan *plan, sh
   return plan->at ? (MlirValue){0} : tk_write_fuse(a, rows);
 }
 
+// For a stage with one element for each row. Spread over all of the block's threads, as it would be
+// by default, it would seem to read that many rows, and the stages before it would compute them.
+static void deal_results(tk_author *a, const tk_plan *plan, shape block) {
+  tk_values loops = tk_write_loops(a, plan);
+  tk_halves down = tk_write_split(a, TK_AT(loops, loops.count - 1), block.rows);
+  tk_write_kind(a, down.inner, TK_THREAD_Y);
+}
+
 static void write_kernel(tk_author *a, const group *g, tk_plans stages, shape block) {
   MlirValue blocks = deal_rows(a, g, TK_AT(stages, stages.count - 1), block, 1);
   tk_write_kind(a, blocks, TK_BLOCK_X);
@@ -180,6 +188,8 @@ static void write_kernel(tk_author *a, const group *g, tk_plans stages, shape bl
     tk_structure s = tk_structure_of(a->arena, a->target, plan);
     if (tk_reduces(&s) || s.stage.spatial_count > g->row_axes)
       deal_rows(a, g, plan, block, block.longest ? 1 : tk_steps_for(&s, g->lanes));
+    else
+      deal_results(a, plan, block);
   }
   TK_EACH (input, g->inputs) {
     tk_plan *copy = block.longest ? tk_try_shared_copy(a, stages, input, blocks) : NULL;
