@@ -264,7 +264,9 @@ static void lower_in_stage(tk_builder *b, MlirOperation op) {
       tk_erase(b, inner);
     }
   }
-  tk_ops left = tk_collect(b->arena, op, "cf.assert");
+  tk_ops all = tk_collect(b->arena, op, "cf.assert"), left = {0};
+  TK_EACH (assertion, all)
+    if (tk_ancestor_in(tk_body(op), assertion).ptr) TK_PUSH(b->arena, left, assertion);
   if (left.count) check_stage(b, &stage);
   TK_EACH (assertion, left) tk_erase(b, assertion);
   erase_unused(b, op);
@@ -321,8 +323,16 @@ void tk_lower_assertions(tk_builder *b, MlirOperation function) {
   lower_in_block(b, tk_body(function));
 }
 
+static bool is_in_combiner(MlirOperation op) {
+  MlirOperation stage = tk_is_assertion(op) ? tk_enclosing(op, "tk.compute") : (MlirOperation){0};
+  return stage.ptr && !tk_ancestor_in(tk_body(stage), op).ptr;
+}
+
 static bool lower_assertions(tk_run *run, MlirOperation function) {
   if (!tk_find(function, is_unlowered).ptr) return true;
+  MlirOperation misplaced = tk_find(function, is_in_combiner);
+  if (misplaced.ptr)
+    return tk_error(misplaced, "a combiner runs in no set order, so it cannot hold cf.assert");
   tk_lower_assertions(&run->builder, function);
   tk_name_stages(&run->builder, function);
   return true;

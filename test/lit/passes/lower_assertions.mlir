@@ -1,4 +1,5 @@
-// RUN: tk-opt %s --tk-lower-assertions --tk-lower-assertions --tk-check --canonicalize | FileCheck %s
+// RUN: tk-opt %s --tk-lower-assertions --tk-lower-assertions --tk-check --canonicalize \
+// RUN:   --split-input-file --verify-diagnostics | FileCheck %s
 
 // The check goes over the ids alone, and the stage that it guards is left pure.
 // CHECK-LABEL: func @embedding
@@ -33,6 +34,20 @@ func.func @known(%Y: memref<5xindex>, %wanted: i1) {
     cf.assert %inside, "inside"
     cf.assert %wanted, "wanted"
     tk.yield %i : index
+  }
+  return
+}
+
+// -----
+func.func @combiner(%X: memref<5xi1>, %Y: memref<i1>, %start: i1) {
+  tk.compute "Y" %Y[] reduce(%i in 5) init(%start) : memref<i1> {
+    %x = memref.load %X[%i] : memref<5xi1>
+    tk.yield %x : i1
+  } combine {
+  ^bb0(%a: i1, %b: i1):
+    // expected-error @+1 {{a combiner runs in no set order, so it cannot hold cf.assert}}
+    cf.assert %a, "set"
+    tk.yield %b : i1
   }
   return
 }

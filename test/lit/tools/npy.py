@@ -105,7 +105,7 @@ for contents, message in [
     (npy(fields(shape=(2**50,))), "truncated: f32[1125899906842624] takes 4503599627370496 bytes"),
     (npy(fields("[('a', '<f4')]")), "it holds a structured array; save one field of it"),
     (npy(fields("'|O'")), "its element type '|O' is not bool, an integer, or a float"),
-    (npy(fields("'<c8'")), "its element type '<c8' is not bool, an integer, or a float"),
+    (npy(fields("'<c32'")), "its element type '<c32' is not bool, an integer, or a float"),
 ]:
     write("bad.npy", contents)
     refused(COMMAND.format("bad.npy"), f"argument 0 (X = bad.npy): {message}")
