@@ -7,27 +7,35 @@ import tempfile
 from .cache import translate
 from .cases import Case
 
-WEIGHT = re.compile(r"arith\.constant dense_resource<\S+> : (tensor<(?:\d+x)*(\w+)>)")
+WEIGHT = re.compile(r"arith\.constant dense_resource<\S+> : (tensor<(?:\d+x)*f32>)")
 RESOURCES = "{-#"
+WEIGHTS_FOR_A_KERNEL = 100  # well within the number of buffers that one may take
+
+
+def sum_function(name: str, weights: list[re.Match[str]]) -> str:
+    lines = [f"func.func @{name}(%i: index) -> f32 {{", "%sum0 = arith.constant 0.0 : f32"]
+    for n, weight in enumerate(weights):
+        indices = ", ".join(["%i"] * weight[1].count("x"))
+        lines += [
+            f"%w{n} = {weight[0]}",
+            f"%x{n} = tensor.extract %w{n}[{indices}] : {weight[1]}",
+            f"%sum{n + 1} = arith.addf %sum{n}, %x{n} : f32",
+        ]
+    return "\n".join([*lines, f"return %sum{len(weights)} : f32", "}\n"])
 
 
 def write_weights_alone(model: pathlib.Path, path: pathlib.Path) -> None:
-    """The same weights, in a function that only adds up one element of each."""
+    """The same weights, in functions that only add up one element of each."""
     with model.open() as source, path.open("w") as file:
-        weights = {}
+        found: dict[str, re.Match[str]] = {}
         for line in source:
             if line.startswith(RESOURCES):
                 break
-            weights.update({found[0]: found for found in WEIGHT.finditer(line)})
-        floats = [found for found in weights.values() if found[2] == "f32"]
-        file.write("func.func @main(%i: index) -> f32 {\n%sum0 = arith.constant 0.0 : f32\n")
-        for n, found in enumerate(floats):
-            indices = ", ".join(["%i"] * found[1].count("x"))
-            file.write(
-                f"%w{n} = {found[0]}\n%x{n} = tensor.extract %w{n}[{indices}] : {found[1]}\n"
-            )
-            file.write(f"%sum{n + 1} = arith.addf %sum{n}, %x{n} : f32\n")
-        file.write(f"return %sum{len(floats)} : f32\n}}\n{RESOURCES}\n")
+            found.update({weight[0]: weight for weight in WEIGHT.finditer(line)})
+        weights = list(found.values())
+        for first in range(0, len(weights), WEIGHTS_FOR_A_KERNEL):
+            file.write(sum_function(f"from{first}", weights[first:][:WEIGHTS_FOR_A_KERNEL]))
+        file.write(f"{RESOURCES}\n")
         file.writelines(source)
 
 
