@@ -37,6 +37,10 @@ typedef struct {
 
 tk_range tk_range_of(MlirValue index);
 tk_range tk_range_of_linear(tk_linear form);
+// Whether the constant range of an index lies within a static extent of the memref.
+bool tk_fits_statically(MlirValue index, MlirValue memref, int dimension);
+// Whether the op is a memref.load of which that is true in every dimension.
+bool tk_loads_within_bounds(MlirOperation op);
 // `index`, or 0 where it is negative.
 MlirValue tk_at_least_zero(tk_builder *b, MlirValue index);
 

@@ -122,6 +122,18 @@ tk_range tk_range_of_linear(tk_linear form) {
   return sum;
 }
 
+bool tk_fits_statically(MlirValue index, MlirValue memref, int dimension) {
+  tk_range found = tk_range_of(index);
+  return found.low >= 0 && found.high < tk_static_extent(memref, dimension);
+}
+
+bool tk_loads_within_bounds(MlirOperation op) {
+  bool fits = tk_is(op, "memref.load");
+  for (int d = 0; fits && d + 1 < tk_operand_count(op); d++)
+    fits = tk_fits_statically(tk_operand(op, 1 + d), tk_operand(op, 0), d);
+  return fits;
+}
+
 MlirValue tk_at_least_zero(tk_builder *b, MlirValue index) {
   return tk_range_of(index).low >= 0 ? index : index_max(b, index, arith_index(b, 0));
 }

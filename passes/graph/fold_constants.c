@@ -98,17 +98,13 @@ static bool has_varying_user(const folder *f, MlirValue value) {
 }
 
 // A stage with no iteration loads nothing, and has not been checked for what it would load.
-static bool surely_runs(const folder *f, tk_axis_set axes, MlirValue value) {
+static bool is_safe(const folder *f, MlirValue value) {
   bool is_plain = true;
   tk_values sources = tk_sources(f->g->arena, value);
-  TK_EACH (source, sources) {
-    MlirOperation load = tk_definer(source);
-    for (int d = 0; tk_is(load, "memref.load") && d < tk_rank(tk_operand(load, 0)); d++) {
-      tk_range range = tk_range_of(tk_operand(load, 1 + d));
-      is_plain &= range.low >= 0 && range.high < tk_static_extent(tk_operand(load, 0), d);
-    }
-  }
-  return is_plain && axes != tk_only(f->stage.axis_count) - 1;
+  TK_EACH (source, sources)
+    is_plain &=
+        !tk_is(tk_definer(source), "memref.load") || tk_loads_within_bounds(tk_definer(source));
+  return is_plain;
 }
 
 static void fold_stage(tk_graph *g, const tk_node *node) {
@@ -123,7 +119,8 @@ static void fold_stage(tk_graph *g, const tk_node *node) {
   TK_EACH (value, values) {
     facts own = facts_of(&f, value);
     if (own.is_fixed && own.gains && !tk_is_index(value) && !tk_lanes(tk_type(value)) &&
-        has_varying_user(&f, value) && surely_runs(&f, own.axes, value))
+        has_varying_user(&f, value) && own.axes != tk_only(f.stage.axis_count) - 1 &&
+        is_safe(&f, value))
       TK_PUSH(g->arena, chosen, value);
   }
   // Last first, so that none is made from the table of another.

@@ -103,12 +103,6 @@ static bool sweeps_extent(tk_prover *p, MlirValue index, const tk_quantity *exte
          isl_pw_aff_plain_is_equal(sweep.below->value, extent->value) == isl_bool_true;
 }
 
-// Nor does one whose constant range fits a static extent.
-static bool fits_statically(MlirValue index, int64_t extent) {
-  tk_range range = tk_range_of(index);
-  return extent != TK_DYNAMIC && range.low >= 0 && range.high < extent;
-}
-
 static void check_corners(subject *s, tk_quantity *index, int dimension,
                           const tk_quantity *extent) {
   isl_set *all = s->domain.set;
@@ -126,7 +120,7 @@ static bool prove_access(tk_prover *p, MlirOperation op, tk_access access) {
   bool has_lanes = tk_starts_with(tk_name(op), "vector.");
   for (int d = 0; d < tk_rank(access.memref); d++) {
     MlirValue written = tk_operand(op, access.first_index + d);
-    if (!has_lanes && fits_statically(written, tk_static_extent(access.memref, d))) continue;
+    if (!has_lanes && tk_fits_statically(written, access.memref, d)) continue;
     tk_quantity *extent = tk_dimension(p, access.memref, d);
     if (!has_lanes && sweeps_extent(p, written, extent)) continue;
     if (!place.indices.items)

@@ -36,6 +36,17 @@ static span span_of(tk_builder *b, const tk_stage *stage, tk_linear sum, tk_valu
   return (span){first, tk_at_least_zero(b, tk_emit_linear(b, length))};
 }
 
+// Weights must keep their static shape, or they could not be packed ahead of the calls.
+static bool is_always_safe(tk_arena *arena, const tk_invariants *operand) {
+  TK_EACH (op, operand->ops) {
+    tk_touches touches = tk_touches_in(arena, op);
+    TK_EACH (touch, touches)
+      if (!tk_same(touch.memref, tk_root_buffer(touch.memref)) || !tk_loads_within_bounds(touch.op))
+        return false;
+  }
+  return true;
+}
+
 // An empty stage loads nothing, and its call has not been checked for what it would load.
 static void empty_with_stage(tk_builder *b, tk_values extents, tk_values shape) {
   int changed = 0;
@@ -65,7 +76,7 @@ static void map_axes(tk_builder *b, tk_linear sum, MlirValue index, span place, 
 tk_hoisting tk_open_hoisting(tk_builder *b, MlirAttribute name, const tk_invariants *operand,
                              tk_values extents, tk_values shape) {
   tk_hoisting made = {0};
-  empty_with_stage(b, extents, shape);
+  if (!is_always_safe(b->arena, operand)) empty_with_stage(b, extents, shape);
   TK_EACH (value, operand->values)
     TK_PUSH(b->arena, made.buffers, tk_alloc(b, NULL, tk_type(value), shape));
   made.stage = tk_compute(b, name, made.buffers, TK_NO_VALUES, (MlirOperation){0});

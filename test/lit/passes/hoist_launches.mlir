@@ -1,7 +1,7 @@
 // RUN: tk-opt %s --tk-to-gpu=target=cpu | FileCheck %s
-// RUN: tk-run %s 3 _ _ --check
+// RUN: tk-run %s 3 _ _ --size N=9 --check
 
-// The weights are packed in the setup, and each step launches only its product and its copy.
+// The weights are packed in the setup, for any number of rows, and each step launches only its product and its copy.
 // CHECK-LABEL: func.func @steps
 // CHECK:         scf.execute_region
 // CHECK:           gpu.launch_func
@@ -9,10 +9,11 @@
 // CHECK:         scf.for
 // CHECK-COUNT-2:   gpu.launch_func
 // CHECK-NOT:       gpu.launch_func
-!M = memref<8x32xf32>
-func.func @steps(%n: index, %H: !M, %W: memref<32x32xf32> {tk.bound}) {
+!M = memref<?x32xf32>
+func.func @steps(%n: index, %H: !M {tk.shape = "N,_"}, %W: memref<32x32xf32> {tk.bound}) {
+  %rows = tk.dim %H[0] : !M
   tk.for %t in %n {
-    %next = tk.alloc : !M
+    %next = tk.alloc(%rows) : !M
     tk.compute "next" %next[%i, %j] reduce add(%k in 32) : !M {
       %h = memref.load %H[%i, %k] : !M
       %w = memref.load %W[%j, %k] : memref<32x32xf32>
