@@ -23,6 +23,8 @@ typedef enum {
 } tk_loop_kind;
 
 enum { TK_AXES = 3, TK_MAX_LANES = 256 };
+// The operands of a gpu.launch_func before the kernel's arguments: its grid and its block.
+enum { TK_LAUNCH_SIZES = 2 * TK_AXES };
 
 static inline bool tk_is_block_kind(tk_loop_kind k) { return k >= TK_BLOCK_X && k <= TK_BLOCK_Z; }
 static inline bool tk_is_thread_kind(tk_loop_kind k) {
@@ -159,6 +161,8 @@ const char *tk_atomic_kind(MlirOperation atomic);
 
 // An op whose first result is another view of its first operand's memory.
 bool tk_is_view(MlirOperation op);
+// Whether anything but a load uses the buffer, or a view of it.
+bool tk_may_write(tk_arena *arena, MlirValue buffer);
 // The parameter or allocation that a view leads back to.
 MlirValue tk_root_buffer(MlirValue memref);
 

@@ -61,6 +61,17 @@ bool tk_is_view(MlirOperation op) {
   return false;
 }
 
+bool tk_may_write(tk_arena *arena, MlirValue buffer) {
+  tk_ops users = tk_users(arena, buffer);
+  TK_EACH (user, users) {
+    tk_access access = tk_access_of(user);
+    if (tk_is_view(user) ? tk_may_write(arena, tk_result(user, 0))
+                         : !tk_same(access.memref, buffer) || access.writes)
+      return true;
+  }
+  return false;
+}
+
 // Verifiers run before dominance is checked, so views may still form a cycle. `behind` follows at
 // half the pace, and is caught up with in one.
 MlirValue tk_root_buffer(MlirValue memref) {

@@ -10,7 +10,7 @@
 #include "passes/gpu/block.h"
 #include "passes/passes.h"
 
-enum { SIZE_OPERANDS = 2 * TK_AXES, MATH_COST = 16 };
+enum { MATH_COST = 16 };
 
 static MlirValue most_iterations(tk_scope *scope, MlirOperation loop) {
   tk_builder *b = scope->builder;
@@ -126,7 +126,7 @@ static void lower_launch(tk_run *run, MlirOperation launch, MlirOperation kernel
   tk_builder *b = &run->builder;
   const char *name = mlirSymbolRefAttrGetLeafReference(tk_attribute(launch, "kernel")).data;
   MlirOperation kernel = tk_lookup(kernels, name);
-  tk_values arguments = tk_operands(b->arena, launch, SIZE_OPERANDS);
+  tk_values arguments = tk_operands(b->arena, launch, TK_LAUNCH_SIZES);
   tk_scope scope = {b, kernel, {0}};
   TK_EACH (argument, arguments)
     tk_map_value(b, &scope.fixed, tk_argument(tk_body(kernel), argument_at), argument);

@@ -127,7 +127,7 @@ static bool outline(tk_run *run, MlirOperation function, MlirOperation nest) {
   tk_block_shape block;
   tk_move_before(b, nest);
   if (!check_flat(b, nest, &c) || !tk_choose_block(run, nest, &block)) return false;
-  MlirValue sizes[2 * TK_AXES];
+  MlirValue sizes[TK_LAUNCH_SIZES];
   choose_grid(b, nest, sizes);
   for (int axis = 0; axis < TK_AXES; axis++)
     sizes[TK_AXES + axis] = arith_index(b, block.size[axis]);

@@ -7,8 +7,6 @@
 #include "passes/graph/setup.h"
 #include "passes/passes.h"
 
-enum { SIZE_OPERANDS = 2 * TK_AXES };
-
 typedef struct {
   tk_builder *b;
   MlirOperation kernels;
@@ -17,8 +15,8 @@ typedef struct {
 
 static MlirOperation kernel_of(const hoister *h, MlirOperation launch) {
   MlirAttribute callee = tk_attribute(launch, "kernel");
-  if (!tk_is(launch, "gpu.launch_func") ||
-      !tk_equal(mlirSymbolRefAttrGetRootReference(callee).data, tk_string_of(h->kernels, "sym_name")))
+  if (!tk_is(launch, "gpu.launch_func") || !tk_equal(mlirSymbolRefAttrGetRootReference(callee).data,
+                                                     tk_string_of(h->kernels, "sym_name")))
     return (MlirOperation){0};
   return tk_lookup(h->kernels, mlirSymbolRefAttrGetLeafReference(callee).data);
 }
@@ -26,9 +24,9 @@ static MlirOperation kernel_of(const hoister *h, MlirOperation launch) {
 static bool is_written_by(const hoister *h, MlirOperation user, MlirValue buffer) {
   if (tk_is_view(user) || tk_is(user, "gpu.dealloc")) return tk_is_view(user);
   MlirOperation kernel = kernel_of(h, user);
-  for (int i = SIZE_OPERANDS; kernel.ptr && i < tk_operand_count(user); i++)
+  for (int i = TK_LAUNCH_SIZES; kernel.ptr && i < tk_operand_count(user); i++)
     if (tk_same(tk_operand(user, i), buffer) &&
-        tk_may_write(h->b->arena, tk_argument(tk_body(kernel), i - SIZE_OPERANDS)))
+        tk_may_write(h->b->arena, tk_argument(tk_body(kernel), i - TK_LAUNCH_SIZES)))
       return true;
   return !kernel.ptr;
 }
@@ -42,8 +40,9 @@ static bool is_own_output(const hoister *h, MlirOperation launch, MlirValue buff
     return false;
   tk_ops users = tk_users(h->b->arena, buffer);
   TK_EACH (user, users)
-    if (user.ptr != launch.ptr && (is_written_by(h, user, buffer) ||
-                                   mlirOperationIsBeforeInBlock(tk_ancestor_in(block, user), launch)))
+    if (user.ptr != launch.ptr &&
+        (is_written_by(h, user, buffer) ||
+         mlirOperationIsBeforeInBlock(tk_ancestor_in(block, user), launch)))
       return false;
   return true;
 }

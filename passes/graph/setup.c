@@ -10,8 +10,6 @@
 #include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
 
-enum { SIZE_OPERANDS = 2 * TK_AXES };
-
 typedef struct {
   bool *writes;  // for each argument
   bool indexes_by_data;
@@ -40,17 +38,6 @@ bool tk_is_setup_support(MlirOperation op) {
 bool tk_makes_index_of_data(MlirOperation op) {
   return tk_result_count(op) == 1 && mlirTypeIsAIndex(tk_scalar_type(tk_type(tk_result(op, 0)))) &&
          (tk_access_of(op).reads || tk_starts_with(tk_name(op), "arith.index_cast"));
-}
-
-bool tk_may_write(tk_arena *arena, MlirValue buffer) {
-  tk_ops users = tk_users(arena, buffer);
-  TK_EACH (user, users) {
-    tk_access access = tk_access_of(user);
-    if (tk_is_view(user) ? tk_may_write(arena, tk_result(user, 0))
-                         : !tk_same(access.memref, buffer) || access.writes)
-      return true;
-  }
-  return false;
 }
 
 // NULL for a kernel that is not tk's.
@@ -119,7 +106,7 @@ static void note_op(planner *p, tk_step *step, MlirOperation op) {
   for (int i = 0; i < tk_operand_count(op) && !tk_is_view(op); i++)
     if (tk_is_memref(tk_operand(op, i)))
       note_use(p, step, tk_operand(op, i),
-               kernel ? kernel->writes[i - SIZE_OPERANDS] : !tk_is_setup_support(op));
+               kernel ? kernel->writes[i - TK_LAUNCH_SIZES] : !tk_is_setup_support(op));
 }
 
 static void add_step(planner *p, MlirOperation op) {

@@ -45,9 +45,6 @@ tk_setup_plan tk_plan_setup(tk_arena *arena, MlirOperation function, MlirOperati
 // Whether the op only works out a value from its operands and the device, so that it can be
 // repeated.
 bool tk_is_setup_support(MlirOperation op);
-
-// Whether the kernel that has this buffer as an argument may write it.
-bool tk_may_write(tk_arena *arena, MlirValue buffer);
 bool tk_makes_index_of_data(MlirOperation op);
 
 #endif

@@ -5,15 +5,6 @@
 // A written buffer is never marked: LLVM would then keep its values across a barrier.
 #include "passes/passes.h"
 
-enum { SIZE_OPERANDS = 2 * TK_AXES };
-
-static bool is_written(tk_arena *arena, MlirValue buffer) {
-  tk_ops users = tk_users(arena, buffer);
-  TK_EACH (user, users)
-    if (!tk_access_of(user).memref.ptr || tk_access_of(user).writes) return true;
-  return false;
-}
-
 // Whether the call lets the parameter `other` be the very same view as `parameter`.
 static bool lists_as_twin(MlirValue parameter, MlirValue other) {
   MlirAttribute twins = tk_argument_attribute(
@@ -37,17 +28,17 @@ static bool may_overlap(MlirValue one, MlirValue other) {
 
 static bool stays_unchanged(tk_arena *arena, MlirOperation kernel, tk_ops launches, int number) {
   TK_EACH (launch, launches) {
-    tk_values arguments = tk_operands(arena, launch, SIZE_OPERANDS);
+    tk_values arguments = tk_operands(arena, launch, TK_LAUNCH_SIZES);
     TK_EACH (other, arguments)
       if (tk_is_memref(other) && may_overlap(TK_AT(arguments, number), other) &&
-          is_written(arena, tk_argument(tk_body(kernel), other_at)))
+          tk_may_write(arena, tk_argument(tk_body(kernel), other_at)))
         return false;
   }
   return true;
 }
 
 static void mark_kernel(tk_builder *b, MlirOperation kernel, tk_ops launches) {
-  tk_values arguments = tk_operands(b->arena, TK_AT(launches, 0), SIZE_OPERANDS);
+  tk_values arguments = tk_operands(b->arena, TK_AT(launches, 0), TK_LAUNCH_SIZES);
   TK_EACH (argument, arguments) {
     if (!tk_is_memref(argument) || !stays_unchanged(b->arena, kernel, launches, argument_at))
       continue;

@@ -75,6 +75,14 @@ func.func @loops(%n: index, %v: f32, %lane: i32) {
   return
 }
 
+// CHECK-LABEL: func @invokes
+func.func private @group(%A: memref<4xf32>, %v: f32) attributes {tk.group = "invokes"} { return }
+func.func @invokes(%A: memref<4xf32>, %v: f32) {
+  // CHECK: tk.invoke @group outs(%{{.+}} : memref<4xf32>) ins(%{{.+}} : f32)
+  tk.invoke @group outs(%A : memref<4xf32>) ins(%v : f32)
+  return
+}
+
 // CHECK-LABEL: func @host
 // CHECK-NEXT: %[[H:.+]] = tk.static_handle : !llvm.ptr
 // CHECK-NEXT: tk.once {
