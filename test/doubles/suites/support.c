@@ -89,7 +89,8 @@ void patch(bytes module, const char *old, const char *replacement) {
   char *at = memmem(module.data, module.size, old, length);
   REQUIRE(at && length == strlen(replacement));
   memcpy(at, replacement, length);
-  ((tk_module_header *)module.data)->checksum = tk_module_checksum(module.data, module.size);
+  tk_module_header *header = (tk_module_header *)module.data;
+  header->checksum = tk_module_checksum(header, header->size);
 }
 
 tk_module *load(bytes module) {
