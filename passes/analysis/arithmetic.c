@@ -73,7 +73,7 @@ static void evaluate(walk *w, MlirOperation op) {
   if (tk_is(op, "tk.dim")) {
     result = evaluate_extent(w, tk_extent_of_index(w->arena, tk_result(op, 0)));
   } else if (!tk_is(op, "tk.workers")) {
-    if (count == 0 || count > TK_COUNT(x) || !tk_starts_with(tk_name(op), "arith.")) return;
+    if (count < 1 || count > TK_COUNT(x) || !tk_starts_with(tk_name(op), "arith.")) return;
     for (int i = 0; i < count; i++)
       if (!number_of(w, tk_operand(op, i), &x[i])) return;
     if (count == 1 && !tk_starts_with(tk_name(op), "arith.index_cast")) return;

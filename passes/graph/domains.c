@@ -46,8 +46,10 @@ tk_lengths tk_merged_shape(tk_graph *g, const tk_stage *stage, tk_axis_set joine
   tk_lengths old = tk_lengths_of(g, TK_AT(stage->outputs, 0)), shape = {0};
   TK_EACH (length, old) {
     if (tk_is_unit(length)) continue;
-    if (joined & tk_only(length_at))
-      length = tk_multiply_lengths(g, shape.items[--shape.count], length);
+    if (joined & tk_only(length_at)) {
+      length = tk_multiply_lengths(g, TK_AT(shape, shape.count - 1), length);
+      shape.count--;
+    }
     TK_PUSH(g->arena, shape, length);
   }
   return shape;

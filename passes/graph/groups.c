@@ -165,6 +165,7 @@ const char *tk_explain_edge(const tk_node *writer, const tk_node *reader) {
                                           "fused: blocks of rows go from one product to the next"};
   if (writer->group && writer->group == reader->group) return fused[writer->group->kind];
   if (!writer->is_stage || !reader->is_stage) return "one of them is no stage, or has a schedule";
+  assert(writer->group);
   if (writer->is_fixed && !reader->is_fixed) return "it is computed once, for all calls";
   if (reader->is_product) return "a product reads each element many times";
   if (writer->group->kind == TK_PRODUCT_GROUP || writer->group->kind == TK_CHAIN_GROUP)

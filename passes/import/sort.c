@@ -34,13 +34,16 @@ static MlirValue comes_before(const sorting *s, tk_values x, tk_values y) {
   tk_builder *b = s->b;
   int direction = direction_of(s->op);
   if (direction) {
-    MlirValue low = TK_AT(direction > 0 ? x : y, 0), high = TK_AT(direction > 0 ? y : x, 0);
+    MlirValue first = TK_AT(x, 0), second = TK_AT(y, 0);
+    MlirValue low = direction > 0 ? first : second, high = direction > 0 ? second : first;
     MlirValue is_less = arith_cmpf(b, TK_OLE, low, high);
     return tk_binary(b, "arith.ori", is_less, arith_cmpf(b, TK_UNO, high, high));
   }
   tk_values arguments = {0};
-  for (int i = 0; i < 2 * s->compared; i++)
-    TK_PUSH(b->arena, arguments, TK_AT(i % 2 ? y : x, i / 2));
+  for (int i = 0; i < s->compared; i++) {
+    TK_PUSH(b->arena, arguments, TK_AT(x, i));
+    TK_PUSH(b->arena, arguments, TK_AT(y, i));
+  }
   return tk_apply_region(b, s->op, arguments);
 }
 

@@ -35,10 +35,10 @@ typedef enum {
 typedef struct {
   DLTensor tensor;
   bool is_read_only;
-  bool may_copy;   // since it is only read, and only briefly
+  bool may_copy;  // since it is only read, and only briefly
+  tk_py_ordering ordering;
   tk_device *gpu;  // NULL unless the device has streams
   void *stream;    // on which the memory is ready
-  tk_py_ordering ordering;
   // At most one of these three keeps the memory.
   Py_buffer buffer;
   struct DLManagedTensorVersioned *versioned;

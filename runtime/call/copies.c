@@ -4,7 +4,8 @@
 
 tk_status tk_move_to_copy(tk_device *device, tk_buffer *buffer, bool lasts, tk_temporary **copy) {
   const tk_driver *driver = device->driver;
-  tk_buffer from = {buffer->handle, buffer->offset + (uint64_t)buffer->low, 0, buffer->high - buffer->low};
+  tk_buffer from = {buffer->handle, buffer->offset + (uint64_t)buffer->low, 0,
+                    buffer->high - buffer->low};
   *copy = NULL;
   tk_status status = lasts ? tk_temporary_create(device, from.high, copy)
                            : tk_temporary_acquire(device, from.high, copy);
@@ -25,7 +26,8 @@ tk_status tk_align_inputs(tk_arguments *arguments) {
     view->copy = NULL;
     if (status || !tk_misalignment(&signature->parameters[p], position)) continue;
     status = tk_move_to_copy(arguments->device, &view->buffer, false, &view->copy);
-    if (status) status = tk_blame_argument(tk_annotate(status, "aligning it"), arguments->function, p);
+    if (status)
+      status = tk_blame_argument(tk_annotate(status, "aligning it"), arguments->function, p);
   }
   return status;
 }

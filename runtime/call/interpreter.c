@@ -42,7 +42,8 @@ static tk_status run_alloc(const tk_frame *f, const tk_instruction *alloc) {
 static tk_status run_data(const tk_frame *f, const tk_instruction *data) {
   tk_temporary **slot = temporary_slot(f, data->to);
   if (*slot) return tk_malformed("the program allocates buffer %u twice", data->to);
-  if (data->opcode == TK_OP_DATA) return tk_find_resident(f->binding, data->a, f->mode == TK_SET_UP, slot);
+  if (data->opcode == TK_OP_DATA)
+    return tk_find_resident(f->binding, data->a, f->mode == TK_SET_UP, slot);
   *slot = &f->arguments->kept[data->b]->buffers[data->a];
   return TK_OK;
 }

@@ -163,15 +163,17 @@ static size_t sort_ranges(const tk_arguments *arguments) {
     const tk_buffer *buffer = &arguments->values[p].view.buffer;
     if (!signature->parameters[p].is_tensor || buffer->low == buffer->high) continue;
     uint64_t at = tk_buffer_position(driver, buffer);
-    arguments->ranges[count++] = (tk_range){at + (uint64_t)buffer->low, at + (uint64_t)buffer->high,
-                                            driver->handles_are_addresses ? NULL : buffer->handle, p};
+    arguments->ranges[count++] =
+        (tk_range){at + (uint64_t)buffer->low, at + (uint64_t)buffer->high,
+                   driver->handles_are_addresses ? NULL : buffer->handle, p};
   }
   qsort(arguments->ranges, count, sizeof *arguments->ranges, compare_ranges);
   return count;
 }
 
 // Checks a range against a list of earlier ones, which loses those that have ended.
-static tk_status check_against(const tk_arguments *arguments, const tk_range *range, tk_range **link) {
+static tk_status check_against(const tk_arguments *arguments, const tk_range *range,
+                               tk_range **link) {
   while (*link) {
     if ((*link)->handle != range->handle || (*link)->end <= range->start) {
       *link = (*link)->next;
@@ -191,7 +193,8 @@ tk_status tk_check_overlap(const tk_arguments *arguments) {
   if (arguments->function->written_count <= TK_FEW_WRITTEN) return check_each_pair(arguments);
   tk_range *read = NULL, *written = NULL;
   tk_status status = TK_OK;
-  for (tk_range *range = arguments->ranges, *end = range + sort_ranges(arguments); range < end && !status; range++) {
+  for (tk_range *range = arguments->ranges, *end = range + sort_ranges(arguments);
+       range < end && !status; range++) {
     tk_range **own = is_written(arguments, range->parameter) ? &written : &read;
     status = check_against(arguments, range, &written);
     if (!status && own == &written) status = check_against(arguments, range, &read);

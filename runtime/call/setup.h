@@ -23,7 +23,8 @@ typedef struct tk_preparation {
 tk_status tk_set_up_call(const tk_binding *binding, tk_arguments *arguments,
                          tk_kept own[TK_SETUP_LEVELS]);
 // Runs the setup for bound parameters, which are the only ones that `arguments` needs, and waits.
-tk_status tk_set_up_bound(const tk_binding *binding, tk_arguments *arguments, TK_GIVE tk_kept *kept);
+tk_status tk_set_up_bound(const tk_binding *binding, tk_arguments *arguments,
+                          TK_GIVE tk_kept *kept);
 void tk_free_kept(tk_device *device, tk_kept *kept);
 
 #endif

@@ -8,8 +8,8 @@
 enum { TK_LENT = 0, TK_UNPOOLED = -1 };
 
 typedef struct tk_temporary {
-  tk_buffer buffer;  // covers the bytes that were asked for
-  int64_t capacity;  // if it belongs to the pool; else TK_LENT or TK_UNPOOLED
+  tk_buffer buffer;                    // covers the bytes that were asked for
+  int64_t capacity;                    // if it belongs to the pool; else TK_LENT or TK_UNPOOLED
   const struct tk_constant *in_place;  // the constant whose own bytes these are, or NULL
   tk_stream_identity user;
   uint64_t released_at;  // counts releases

@@ -82,7 +82,8 @@ static tk_status cpu_score(tk_device *device, const tk_image *image, int *score)
 }
 
 static tk_status open_library(const tk_image *image, cpu_code *code) {
-  tk_status status = tk_cpu_library_open(image->code, image->code_size, (tk_hole){0}, &code->library);
+  tk_status status =
+      tk_cpu_library_open(image->code, image->code_size, (tk_hole){0}, &code->library);
   if (status) return status;
   for (size_t k = 0; k < image->kernel_count; k++) {
     code->kernels[k] = (tk_cpu_kernel *)dlsym(code->library->handle, image->kernels[k].name);

@@ -45,7 +45,8 @@ static tk_status find_unused_path(int *descriptor, char path[PATH_SIZE]) {
   }
 }
 
-tk_status tk_cpu_library_open(const void *bytes, size_t size, tk_hole hole, tk_cpu_library **library) {
+tk_status tk_cpu_library_open(const void *bytes, size_t size, tk_hole hole,
+                              tk_cpu_library **library) {
   tk_status status = TK_OK;
   char path[PATH_SIZE];
   tk_cpu_library *opened = *library = calloc(1, sizeof *opened);

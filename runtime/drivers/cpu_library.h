@@ -14,7 +14,8 @@ typedef struct {
   size_t offset, size;
 } tk_hole;
 
-tk_status tk_cpu_library_open(const void *bytes, size_t size, tk_hole hole, TK_GIVE tk_cpu_library **library);
+tk_status tk_cpu_library_open(const void *bytes, size_t size, tk_hole hole,
+                              TK_GIVE tk_cpu_library **library);
 // Accepts NULL.
 void tk_cpu_library_close(TK_TAKE tk_cpu_library *library);
 

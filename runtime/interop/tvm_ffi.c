@@ -63,7 +63,8 @@ done:
   return tk_annotate(status, "calling %s", function->signature.name);
 }
 
-static tk_status convert_and_call(const tk_function *function, const any *values, size_t count, tk_arg *args) {
+static tk_status convert_and_call(const tk_function *function, const any *values, size_t count,
+                                  tk_arg *args) {
   const DLTensor *first = NULL;
   for (size_t n = 0; n < count; n++) {
     tk_status status = convert(&values[n], &args[n]);

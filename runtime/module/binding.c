@@ -79,13 +79,14 @@ static tk_status add_binding(tk_module *module, tk_device *device, const tk_targ
   tk_binding *binding = malloc(sizeof *binding);
   if (!binding) return tk_out_of_memory();
   tk_module *holder = *finished ? *finished : module;
-  *binding = (tk_binding){.next = module->bindings,
-                          .device = device,
-                          .target = target,
-                          .finished = *finished,
-                          .holder = holder,
-                          .residents = calloc(holder->constant_count + 1, sizeof(tk_resident)),
-                          .preparations = calloc(holder->function_count + 1, sizeof(tk_preparation))};
+  *binding =
+      (tk_binding){.next = module->bindings,
+                   .device = device,
+                   .target = target,
+                   .finished = *finished,
+                   .holder = holder,
+                   .residents = calloc(holder->constant_count + 1, sizeof(tk_resident)),
+                   .preparations = calloc(holder->function_count + 1, sizeof(tk_preparation))};
   tk_status status = binding->residents && binding->preparations ? TK_OK : tk_out_of_memory();
   if (!status && target->image.kernel_count)
     status = device->driver->load(device, &target->image, &binding->code);

@@ -47,7 +47,8 @@ static bool can_fill(uint64_t stored, uint64_t size) {
 // `end` is where the sums start.
 static tk_status read_constant(tk_module *module, const tk_constant_record *record, size_t end,
                                tk_constant *constant) {
-  if (record->size > INT64_MAX || record->is_state > 1) return tk_malformed("unknown size or flags");
+  if (record->size > INT64_MAX || record->is_state > 1)
+    return tk_malformed("unknown size or flags");
   constant->size = record->size;
   constant->is_state = record->is_state;
   tk_status status = tk_read_string(module, record->name, "name", &constant->name);
@@ -73,13 +74,15 @@ tk_status tk_read_constants(tk_module *module, tk_span span) {
   if (span.count > TK_MAX_CONSTANTS)
     return tk_malformed("there are more than %d constants", TK_MAX_CONSTANTS);
   size_t sums = span.count * sizeof(tk_constant_sum), end = module->file.size - sums;
-  if (sums > module->file.size - module->size) return tk_malformed("the constants have no checksums");
+  if (sums > module->file.size - module->size)
+    return tk_malformed("the constants have no checksums");
   tk_status status = tk_check_span(module, span, sizeof(tk_constant_record), "constants");
   if (!status) status = make_table(module, span.count);
   const tk_constant_record *records = status ? NULL : tk_span_start(module, span);
   for (size_t c = 0; c < span.count && !status; c++) {
     tk_constant *constant = &module->constants[c];
-    memcpy(&constant->sum, module->file.bytes + end + (c * sizeof constant->sum), sizeof constant->sum);
+    memcpy(&constant->sum, module->file.bytes + end + (c * sizeof constant->sum),
+           sizeof constant->sum);
     status = tk_annotate(read_constant(module, &records[c], end, constant), "constant %zu", c);
   }
   return status;
@@ -93,8 +96,8 @@ static void visit_data(tk_module *module, const tk_program *program) {
     if (i->a >= module->constant_count) module->constant_count = i->a + 1U;
     tk_span bytes = tk_data_span(i);
     if (module->constants)
-      module->constants[i->a] = (tk_constant){"", module, tk_span_start(module, bytes), bytes.count,
-                                              bytes.count, .is_verified = true};
+      module->constants[i->a] = (tk_constant){
+          "", module, tk_span_start(module, bytes), bytes.count, bytes.count, .is_verified = true};
   }
 }
 
@@ -123,7 +126,7 @@ tk_status tk_borrow_constants(tk_module *finished, const tk_module *deferred) {
     for (size_t tried = 0; !wanted->owner && tried < count; tried++, at = (at + 1) % count) {
       const tk_constant *lender = &deferred->constants[at];
       if (!can_lend(lender, wanted)) continue;
-      *wanted = (tk_constant){wanted->name, lender->owner, lender->bytes, lender->stored,
+      *wanted = (tk_constant){wanted->name, lender->owner,    lender->bytes, lender->stored,
                               lender->size, wanted->is_state, lender->sum};
     }
     if (!wanted->owner) return tk_malformed("the module lacks its constant '%s'", wanted->name);

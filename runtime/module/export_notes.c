@@ -110,7 +110,8 @@ static tk_status fill_hole(const elf *e, Elf64_Addr base, tk_hole hole, int file
         hole.offset + hole.size > segment.p_offset + segment.p_filesz)
       continue;
     char *start = address(base + segment.p_vaddr + hole.offset - segment.p_offset);
-    if (mmap(start, hole.size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, (off_t)hole.offset) == start)
+    if (mmap(start, hole.size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, (off_t)hole.offset) ==
+        start)
       return TK_OK;
   }
   return tk_malformed("its constants cannot be mapped");
@@ -134,7 +135,8 @@ static tk_status load_library(const void *bytes, size_t size, int file, tk_modul
   if (status) return status;
   dlinfo(library->handle, RTLD_DI_LINKMAP, (void *)&map);
   if (hole.size) status = fill_hole(&e, map->l_addr, hole, file);
-  if (!status) status = tk_export_load((const tk_export *)address(map->l_addr + only.offset), module);
+  if (!status)
+    status = tk_export_load((const tk_export *)address(map->l_addr + only.offset), module);
   if (status) {
     tk_cpu_library_close(library);
     return status;

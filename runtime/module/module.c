@@ -98,7 +98,8 @@ static tk_status read_extension(const tk_module *module, tk_module_extension *ex
     return tk_malformed("damaged: the checksum does not match");
   tk_status status = tk_read_extension(module, header->more, extension, sizeof *extension);
   if (!extension->size) extension->size = module->size;
-  if (status || (extension->size >= module->size && extension->size <= INT64_MAX / 2)) return status;
+  if (status || (extension->size >= module->size && extension->size <= INT64_MAX / 2))
+    return status;
   return tk_malformed("the header gives an impossible size, %" PRIu64 " bytes", extension->size);
 }
 
@@ -132,7 +133,8 @@ static tk_status keep_if_loaded(tk_status status, tk_module **module, const char
   return tk_annotate(status, "loading %s", name);
 }
 
-static tk_status load_bytes(const unsigned char *bytes, size_t size, bool in_place, tk_module **module) {
+static tk_status load_bytes(const unsigned char *bytes, size_t size, bool in_place,
+                            tk_module **module) {
   tk_status status = TK_OK;
   tk_module_header header = {0};
   tk_module_extension extension;
@@ -178,7 +180,8 @@ static tk_status read_rest(FILE *file, tk_module *module, size_t size) {
   tk_status status = TK_OK;
   struct stat info;
   unsigned char *rest;
-  if (size - module->size >= TK_MAPPED_FROM && !fstat(fileno(file), &info) && S_ISREG(info.st_mode)) {
+  if (size - module->size >= TK_MAPPED_FROM && !fstat(fileno(file), &info) &&
+      S_ISREG(info.st_mode)) {
     TK_TRY(check_size(size, (size_t)info.st_size));
     if (tk_map_file(&module->file, fileno(file), size)) return TK_OK;
   }

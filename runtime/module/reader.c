@@ -39,7 +39,8 @@ tk_status tk_read_extension(const tk_module *module, tk_span more, void *extensi
   memset(extension, 0, size);
   if (module->version == 1) return TK_OK;
   tk_status status = tk_check_span(module, more, 1, "later fields");
-  if (!status) memcpy(extension, tk_span_start(module, more), more.count < size ? more.count : size);
+  if (!status)
+    memcpy(extension, tk_span_start(module, more), more.count < size ? more.count : size);
   return status;
 }
 

@@ -31,7 +31,8 @@ static tk_status read_all(int fd, input *in) {
 
 static bool map(int fd, input *in) {
   struct stat info;
-  if (fstat(fd, &info) || !S_ISREG(info.st_mode) || info.st_size < MAPPED_FROM || lseek(fd, 0, SEEK_CUR))
+  if (fstat(fd, &info) || !S_ISREG(info.st_mode) || info.st_size < MAPPED_FROM ||
+      lseek(fd, 0, SEEK_CUR))
     return false;
   void *data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
   if (data != MAP_FAILED) *in = (input){in->name, data, (size_t)info.st_size, true};
@@ -101,11 +102,13 @@ tk_status input_compile_and_load(const input *in, const tk_compile_options *opti
                                  tk_module **module, size_t *size) {
   const char *folder = getenv("TMPDIR");
   unnamed_file file = {-1};
-  if (in->is_mapped) file.fd = open(folder && *folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+  if (in->is_mapped)
+    file.fd = open(folder && *folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
   if (file.fd < 0) file.fd = memfd_create("tk-module", MFD_CLOEXEC);
   if (file.fd < 0) return REFUSE("cannot make a file for the module: %s", strerror(errno));
   tk_status status = input_compile(in, options, (tk_sink){write_unnamed, &file});
-  if (file.error) status = tk_annotate(status, "writing the module in TMPDIR: %s", strerror(file.error));
+  if (file.error)
+    status = tk_annotate(status, "writing the module in TMPDIR: %s", strerror(file.error));
   char path[32];
   snprintf(path, sizeof path, "/proc/self/fd/%d", file.fd);
   if (!status) status = tk_module_load(path, module);

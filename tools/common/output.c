@@ -258,7 +258,8 @@ tk_status output_finish(output_stream *stream, tk_status status) {
   output_draft *d = stream->draft;
   if (!d) return status;
   bool is_closed = d->fd < 0 || d->to.kind == TO_DESCRIPTOR || close(d->fd) == 0;
-  if (!status && (!is_closed || (d->to.kind == TO_FILE && rename(d->to.temporary, d->to.file) != 0)))
+  if (!status &&
+      (!is_closed || (d->to.kind == TO_FILE && rename(d->to.temporary, d->to.file) != 0)))
     status = cannot_write(system_error(), stream->path);
   if (status && d->to.temporary[0]) unlink(d->to.temporary);
   release_signals(d->before);

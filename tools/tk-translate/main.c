@@ -26,8 +26,8 @@ static const cli_tool tool = {
             "Options:\n"
             "  --target T    one of the targets below; a module may have several.\n"
             "                Default: the one that FILE is lowered for or KIND implies, else cpu\n"
-            "  --bind P      mark parameters as tk.bound: a name, a pattern such as 'w*', a position,\n"
-            "                or positions such as 2..9 or 2..; may be repeated\n"
+            "  --bind P      mark parameters as tk.bound: a name, a pattern such as 'w*', a\n"
+            "                position, or positions such as 2..9 or 2..; may be repeated\n"
             "  --bounds-checks\n"
             "                test every index as the kernel runs, those from data too\n"
             "  --no-device   leave out the code for GPUs; tk-run --import joins it again\n"
@@ -86,7 +86,8 @@ typedef struct {
 static bool write_part(void *user, const void *data, size_t size) {
   writer *w = user;
   if (!w->stream.draft && output_is_terminal(w->stream.path) && memchr(data, '\0', size))
-    w->failure = REFUSE("%s is binary and the output is a terminal; pass -o FILE", w->request->emit);
+    w->failure =
+        REFUSE("%s is binary and the output is a terminal; pass -o FILE", w->request->emit);
   else
     w->failure = output_add(&w->stream, data, size);
   return !w->failure;
@@ -99,7 +100,9 @@ static tk_status translate(const request *r, input *in) {
   tk_compile_options options = {.emit = r->emit,
                                 .targets = r->targets.items,
                                 .target_count = r->targets.count,
-                                .bound = r->bound.items, .bound_count = r->bound.count, .no_device = r->no_device,
+                                .bound = r->bound.items,
+                                .bound_count = r->bound.count,
+                                .no_device = r->no_device,
                                 .defer = r->defer,
                                 .bounds_checks = r->bounds_checks,
                                 .debug = r->debug,
@@ -116,7 +119,8 @@ static tk_status translate(const request *r, input *in) {
 int main(int argc, char **argv) {
   request r = {0};
   const cli_option options[] = {{"--target", .values = &r.targets},
-                                {"--bind", .values = &r.bound}, {"--emit", .value = &r.emit},
+                                {"--bind", .values = &r.bound},
+                                {"--emit", .value = &r.emit},
                                 {"--host", .value = &r.host},
                                 {"--cc", .value = &r.cc},
                                 {"--system-lib", .flag = &r.system_lib},

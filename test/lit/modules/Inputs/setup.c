@@ -51,7 +51,7 @@ static tk_status bind_weights(tk_function **bound) {
 
 // For the first call that the module has seen, and those after it.
 static void expect_calls(const tk_function *bound, int count) {
-  int32_t x[4] = {0}, y[4];
+  int32_t x[4] = {0}, y[4] = {0};
   for (int n = 1; n <= count; n++) {
     OK(tk_call(bound, (tk_arg[]){tk_arg_tensor(ROW(x)), tk_arg_tensor(ROW(y))}, 2));
     REQUIRE(y[0] == 5 + n * (3 + 2) && y[3] == 5 + n * 8000);
@@ -82,7 +82,7 @@ static void racing_threads_wait_and_take_over(void) {
 }
 
 static void an_unbound_call_repeats_only_the_second_level(void) {
-  int32_t x[4] = {0}, y[4];
+  int32_t x[4] = {0}, y[4] = {0};
   tk_arg args[] = {tk_arg_tensor(ROW(x)), tk_arg_tensor(ROW(x)), tk_arg_tensor(ROW(y))};
   reload();
   failures_left = 1;
