@@ -50,6 +50,7 @@ static MlirValue comes_before(const sorting *s, tk_values x, tk_values y) {
 static void order_pair(const sorting *s, tk_values low, tk_values high) {
   tk_builder *b = s->b;
   tk_values x = {0}, y = {0};
+  assert(s->rows.count > 0);
   TK_EACH (row, s->rows) {
     TK_PUSH(b->arena, x, memref_load(b, row, low));
     TK_PUSH(b->arena, y, memref_load(b, row, high));

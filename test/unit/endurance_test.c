@@ -109,10 +109,10 @@ static int run_calls(void) {
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
 
-// AddressSanitizer would hold on to what is freed.
+// AddressSanitizer would hold on to what is freed, and to the frames of calls that have returned.
 const char *__asan_default_options(void);  // NOLINT(bugprone-reserved-identifier)
 __attribute__((visibility("default"))) const char *__asan_default_options(void) {  // NOLINT
-  return "quarantine_size_mb=1";
+  return "quarantine_size_mb=1:detect_stack_use_after_return=0";
 }
 
 int main(void) { return run_on_each_device(run_threads) | run_in_child(run_calls); }
