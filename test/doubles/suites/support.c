@@ -81,7 +81,12 @@ bytes compile(const char *source, const char *emit, const char *const *targets) 
   while (targets[options.target_count]) options.target_count++;
   tk_output output;
   REQUIRE(tk_compile(&(tk_source){"kernels.mlir", source, strlen(source)}, &options, &output));
-  return (bytes){output.data, output.size};
+  // Like a case's tensors, this copy lasts until the case's process ends.
+  void *kept = malloc(output.size + 1);
+  REQUIRE(kept);
+  memcpy(kept, output.data, output.size + 1);
+  free(output.data);
+  return (bytes){kept, output.size};
 }
 
 void patch(bytes module, const char *old, const char *replacement) {
