@@ -27,7 +27,7 @@ void *tk_arena_alloc(tk_arena *arena, size_t count, size_t size) {
   size_t bytes;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) out_of_memory();
   bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-  if (!arena->next || bytes > arena->left) {
+  if (!arena->next || bytes > arena->left || !CHUNK_BYTES) {
     size_t room = bytes > CHUNK_BYTES ? bytes : CHUNK_BYTES;
     struct tk_arena_chunk *chunk = calloc(1, sizeof *chunk + room);
     if (!chunk) out_of_memory();
