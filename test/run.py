@@ -14,7 +14,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-UNIT_TIMEOUT_SECONDS = 900
+UNIT_TIMEOUT_SECONDS = 1800  # against a hang: under the sanitizers, the faults take minutes
 VALIDATION_MESSAGE = re.compile(r"Validation (Error|Warning|Performance Warning)|VUID-|SYNC-HAZARD")
 
 
