@@ -7,6 +7,12 @@
 static inline int64_t tk_min(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t tk_max(int64_t a, int64_t b) { return a > b ? a : b; }
 
+// Orders int64_t for qsort.
+static inline int tk_compare_integers(const void *a, const void *b) {
+  int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
+  return (x > y) - (x < y);
+}
+
 // These two take a positive divisor.
 static inline int64_t tk_floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0); }
 static inline int64_t tk_ceil_div(int64_t a, int64_t b) { return a / b + (a % b > 0); }

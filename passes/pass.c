@@ -87,6 +87,11 @@ MlirOperation tk_kernel_module(MlirOperation module) {
   return (MlirOperation){0};
 }
 
+MlirOperation tk_unlowered_kernels(MlirOperation module) {
+  MlirOperation kernels = tk_kernel_module(module);
+  return kernels.ptr && tk_string_of(kernels, "tk.target")[0] ? (MlirOperation){0} : kernels;
+}
+
 static bool run_on_functions(tk_run *run, const tk_pass *pass, MlirOperation module) {
   tk_ops functions = {0};
   TK_EACH_OP (op, tk_body(module))
@@ -101,8 +106,8 @@ static bool run_on_functions(tk_run *run, const tk_pass *pass, MlirOperation mod
 }
 
 static bool run_on_kernels(tk_run *run, const tk_pass *pass, MlirOperation module) {
-  MlirOperation kernels = tk_kernel_module(module);
-  if (!kernels.ptr || tk_string_of(kernels, "tk.target")[0]) return true;
+  MlirOperation kernels = tk_unlowered_kernels(module);
+  if (!kernels.ptr) return true;
   bool ok = true;
   TK_EACH_OP (op, tk_body(kernels))
     if (tk_is(op, "gpu.func")) ok &= pass->on_kernel(run, op);

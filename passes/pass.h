@@ -50,5 +50,7 @@ bool tk_is_host_function(MlirOperation op);
 
 // The gpu.module that holds tk's kernels, or null. Its `tk.target` is "" until it is lowered.
 MlirOperation tk_kernel_module(MlirOperation module);
+// The same, but null once it has been lowered.
+MlirOperation tk_unlowered_kernels(MlirOperation module);
 
 #endif

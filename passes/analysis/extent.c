@@ -136,3 +136,10 @@ MlirValue tk_emit_extent(tk_builder *b, tk_extent extent) {
   if (!extent.value.ptr) return arith_index(b, extent.constant);
   return extent.dimension < 0 ? extent.value : tk_dim(b, extent.value, extent.dimension);
 }
+
+tk_values tk_emit_extents(tk_builder *b, MlirValue memref) {
+  tk_values extents = {0};
+  for (int d = 0; d < tk_rank(memref); d++)
+    TK_PUSH(b->arena, extents, tk_emit_extent(b, tk_extent_of(b->arena, memref, d)));
+  return extents;
+}

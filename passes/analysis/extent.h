@@ -18,6 +18,7 @@ tk_extent tk_extent_of(tk_arena *arena, MlirValue memref, int dimension);
 tk_extent tk_extent_of_index(tk_arena *arena, MlirValue index);
 tk_extent tk_extent_of_axis(tk_arena *arena, const tk_stage *stage, int axis);
 MlirValue tk_emit_extent(tk_builder *b, tk_extent extent);
+tk_values tk_emit_extents(tk_builder *b, MlirValue memref);
 
 static inline bool tk_same_extent(tk_extent a, tk_extent b) {
   return tk_same(a.value, b.value) &&

@@ -1,5 +1,6 @@
 #include "passes/analysis/work.h"
 
+#include "base/integers.h"
 #include "passes/analysis/signature.h"
 
 #include <stdlib.h>
@@ -71,15 +72,10 @@ static const char *sum_of(const search *s, const char *name) {
   return sum.items;
 }
 
-static int ascending(const void *a, const void *b) {
-  int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-  return (x > y) - (x < y);
-}
-
 static const char *lines_of(const search *s) {
   int64_t *lines = TK_NEW(s->arena, int64_t, s->notes.count);
   TK_EACH (note, s->notes) lines[note_at] = mlirIntegerAttrGetValueInt(entry(note, "line"));
-  qsort(lines, (size_t)s->notes.count, sizeof *lines, ascending);
+  qsort(lines, (size_t)s->notes.count, sizeof *lines, tk_compare_integers);
   tk_bytes text = {0};
   for (int i = 0; i < s->notes.count; i++)
     if (lines[i] > 0 && (i == 0 || lines[i] != lines[i - 1]))

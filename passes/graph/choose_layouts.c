@@ -24,20 +24,13 @@ static bool is_only_loaded(tk_graph *g, const tk_node *node, MlirValue temporary
   return true;
 }
 
-static tk_values extents_of(tk_builder *b, MlirValue memref) {
-  tk_values extents = {0};
-  for (int d = 0; d < tk_rank(memref); d++)
-    TK_PUSH(b->arena, extents, tk_emit_extent(b, tk_extent_of(b->arena, memref, d)));
-  return extents;
-}
-
 // Makes `axis` the stage's last spatial one, and returns the temporary that it now writes.
 static MlirValue move_axis_last(tk_builder *b, const tk_stage *stage, int axis) {
   MlirValue old = TK_AT(stage->outputs, 0);
   MlirBlock body = tk_body(stage->op);
   tk_move_before(b, stage->op);
   MlirValue ordered =
-      tk_alloc(b, NULL, tk_element_type(old), with_last(b, extents_of(b, old), axis));
+      tk_alloc(b, NULL, tk_element_type(old), with_last(b, tk_emit_extents(b, old), axis));
   mlirOperationSetOperand(stage->op, 0, ordered);
   MlirValue index = mlirBlockInsertArgument(body, stage->spatial_count, b->index_type, b->loc);
   mlirValueReplaceAllUsesOfWith(tk_argument(body, axis), index);

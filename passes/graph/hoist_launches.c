@@ -87,8 +87,8 @@ static void hoist(hoister *h, MlirOperation launch, MlirOperation outer) {
 }
 
 static bool hoist_launches(tk_run *run, MlirOperation module) {
-  hoister h = {&run->builder, tk_kernel_module(module)};
-  if (!h.kernels.ptr || tk_string_of(h.kernels, "tk.target")[0]) return true;
+  hoister h = {&run->builder, tk_unlowered_kernels(module)};
+  if (!h.kernels.ptr) return true;
   TK_EACH_OP (function, tk_body(module)) {
     if (!tk_is_host_function(function)) continue;
     TK_EACH_OP (outer, tk_body(function)) {

@@ -254,8 +254,8 @@ static void hoist_function(tk_builder *b, MlirOperation function, MlirOperation 
 }
 
 static bool hoist_setup(tk_run *run, MlirOperation module) {
-  MlirOperation kernels = tk_kernel_module(module);
-  if (!kernels.ptr || tk_string_of(kernels, "tk.target")[0]) return true;
+  MlirOperation kernels = tk_unlowered_kernels(module);
+  if (!kernels.ptr) return true;
   TK_EACH_OP (op, tk_body(module))
     if (tk_is_host_function(op) && !tk_find(op, is_setup).ptr)
       hoist_function(&run->builder, op, kernels);

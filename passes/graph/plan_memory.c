@@ -59,8 +59,8 @@ static void plan_block(tk_builder *b, MlirBlock block) {
 }
 
 static bool plan_memory(tk_run *run, MlirOperation module) {
-  MlirOperation kernels = tk_kernel_module(module);
-  if (!kernels.ptr || tk_string_of(kernels, "tk.target")[0]) return true;
+  MlirOperation kernels = tk_unlowered_kernels(module);
+  if (!kernels.ptr) return true;
   TK_EACH_OP (op, tk_body(module))
     if (tk_is_host_function(op)) plan_block(&run->builder, tk_body(op));
   return true;

@@ -67,10 +67,8 @@ static MlirValue compute_element(tk_builder *b, const tk_stage *stage, tk_values
 static void combine_afterwards(tk_builder *b, const tk_stage *stage, int output,
                                const tk_stage *first, const char *op) {
   MlirValue whole = TK_AT(stage->outputs, output);
-  tk_values extents = {0};
   tk_move_before(b, stage->op);
-  for (int d = 0; d < stage->spatial_count; d++)
-    TK_PUSH(b->arena, extents, tk_emit_extent(b, tk_extent_of(b->arena, whole, d)));
+  tk_values extents = tk_emit_extents(b, whole);
   MlirValue part = tk_alloc(b, NULL, tk_element_type(whole), extents);
   mlirOperationSetOperand(stage->op, output, part);
   mlirOperationMoveAfter(first->op, stage->op);

@@ -4,6 +4,7 @@
 //   tk.in_place  on a written tensor: the parameters that may be the very same view
 //   tk.signature on the function: {flops = "2 * M * N * K"}, where that can be counted
 #include "passes/analysis/signature.h"
+#include "base/integers.h"
 #include "dialect/host.h"
 #include "passes/analysis/flow.h"
 #include "passes/analysis/values.h"
@@ -121,11 +122,6 @@ static bool can_coincide(const survey *s, const parameter *input, const paramete
   return true;
 }
 
-static int ascending(const void *a, const void *b) {
-  int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-  return (x > y) - (x < y);
-}
-
 // In ascending order, perhaps with repeats.
 static tk_integers candidates(const survey *s, const parameter *output) {
   tk_integers found = {0};
@@ -142,7 +138,8 @@ static tk_integers candidates(const survey *s, const parameter *output) {
           mlirBlockArgumentGetArgNumber(touch.memref) < s->passed_count)
         TK_PUSH(s->arena, found, mlirBlockArgumentGetArgNumber(touch.memref));
   }
-  if (found.count) qsort(found.items, (size_t)found.count, sizeof *found.items, ascending);
+  if (found.count)
+    qsort(found.items, (size_t)found.count, sizeof *found.items, tk_compare_integers);
   return found;
 }
 

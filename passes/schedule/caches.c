@@ -6,9 +6,7 @@
 static tk_values allocate_like(tk_builder *b, tk_values buffers) {
   tk_values copies = {0};
   TK_EACH (buffer, buffers) {
-    tk_values extents = {0};
-    for (int d = 0; d < tk_rank(buffer); d++)
-      TK_PUSH(b->arena, extents, tk_emit_extent(b, tk_extent_of(b->arena, buffer, d)));
+    tk_values extents = tk_emit_extents(b, buffer);
     TK_PUSH(b->arena, copies, tk_alloc(b, NULL, tk_element_type(buffer), extents));
   }
   return copies;

@@ -254,8 +254,8 @@ static void narrow_launches(tk_run *run, MlirOperation module, MlirOperation ker
 
 static bool narrow_indices(tk_run *run, MlirOperation module) {
   tk_builder *b = &run->builder;
-  MlirOperation kernels = tk_kernel_module(module);
-  if (!kernels.ptr || tk_string_of(kernels, "tk.target")[0]) return true;
+  MlirOperation kernels = tk_unlowered_kernels(module);
+  if (!kernels.ptr) return true;
   tk_ops all = tk_collect(b->arena, kernels, "gpu.func");
   tk_map calls = calls_by_callee(b->arena, module);
   TK_EACH (kernel, all) {
