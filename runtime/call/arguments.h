@@ -26,7 +26,7 @@ typedef struct tk_range {
   struct tk_range *next;
 } tk_range;
 
-typedef struct {
+typedef struct tk_arguments {
   const tk_function *function;
   tk_value *values;  // these two have room for each parameter
   tk_range *ranges;

@@ -36,7 +36,16 @@ static tk_status run_alloc(const tk_frame *f, const tk_instruction *alloc) {
                       count, alloc->immediate);
   tk_status status = f->mode == TK_SET_UP ? tk_temporary_create(f->binding->device, size, slot)
                                           : tk_temporary_acquire(f->binding->device, size, slot);
+  tk_device *device = f->binding->device;
+  if (!status && device->driver->begin_temporary && f->mode != TK_REHEARSE)
+    status = device->driver->begin_temporary(device, &(*slot)->buffer);
   return status ? tk_annotate(status, "making a temporary") : TK_OK;
+}
+
+static void release(const tk_frame *f, TK_TAKE tk_temporary *temporary) {
+  tk_device *device = f->binding->device;
+  if (device->driver->end_temporary) device->driver->end_temporary(device, &temporary->buffer);
+  tk_temporary_release(device, temporary);
 }
 
 static tk_status run_data(const tk_frame *f, const tk_instruction *data) {
@@ -54,7 +63,7 @@ static tk_status run_free(const tk_frame *f, uint16_t buffer) {
   const tk_constant *constant = (*slot)->in_place;
   if (constant && f->mode == TK_SET_UP)
     tk_release_pages(&constant->owner->file, constant->bytes, constant->stored);
-  tk_temporary_release(f->binding->device, *slot);
+  release(f, *slot);
   *slot = NULL;
   return TK_OK;
 }
@@ -168,7 +177,8 @@ static tk_status run_launch(const tk_frame *f, const tk_instruction *instruction
                       .grid = {x, y, z},
                       .steps = steps > 0 ? steps : 0,
                       .buffers = buffers,
-                      .scalars = scalars};
+                      .scalars = scalars,
+                      .arguments = f->arguments};
   operands += TK_LAUNCH_ARGUMENTS;
   for (size_t n = 0; n < buffer_count; n++) {
     tk_status status = tk_find_buffer(f, operands[n], &buffers[n]);
@@ -260,7 +270,7 @@ static tk_status run_frame(const tk_frame *f) {
   tk_status status = native ? native(&tk_this_runtime, f, f->registers) : execute(f);
   if (f->arguments->function->module->static_count) tk_once_end(NULL, f);
   for (size_t t = 0; t < temporary_count; t++)
-    if (f->temporaries[t]) tk_temporary_release(f->binding->device, f->temporaries[t]);
+    if (f->temporaries[t]) release(f, f->temporaries[t]);
   return status;
 }
 

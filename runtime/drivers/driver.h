@@ -41,6 +41,7 @@ typedef struct {
   int64_t steps;    // not negative
   const tk_buffer *const *buffers;
   const int64_t *scalars;
+  const struct tk_arguments *arguments;  // of the call, whose views are among `buffers`; or NULL
 } tk_launch;
 
 // A vendor's function, and where its address goes in the driver's table.
@@ -89,6 +90,9 @@ typedef struct {
   void (*free)(tk_device *device, void *handle);
   // Optional: refuses a caller's buffer that the device does not own.
   tk_status (*check_buffer)(tk_device *device, const tk_buffer *buffer);
+  // Optional, for a simulator: a program's temporary begins its life, unwritten, or ends it.
+  tk_status (*begin_temporary)(tk_device *device, const tk_buffer *buffer);
+  void (*end_temporary)(tk_device *device, const tk_buffer *buffer);
   // Each moves the `high` bytes of a buffer whose `low` is zero. Those of `copy` do not overlap.
   // The CPU needs only `write`.
   tk_status (*write)(tk_device *device, const tk_buffer *to, const void *from);
