@@ -100,7 +100,7 @@ tk_values tk_held_extents(tk_builder *b, tk_held held) {
 }
 
 tk_held tk_view_of(tk_builder *b, tk_held source, MlirValue memref, tk_values extents) {
-  tk_held view = {memref, source.storage, .is_undefined = source.is_undefined};
+  tk_held view = {memref, source.storage};
   TK_EACH (extent, extents)
     TK_PUSH(b->arena, view.extents,
             tk_static_extent(memref, extent_at) == TK_DYNAMIC ? extent : (MlirValue){0});
@@ -127,18 +127,22 @@ void tk_copy_buffer(tk_builder *b, MlirValue from, MlirValue to) {
 
 tk_held tk_copy_of(tk_builder *b, tk_held held) {
   tk_held copy = tk_new_buffer(b, tk_type(held.memref), held.extents);
-  if (!held.is_undefined) tk_copy_buffer(b, held.memref, copy.memref);
+  tk_copy_buffer(b, held.memref, copy.memref);
   return copy;
 }
 
-static tk_held fill_again(tk_buffers *s, tk_held held) {
+void tk_fill_like(tk_buffers *s, tk_held filled, MlirValue memref) {
   tk_builder *b = s->b;
   MlirLocation own = b->loc;
-  tk_held copy = tk_new_buffer(b, tk_type(held.memref), held.extents);
-  b->loc = held.filled_at;
-  MlirOperation stage = tk_begin_stage(s->in, held.filled_by, TK_VALUES(copy.memref), TK_NO_VALUES);
-  tk_end_stage(b, stage, TK_VALUES(held.filling));
+  b->loc = filled.filled_at;
+  MlirOperation stage = tk_begin_stage(s->in, filled.filled_by, TK_VALUES(memref), TK_NO_VALUES);
+  tk_end_stage(b, stage, TK_VALUES(filled.filling));
   b->loc = own;
+}
+
+static tk_held fill_again(tk_buffers *s, tk_held held) {
+  tk_held copy = tk_new_buffer(s->b, tk_type(held.memref), held.extents);
+  tk_fill_like(s, held, copy.memref);
   return copy;
 }
 
@@ -146,7 +150,7 @@ tk_held tk_buffer_to_update(tk_buffers *s, MlirOperation op, int operand) {
   tk_held held = tk_held_of(s, tk_operand(op, operand));
   if (held.filling.ptr) return fill_again(s, held);
   bool is_free = held.storage->is_writable && held.storage->read_until <= span_of(s, op).first &&
-                 tk_is_packed(tk_type(held.memref)) && !held.is_undefined;
+                 tk_is_packed(tk_type(held.memref));
   for (int i = 0; is_free && i < tk_operand_count(op); i++)
     is_free = i == operand || !tk_is_tensor(tk_operand(op, i)) ||
               tk_held_of(s, tk_operand(op, i)).storage != held.storage;

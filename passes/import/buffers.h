@@ -15,8 +15,8 @@ typedef struct {
 typedef struct {
   MlirValue memref;
   tk_storage *storage;
-  tk_values extents;  // null where they are static
-  bool is_undefined;
+  tk_values extents;   // null where they are static
+  bool has_any_shape;  // as a ub.poison does
   tk_values elements;  // of a tensor.from_elements
   MlirValue filling;   // the value of every element, if that is known
   MlirLocation filled_at;
@@ -50,6 +50,8 @@ tk_held tk_new_buffer(tk_builder *b, MlirType like, tk_values extents);
 tk_held tk_view_of(tk_builder *b, tk_held source, MlirValue memref, tk_values extents);
 void tk_copy_buffer(tk_builder *b, MlirValue from, MlirValue to);
 tk_held tk_copy_of(tk_builder *b, tk_held held);
+// Gives each element of the memref the `filling` of a tensor that has one.
+void tk_fill_like(tk_buffers *s, tk_held filled, MlirValue memref);
 // A buffer with the operand's value, which the op may change: its own, if nothing else needs that.
 tk_held tk_buffer_to_update(tk_buffers *s, MlirOperation op, int operand);
 // Whether an element or a slice of `source` is replaced while `slice`, made by `op`, is still read.

@@ -134,8 +134,9 @@ static bool is_index(tk_arena *arena, MlirValue value, MlirValue index) {
   if (tk_is(op, "arith.index_cast") || tk_is(op, "arith.extsi") || tk_is(op, "arith.trunci"))
     return is_index(arena, tk_operand(op, 0), index);
   tk_stage writer;
-  if (!tk_is(op, "memref.load") ||
-      !tk_find_initializer(arena, tk_enclosing(op, "tk.compute"), tk_operand(op, 0), &writer))
+  MlirOperation reader = tk_enclosing(op, "tk.compute");
+  if (!tk_is(op, "memref.load") || !reader.ptr ||
+      !tk_find_initializer(arena, reader, tk_operand(op, 0), &writer))
     return false;
   int d = tk_position(tk_operands(arena, op, 1), index);
   return d >= 0 && is_index(arena, tk_operand(tk_last(writer.op), 0), tk_axis_index(&writer, d));

@@ -65,8 +65,8 @@ static bool extents_before(tk_builder *b, MlirOperation op, tk_held held, tk_val
 static bool join(tk_buffers *s, MlirOperation branch, MlirValue result, const tk_held sides[2]) {
   tk_builder *b = s->b;
   tk_values yes, no;
-  if (!extents_before(b, branch, sides[sides[0].is_undefined], &yes) ||
-      !extents_before(b, branch, sides[!sides[1].is_undefined], &no))
+  if (!extents_before(b, branch, sides[sides[0].has_any_shape], &yes) ||
+      !extents_before(b, branch, sides[!sides[1].has_any_shape], &no))
     return false;
   TK_EACH (extent, yes)
     if (!tk_same(extent, TK_AT(no, extent_at)))
@@ -74,7 +74,10 @@ static bool join(tk_buffers *s, MlirOperation branch, MlirValue result, const tk
   tk_held joined = tk_new_buffer(b, tk_type(result), yes);
   for (int side = 0; side < 2; side++) {
     tk_move_before(b, end_of(branch, side));
-    if (!sides[side].is_undefined) tk_copy_buffer(b, sides[side].memref, joined.memref);
+    if (sides[side].has_any_shape)
+      tk_fill_like(s, sides[side], joined.memref);
+    else
+      tk_copy_buffer(b, sides[side].memref, joined.memref);
   }
   tk_hold(s, result, joined);
   return true;
@@ -138,7 +141,7 @@ static void hand_on(tk_buffers *s, MlirOperation end, int first, const tk_held *
   TK_EACH (value, given) {
     if (!tk_is_tensor(value)) continue;
     tk_held held = tk_held_of(s, value);
-    if (held.is_undefined || tk_same(held.memref, to[value_at].memref)) continue;
+    if (tk_same(held.memref, to[value_at].memref)) continue;
     from[value_at] = held;
     tk_map_put(b->arena, &changing, tk_root_buffer(to[value_at].memref).ptr, value.ptr);
   }
@@ -146,7 +149,8 @@ static void hand_on(tk_buffers *s, MlirOperation end, int first, const tk_held *
     if (from[i].memref.ptr && tk_map_get(&changing, tk_root_buffer(from[i].memref).ptr))
       from[i] = tk_copy_of(b, from[i]);
   for (int i = 0; i < given.count; i++) {
-    if (!from[i].memref.ptr) continue;
+    if (from[i].has_any_shape) tk_fill_like(s, from[i], to[i].memref);
+    if (from[i].has_any_shape || !from[i].memref.ptr) continue;
     require_same_shape(b, to[i], from[i]);
     tk_copy_buffer(b, from[i].memref, to[i].memref);
   }

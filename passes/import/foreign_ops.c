@@ -63,7 +63,7 @@ tk_values tk_open_loops(tk_builder *b, tk_values extents, int skipped) {
     TK_PUSH(b->arena, indices,
             extent_at == skipped              ? (MlirValue){0}
             : tk_is_constant_equal(extent, 1) ? arith_index(b, 0)
-                                              : tk_loop_index(tk_for(b, extent, TK_PARALLEL)));
+                                              : tk_loop_index(tk_independent_for(b, extent)));
   return indices;
 }
 

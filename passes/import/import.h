@@ -140,6 +140,9 @@ bool tk_raise_nest(tk_import *in, MlirOperation loop);
 bool tk_is_independent_loop(tk_arena *arena, MlirOperation loop);
 // Marks an scf.for whose source said that it is parallel.
 #define TK_DECLARED_PARALLEL "parallel"
+// A parallel tk.for that needs no proof: the source says that it has no race, or the importer
+// knows.
+MlirOperation tk_independent_for(tk_builder *b, MlirValue extent);
 // Makes an scf.for count from 0 by 1.
 void tk_normalize_loop(tk_builder *b, MlirOperation loop);
 void tk_import_loops(tk_import *in);

@@ -56,10 +56,14 @@ void tk_normalize_loop(tk_builder *b, MlirOperation loop) {
       if (tk_same(tk_operand(user, i), index)) mlirOperationSetOperand(user, i, old);
 }
 
+MlirOperation tk_independent_for(tk_builder *b, MlirValue extent) {
+  return tk_for(b, extent, TK_PARALLEL);
+}
+
 static void make_parallel(tk_builder *b, MlirOperation loop) {
   tk_normalize_loop(b, loop);
   tk_move_before(b, loop);
-  MlirOperation parallel = tk_for(b, tk_operand(loop, 1), TK_PARALLEL);
+  MlirOperation parallel = tk_independent_for(b, tk_operand(loop, 1));
   mlirValueReplaceAllUsesOfWith(tk_loop_index(loop), tk_loop_index(parallel));
   tk_take_block(b, tk_body(loop));
   tk_erase(b, loop);

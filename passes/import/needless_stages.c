@@ -1,8 +1,9 @@
 // Removes the stages that nobody would write by hand.
-//   T = 0;  T += sum           =>  T = sum
-//   T = bias;  T += sum        =>  R = sum;  T = bias + R, which can join what reads T
-//   T = ...;  Y = T            =>  Y = ...
-//   T = X[j, i];  ... T[a, b]  =>  ... X[b, a]                  likewise a broadcast or a fill
+//   T = 0;  T += sum               =>  T = sum
+//   T = bias;  T += sum            =>  R = sum;  T = bias + R, which can join what reads T
+//   T = 0;  T[:n] = X;  T[n:] = Y  =>  T[:n] = X;  T[n:] = Y
+//   T = ...;  Y = T                =>  Y = ...
+//   T = X[j, i];  ... T[a, b]      =>  ... X[b, a]              likewise a broadcast or a fill
 #include "passes/analysis/extent.h"
 #include "passes/analysis/values.h"
 #include "passes/import/sizes.h"
@@ -136,6 +137,55 @@ static void fold_initial_values(tk_builder *b, const tk_stage *stage) {
     if (stage->reduction == TK_ELEMENTWISE) fold_into_update(b, stage, output);
 }
 
+// Whether the stage writes a slice of `whole` that is cut along this dimension alone, and does not
+// read `whole`. Gives where the slice starts and ends.
+static bool writes_slab(tk_sizes *s, MlirOperation op, MlirValue whole, int along,
+                        tk_polynomial ends[2]) {
+  MlirOperation view = tk_is(op, "tk.compute") ? tk_definer(tk_operand(op, 0)) : op;
+  if (view.ptr == op.ptr || !tk_is(view, "memref.subview") || !tk_same(tk_operand(view, 0), whole))
+    return false;
+  tk_touches touches = tk_touches_in(s->arena, op);
+  TK_EACH (touch, touches)
+    if (touch.reads && tk_same(tk_root_buffer(touch.memref), whole)) return false;
+  tk_slice slice = tk_slice_of(s->arena, view);
+  TK_EACH (size, slice.sizes) {
+    tk_extent stride = TK_AT(slice.strides, size_at);
+    if (stride.value.ptr || stride.constant != 1 ||
+        (size_at != along &&
+         !tk_are_equal(s, tk_value_of(s, size), tk_extent_value(s, whole, size_at))))
+      return false;
+  }
+  ends[0] = tk_value_of(s, TK_AT(slice.offsets, along));
+  ends[1] = tk_polynomial_add(s->arena, ends[0], 1, tk_value_of(s, TK_AT(slice.sizes, along)));
+  return true;
+}
+
+// Some front ends concatenate by inserting one part after the other into an empty tensor.
+static void erase_if_covered(tk_builder *b, const tk_stage *fill) {
+  MlirValue whole = TK_AT(fill->outputs, 0);
+  if (!is_simple(fill) || !is_temporary(whole) || tk_defined_inside(yielded(fill), fill->op))
+    return;
+  tk_sizes s = tk_sizes_of(b->arena, tk_enclosing(fill->op, "func.func"));
+  tk_touches touches = tk_touches_of(b->arena, whole);
+  for (int along = 0; along < tk_rank(whole); along++) {
+    tk_polynomial covered = tk_polynomial_number(b->arena, 0), ends[2];
+    for (MlirOperation last = fill->op; last.ptr;) {
+      MlirOperation next = {0};
+      TK_EACH (touch, touches) {
+        MlirOperation op = tk_ancestor_in(mlirOperationGetBlock(last), touch.op);
+        if (op.ptr && mlirOperationIsBeforeInBlock(last, op) &&
+            (!next.ptr || mlirOperationIsBeforeInBlock(op, next)))
+          next = op;
+      }
+      if (!writes_slab(&s, next, whole, along, ends) || !tk_are_equal(&s, ends[0], covered)) break;
+      covered = ends[1], last = next;
+      if (!tk_are_equal(&s, covered, tk_extent_value(&s, whole, along))) continue;
+      tk_erase(b, fill->op);
+      return;
+    }
+  }
+}
+
 // --- Copies --------------------------------------------------------------------------------------
 
 // Only one of the two may change after the copy, or else the temporary is not read again.
@@ -216,6 +266,7 @@ static void rewrite_stages(tk_import *in, void (*rewrite)(tk_builder *, const tk
 void tk_remove_needless_stages(tk_import *in) {
   tk_erase_unused_values(in->b, in->function);
   rewrite_stages(in, fold_initial_values, false);
+  rewrite_stages(in, erase_if_covered, false);
   rewrite_stages(in, write_in_place_of_copy, true);
   tk_load_past_views(in);
   rewrite_stages(in, read_in_place_of_copy, false);

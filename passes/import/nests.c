@@ -161,6 +161,12 @@ static bool add_loads_behind(const nest *n, statement *s, MlirValue value, tk_ma
   return true;
 }
 
+// Only a loop that never runs can do so, and upstream allows no view there, not even an empty one.
+static bool starts_outside(tk_linear index, int moving, int64_t extent) {
+  return index.terms.count == moving &&
+         (index.constant < 0 || (extent != TK_DYNAMIC && index.constant >= extent));
+}
+
 // Each index of the store must be fixed, or rise with a loop of its own.
 static bool read_statement(const nest *n, MlirOperation store, statement *s) {
   tk_arena *arena = n->b->arena;
@@ -174,6 +180,7 @@ static bool read_statement(const nest *n, MlirOperation store, statement *s) {
   for (int d = 0; d < tk_rank(memref); d++) {
     tk_linear_term term = {0};
     int count = moving_terms(index_of(arena, store, d), n->scope, &term);
+    if (starts_outside(index_of(arena, store, d), count, tk_static_extent(memref, d))) return false;
     if (count == 0) continue;
     if (count > 1 || term.coefficient < 0 || !tk_argument_owner(term.value).ptr ||
         mlirBlockArgumentGetArgNumber(term.value) != 0 || tk_position(used, term.value) >= 0)
@@ -205,10 +212,12 @@ static void emit_statement(tk_import *in, const nest *n, const statement *s) {
   tk_values offsets = {0}, sizes = {0}, strides = {0}, indices = {0}, reduced = {0};
   tk_move_before(b, n->scope);
   b->loc = tk_loc(s->store);
+  bool may_be_outside = false;
   for (int d = 0; d < tk_rank(output); d++) {
     tk_linear index = index_of(b->arena, s->store, d);
     tk_linear_term term = {.coefficient = 1};
     bool moves = moving_terms(index, n->scope, &term);
+    may_be_outside |= index.terms.count > moves;
     TK_PUSH(b->arena, indices, term.value);
     TK_PUSH(b->arena, offsets, tk_emit_linear(b, tk_linear_without(b->arena, index, term.value)));
     TK_PUSH(b->arena, sizes,
@@ -220,6 +229,11 @@ static void emit_statement(tk_import *in, const nest *n, const statement *s) {
     TK_PUSH(b->arena, indices, tk_loop_index(loop));
     TK_PUSH(b->arena, reduced, tk_operand(loop, 1));
   }
+  // A stage touches its output even if it reduces over nothing, where `A[n - 1]` is no element.
+  int64_t count;
+  TK_EACH (extent, reduced)
+    if (tk_is_constant(extent, &count) ? count <= 0 : may_be_outside)
+      scf_if(b, arith_cmpi_int(b, TK_SGT, extent, 0), (tk_types){0});
   output = tk_part_of(b, output, offsets, sizes, strides);
   MlirOperation stage = tk_begin_stage(in, "store", TK_VALUES(output), reduced);
   tk_values axes = tk_arguments(b->arena, tk_body(stage), 0);

@@ -1,8 +1,8 @@
 // Scatters and gathers. Both move slices between a tensor and a batch of them, at the places that a
 // tensor of indices gives. With dimension_map = [0]:
 //   batch[b, j]  is  whole[indices[b, 0], j]
-// An index out of range fails the call in torch-mlir's scatter, where a negative one counts from
-// the end. In IREE's, as in StableHLO, a scatter skips it and a gather clamps it.
+// An index out of range fails the call, but for IREE's scatter: that stands for StableHLO's, which
+// is defined to skip it. In torch-mlir's scatter a negative index counts from the end.
 #include "dialect/foreign.h"
 #include "passes/import/buffers.h"
 
@@ -91,7 +91,7 @@ static MlirValue is_in_range(const placing *p, tk_values at) {
   return inside.ptr ? inside : arith_int(p->b, p->b->bool_type, 1);
 }
 
-static tk_values place_of(const placing *p, tk_values at, bool clamps) {
+static tk_values place_of(const placing *p, tk_values at) {
   tk_builder *b = p->b;
   tk_values place = {0};
   for (int d = 0; d < tk_rank(p->whole.memref); d++)
@@ -99,8 +99,6 @@ static tk_values place_of(const placing *p, tk_values at, bool clamps) {
             slice_dimension(p, d) < 0 ? arith_index(b, 0) : TK_AT(at, slice_dimension(p, d)));
   TK_EACH (dimension, p->map) {
     MlirValue start = start_of(p, at, dimension_at);
-    if (clamps) start = index_min(b, start, last_start(p, dimension_at));
-    if (clamps) start = index_max(b, start, arith_index(b, 0));
     TK_AT(place, (int)dimension) = index_add(b, TK_AT(place, (int)dimension), start);
   }
   return place;
@@ -155,12 +153,12 @@ bool tk_import_scatter(tk_buffers *s, MlirOperation op) {
   for (int in_order = 0; in_order < 2; in_order++)
     TK_EACH (extent, extents)
       if (is_ordered[extent_at] == in_order)
-        TK_AT(at, extent_at) =
-            tk_is_constant_equal(extent, 1)
-                ? arith_index(b, 0)
-                : tk_loop_index(tk_for(b, extent, in_order ? TK_SERIAL : TK_PARALLEL));
+        TK_AT(at, extent_at) = tk_is_constant_equal(extent, 1)
+                                   ? arith_index(b, 0)
+                                   : tk_loop_index(in_order ? tk_for(b, extent, TK_SERIAL)
+                                                            : tk_independent_for(b, extent));
   if (!p.is_torch) scf_if(b, is_in_range(&p, at), (tk_types){0});
-  tk_values place = place_of(&p, at, false);
+  tk_values place = place_of(&p, at);
   MlirValue update = memref_load(b, p.batch.memref, at);
   MlirValue old = memref_load(b, p.whole.memref, place);
   memref_store(b, tk_apply_region(b, op, TK_VALUES(update, old)), p.whole.memref, place);
@@ -175,7 +173,9 @@ bool tk_import_gather(tk_buffers *s, MlirOperation op) {
   require_one_batch(s, op, &p);
   tk_held result = tk_new_buffer(b, tk_type(p.batch.memref), p.batch.extents);
   MlirOperation stage = tk_begin_stage(s->in, "gather", TK_VALUES(result.memref), TK_NO_VALUES);
-  tk_values place = place_of(&p, tk_arguments(b->arena, tk_body(stage), 0), true);
+  tk_values at = tk_arguments(b->arena, tk_body(stage), 0);
+  cf_assert(b, is_in_range(&p, at), "an index of a gather is out of range");
+  tk_values place = place_of(&p, at);
   tk_end_stage(b, stage, TK_VALUES(memref_load(b, p.whole.memref, place)));
   tk_hold(s, tk_result(op, 0), result);
   return true;

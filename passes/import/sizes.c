@@ -167,7 +167,10 @@ tk_polynomial tk_size_value(tk_sizes *s, tk_size *size) {
 }
 
 tk_polynomial tk_extent_value(tk_sizes *s, MlirValue memref, int dimension) {
-  tk_extent extent = tk_extent_of(s->arena, memref, dimension);
+  return tk_value_of(s, tk_extent_of(s->arena, memref, dimension));
+}
+
+tk_polynomial tk_value_of(tk_sizes *s, tk_extent extent) {
   if (!extent.value.ptr) return number(s, extent.constant);
   if (extent.dimension < 0) return tk_index_value(s, extent.value);
   tk_size *size = tk_size_at(s, extent.value, extent.dimension);

@@ -3,6 +3,7 @@
 #define TK_PASSES_IMPORT_SIZES_H
 
 #include "dialect/shape.h"
+#include "passes/analysis/extent.h"
 #include "passes/import/import.h"
 #include "passes/import/polynomial.h"
 
@@ -34,6 +35,7 @@ tk_polynomial tk_size_value(tk_sizes *s, tk_size *size);
 // Of an integer. An i1 is 0 or 1.
 tk_polynomial tk_index_value(tk_sizes *s, MlirValue index);
 tk_polynomial tk_extent_value(tk_sizes *s, MlirValue memref, int dimension);
+tk_polynomial tk_value_of(tk_sizes *s, tk_extent extent);
 bool tk_are_equal(tk_sizes *s, tk_polynomial x, tk_polynomial y);
 // The same address for the same text.
 const void *tk_key_of(const tk_sizes *s, const char *text);

@@ -31,35 +31,41 @@ static bool give_scalar(MlirOperation op, MlirValue value) {
 
 // --- Making tensors ------------------------------------------------------------------------------
 
-static bool import_empty(tk_buffers *s, MlirOperation op) {
-  if (tk_operand_count(op) && tk_is_tensor(tk_operand(op, 0)))  // alloc_tensor's `copy`
-    return give(s, op, tk_copy_of(s->b, tk_held_of(s, tk_operand(op, 0))));
-  tk_held held = new_result(s, op, 0);
-  held.is_undefined = true;
+static MlirOperation begin_stage(tk_buffers *s, MlirOperation op, tk_held held) {
+  return tk_begin_stage(s->in, tk_stage_name_for(op), TK_VALUES(held.memref), TK_NO_VALUES);
+}
+
+static bool give_filled(tk_buffers *s, MlirOperation op, tk_held held, MlirValue filling) {
+  held.filling = filling;
+  held.filled_at = tk_loc(op);
+  held.filled_by = tk_stage_name_for(op);
+  tk_end_stage(s->b, begin_stage(s, op, held), TK_VALUES(filling));
   return give(s, op, held);
 }
 
-// Any value will do, and so will any extent.
+// Any values will do, but what memory holds may be another call's. Unless it is read, the stage
+// that writes the zeros goes away.
+static bool give_zeros(tk_buffers *s, MlirOperation op, tk_held held) {
+  return give_filled(s, op, held, arith_zero(s->b, tk_element_type(held.memref)));
+}
+
+static bool import_empty(tk_buffers *s, MlirOperation op) {
+  if (tk_operand_count(op) && tk_is_tensor(tk_operand(op, 0)))  // alloc_tensor's `copy`
+    return give(s, op, tk_copy_of(s->b, tk_held_of(s, tk_operand(op, 0))));
+  return give_zeros(s, op, new_result(s, op, 0));
+}
+
 static bool import_poison(tk_buffers *s, MlirOperation op) {
   tk_values zeros = {0};
   for (int d = 0; d < tk_rank(tk_result(op, 0)); d++)
     TK_PUSH(s->b->arena, zeros, arith_index(s->b, 0));
   tk_held held = tk_new_buffer(s->b, tk_type(tk_result(op, 0)), zeros);
-  held.is_undefined = true;
-  return give(s, op, held);
-}
-
-static MlirOperation begin_stage(tk_buffers *s, MlirOperation op, tk_held held) {
-  return tk_begin_stage(s->in, tk_stage_name_for(op), TK_VALUES(held.memref), TK_NO_VALUES);
+  held.has_any_shape = true;
+  return give_zeros(s, op, held);
 }
 
 static bool import_splat(tk_buffers *s, MlirOperation op) {
-  tk_held held = new_result(s, op, 1);
-  held.filling = tk_operand(op, 0);
-  held.filled_at = tk_loc(op);
-  held.filled_by = tk_stage_name_for(op);
-  tk_end_stage(s->b, begin_stage(s, op, held), TK_VALUES(held.filling));
-  return give(s, op, held);
+  return give_filled(s, op, new_result(s, op, 1), tk_operand(op, 0));
 }
 
 static bool import_generate(tk_buffers *s, MlirOperation op) {

@@ -95,5 +95,25 @@ def test_scatter(kernel):
     assert_array_equal(y, x[::-1])
 
 
+def test_prefix(kernel):
+    a = poison(4)
+    kernel(a)
+    assert_array_equal(a, [1, 1, 1, 99])
+
+
+def test_idle(kernel):
+    for length in (0, 3):
+        x, a = poison(length), poison(1, 2)
+        kernel(x, a)
+        assert_array_equal(x, [99, 99, 102][:length])
+        assert_array_equal(a, poison(1, 2))
+
+
+def test_repeat_store(kernel):
+    y = poison(dtype=np.int32)
+    kernel(np.int32([5, 6]), y)
+    assert y == 5
+
+
 for device in sys.argv[2:]:
     tk.run_tests(sys.argv[1], globals(), lambda text, on=device: tk.Module(text, on))

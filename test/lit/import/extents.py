@@ -44,3 +44,20 @@ write(
 imported = run("tk-opt broadcast.mlir --tk-from-linalg")
 assert imported.count('tk.shape = "arg0.0"') == 1, imported
 assert "select" not in imported and "div" not in imported, imported
+
+# Parts that cover an empty tensor need no zeros under them.
+write(
+    "covered.mlir",
+    """func.func @f(%x: tensor<?x3xf32>, %y: tensor<2x3xf32>) -> tensor<?x3xf32> {
+  %c0 = arith.constant 0 : index
+  %c2 = arith.constant 2 : index
+  %n = tensor.dim %x, %c0 : tensor<?x3xf32>
+  %rows = arith.addi %n, %c2 : index
+  %e = tensor.empty(%rows) : tensor<?x3xf32>
+  %a = tensor.insert_slice %x into %e[0, 0] [%n, 3] [1, 1] : tensor<?x3xf32> into tensor<?x3xf32>
+  %b = tensor.insert_slice %y into %a[%n, 0] [2, 3] [1, 1] : tensor<2x3xf32> into tensor<?x3xf32>
+  return %b : tensor<?x3xf32>
+}""",
+)
+imported = run("tk-opt covered.mlir --tk-from-linalg")
+assert imported.count("tk.compute") == 2 and "tk.alloc" not in imported, imported

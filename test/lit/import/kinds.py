@@ -126,9 +126,10 @@ def test_indices(kernel):
 
 
 def test_long_softmax(kernel):
-    y = poison(1 << 16, dtype=np.float16)  # the sum is more than f16 holds
-    kernel(np.zeros_like(y), y)
-    assert (y == 2**-16).all()
+    for n in 1 << 16, 100_000:  # the sum is more than f16 holds
+        y = poison(n, dtype=np.float16)
+        kernel(np.zeros_like(y), y)
+        assert (y == np.float16(1 / n)).all()
 
 
 def test_descending(kernel):
@@ -156,9 +157,12 @@ def test_repeated(kernel):
 
 
 def test_gather(kernel):
-    x, rows, y = numbers(5, 3), np.array([[4, 0], [9, -1]], np.int32), poison(2, 2, 3)
+    x, rows, y = numbers(5, 3), np.array([[4, 0], [2, 1]], np.int32), poison(2, 2, 3)
     kernel(x, rows, y)
-    assert_array_equal(y, x[rows.clip(0, 4)])
+    assert_array_equal(y, x[rows])
+    for rows[1, 0] in 5, -1:
+        with refusal("an index of a gather is out of range"):
+            kernel(x, rows, y)
 
 
 def test_attention(kernel):

@@ -132,5 +132,20 @@ def test_packing(kernel):
     assert_array_equal(back, -x)
 
 
+def test_insert_in_branch(kernel):
+    a, s, y = np.int32([3] * 4), np.int32([7] * 2), poison(4, dtype=np.int32)
+    for inserts, expected in (1, [7, 7, 6, 6]), (0, [9] * 4):
+        kernel(a, s, inserts, y)
+        assert_array_equal(y, expected)
+
+
+def test_unwritten(kernel):
+    for chooses in (1, 0):
+        results = [poison(n) for n in (5, 5, 2, 2)]
+        kernel(np.float32([1, 2]), chooses, *results)
+        expected = [[0] * 5, [1, 2, 0, 1, 2], [1, 2], [chooses, 2 * chooses]]
+        assert [result.tolist() for result in results] == expected
+
+
 for device in sys.argv[2:]:
     tk.run_tests(sys.argv[1], globals(), lambda text, on=device: tk.Module(text, on))

@@ -172,3 +172,36 @@ func.func @scatter(%X: !V, %I: memref<?xi32>, %Y: !V) {
   }
   return
 }
+
+func.func @prefix(%A: memref<4xf32>) {
+  %one = arith.constant 1.0 : f32
+  affine.for %i = 0 to 3 {
+    affine.store %one, %A[%i] : memref<4xf32>
+  }
+  return
+}
+
+// Loops that do not run, and would write outside their buffers if they did.
+func.func @idle(%X: memref<?xf32>, %A: memref<1x2xf32>) {
+  %c0 = arith.constant 0 : index
+  %length = memref.dim %X, %c0 : memref<?xf32>
+  %one = arith.constant 1.0 : f32
+  affine.parallel (%i, %j) = (1, 0) to (1, 2) {
+    affine.store %one, %A[%i, %j] : memref<1x2xf32>
+  }
+  affine.for %k = 0 to %length {
+    %x = affine.load %X[symbol(%length) - 1] : memref<?xf32>
+    %y = arith.addf %x, %one : f32
+    affine.store %y, %X[symbol(%length) - 1] : memref<?xf32>
+  }
+  return
+}
+
+// Each step replaces the old value by one that was loaded outside the nest.
+func.func @repeat_store(%X: memref<2xi32>, %Y: memref<i32>) {
+  %first = affine.load %X[0] : memref<2xi32>
+  affine.for %k = 0 to 3 {
+    affine.store %first, %Y[] : memref<i32>
+  }
+  return
+}

@@ -238,3 +238,27 @@ func.func @packing(%x: tensor<5x6xf32>) -> (tensor<2x2x4x3xf32>, tensor<5x6xf32>
     builtin: { weight: "0x040000000000803F0000004000004040000080400000A0400000C040" }
   }
 #-}
+
+// Both values start from one tensor.empty, and only a branch updates the first.
+func.func @insert_in_branch(%a: tensor<4xi32>, %s: tensor<2xi32>, %c: i1) -> tensor<4xi32> {
+  %e = tensor.empty() : tensor<4xi32>
+  %t = linalg.add ins(%a, %a : tensor<4xi32>, tensor<4xi32>) outs(%e : tensor<4xi32>) -> tensor<4xi32>
+  %u = linalg.mul ins(%a, %a : tensor<4xi32>, tensor<4xi32>) outs(%e : tensor<4xi32>) -> tensor<4xi32>
+  %r = scf.if %c -> tensor<4xi32> {
+    %y = tensor.insert_slice %s into %t[0] [2] [1] : tensor<2xi32> into tensor<4xi32>
+    scf.yield %y : tensor<4xi32>
+  } else {
+    scf.yield %u : tensor<4xi32>
+  }
+  return %r : tensor<4xi32>
+}
+
+func.func @unwritten(%x: tensor<2xf32>, %c: i1) -> (tensor<5xf32>, tensor<5xf32>, tensor<2xf32>, tensor<2xf32>) {
+  %e = tensor.empty() : tensor<5xf32>
+  %low = tensor.insert_slice %x into %e[0] [2] [1] : tensor<2xf32> into tensor<5xf32>
+  %gap = tensor.insert_slice %x into %low[3] [2] [1] : tensor<2xf32> into tensor<5xf32>
+  %short = tensor.empty() : tensor<2xf32>
+  %sum = linalg.add ins(%x, %short : tensor<2xf32>, tensor<2xf32>) outs(%short : tensor<2xf32>) -> tensor<2xf32>
+  %chosen = arith.select %c, %x, %short : tensor<2xf32>
+  return %e, %gap, %sum, %chosen : tensor<5xf32>, tensor<5xf32>, tensor<2xf32>, tensor<2xf32>
+}
