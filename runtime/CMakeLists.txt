@@ -4,21 +4,18 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
 file(GLOB core CONFIGURE_DEPENDS *.c call/*.c device/*.c interop/*.c module/*.c
   drivers/cpu*.c drivers/library.c)
-file(GLOB_RECURSE drivers CONFIGURE_DEPENDS *.c)
-list(REMOVE_ITEM core ${CMAKE_CURRENT_SOURCE_DIR}/device/device.c)  # which lists the drivers
-list(REMOVE_ITEM drivers ${core})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 
 # The runtime is built for size, but for the files that a warm call on the CPU goes through. Nothing
 # unwinds through it, and debuggers have the tables that -g writes.
 add_compile_options(-ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
   -fno-unwind-tables -fno-plt)
-set(cold ${core} ${drivers})
+set(cold ${sources})
 list(FILTER cold EXCLUDE REGEX "/runtime/(call/(call|plain_arguments|interpreter)|drivers/cpu)\\.c$")
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
-add_library(tkrt_core OBJECT ${core})
-add_library(tkrt_drivers OBJECT ${drivers})
-set(objects $<TARGET_OBJECTS:tkrt_core> $<TARGET_OBJECTS:tkrt_drivers>)
+add_library(tkrt_objects OBJECT ${sources})
+set(objects $<TARGET_OBJECTS:tkrt_objects>)
 
 add_library(tkrt SHARED ${objects})
 # nodelete: the pool's threads and the open devices outlive a dlclose.
@@ -26,13 +23,13 @@ target_link_options(tkrt PRIVATE LINKER:-z,defs LINKER:-z,nodelete LINKER:-Bsymb
   LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # One object, so that the drivers' own names (gpu_alloc) can be hidden from the program's.
-add_custom_command(OUTPUT tkrt.o DEPENDS tkrt_core tkrt_drivers ${objects} COMMAND_EXPAND_LISTS
+add_custom_command(OUTPUT tkrt.o DEPENDS tkrt_objects ${objects} COMMAND_EXPAND_LISTS
   COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${objects} -o tkrt.o
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden tkrt.o)
 add_library(tkrt-static STATIC tkrt.o)
 set_target_properties(tkrt-static PROPERTIES OUTPUT_NAME tkrt LINKER_LANGUAGE C)
 
-add_library(tkrt-cpu STATIC $<TARGET_OBJECTS:tkrt_core> device/device.c)
+add_library(tkrt-cpu STATIC ${core})
 target_compile_definitions(tkrt-cpu PRIVATE TK_CPU_ONLY)
 
 foreach(library tkrt tkrt-static tkrt-cpu)

@@ -12,6 +12,7 @@ typedef enum {
   TK_LOCK_TEMPORARIES,
   TK_LOCK_CALLBACKS,
   TK_LOCK_ONCE,
+  TK_LOCK_FAULTS,
   TK_LOCK_COUNT
 } tk_lock_name;
 

@@ -91,6 +91,7 @@ static void print_effect(const tk_contents *c, const tk_host *host, int n, tk_by
     PRINT("  // unless r[%u]: %s", i.a,
           tk_comment(c->arena, tk_string_in(c, messages[i.immediate])));
   if (i.opcode == TK_OP_ALLOC) PRINT("  // allocate buffer %u, of r[%u] elements", i.to, i.a);
+  if (i.opcode == TK_OP_FAULTS) PRINT("  // buffer %u is the fault word", i.to);
   if (i.opcode == TK_OP_FREE) PRINT("  // free buffer %u", i.a);
 }
 

@@ -235,8 +235,13 @@ typedef enum {
   TK_OP_DATA,        // buffer `to` = the module's constant number a; in version 1, at tk_data_span
   TK_OP_SAME,        // r[to] = whether buffers a and b have their element 0 at the same address
   TK_OP_KEPT,        // buffer `to` = kept buffer a of the setup of level b
+  TK_OP_FAULTS,      // buffer `to` = the fault word, for the `b` messages from `immediate` on
   TK_OP_COUNT
 } tk_opcode;
+
+// A kernel whose check fails stores n, from 1 to `b`, in the fault word: 32 bits that are otherwise
+// zero. It stands for message `immediate` + n - 1. From version 2, a program may take one such
+// word, ahead of its launches and callbacks. It never frees it.
 
 typedef struct {
   uint16_t opcode, to, a, b;

@@ -58,6 +58,9 @@ TK_API const char *tk_device_target(const tk_device *device);
 TK_API DLDevice tk_device_id(const tk_device *device);
 // Waits for the calls made so far, on every stream, and reports a failure among them.
 TK_API tk_status tk_device_wait(tk_device *device);
+// The same for a caller that cannot pass a failure on, such as a destructor. A kernel's failed
+// check is left for the next wait to report.
+TK_API tk_status tk_device_finish(tk_device *device);
 // Frees the temporaries that calls keep for next time, even those that captured graphs use.
 TK_API void tk_device_trim(tk_device *device);
 
@@ -222,6 +225,9 @@ static inline tk_arg tk_arg_none(void) {
 
 // Runs the function on the device of its tensors. The arguments and the device's limits are checked
 // first, and a refused call writes nothing. A GPU may still be at work on return.
+//
+// If a kernel's check of its data fails, so does the call on the CPU. On other devices that failure
+// comes once, from the stream's next wait or copy with the host, or from a later call on it.
 TK_API tk_status tk_call(const tk_function *function, const tk_arg *args, size_t count);
 
 // Gives a function that takes only the arguments for which `args` has tk_arg_none(). If that binds

@@ -38,8 +38,8 @@ check_and_run(tk_arguments *arguments, const tk_arg *args, size_t count) {
   const tk_binding *binding;
   TK_TRY(tk_check_arguments(arguments, args, count));
   TK_TRY(tk_module_bind(module, arguments->device, &binding));
-  if (module->file.is_watched && binding->device->id.device_type == kDLCPU)
-    TK_TRY(tk_check_file(module));
+  if (module->file.is_watched && tk_is_cpu(binding->device)) TK_TRY(tk_check_file(module));
+  if (tk_has_fault_words(binding->device)) TK_TRY(tk_take_landed_faults(binding->device));
   const tk_program *program = &binding->target->programs[arguments->function->index];
   status = program->setups || arguments->has_misaligned
                ? set_up_and_run(program, binding, arguments)

@@ -37,15 +37,24 @@ static tk_status run_alloc(const tk_frame *f, const tk_instruction *alloc) {
   tk_status status = f->mode == TK_SET_UP ? tk_temporary_create(f->binding->device, size, slot)
                                           : tk_temporary_acquire(f->binding->device, size, slot);
   tk_device *device = f->binding->device;
-  if (!status && device->driver->begin_temporary && f->mode != TK_REHEARSE)
+  if (TK_HAS_GPUS && !status && device->driver->begin_temporary && f->mode != TK_REHEARSE)
     status = device->driver->begin_temporary(device, &(*slot)->buffer);
   return status ? tk_annotate(status, "making a temporary") : TK_OK;
 }
 
 static void release(const tk_frame *f, TK_TAKE tk_temporary *temporary) {
   tk_device *device = f->binding->device;
-  if (device->driver->end_temporary) device->driver->end_temporary(device, &temporary->buffer);
+  if (TK_HAS_GPUS && device->driver->end_temporary && temporary != &f->faults->lent)
+    device->driver->end_temporary(device, &temporary->buffer);
   tk_temporary_release(device, temporary);
+}
+
+// No kernel runs in a rehearsal, so there the word is empty.
+__attribute__((cold)) static tk_status lend_fault_word(const tk_frame *f) {
+  tk_fault_claim *claim = f->faults;
+  claim->lent = (tk_temporary){0};
+  if (f->mode == TK_REHEARSE) return TK_OK;
+  return tk_claim_fault_word(f->binding, f->program, f->arguments->function->signature.name, claim);
 }
 
 static tk_status run_data(const tk_frame *f, const tk_instruction *data) {
@@ -53,7 +62,13 @@ static tk_status run_data(const tk_frame *f, const tk_instruction *data) {
   if (*slot) return tk_malformed("the program allocates buffer %u twice", data->to);
   if (data->opcode == TK_OP_DATA)
     return tk_find_resident(f->binding, data->a, f->mode == TK_SET_UP, slot);
-  *slot = &f->arguments->kept[data->b]->buffers[data->a];
+  if (data->opcode == TK_OP_KEPT) {
+    *slot = &f->arguments->kept[data->b]->buffers[data->a];
+    return TK_OK;
+  }
+  *slot = &f->faults->lent;
+  if (!tk_is_cpu(f->binding->device)) return lend_fault_word(f);
+  **slot = (tk_temporary){{&f->faults->value, .high = sizeof f->faults->value}};
   return TK_OK;
 }
 
@@ -78,6 +93,13 @@ tk_status tk_find_buffer(const tk_frame *f, uint16_t number, const tk_buffer **b
   return TK_OK;
 }
 
+// Follows a wait for the current stream.
+static tk_status take_faults(const tk_frame *f, TK_TAKE tk_status status) {
+  tk_device *device = f->binding->device;
+  if (status || !tk_has_fault_words(device)) return status;
+  return tk_take_stream_faults(device, tk_stream_current(device), f->faults);
+}
+
 static tk_status run_read(const tk_frame *f, const tk_instruction *read) {
   const tk_buffer *whole;
   int64_t *word = &f->registers[read->to], most = sizeof *word;
@@ -86,7 +108,7 @@ static tk_status run_read(const tk_frame *f, const tk_instruction *read) {
   if (status || f->mode == TK_REHEARSE || whole->high == 0) return status;
   tk_device *device = f->binding->device;
   tk_buffer first = {whole->handle, whole->offset, 0, whole->high < most ? whole->high : most};
-  if (device->driver->read) return device->driver->read(device, word, &first);
+  if (!tk_is_cpu(device)) return take_faults(f, device->driver->read(device, word, &first));
   memcpy(word, (char *)first.handle + first.offset, (size_t)first.high);
   return TK_OK;
 }
@@ -115,22 +137,35 @@ static int64_t workers_of(const tk_device *device) {
   return device->workers > 0 ? device->workers : DEFAULT_WORKERS;
 }
 
+static tk_status submit(tk_device *device, bool wait) {
+  if (tk_is_cpu(device)) return TK_OK;
+  tk_status status = device->driver->submit ? device->driver->submit(device) : TK_OK;
+  return status || !wait ? status : tk_stream_finish(device, tk_stream_current(device));
+}
+
 tk_status tk_finish_launches(tk_device *device, bool wait, tk_status status) {
-  const tk_driver *driver = device->driver;
-  tk_status finished = driver->submit ? driver->submit(device) : TK_OK;
-  if (!finished && wait) finished = tk_stream_wait(device, tk_stream_current(device));
+  tk_status finished = submit(device, wait);
+  if (!status && !finished && wait && tk_has_fault_words(device))
+    return tk_take_stream_faults(device, tk_stream_current(device), NULL);
   if (!status) return finished;
   tk_status_free(finished);
   return status;
 }
 
 tk_status tk_flush_launches(const tk_frame *f, bool wait) {
-  return tk_finish_launches(f->binding->device, wait, TK_OK);
+  tk_status status = submit(f->binding->device, wait);
+  return wait ? take_faults(f, status) : status;
+}
+
+// For work that counts as done for good. Another thread may have been the one to hear of its fault.
+static tk_status confirm_launches(const tk_frame *f) {
+  tk_status status = tk_flush_launches(f, true);
+  return TK_HAS_GPUS && !status && f->faults->word ? tk_check_claim(f->faults) : status;
 }
 
 // Threads that go past a tk.once, on whatever stream, must find its work finished.
 static tk_status run_once_end(const tk_frame *f, tk_static *once) {
-  tk_status status = tk_flush_launches(f, true);
+  tk_status status = confirm_launches(f);
   if (!status) tk_once_end(once, f);
   return status;
 }
@@ -159,7 +194,9 @@ static tk_status dispatch(const tk_frame *f, const tk_launch *launch) {
     status = device->launcher.launch
                  ? device->launcher.launch(device->launcher.user, device, launch)
                  : device->driver->launch(device, launch);
-  return status ? tk_annotate(status, "kernel %s", launch->kernel->name) : TK_OK;
+  if (status) return tk_annotate(status, "kernel %s", launch->kernel->name);
+  uint32_t fault = f->faults->value;
+  return fault ? tk_invalid("%s", tk_fault_message(f->program, fault)) : TK_OK;
 }
 
 static tk_status run_launch(const tk_frame *f, const tk_instruction *instruction) {
@@ -229,7 +266,8 @@ tk_status tk_run_effect(const tk_frame *f, const tk_instruction *i) {
   case TK_OP_REQUIRE: return r[i->a] ? TK_OK : tk_invalid("%s", f->program->messages[i->immediate]);
   case TK_OP_ALLOC: return run_alloc(f, i);
   case TK_OP_DATA:
-  case TK_OP_KEPT: return run_data(f, i);
+  case TK_OP_KEPT:
+  case TK_OP_FAULTS: return run_data(f, i);
   case TK_OP_FREE: return run_free(f, i->a);
   case TK_OP_LAUNCH: return run_launch(f, i);
   case TK_OP_READ: return run_read(f, i);
@@ -268,6 +306,7 @@ static tk_status run_frame(const tk_frame *f) {
   for (size_t t = 0; t < temporary_count; t++) f->temporaries[t] = NULL;
   tk_host_program *native = f->program->native;
   tk_status status = native ? native(&tk_this_runtime, f, f->registers) : execute(f);
+  if (TK_HAS_GPUS && !status && f->mode == TK_SET_UP) status = confirm_launches(f);
   if (f->arguments->function->module->static_count) tk_once_end(NULL, f);
   for (size_t t = 0; t < temporary_count; t++)
     if (f->temporaries[t]) release(f, f->temporaries[t]);
@@ -294,7 +333,10 @@ tk_status tk_run_program(const tk_program *program, const tk_binding *binding,
                          const tk_arguments *arguments, tk_run_mode mode) {
   int64_t registers[STACK_REGISTERS];
   tk_temporary *temporaries[STACK_TEMPORARIES];
-  tk_frame f = {program, binding, arguments, mode, registers, temporaries};
+  tk_fault_claim faults;
+  faults.value = 0;
+  faults.word = NULL;
+  tk_frame f = {program, binding, arguments, mode, registers, temporaries, &faults};
   bool fits =
       program->register_count <= STACK_REGISTERS && program->temporary_count <= STACK_TEMPORARIES;
   return fits ? run_frame(&f) : run_large_frame(f);

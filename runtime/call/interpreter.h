@@ -3,6 +3,7 @@
 #define TK_RUNTIME_CALL_INTERPRETER_H
 
 #include "runtime/call/arguments.h"
+#include "runtime/device/faults.h"
 
 // A rehearsal checks each launch in place of making it. It takes its temporaries for real, so that
 // running out of memory also comes before the first write.
@@ -17,12 +18,14 @@ typedef struct tk_frame {
   tk_run_mode mode;
   int64_t *registers;
   struct tk_temporary **temporaries;  // NULL where not allocated
+  tk_fault_claim *faults;
 } tk_frame;
 
 // Runs any instruction but those that only compute or jump.
 tk_status tk_run_effect(const tk_frame *frame, const tk_instruction *instruction);
 tk_status tk_find_buffer(const tk_frame *frame, uint16_t number, const tk_buffer **buffer);
-// Starts the work that the program has launched so far, and perhaps waits for it.
+// Starts the work that the program has launched so far, and perhaps waits for it and reports
+// its faults.
 tk_status tk_flush_launches(const tk_frame *frame, bool wait);
 
 // The same at the end of a program, whose own failure comes first.

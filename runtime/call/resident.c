@@ -1,5 +1,6 @@
 #include "runtime/call/resident.h"
 
+#include "runtime/device/device.h"
 #include "runtime/status.h"
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +8,7 @@
 enum { PART = 4 << 20 };
 
 static bool serves_in_place(const tk_device *device, const tk_constant *constant) {
-  return device->id.device_type == kDLCPU && !constant->is_state &&
-         constant->stored == constant->size &&
+  return tk_is_cpu(device) && !constant->is_state && constant->stored == constant->size &&
          (uintptr_t)constant->bytes % TK_CONSTANT_ALIGNMENT == 0;
 }
 
@@ -35,10 +35,10 @@ static tk_status fill(tk_device *device, const tk_constant *constant, const tk_b
 // A copy waits, which a stream cannot do while it is captured into a graph.
 static tk_status fill_outside_capture(tk_device *device, const tk_constant *constant,
                                       const tk_buffer *whole) {
-  const tk_stream_driver *streams = device->driver->streams;
+  const tk_stream_driver *streams = tk_streams_of(device);
   void *own = tk_stream_current(device), *other;
-  tk_stream_identity identity = {0};
-  tk_status status = streams ? streams->identify(device, own, &identity) : TK_OK;
+  tk_stream_identity identity;
+  tk_status status = tk_identify_stream(device, own, &identity);
   if (status || !identity.capture) return status ? status : fill(device, constant, whole);
   status = streams->create(device, &other);
   if (status) return status;

@@ -1,6 +1,7 @@
 #include "runtime/call/setup.h"
 
 #include "runtime/call/interpreter.h"
+#include "runtime/device/device.h"
 #include <stdlib.h>
 
 void tk_free_kept(tk_device *device, tk_kept *kept) {
@@ -24,7 +25,7 @@ static tk_status add_block(tk_device *device, int64_t size, bool lasts, tk_kept 
 // may not be, and it becomes resident only as it is written. Other devices limit a block's size.
 static tk_status make_room(tk_device *device, const tk_setup *setup, bool lasts, tk_kept *kept) {
   tk_status status = TK_OK;
-  bool is_joined = device->id.device_type == kDLCPU;
+  bool is_joined = tk_is_cpu(device);
   kept->buffers = calloc(setup->kept_count + 1, sizeof *kept->buffers);
   kept->blocks = (tk_temporary **)calloc(setup->kept_count + 1, sizeof *kept->blocks);
   if (!kept->buffers || !kept->blocks) return tk_out_of_memory();
@@ -81,8 +82,8 @@ static tk_status set_up_device(const tk_binding *binding, tk_arguments *argument
   tk_device *device = binding->device;
   tk_stream_identity stream = {0};
   tk_status status = TK_OK;
-  if (device->driver->streams && !binding->preparations[arguments->function->index].once.is_done)
-    status = device->driver->streams->identify(device, tk_stream_current(device), &stream);
+  if (!binding->preparations[arguments->function->index].once.is_done)
+    status = tk_identify_stream(device, tk_stream_current(device), &stream);
   if (status) return status;
   return stream.capture ? run(binding, arguments, TK_SETUP_DEVICE, false, own)
                         : prepare(binding, arguments);

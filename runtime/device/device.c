@@ -28,7 +28,7 @@ typedef struct {
   bool started;
 } platform;
 
-enum { ADDED_DRIVERS = 4 };
+enum { ADDED_DRIVERS = 4 };  // libtkrt-cpu.a takes none
 
 // These change only under TK_LOCK_DEVICES.
 static const tk_driver *_Atomic added_drivers[ADDED_DRIVERS];
@@ -38,7 +38,8 @@ static tk_device *_Atomic open_devices;
 // The built-in drivers, the added ones, then NULL.
 static const tk_driver *driver_at(size_t index) {
   if (index < TK_COUNT(drivers)) return drivers[index];
-  return index < TK_COUNT(platforms) ? added_drivers[index - TK_COUNT(drivers)] : NULL;
+  return TK_HAS_GPUS && index < TK_COUNT(platforms) ? added_drivers[index - TK_COUNT(drivers)]
+                                                    : NULL;
 }
 
 static tk_status add_driver(const tk_driver *driver) {
@@ -48,7 +49,8 @@ static tk_status add_driver(const tk_driver *driver) {
     if (other->device_type == driver->device_type || strcmp(other->name, driver->name) == 0)
       return tk_invalid("driver '%s' has its name or device type", other->name);
   }
-  if (d == TK_COUNT(platforms)) return tk_fail(TK_LIMIT_EXCEEDED, "there is no room for more");
+  if (!TK_HAS_GPUS || d == TK_COUNT(platforms))
+    return tk_fail(TK_LIMIT_EXCEEDED, "there is no room for more");
   added_drivers[d - TK_COUNT(drivers)] = driver;
   return TK_OK;
 }
@@ -108,7 +110,7 @@ static tk_status find_kind(const char *name, size_t length, DLDeviceType *type) 
 static tk_status start_driver(const tk_driver *driver, platform *p) {
   tk_status status = TK_OK;
   if (p->started) return TK_OK;
-  if (driver->library && !p->api) TK_TRY(tk_driver_load_library(driver, &p->api));
+  if (TK_HAS_GPUS && driver->library && !p->api) TK_TRY(tk_driver_load_library(driver, &p->api));
   TK_TRY(driver->start(p->api, &p->state, &p->device_count));
   p->started = true;
 done:
@@ -168,8 +170,8 @@ static tk_status open_new(DLDevice id, tk_device **out) {
   if (!device) return tk_out_of_memory();
   *device = (tk_device){.driver = driver_at(index), .id = id, .next = open_devices};
   void *state = platforms[index].state;
-  status = device->driver->streams ? open_with_streams(state, device)
-                                   : device->driver->open(state, device);
+  status = tk_streams_of(device) ? open_with_streams(state, device)
+                                 : device->driver->open(state, device);
   if (status) {
     free(device);
     return status;
@@ -220,7 +222,3 @@ const char *tk_device_description(const tk_device *device) { return device->desc
 const char *tk_device_target(const tk_device *device) { return device->target; }
 
 DLDevice tk_device_id(const tk_device *device) { return device->id; }
-
-tk_status tk_device_wait(tk_device *device) {
-  return device->driver->wait ? device->driver->wait(device) : TK_OK;
-}

@@ -1,4 +1,4 @@
-// Finding the device of a tensor.
+// Finding the device of a tensor, and asking about its streams.
 #ifndef TK_RUNTIME_DEVICE_DEVICE_H
 #define TK_RUNTIME_DEVICE_DEVICE_H
 
@@ -18,6 +18,16 @@ static inline bool tk_same_device(DLDevice a, DLDevice b) {
 
 // Takes no lock once the device is open.
 tk_status tk_device_find(DLDevice id, tk_device **device);
+
+// tk_stream_wait, as tk_device_finish is to tk_device_wait.
+tk_status tk_stream_finish(tk_device *device, void *stream);
+
+// All zeros on a device without streams.
+static inline tk_status tk_identify_stream(tk_device *device, void *stream,
+                                           tk_stream_identity *identity) {
+  *identity = (tk_stream_identity){0};
+  return tk_streams_of(device) ? tk_streams_of(device)->identify(device, stream, identity) : TK_OK;
+}
 
 // The first of a list, linked by `next`.
 tk_device *tk_open_devices(void);

@@ -6,6 +6,7 @@
 // more blocks than were once in use together, and growing sizes leave no trail of smaller ones.
 #include "runtime/device/temporary.h"
 
+#include "runtime/device/device.h"
 #include "runtime/locks.h"
 #include "runtime/status.h"
 #include <stdlib.h>
@@ -136,11 +137,9 @@ tk_status tk_temporary_create(tk_device *device, int64_t size, tk_temporary **te
 }
 
 tk_status tk_temporary_acquire(tk_device *device, int64_t size, tk_temporary **temporary) {
-  const tk_stream_driver *streams = device->driver->streams;
-  tk_stream_identity user = {0};
+  tk_stream_identity user;
   tk_status status = TK_OK;
-  if (streams)
-    TK_TRY(streams->identify(device, pthread_getspecific(device->current_stream), &user));
+  TK_TRY(tk_identify_stream(device, tk_stream_current(device), &user));
   tk_temporary *block = take_idle(device, &user, size);
   if (!block || block->capacity < size) {
     destroy(device, block);

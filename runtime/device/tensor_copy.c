@@ -1,6 +1,7 @@
 // Copies between tensors.
 #include "runtime/call/overlap.h"
 #include "runtime/device/device.h"
+#include "runtime/device/faults.h"
 #include "runtime/device/tensor.h"
 #include "runtime/status.h"
 #include "runtime/types.h"
@@ -54,12 +55,19 @@ static tk_status check_alike(const DLTensor *to, const DLTensor *from) {
   return TK_OK;
 }
 
+// For a copy that has waited for the device's current stream.
+static tk_status take_faults(tk_device *device, TK_TAKE tk_status status) {
+  if (status || !tk_has_fault_words(device)) return status;
+  return tk_take_stream_faults(device, tk_stream_current(device), NULL);
+}
+
 static tk_status copy_through_host(const place *to, const place *from) {
   tk_status status = TK_OK;
   void *bytes = malloc((size_t)from->buffer.high);
   if (!bytes) return tk_out_of_memory();
   TK_TRY(from->device->driver->read(from->device, bytes, &from->buffer));
   TK_TRY(to->device->driver->write(to->device, &to->buffer, bytes));
+  status = take_faults(to->device, take_faults(from->device, TK_OK));
 done:
   free(bytes);
   return status;
@@ -70,21 +78,23 @@ static void *host_address(const place *p) { return (char *)p->buffer.handle + p-
 static tk_status upload(const place *to, const void *from, bool waits) {
   const tk_driver *driver = to->device->driver;
   if (!waits && driver->streams) return driver->streams->queue_write(to->device, &to->buffer, from);
-  return driver->write(to->device, &to->buffer, from);
+  tk_status status = driver->write(to->device, &to->buffer, from);
+  return waits ? take_faults(to->device, status) : status;
 }
 
 static tk_status download(void *to, const place *from, bool waits) {
   const tk_driver *driver = from->device->driver;
   if (!waits && driver->streams)
     return driver->streams->queue_read(from->device, to, &from->buffer);
-  return driver->read(from->device, to, &from->buffer);
+  tk_status status = driver->read(from->device, to, &from->buffer);
+  return waits ? take_faults(from->device, status) : status;
 }
 
 static tk_status copy(const place *to, const place *from, bool waits) {
   const tk_driver *driver = to->device->driver;
   if (from->buffer.high == 0) return TK_OK;
-  if (from->device->id.device_type == kDLCPU) return upload(to, host_address(from), waits);
-  if (to->device->id.device_type == kDLCPU) return download(host_address(to), from, waits);
+  if (tk_is_cpu(from->device)) return upload(to, host_address(from), waits);
+  if (tk_is_cpu(to->device)) return download(host_address(to), from, waits);
   if (to->device == from->device && !tk_buffers_overlap(driver, &to->buffer, &from->buffer))
     return driver->copy(to->device, &to->buffer, &from->buffer);
   return copy_through_host(to, from);

@@ -88,6 +88,8 @@ typedef struct {
   // Sizes are positive. `free` and `unload` let queued work finish first.
   tk_status (*alloc)(tk_device *device, size_t size, void **handle);
   void (*free)(tk_device *device, void *handle);
+  // Optional: memory that is never freed, and that the host can use while kernels store to it.
+  tk_status (*alloc_mapped)(tk_device *device, size_t size, void **handle, void **mapped);
   // Optional: refuses a caller's buffer that the device does not own.
   tk_status (*check_buffer)(tk_device *device, const tk_buffer *buffer);
   // Optional, for a simulator: a program's temporary begins its life, unwritten, or ends it.
@@ -131,10 +133,26 @@ struct tk_device {
   char target[2 * TK_CHIP_SIZE];  // the runtime joins the driver's name and the chip
   pthread_key_t current_stream;   // if the driver has streams
   int workers;  // the blocks that it runs at once, for tk.workers; 0 if the driver cannot say
-  struct tk_temporary *idle_temporaries;  // under TK_LOCK_TEMPORARIES
+  struct tk_temporary *idle_temporaries;      // under TK_LOCK_TEMPORARIES
+  struct tk_fault_page *_Atomic fault_pages;  // only grows, under TK_LOCK_FAULTS
   tk_launcher launcher;
   tk_device *next;
 };
+
+// In libtkrt-cpu.a these are constants, which leaves out the code that only GPUs need.
+#ifdef TK_CPU_ONLY
+enum { TK_HAS_GPUS = false };
+#else
+enum { TK_HAS_GPUS = true };
+#endif
+
+static inline bool tk_is_cpu(const tk_device *device) {
+  return !TK_HAS_GPUS || device->id.device_type == kDLCPU;
+}
+
+static inline const tk_stream_driver *tk_streams_of(const tk_device *device) {
+  return TK_HAS_GPUS ? device->driver->streams : NULL;
+}
 
 extern const tk_driver tk_cpu_driver, tk_cuda_driver, tk_hip_driver, tk_opencl_driver,
     tk_vulkan_driver;

@@ -67,7 +67,7 @@ static bool may_use(const tk_device *device, const tk_owned_tensor *owned) {
 static bool finish_work_on(const tk_owned_tensor *owned) {
   bool is_finished = true;
   for (tk_device *device = tk_open_devices(); device; device = device->next) {
-    tk_status status = may_use(device, owned) ? tk_device_wait(device) : TK_OK;
+    tk_status status = may_use(device, owned) ? tk_device_finish(device) : TK_OK;
     is_finished &= tk_status_code(status) != TK_INVALID_ARGUMENT;
     tk_status_free(status);
   }

@@ -1,6 +1,7 @@
 // Chooses a module's image for a device, and loads it once.
 #include "runtime/call/resident.h"
 #include "runtime/call/setup.h"
+#include "runtime/device/faults.h"
 #include "runtime/locks.h"
 #include "runtime/module/module.h"
 #include "runtime/status.h"
@@ -128,6 +129,7 @@ void tk_module_unbind_all(tk_module *module) {
   while (next) {
     tk_binding *binding = next;
     next = binding->next;
+    if (tk_has_fault_words(binding->device)) tk_retire_binding_faults(binding);
     if (binding->code) binding->device->driver->unload(binding->device, binding->code);
     tk_module *finished = binding->finished;
     free_binding(binding);

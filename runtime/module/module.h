@@ -53,6 +53,7 @@ typedef struct {
   const tk_callback_type *callbacks;
   size_t callback_count;
   size_t register_count, temporary_count;
+  const tk_instruction *faults;  // its TK_OP_FAULTS, or NULL
   bool may_refuse_after_launch;
   bool is_rehearsed_in_part;
   tk_host_program *native;        // an export's, which runs in place of the instructions

@@ -5,14 +5,15 @@
 enum { MAX_INDEXED = UINT16_MAX + 1 };  // instructions name registers and buffers in 16 bits
 
 typedef struct {
-  const tk_program *program;
+  tk_program *program;
   const tk_signature *signature;
   const tk_image *image;
   const tk_module *module;
   const tk_setup *setups;
   int level;
   bool *uses;
-  tk_status status;  // the first fault found
+  bool has_launched;  // a kernel or a callback
+  tk_status status;   // the first fault found
 } verifier;
 
 static bool require(verifier *v, bool exists, const char *what, int64_t index) {
@@ -61,6 +62,23 @@ static void verify_kept(verifier *v, const tk_instruction *kept) {
   require_temporary(v, kept->to);
   if (require(v, v->setups && kept->b < TK_SETUP_LEVELS && kept->b <= v->level, "setup", kept->b))
     require_index(v, kept->a, v->setups[kept->b].kept_count, "kept buffer");
+}
+
+static void verify_faults(verifier *v, const tk_instruction *faults) {
+  require(v, v->module->version > 1, "opcode", faults->opcode);
+  require_temporary(v, faults->to);
+  if (require_index(v, faults->immediate, v->program->message_count, "message"))
+    require_index(v, faults->immediate + (faults->b ? faults->b - 1 : 0), v->program->message_count,
+                  "message");
+  if (!v->status && (v->program->faults || v->has_launched))
+    v->status = tk_malformed("a fault word must come once, ahead of all launches and callbacks");
+  v->program->faults = faults;
+}
+
+static void verify_free(verifier *v, uint16_t buffer) {
+  require_temporary(v, buffer);
+  if (!v->status && v->program->faults && v->program->faults->to == buffer)
+    v->status = tk_malformed("the fault word cannot be freed");
 }
 
 static void verify_launch(verifier *v, const tk_instruction *launch) {
@@ -132,7 +150,8 @@ static void verify_instruction(verifier *v, const tk_instruction *instruction) {
     break;
   case TK_OP_DATA: verify_data(v, instruction); break;
   case TK_OP_KEPT: verify_kept(v, instruction); break;
-  case TK_OP_FREE:
+  case TK_OP_FAULTS: verify_faults(v, instruction); break;
+  case TK_OP_FREE: verify_free(v, instruction->a); break;
   case TK_OP_READ: require_temporary(v, instruction->a); break;
   case TK_OP_ALIGNMENT: require_buffer(v, instruction->a); break;
   case TK_OP_SAME:
@@ -146,6 +165,7 @@ static void verify_instruction(verifier *v, const tk_instruction *instruction) {
   case TK_OP_LAUNCH: verify_launch(v, instruction); break;
   default: require_index(v, instruction->opcode, TK_OP_COUNT, "opcode"); break;
   }
+  v->has_launched |= instruction->opcode == TK_OP_LAUNCH || instruction->opcode == TK_OP_CALL;
 }
 
 tk_status tk_verify_program(tk_program *program, const tk_function *function, const tk_image *image,

@@ -101,8 +101,10 @@ static void run_launch(const work *w) {
     fault(device, ILLEGAL_ADDRESS, "it was given another device's memory");
     return;
   }
+  memory_show_to_kernel();
   tk_status status = tk_sim_launch(l->kernel, l->request.grid, l->request.block,
                                    l->request.dynamic_shared_bytes, parameters);
+  memory_show_to_host();
   if (!status) return;
   bool is_misaligned = !vendor.is_hip && strstr(tk_status_message(status), "misaligned");
   fault(device, is_misaligned ? MISALIGNED_ADDRESS : ILLEGAL_ADDRESS, tk_status_message(status));

@@ -36,6 +36,7 @@ static int max_shared(int device) { return chips[chip_index(sm_of(device))].shar
   TK_API int symbol(void) { breach(#symbol " is not the version that the header means"); }
 WRONG_ABI(cuMemAlloc)
 WRONG_ABI(cuMemFree)
+WRONG_ABI(cuMemHostGetDevicePointer)
 WRONG_ABI(cuMemcpyHtoDAsync)
 WRONG_ABI(cuMemcpyDtoHAsync)
 WRONG_ABI(cuMemcpyDtoDAsync)
@@ -141,6 +142,16 @@ TK_API int cuMemAlloc_v2(uint64_t *address, size_t size) {
 }
 
 TK_API int cuMemFree_v2(uint64_t address) { return GUARDED(NEEDS_DEVICE, memory_free(address)); }
+
+TK_API int cuMemHostAlloc(void **host, size_t size, unsigned flags) {
+  return GUARDED(NEEDS_DEVICE, memory_alloc_mapped(host, size, flags == 2));
+}
+
+TK_API int cuMemFreeHost(void *host) { return GUARDED(NEEDS_DEVICE, memory_free_mapped(host)); }
+
+TK_API int cuMemHostGetDevicePointer_v2(uint64_t *address, void *host, unsigned flags) {
+  return GUARDED(NEEDS_DEVICE, flags ? INVALID_VALUE : memory_find_mapped(address, host));
+}
 
 TK_API int cuMemcpyHtoDAsync_v2(uint64_t to, const void *from, size_t size, void *stream) {
   return GUARDED(NEEDS_DEVICE, memory_copy(NULL, to, from, 0, size, stream));

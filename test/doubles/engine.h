@@ -82,6 +82,13 @@ int name_device(char *name, int size, int device);
 
 int memory_alloc(uint64_t *address, size_t size);
 int memory_free(uint64_t address);
+// Host memory that kernels can store to.
+int memory_alloc_mapped(void **host, size_t size, bool is_mapped);
+int memory_free_mapped(void *host);
+int memory_find_mapped(uint64_t *address, const void *host);
+// These come before and after a kernel: it sees the host's stores, and then the host sees its own.
+void memory_show_to_kernel(void);
+void memory_show_to_host(void);
 // The device whose allocation holds all the bytes, or -1.
 int memory_owner(uint64_t address, size_t size);
 // Each end is the host's pointer if there is one, and else the device's address.

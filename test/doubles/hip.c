@@ -115,6 +115,21 @@ hipError_t hipMalloc(void **pointer, size_t size) {
 
 hipError_t hipFree(void *pointer) { return GUARDED(NEEDS_DEVICE, memory_free((uintptr_t)pointer)); }
 
+hipError_t hipHostMalloc(void **host, size_t size, unsigned flags) {
+  bool is_mapped = flags == (hipHostMallocMapped | hipHostMallocCoherent);
+  return GUARDED(NEEDS_DEVICE, memory_alloc_mapped(host, size, is_mapped));
+}
+
+hipError_t hipHostFree(void *host) { return GUARDED(NEEDS_DEVICE, memory_free_mapped(host)); }
+
+hipError_t hipHostGetDevicePointer(void **pointer, void *host, unsigned flags) {
+  uint64_t address = 0;
+  hipError_t error =
+      GUARDED(NEEDS_DEVICE, flags ? INVALID_VALUE : memory_find_mapped(&address, host));
+  memcpy(pointer, &address, sizeof *pointer);
+  return error;
+}
+
 hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, void *from, size_t size, hipStream_t stream) {
   return GUARDED(NEEDS_DEVICE, memory_copy(NULL, (uintptr_t)to, from, 0, size, stream));
 }

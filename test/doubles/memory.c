@@ -2,6 +2,8 @@
 // pinned, and so touch it as late as they may.
 #include "test/doubles/engine.h"
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 
 typedef struct allocation {
   uint64_t address;
@@ -54,6 +56,76 @@ int memory_owner(uint64_t address, size_t size) {
     if (size <= a->size && address - a->address <= a->size - size) return a->device;
   return -1;
 }
+
+// --- Mapped memory -------------------------------------------------------------------------------
+
+// The host's words, and the simulator's copy of them.
+typedef struct mapping {
+  struct mapping *next;
+  uint64_t address;
+  size_t count;
+  _Atomic uint32_t *host;
+  uint32_t shown[];
+} mapping;
+
+static mapping *mappings;
+
+// As with the vendors' own, a forked child does not inherit it.
+int memory_alloc_mapped(void **host, size_t size, bool is_mapped) {
+  int error = check_unsafe_call();
+  if (error) return error;
+  if (!is_mapped || size % 4) breach("it knows only mapped host memory, in whole words");
+  mapping *m = allocate_zeroed(sizeof *m + size);
+  *host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (*host == MAP_FAILED || tk_sim_alloc(size, &m->address)) breach("out of memory");
+  madvise(*host, size, MADV_DONTFORK);
+  m->host = memset(*host, '?', size);
+  m->count = size / 4;
+  m->next = mappings;
+  mappings = m;
+  return 0;
+}
+
+static mapping **link_to_mapping(const void *host) {
+  mapping **link = &mappings;
+  while (*link && (*link)->host != host) link = &(*link)->next;
+  return link;
+}
+
+int memory_free_mapped(void *host) {
+  mapping **link = link_to_mapping(host), *m = *link;
+  if (!m) breach("freeing host memory that is not allocated");
+  *link = m->next;
+  tk_status_free(tk_sim_free(m->address));
+  munmap(host, m->count * 4);
+  free(m);
+  return 0;
+}
+
+int memory_find_mapped(uint64_t *address, const void *host) {
+  const mapping *m = *link_to_mapping(host);
+  if (m) *address = m->address;
+  return m ? 0 : INVALID_VALUE;
+}
+
+void memory_show_to_kernel(void) {
+  for (mapping *m = mappings; m; m = m->next) {
+    for (size_t n = 0; n < m->count; n++) m->shown[n] = m->host[n];
+    tk_status_free(tk_sim_write(m->address, m->shown, m->count * 4));
+  }
+}
+
+void memory_show_to_host(void) {
+  for (mapping *m = mappings; m; m = m->next) {
+    uint32_t *words = allocate_zeroed(m->count * 4);
+    tk_status_free(tk_sim_read(words, m->address, m->count * 4));
+    for (size_t n = 0; n < m->count; n++)
+      if (words[n] != m->shown[n]) m->host[n] = words[n];
+    free(words);
+  }
+}
+
+// --- Copies --------------------------------------------------------------------------------------
 
 typedef struct {
   work work;

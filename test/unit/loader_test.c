@@ -277,6 +277,26 @@ TEST(launches) {
   REFUSED(*operand(8) = 16, IN_ADD "instruction 7: there is no register 16");
 }
 
+static void put_faults(size_t at, uint16_t count, int64_t first) {
+  first_program()->temporary_count = 1;
+  *instruction(at) = (tk_instruction){TK_OP_FAULTS, .to = 3, .b = count, .immediate = first};
+}
+
+#define MISPLACED "a fault word must come once, ahead of all launches and callbacks"
+
+TEST(fault_words) {
+  REFUSED_OP(TK_OP_FAULTS, 2, 0, 1, 0, "temporary buffer 2");
+  REFUSED(put_faults(0, 2, 0), IN_ADD "instruction 0: there is no message 1");
+  REFUSED(put_faults(0, 2, -1), IN_ADD "instruction 0: there is no message -1");
+  REFUSED((put_faults(0, 1, 0), header->version = 1),
+          IN_ADD "instruction 0: there is no opcode 44");
+  REFUSED((put_faults(0, 1, 0), put_faults(1, 1, 0)), IN_ADD "instruction 1: " MISPLACED);
+  REFUSED((*instruction(0) = *instruction(7), put_faults(1, 1, 0)),
+          IN_ADD "instruction 1: " MISPLACED);
+  REFUSED((put_faults(0, 1, 0), *instruction(1) = (tk_instruction){TK_OP_FREE, .a = 3}),
+          IN_ADD "instruction 1: the fault word cannot be freed");
+}
+
 #define BAD_TYPE IN_ADD "callback 0: its type is not one that tk.call can have"
 
 TEST(host_ops) {
@@ -350,6 +370,7 @@ int main(void) {
       CASE(instructions),
       CASE(constants_and_setups),
       CASE(launches),
+      CASE(fault_words),
       CASE(host_ops),
       CASE(later_fields_are_ignored),
       CASE(files),

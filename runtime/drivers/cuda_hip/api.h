@@ -33,6 +33,10 @@
   X(wait, cuCtxSynchronize, hipDeviceSynchronize, void)                                           \
   X(alloc, cuMemAlloc_v2, hipMalloc, gpu_address *, size_t)                                       \
   X(free, cuMemFree_v2, hipFree, gpu_address)                                                     \
+  X(alloc_host, cuMemHostAlloc, hipHostMalloc, void **, size_t, unsigned)                         \
+  X(free_host, cuMemFreeHost, hipHostFree, void *)                                                \
+  X(map_host, cuMemHostGetDevicePointer_v2, hipHostGetDevicePointer, gpu_address *, void *,       \
+    unsigned)                                                                                     \
   X(write, cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync, gpu_address, gpu_source, size_t, gpu_stream) \
   X(read, cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync, void *, gpu_address, size_t, gpu_stream)      \
   X(copy, cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync, gpu_address, gpu_address, size_t, gpu_stream) \
@@ -103,6 +107,7 @@
   X(GPU_FUNCTION_MAX_THREADS, 0, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,                        \
     HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)                                                    \
   X(GPU_STREAM_NON_BLOCKING, 1, CU_STREAM_NON_BLOCKING, hipStreamNonBlocking)                    \
+  X(GPU_HOST_MAPPED, 2, CU_MEMHOSTALLOC_DEVICEMAP, hipHostMallocMapped)                          \
   X(GPU_EVENT_UNTIMED, 2, CU_EVENT_DISABLE_TIMING, hipEventDisableTiming)                        \
   X(GPU_NOT_CAPTURING, 0, CU_STREAM_CAPTURE_STATUS_NONE, hipStreamCaptureStatusNone)             \
   X(GPU_CAPTURING, 1, CU_STREAM_CAPTURE_STATUS_ACTIVE, hipStreamCaptureStatusActive)             \
@@ -129,6 +134,7 @@
 
 #define HIP_CONSTANTS(X)                                                        \
   X(HIP_OLD_DRIVER, 35, hipErrorInsufficientDriver)                             \
+  X(HIP_HOST_COHERENT, 0x40000000, hipHostMallocCoherent)                       \
   X(HIP_DEVICE_CORE_THREADS, 57, hipDeviceAttributeMaxThreadsPerMultiProcessor) \
   X(HIP_DEVICE_CORES, 63, hipDeviceAttributeMultiprocessorCount)                \
   X(HIP_DEVICE_MAX_SHARED, 74, hipDeviceAttributeMaxSharedMemoryPerBlock)       \

@@ -182,6 +182,7 @@ static const gpu_vendor vendor = {
     .cores = CUDA_DEVICE_CORES,
     .core_threads = CUDA_DEVICE_CORE_THREADS,
     .max_shared = CUDA_DEVICE_MAX_SHARED,
+    .mapped_flags = GPU_HOST_MAPPED,
     .max_block_z = 64,
     .max_threads_per_axis = UINT64_MAX,
 };

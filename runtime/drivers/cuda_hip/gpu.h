@@ -43,6 +43,7 @@ typedef struct {
   // Optional.
   tk_status (*stream_serial)(const gpu_device *gpu, gpu_stream stream, uint64_t *serial);
   gpu_device_attribute cores, core_threads, max_shared;
+  unsigned mapped_flags;  // for host memory that kernels store to without a cache
   uint32_t max_block_z;
   uint64_t max_threads_per_axis;  // of grid times block
 } gpu_vendor;
@@ -112,6 +113,7 @@ tk_status gpu_leave(gpu_scope *scope, TK_TAKE tk_status status);
 // --- The entries of tk_driver --------------------------------------------------------------------
 
 tk_status gpu_alloc(tk_device *device, size_t size, void **handle);
+tk_status gpu_alloc_mapped(tk_device *device, size_t size, void **handle, void **mapped);
 void gpu_free(tk_device *device, void *handle);
 tk_status gpu_write(tk_device *device, const tk_buffer *to, const void *from);
 tk_status gpu_read(tk_device *device, void *to, const tk_buffer *from);
@@ -127,7 +129,7 @@ extern const tk_stream_driver gpu_streams;
   .handles_are_addresses = true, .alloc = gpu_alloc, .free = gpu_free, .write = gpu_write, \
   .read = gpu_read, .copy = gpu_copy, .load = gpu_load, .unload = gpu_unload,              \
   .check_launch = gpu_check_launch, .launch = gpu_launch, .wait = gpu_wait,                \
-  .streams = &gpu_streams
+  .alloc_mapped = gpu_alloc_mapped, .streams = &gpu_streams
 
 static inline gpu_address gpu_address_of(const tk_buffer *buffer) {
   return (uintptr_t)buffer->handle + buffer->offset;

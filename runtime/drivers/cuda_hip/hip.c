@@ -94,6 +94,7 @@ static const gpu_vendor vendor = {
     .cores = HIP_DEVICE_CORES,
     .core_threads = HIP_DEVICE_CORE_THREADS,
     .max_shared = HIP_DEVICE_MAX_SHARED,
+    .mapped_flags = GPU_HOST_MAPPED | HIP_HOST_COHERENT,
     .max_block_z = 1024,
     .max_threads_per_axis = UINT32_MAX,
 };

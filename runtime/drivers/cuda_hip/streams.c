@@ -9,12 +9,29 @@ static tk_status allocate(tk_device *device, size_t size, gpu_address *address) 
   GPU_RETURN_CALL(gpu_enter_relaxed, device, alloc, address, size);
 }
 
+static void *handle_of(gpu_address address) {
+  return (
+      void *)(uintptr_t)address;  // NOLINT(performance-no-int-to-ptr): the host never follows it
+}
+
 tk_status gpu_alloc(tk_device *device, size_t size, void **handle) {
   gpu_address address = 0;
   tk_status status = allocate(device, size, &address);
-  *handle =
-      (void *)(uintptr_t)address;  // NOLINT(performance-no-int-to-ptr): the host never follows it
+  *handle = handle_of(address);
   return tk_annotate(status, "allocating %zu bytes", size);
+}
+
+tk_status gpu_alloc_mapped(tk_device *device, size_t size, void **handle, void **mapped) {
+  tk_status status = TK_OK;
+  gpu_scope scope;
+  gpu_address address = 0;
+  TK_TRY(gpu_enter_relaxed(device, &scope));
+  TK_TRY(GPU_CALL(scope.gpu, alloc_host, mapped, size, scope.gpu->vendor->mapped_flags));
+  status = GPU_CALL(scope.gpu, map_host, &address, *mapped, 0);
+  if (status) tk_status_free(GPU_CALL(scope.gpu, free_host, *mapped));
+  *handle = handle_of(address);
+done:
+  return gpu_leave(&scope, status);
 }
 
 // Both vendors let queued work finish first. Asking them to would spoil a capture in any thread.

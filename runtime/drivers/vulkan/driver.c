@@ -107,6 +107,7 @@ const tk_driver tk_vulkan_driver = {
     .open = vulkan_open,
     .alloc = vulkan_alloc,
     .free = vulkan_free,
+    .alloc_mapped = vulkan_alloc_mapped,
     .check_buffer = vulkan_check_buffer,
     .write = vulkan_write,
     .read = vulkan_read,

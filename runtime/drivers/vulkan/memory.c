@@ -95,12 +95,12 @@ static int compare_handles(const void *a, const void *b) {
   return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
-tk_status vulkan_alloc(tk_device *device, size_t size, void **handle) {
+static tk_status allocate(tk_device *device, size_t size, vulkan_memory_use use, void **handle) {
   vulkan_device *v = device->state;
   tk_status status = vulkan_lock(v);
   if (status) return status;
   vulkan_buffer *buffer = malloc(sizeof *buffer);
-  status = buffer ? vulkan_buffer_create(v, size, VULKAN_FOR_TENSOR, buffer) : tk_out_of_memory();
+  status = buffer ? vulkan_buffer_create(v, size, use, buffer) : tk_out_of_memory();
   if (!status && !tsearch(buffer, &v->buffers, compare_handles)) {
     vulkan_buffer_destroy(v, buffer);
     status = tk_out_of_memory();
@@ -110,6 +110,16 @@ tk_status vulkan_alloc(tk_device *device, size_t size, void **handle) {
     free(buffer);
   else
     *handle = buffer;
+  return status;
+}
+
+tk_status vulkan_alloc(tk_device *device, size_t size, void **handle) {
+  return allocate(device, size, VULKAN_FOR_TENSOR, handle);
+}
+
+tk_status vulkan_alloc_mapped(tk_device *device, size_t size, void **handle, void **mapped) {
+  tk_status status = allocate(device, size, VULKAN_FOR_HOST, handle);
+  if (!status) *mapped = ((const vulkan_buffer *)*handle)->mapped;
   return status;
 }
 

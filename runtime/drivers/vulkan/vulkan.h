@@ -168,6 +168,7 @@ tk_status vulkan_buffer_create(vulkan_device *v, uint64_t size, vulkan_memory_us
                                vulkan_buffer *buffer);
 void vulkan_buffer_destroy(vulkan_device *v, vulkan_buffer *buffer);
 tk_status vulkan_alloc(tk_device *device, size_t size, void **handle);
+tk_status vulkan_alloc_mapped(tk_device *device, size_t size, void **handle, void **mapped);
 void vulkan_free(tk_device *device, void *handle);
 tk_status vulkan_check_buffer(tk_device *device, const tk_buffer *buffer);
 

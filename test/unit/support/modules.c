@@ -144,12 +144,13 @@ static tk_program_record make_program(const function_spec *spec) {
                  kernels[instruction->a].scalar_count;
     for (int n = 0; n < length; n++) operands[operand_count++] = spec->steps[count].operands[n];
   }
-  tk_string message = put_string("the answer is no");
+  tk_string messages[2] = {put_string("the answer is no")};
+  if (spec->second_message) messages[1] = put_string(spec->second_message);
   tk_program_record record = {.register_count = spec->register_count ? spec->register_count : 16,
                               .temporary_count = spec->temporary_count};
   record.instructions = put(instructions, count + 1, sizeof *instructions);
   record.operands = put(operands, operand_count, sizeof *operands);
-  record.messages = put(&message, 1, sizeof message);
+  record.messages = put(messages, spec->second_message ? 2 : 1, sizeof *messages);
   return record;
 }
 

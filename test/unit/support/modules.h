@@ -59,6 +59,7 @@ typedef struct {
   const char *flops;
   uint32_t register_count;  // 0 stands for 16
   uint32_t temporary_count;
+  const char *second_message;  // may be NULL
 } function_spec;
 
 typedef struct {
