@@ -33,7 +33,7 @@ static void end_loan(TK_TAKE tk_py_loan *loan) {
   PyObject *exception = PyErr_Occurred() ? tk_py_catch() : NULL;
   if (loan->gpu) {
     PyThreadState *thread = PyEval_SaveThread();
-    tk_status_free(tk_device_wait(loan->gpu));
+    tk_status_free(tk_device_finish(loan->gpu));
     PyEval_RestoreThread(thread);
   }
   tk_py_give_back(loan);
