@@ -174,6 +174,12 @@ static view view_of_expansion(tk_builder *b, MlirOperation op, const view *sourc
   return v;
 }
 
+static MlirValue stride_unless_unit(tk_builder *b, MlirValue size, MlirValue own, MlirValue other) {
+  int64_t known;
+  if (tk_is_constant(size, &known)) return known == 1 ? other : own;
+  return arith_select(b, arith_cmpi_int(b, TK_EQ, size, 1), other, own);
+}
+
 // A group's stride is that of its innermost dimension that is more than one long.
 static view view_of_collapse(tk_builder *b, MlirOperation op, const view *source) {
   view v = {source->buffer, source->offset, .packed = source->packed};
@@ -185,8 +191,11 @@ static view view_of_collapse(tk_builder *b, MlirOperation op, const view *source
       TK_PUSH(b->arena, v.strides, TK_AT(source->strides, size_at));
       continue;
     }
+    MlirValue outer = TK_AT(v.strides, group), inner = TK_AT(source->strides, size_at);
+    if (!v.packed && !is_same_product(outer, index_mul(b, inner, size)))
+      inner = stride_unless_unit(b, size, inner, outer);
+    TK_AT(v.strides, group) = inner;
     TK_AT(v.sizes, group) = index_mul(b, TK_AT(v.sizes, group), size);
-    if (!tk_is_constant_equal(size, 1)) TK_AT(v.strides, group) = TK_AT(source->strides, size_at);
   }
   return v;
 }
