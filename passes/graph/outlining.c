@@ -76,7 +76,7 @@ static MlirValue take_buffer(outliner *o, MlirValue memref) {
   if (is_internal(edge, o->group)) {
     whole = tk_alloc(&o->inside, NULL, tk_element_type(memref), sizes);
   } else {
-    MlirType type = tk_is_packed(tk_type(memref))
+    MlirType type = tk_is_packed(tk_type(edge->root))
                         ? tk_type_with_extents(g->arena, tk_element_type(memref), sizes)
                         : tk_type(memref);
     whole = add_parameter(o, (parameter){{0}, edge->root, edge, shape}, type, is_written);
@@ -88,10 +88,7 @@ static MlirValue take_buffer(outliner *o, MlirValue memref) {
 static MlirValue take(outliner *o, MlirValue value);
 
 // A view's type may spell out its source's extents, which the source may now know better.
-static void copy_op(outliner *o, MlirOperation op) {
-  tk_values inputs = tk_inputs(o->g->arena, op);
-  TK_EACH (input, inputs) take(o, input);
-  MlirOperation copy = tk_clone(&o->inside, op, &o->map);
+static void cast_source_back(outliner *o, MlirOperation op, MlirOperation copy) {
   if (!tk_is_view(op) || tk_same_type(tk_type(tk_operand(op, 0)), tk_type(tk_operand(copy, 0))))
     return;
   tk_builder before = o->inside;
@@ -99,6 +96,17 @@ static void copy_op(outliner *o, MlirOperation op) {
   mlirOperationSetOperand(
       copy, 0,
       TK_VALUE(&before, tk_type(tk_operand(op, 0)), "memref.cast", TK_VALUES(tk_operand(copy, 0))));
+}
+
+static MlirOperation copy_op(outliner *o, MlirOperation op) {
+  tk_values inputs = tk_inputs(o->g->arena, op);
+  TK_EACH (input, inputs) take(o, input);
+  MlirOperation copy = tk_clone(&o->inside, op, &o->map);
+  tk_ops originals = tk_collect(o->g->arena, op, NULL),
+         copies = tk_collect(o->g->arena, copy, NULL);
+  TK_EACH (original, originals) cast_source_back(o, original, TK_AT(copies, original_at));
+  cast_source_back(o, op, copy);
+  return copy;
 }
 
 static MlirValue take_scalar(outliner *o, MlirValue value) {
@@ -127,9 +135,7 @@ static void copy_member(outliner *o, const tk_node *member) {
   tk_values extents = {0};
   TK_EACH (extent, stage.reduction_values)
     TK_PUSH(o->g->arena, extents, size_for(o, tk_length_of_index(o->g, extent)));
-  tk_values inputs = tk_inputs(o->g->arena, member->op);
-  TK_EACH (input, inputs) take(o, input);
-  MlirOperation copy = tk_clone(&o->inside, member->op, &o->map);
+  MlirOperation copy = copy_op(o, member->op);
   TK_EACH (extent, extents) mlirOperationSetOperand(copy, stage.outputs.count + extent_at, extent);
 }
 
