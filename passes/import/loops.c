@@ -4,6 +4,10 @@
 #include "passes/analysis/linear.h"
 #include "passes/analysis/values.h"
 #include "passes/import/import.h"
+#include "passes/math/accumulators.h"
+
+// Marks the outermost scf.for of what was an scf.parallel with reductions.
+#define REDUCES "reduces"
 
 static MlirValue inline_reduction(tk_builder *b, MlirBlock combiner, MlirValue x, MlirValue y) {
   tk_map map = {0};
@@ -25,6 +29,7 @@ static void split_parallel(tk_builder *b, MlirOperation op) {
     if (!carried.count) tk_set(loop, TK_DECLARED_PARALLEL, mlirUnitAttrGet(b->context));
     mlirValueReplaceAllUsesOfWith(tk_argument(tk_body(op), d), tk_loop_index(loop));
     carried = tk_arguments(b->arena, tk_body(loop), 1);
+    if (carried.count && d == 0) tk_set(loop, REDUCES, mlirUnitAttrGet(b->context));
     TK_PUSH(b->arena, loops, loop);
   }
   tk_take_block(b, tk_body(op));
@@ -94,5 +99,9 @@ void tk_import_loops(tk_import *in) {
   tk_hoist_invariants(b, in->function);
   import_block(in, tk_body(in->function), true);
   tk_ops left = tk_collect(b->arena, in->function, "scf.for");
-  TK_EACH (loop, left) tk_unset(loop, TK_DECLARED_PARALLEL);
+  TK_EACH (loop, left) {
+    if (tk_has(loop, REDUCES)) tk_carry_in_f32(b, loop);
+    tk_unset(loop, REDUCES);
+    tk_unset(loop, TK_DECLARED_PARALLEL);
+  }
 }

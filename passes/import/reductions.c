@@ -3,6 +3,7 @@
 //   maxnumf(%old, %x)     =>  reduce onto { %x } combine { maxnumf }
 //   any other step        =>  a stage that takes the steps in order, in an scf.for
 #include "passes/import/import.h"
+#include "passes/math/accumulators.h"
 
 #include <math.h>
 
@@ -145,6 +146,7 @@ static void keep_in_order(tk_builder *b, MlirOperation op, tk_values old) {
     carried = tk_results(b->arena, TK_AT(loops, i));
   }
   tk_yield(b, carried);
+  if (loops.count) tk_carry_in_f32(b, TK_AT(loops, 0));
   tk_erase(b, op);
 }
 

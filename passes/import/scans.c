@@ -1,6 +1,7 @@
 // The ops that go along each row of a tensor: a scan, and one round of a Fourier transform.
 #include "dialect/foreign.h"
 #include "passes/import/buffers.h"
+#include "passes/math/accumulators.h"
 
 static bool is_scan(MlirOperation op) {
   if (!tk_takes_tensors(op, 1, 1, 2)) return false;
@@ -45,6 +46,7 @@ bool tk_import_scan(tk_buffers *s, MlirOperation op) {
     scf_yield(b, TK_VALUES(next));
     tk_move_after(b, loop);
     if (wants_last) memref_store(b, tk_result(loop, 0), last.memref, row);
+    tk_carry_in_f32(b, loop);
   }
   tk_hold(s, tk_result(op, 0), output);
   tk_hold(s, tk_result(op, 1), last);

@@ -1,5 +1,6 @@
 #include "passes/schedule/combiner.h"
 
+#include "passes/math/accumulators.h"
 #include "passes/schedule/nest.h"
 
 #include <math.h>
@@ -21,12 +22,12 @@ static bool is_float(MlirType type) { return mlirTypeIsAFloat(tk_scalar_type(typ
 
 tk_combiner tk_combiner_of(tk_builder *b, const tk_stage *stage, bool partial, int least_bits) {
   bool custom = stage->reduction == TK_REDUCE_CUSTOM;
-  tk_combiner c = {b, stage, {0}, custom && (partial || stage->onto)};
+  tk_combiner c = {b, stage, {0}, custom && (partial || stage->onto), least_bits};
   MlirType wide = least_bits == 64 ? mlirF64TypeGet(b->context) : mlirF32TypeGet(b->context);
-  TK_EACH (output, stage->outputs) {
-    MlirType type = tk_element_type(output);
-    if (!custom && is_float(type) && tk_bit_width(type) < least_bits)
-      type = tk_type_like(type, wide);
+  if (custom) c.types = tk_accumulator_types(b, stage->combiner, least_bits);
+  for (int i = 0; !custom && i < stage->outputs.count; i++) {
+    MlirType type = tk_element_type(TK_AT(stage->outputs, i));
+    if (is_float(type) && tk_bit_width(type) < least_bits) type = tk_type_like(type, wide);
     TK_PUSH(b->arena, c.types, type);
   }
   if (c.flags_presence) TK_PUSH(b->arena, c.types, b->bool_type);
@@ -67,8 +68,20 @@ static tk_values with_flag(const tk_combiner *c, tk_values elements, bool presen
   return tk_join(c->b, elements, TK_VALUES(arith_int(c->b, c->b->bool_type, present)));
 }
 
+// Any value will do for one that is absent, and a constant needs no conversion on the device.
+static tk_values absent(const tk_combiner *c) {
+  tk_values elements = {0};
+  TK_EACH (initial, c->stage->initial) {
+    MlirType type = TK_AT(c->types, initial_at);
+    bool fits = tk_same_type(type, tk_type(initial));
+    TK_PUSH(c->b->arena, elements, fits ? initial : arith_zero(c->b, type));
+  }
+  return with_flag(c, elements, false);
+}
+
 tk_values tk_empty_tuple(const tk_combiner *c) {
-  if (c->stage->reduction == TK_REDUCE_CUSTOM) return with_flag(c, c->stage->initial, false);
+  if (c->stage->reduction == TK_REDUCE_CUSTOM)
+    return c->flags_presence ? absent(c) : tk_tuple_of(c, c->stage->initial);
   tk_values tuple = {0};
   TK_EACH (type, c->types) TK_PUSH(c->b->arena, tuple, identity(c, type));
   return tuple;
@@ -86,12 +99,9 @@ tk_values tk_tuple_of(const tk_combiner *c, tk_values elements) {
 static tk_values combine_custom(const tk_combiner *c, tk_values left, tk_values right) {
   tk_builder *b = c->b;
   int count = c->stage->outputs.count;
-  tk_map map = {0};
-  for (int i = 0; i < count; i++) {
-    tk_map_value(b, &map, tk_argument(c->stage->combiner, i), TK_AT(left, i));
-    tk_map_value(b, &map, tk_argument(c->stage->combiner, count + i), TK_AT(right, i));
-  }
-  tk_values both = tk_clone_block(b, c->stage->combiner, &map);
+  tk_values arguments =
+      tk_join(b, (tk_values){left.items, count, 0}, (tk_values){right.items, count, 0});
+  tk_values both = tk_apply_combiner(b, c->stage->combiner, arguments, c->least_bits);
   if (!c->flags_presence) return both;
 
   MlirValue has_left = TK_AT(left, count), has_right = TK_AT(right, count);

@@ -12,9 +12,10 @@ typedef struct {
   const tk_stage *stage;
   tk_types types;  // of a tuple
   bool flags_presence;
+  int least_bits;
 } tk_combiner;
 
-// `least_bits` is the narrowest float to accumulate sums and products in.
+// `least_bits` is the narrowest float to accumulate in.
 tk_combiner tk_combiner_of(tk_builder *b, const tk_stage *stage, bool partial, int least_bits);
 // Whether a tuple is just the outputs' elements, so that the outputs can hold it.
 bool tk_fits_outputs(const tk_combiner *c);

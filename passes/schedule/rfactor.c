@@ -68,7 +68,10 @@ static MlirOperation fill_partial_stage(tk_nest *nest, MlirOperation partial, tk
 static void rewrite_as_total(tk_nest *nest, tk_values partials, tk_loop *factor) {
   tk_builder *b = nest->b;
   MlirOperation old = nest->plan->op, tail = {0};
-  tk_combiner plain = {b, &nest->stage, tk_types_of(b, nest->stage.initial), false};
+  tk_combiner plain = {b, &nest->stage, tk_types_of(b, nest->stage.initial)};
+  tk_combiner wide = tk_combiner_of(b, &nest->stage, false, 32);
+  wide.types.count -= wide.flags_presence;
+  wide.flags_presence = false;
   tk_move_before(b, old);
   MlirOperation total =
       open_stage(&plain, tk_attribute(old, "name"), nest->stage.outputs, TK_VALUES(factor->extent));
@@ -77,9 +80,9 @@ static void rewrite_as_total(tk_nest *nest, tk_values partials, tk_loop *factor)
   if (nest->stage.combiner.ptr) {
     assert(partials.items);
     partials.count--;
-    tail = scf_if(b, memref_load(b, partials.items[partials.count], indices), plain.types);
+    tail = scf_if(b, memref_load(b, partials.items[partials.count], indices), wide.types);
   }
-  close_stage(&plain, tail, tk_load_each(b, partials, indices));
+  close_stage(&wide, tail, tk_load_each(b, partials, indices));
   tk_erase(b, old);
   nest->plan->op = total;
   nest->plan->tail = tail;
