@@ -138,6 +138,7 @@ static bool lower_kernel(tk_run *run, MlirOperation kernel) {
   TK_EACH (op, ops)
     if (!check_op(op)) return false;
   bool threads_meet = tk_find(kernel, tk_is_barrier).ptr;
+  if (run->target.backend == TK_VULKAN) tk_vulkan_hide_constants(b, kernel);
   tk_vulkan_lower_threads(run, kernel);
   lower_locals(b, kernel);
   lower_arguments(run, kernel, threads_meet);

@@ -41,8 +41,12 @@ const char *tk_vulkan_atomic_instruction(MlirOperation atomic);
 // vulkan_threads.c
 // 0 unless the driver promises full subgroups that can shuffle.
 MlirValue tk_vulkan_subgroup_size(tk_builder *b);
+MlirValue tk_vulkan_workgroup_id(tk_builder *b, int axis);
 // Lowers ids and barriers, and sets the size of the workgroup.
 void tk_vulkan_lower_threads(tk_run *run, MlirOperation kernel);
+
+// vulkan_constants.c: expects the kernel to have its memrefs still.
+void tk_vulkan_hide_constants(tk_builder *b, MlirOperation kernel);
 
 // vulkan_workarounds.c
 void tk_vulkan_work_around(tk_run *run, MlirOperation kernel);

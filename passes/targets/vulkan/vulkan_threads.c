@@ -24,6 +24,10 @@ MlirValue tk_vulkan_subgroup_size(tk_builder *b) {
   return spirv_specialization(b, "subgroup_size", TK_VULKAN_SUBGROUP_SIZE);
 }
 
+MlirValue tk_vulkan_workgroup_id(tk_builder *b, int axis) {
+  return built_in_along(b, "WorkgroupId", axis);
+}
+
 static bool is_subgroup_shuffle(MlirOperation op) {
   return tk_is(op, "spirv.GroupNonUniformShuffle");
 }
@@ -49,6 +53,19 @@ static MlirValue thread_number(tk_run *run, MlirOperation kernel) {
                    spirv_specialization(b, "first_thread", TK_VULKAN_FIRST_THREAD));
 }
 
+static bool is_loop(MlirOperation op) { return tk_is(op, "scf.for") || tk_is(op, "scf.while"); }
+
+// llvmpipe fills a workgroup's last vector with lanes that have no effects, but do take its loops.
+// With a number past the block, one could loop until Mesa 22.3 ends the loops of all the others.
+static MlirValue keep_within_block(tk_run *run, MlirOperation kernel, MlirValue number) {
+  enum { MOST_LANES = 16 };
+  int64_t threads = tk_thread_count(tk_block_of(kernel));
+  if (run->target.backend != TK_VULKAN || threads % MOST_LANES == 0 ||
+      !tk_find(kernel, is_loop).ptr)
+    return number;
+  return tk_binary_int(&run->builder, "arith.minui", number, threads - 1);
+}
+
 static MlirValue thread_id(tk_builder *b, MlirValue number, tk_block_shape block, int axis) {
   int64_t before = 1;
   for (int lower = 0; lower < axis; lower++) before *= block.size[lower];
@@ -71,7 +88,7 @@ static void lower_barrier(tk_builder *b, MlirOperation op) {
 static MlirValue lowered_id(tk_builder *b, MlirOperation op, MlirValue number,
                             tk_block_shape block) {
   if (tk_is(op, "gpu.thread_id")) return thread_id(b, number, block, tk_gpu_axis(b, op));
-  if (tk_is(op, "gpu.block_id")) return built_in_along(b, "WorkgroupId", tk_gpu_axis(b, op));
+  if (tk_is(op, "gpu.block_id")) return tk_vulkan_workgroup_id(b, tk_gpu_axis(b, op));
   if (tk_is(op, "gpu.grid_dim")) return built_in_along(b, "NumWorkgroups", tk_gpu_axis(b, op));
   return (MlirValue){0};
 }
@@ -81,7 +98,7 @@ void tk_vulkan_lower_threads(tk_run *run, MlirOperation kernel) {
   tk_block_shape block = tk_block_of(kernel);
   tk_ops ops = tk_collect(b->arena, kernel, NULL);
   tk_move_before(b, tk_first(tk_body(kernel)));
-  MlirValue number = thread_number(run, kernel);
+  MlirValue number = keep_within_block(run, kernel, thread_number(run, kernel));
   TK_EACH (op, ops) {
     tk_move_before(b, op);
     MlirValue id = lowered_id(b, op, number, block);

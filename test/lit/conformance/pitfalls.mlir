@@ -85,3 +85,45 @@ func.func @in_place(%X: memref<?xf32> {tk.shape = "n"}, %Y: memref<?xf32> {tk.sh
   }
   return
 }
+
+// The stride of a dimension of extent 1 may be anything.
+func.func @collapsed_unit(%X: memref<?x?xf32, strided<[?, 1]>> {tk.shape = "N,1"}, %Y: memref<?xf32> {tk.shape = "N"}) {
+  %column = memref.collapse_shape %X [[0, 1]] : memref<?x?xf32, strided<[?, 1]>> into memref<?xf32, strided<[?]>>
+  tk.compute "Y" %Y[%i] : memref<?xf32> {
+    %x = memref.load %column[%i] : memref<?xf32, strided<[?]>>
+    tk.yield %x : f32
+  }
+  return
+}
+
+// Two groups, which share a packed temporary through a type that has forgotten its strides.
+func.func @cast_between_groups(%X: memref<3x5xf32>, %Y: memref<f32>) {
+  %T = tk.alloc : memref<3xf32>
+  %V = memref.cast %T : memref<3xf32> to memref<?xf32, strided<[?], offset: ?>>
+  tk.compute "T" %V[%i] reduce max(%k in 5) : memref<?xf32, strided<[?], offset: ?>> {
+    %x = memref.load %X[%i, %k] : memref<3x5xf32>
+    tk.yield %x : f32
+  }
+  tk.compute "Y" %Y[] reduce add(%k in 3) : memref<f32> {
+    %x = memref.load %V[%k] : memref<?xf32, strided<[?], offset: ?>>
+    tk.yield %x : f32
+  }
+  return
+}
+
+// A fourth thread, were there one, would find itself with 2^32 / 3 trips to make.
+func.func @threads_short_of_a_vector(%X: memref<?x1xf32> {tk.shape = "N,1"}, %Y: memref<?xf32> {tk.shape = "N"}) {
+  tk.compute "Y" %Y[%i] reduce max(%k in 1) : memref<?xf32> {
+    %x = memref.load %X[%i, %k] : memref<?x1xf32>
+    tk.yield %x : f32
+  }
+  return
+}
+tk.schedule @threads_short_of_a_vector {
+  %i, %k = tk.loops "Y"
+  %step, %thread = tk.split %k by 3
+  tk.reorder %thread, %step
+  %warp, %rest = tk.split %step by 5
+  tk.bind %thread to threadIdx.x
+  tk.bind %warp to warp
+}

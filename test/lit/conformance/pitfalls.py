@@ -39,3 +39,21 @@ def test_in_place(kernel):
     x = numbers(1027)
     kernel(x, x)
     assert_array_equal(x, -numbers(1027))
+
+
+def test_collapsed_unit(kernel):
+    x, y = numbers(9, 4)[:, :1], poison(9)
+    kernel(x, y)
+    assert_array_equal(y, x[:, 0])
+
+
+def test_cast_between_groups(kernel):
+    x, y = numbers(3, 5), poison()
+    kernel(x, y)
+    assert y == x.max(1).sum()
+
+
+def test_threads_short_of_a_vector(kernel):
+    x, y = numbers(9, 1), poison(9)
+    kernel(x, y)
+    assert_array_equal(y, x[:, 0])

@@ -19,6 +19,7 @@ sys.path[:0] = [str(HERE.parent / "conformance"), str(HERE.parent / "math")]
 import accuracy  # noqa: E402
 import arithmetic  # noqa: E402
 import atomics  # noqa: E402
+import constants  # noqa: E402
 import elements  # noqa: E402
 import harness  # noqa: E402
 import names  # noqa: E402
@@ -91,6 +92,7 @@ def check_math(device):
     for script in (
         lambda: arithmetic.main("metal", call),
         lambda: accuracy.main("metal", 200, call),
+        lambda: constants.main("metal", "f16", "f32", call=call),
     ):
         try:
             script()
