@@ -18,7 +18,8 @@ static MlirValue load(tk_builder *b, MlirValue address, MlirType type, MlirAttri
                                     {"alignment", tk_i64_attr(b->context, tk_byte_size(type))}));
 }
 
-// It compares bits, so that it ends on a NaN and tells the zeros apart.
+// It compares bits, so that it ends on a NaN and tells the zeros apart. An update that changes
+// nothing, as most of a maximum's do, needs no swap.
 static MlirValue swap_until_done(tk_builder *b, MlirOperation generic, MlirValue address,
                                  MlirAttribute scope) {
   MlirType type = tk_type(tk_result(generic, 0)), bits = tk_integer_type(b, tk_bit_width(type));
@@ -30,12 +31,17 @@ static MlirValue swap_until_done(tk_builder *b, MlirOperation generic, MlirValue
   MlirValue expected = tk_argument(attempt, 0);
   MlirValue next = tk_take_update(b, generic, tk_convert(b, "arith.bitcast", expected, type));
   next = tk_convert(b, "arith.bitcast", next, bits);
+  MlirOperation branch = scf_if(b, arith_cmpi(b, TK_EQ, next, expected), TK_TYPES(bits));
+  scf_yield(b, TK_VALUES(expected));
+  scf_else(b, branch);
   MlirValue outcome = TK_VALUE(b, llvm_struct_type(b, TK_TYPES(bits, b->bool_type)), "llvm.cmpxchg",
                                TK_VALUES(address, expected, next),
                                .attributes = TK_ATTRIBUTES({"success_ordering", monotonic(b)},
                                                            {"failure_ordering", monotonic(b)},
                                                            {"syncscope", scope}));
-  MlirValue seen = llvm_extractvalue(b, outcome, 0);
+  scf_yield(b, TK_VALUES(llvm_extractvalue(b, outcome, 0)));
+  tk_move_after(b, branch);
+  MlirValue seen = tk_result(branch, 0);
   TK_OP(b, "scf.condition", TK_VALUES(arith_cmpi(b, TK_NE, seen, expected), seen));
   tk_move_to_start(b, again);
   scf_yield(b, TK_VALUES(tk_argument(again, 0)));

@@ -1,4 +1,5 @@
 // Gives kernels CUDA's calling convention, and leaves only what upstream converts to NVVM.
+#include "passes/gpu/atomics.h"
 #include "passes/passes.h"
 #include "passes/targets/vendor_abi.h"
 
@@ -17,6 +18,28 @@ static MlirValue exchange(tk_shuffler *s, MlirValue word, MlirValue source) {
   return gpu_shuffle(b, "idx", word, lane, members);
 }
 
+static bool adds_f32_in_tensor(MlirOperation op) {
+  return tk_equal(tk_atomic_kind(op), "addf") && mlirTypeIsAF32(tk_type(tk_result(op, 0))) &&
+         !mlirMemRefTypeGetMemorySpace(tk_type(tk_access_of(op).memref)).ptr;
+}
+
+// In global memory, atom.add.f32 flushes denormals. That cannot show if the addend is 2^-101 or
+// more: a denormal is under half its ULP, and a sum is a multiple of 2^-125. Smaller ones loop.
+static void keep_denormals(tk_builder *b, MlirOperation atomic) {
+  enum { LEAST_SAFE_BITS = (127 - 101) << 23 };
+  tk_move_before(b, atomic);
+  MlirValue bits = tk_convert(b, "arith.bitcast", tk_operand(atomic, 0), tk_integer_type(b, 32));
+  bits = tk_binary_int(b, "arith.andi", bits, INT32_MAX);
+  MlirValue is_safe = arith_cmpi_int(b, TK_UGE, bits, LEAST_SAFE_BITS);
+  MlirOperation branch = scf_if(b, is_safe, TK_TYPES(tk_type(tk_result(atomic, 0))));
+  scf_yield(b, TK_VALUES(tk_result(tk_clone(b, atomic, &(tk_map){0}), 0)));
+  scf_else(b, branch);
+  MlirOperation looping = tk_clone(b, atomic, &(tk_map){0});
+  scf_yield(b, TK_VALUES(tk_result(looping, 0)));
+  tk_make_generic(b, looping);
+  tk_replace(b, atomic, TK_VALUES(tk_result(branch, 0)));
+}
+
 static bool lower_kernel(tk_run *run, MlirOperation kernel) {
   static const tk_vendor nvidia = {.static_shared_bytes = TK_CUDA_STATIC_SHARED_BYTES,
                                    .device_scope = "device",
@@ -24,6 +47,9 @@ static bool lower_kernel(tk_run *run, MlirOperation kernel) {
                                    .exchange = exchange};
   // Without this, ptxas spills a few registers wherever that lets a core run one more block.
   tk_set(kernel, "nvvm.minctasm", mlirIntegerAttrGet(tk_integer_type(&run->builder, 32), 1));
+  tk_ops atomics = tk_collect(run->builder.arena, kernel, "memref.atomic_rmw");
+  TK_EACH (atomic, atomics)
+    if (adds_f32_in_tensor(atomic)) keep_denormals(&run->builder, atomic);
   return tk_lower_vendor_kernel(run, kernel, &nvidia);
 }
 

@@ -7,26 +7,15 @@ static MlirValue exchange(tk_shuffler *s, MlirValue word, MlirValue source) {
   return gpu_shuffle(s->b, "idx", word, lane, arith_int(s->b, tk_type(word), s->warp_threads));
 }
 
-// Without these promises, LLVM makes a loop of most atomics. As on CUDA, an f32 sum may then flush
-// denormals.
-static void allow_atomic_instructions(tk_builder *b, MlirOperation kernel) {
-  tk_ops atomics = tk_collect(b->arena, kernel, "llvm.atomicrmw");
-  TK_EACH (atomic, atomics) {
-    tk_set(atomic, "rocdl.no_fine_grained_memory", mlirUnitAttrGet(b->context));
-    if (mlirTypeIsAF32(tk_type(tk_result(atomic, 0))))
-      tk_set(atomic, "rocdl.ignore_denormal_mode", mlirUnitAttrGet(b->context));
-  }
-}
-
+// A tensor may be managed or fine-grained memory, so its atomics promise LLVM nothing about that,
+// or about denormals. LLVM then loops wherever the chip's instruction could be wrong.
 static bool lower_kernel(tk_run *run, MlirOperation kernel) {
   static const tk_vendor amd = {.local_space = 5,
                                 .static_shared_bytes = INT64_MAX,
                                 .device_scope = "agent",
                                 .block_scope = "workgroup",
                                 .exchange = exchange};
-  if (!tk_lower_vendor_kernel(run, kernel, &amd)) return false;
-  allow_atomic_instructions(&run->builder, kernel);
-  return true;
+  return tk_lower_vendor_kernel(run, kernel, &amd);
 }
 
 static bool rocm_abi(tk_run *run, MlirOperation module) {

@@ -75,3 +75,15 @@ func.func @magnitude(%X: memref<16x4xf32>, %Y: memref<f32>) {
   memref.store %all, %Y[] : memref<f32>
   return
 }
+
+// On CUDA, the smallest addends take a loop in place of the instruction.
+func.func @tiny_addends(%X: memref<4x2xf32>, %Y: memref<4xf32>, %Before: memref<4x2xf32>) {
+  tk.for %i in 4 parallel {
+    tk.for %k in 2 {
+      %x = memref.load %X[%i, %k] : memref<4x2xf32>
+      %old = memref.atomic_rmw addf %x, %Y[%i] : (f32, memref<4xf32>) -> f32
+      memref.store %old, %Before[%i, %k] : memref<4x2xf32>
+    }
+  }
+  return
+}

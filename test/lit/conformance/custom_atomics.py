@@ -27,6 +27,14 @@ def test_once_a_block(run):
     assert scale == 8
 
 
+def test_tiny_addends(run):
+    x = np.array([[2.0**-101, 0], [2.0**-102, -(2.0**-103)], [0, -0.0], [1, 2.0**-110]], np.float32)
+    y, before = np.full(4, 2.0**-120, np.float32), poison(4, 2)
+    run(x, y, before)
+    assert_array_equal(y, np.float32(2.0**-120) + x[:, 0] + x[:, 1])
+    assert_array_equal(before.T, [[2.0**-120] * 4, np.float32(2.0**-120) + x[:, 0]])
+
+
 def test_magnitude(run):
     x, y = numbers(16, 4), poison()
     x[11, 2] = -50
