@@ -48,11 +48,11 @@ def after(first, rows):
     return np.concatenate([np.broadcast_to(first, rows.shape[:-1])[..., None], rows], -1)
 
 
-def can_sum(element, accumulator, rows):
+def can_sum(element, rows):
     if not element.digits:
         return True
     finite = element != F16 or np.abs(rows.sum(-1)).max(initial=0) <= LARGEST_F16
-    return finite and accumulator.holds(np.abs(rows).sum(-1))
+    return bool(finite and F32.holds(np.abs(rows).sum(-1)))
 
 
 def fold(kind, element, rows):
@@ -71,7 +71,7 @@ def fold(kind, element, rows):
 
 def built_in(rng, types, rows, start):
     pairs, kinds = list(zip(types, rows, strict=True)), []
-    if all(can_sum(t, F32, row) for t, row in pairs):
+    if all(can_sum(t, row) for t, row in pairs):
         kinds += ["add"] * 3
     floats = any(t.digits for t in types)
     if not floats or rows[0].shape[-1]:  # an infinity would make NaNs of later stages
@@ -85,8 +85,7 @@ def built_in(rng, types, rows, start):
 def each_alone(rng, types, rows):
     lines, results = [], []
     for n, (element, row) in enumerate(zip(types, rows, strict=True)):
-        exact = can_sum(element, element, row) and can_sum(element, F32, row)
-        kind = rng.choice(["add"] * 3 * exact + ["max", "min"])
+        kind = rng.choice(["add"] * 3 * can_sum(element, row) + ["max", "min"])
         lines.append(f"%r{n} = {op_for(kind, element)} %a{n}, %b{n} : {element.name}")
         results.append(fold(kind, element, row))
     return lines, results

@@ -21,6 +21,7 @@ class Schedule:
     def __init__(self, rng, program):
         self.rng, self.program, self.lines, self.handles = rng, program, [], 0
         self.loops, self.hosts, self.cached = {}, {}, set()  # by the stages' names
+        self.written = set()  # the names of the stages that have a write cache
         self.filled = []  # the loops at which a copy has been placed
         self.stages = [] if program.is_automatic else list(program.stages)  # less those inlined
         if self.stages and rng.random() < 0.1:
@@ -36,6 +37,15 @@ class Schedule:
             for step in rng.sample(steps, rng.choice([1, 1, 2, 3])):
                 if stage.name in self.loops:
                     step(stage)
+        for stage in self.stages:
+            is_plain = stage.name not in self.written
+            if (
+                is_plain
+                and len(stage.outputs) == 1
+                and self.is_private(stage)
+                and rng.random() < 0.4
+            ):
+                self.lay_out(stage.name, stage.spatial)
 
         for name, loops in self.loops.items():
             spatial = [loop for loop in loops if not loop.reduces]
@@ -71,7 +81,9 @@ class Schedule:
     def is_private(self, stage):
         """Whether its outputs are temporaries that no other stage writes."""
         return all(
-            not t.parameter and t.writer is stage and t.name.startswith(stage.name)
+            not t.parameter
+            and t.writer is stage
+            and (t.name.startswith(stage.name) or (t.views and self.rng.random() < 0.2))
             for t in stage.outputs
         )
 
@@ -149,7 +161,10 @@ class Schedule:
         return "local" if self.rng.random() < 0.9 else "global"
 
     def may_cache(self, stage, tensor, writer):
-        is_changing = tensor in stage.outputs or (writer and stage.name in self.hosts)
+        written = [output.base or output for output in stage.outputs]
+        is_changing = tensor in written or (writer and stage.name in self.hosts)
+        if tensor.views + (tensor in stage.aliased) > 1 and not self.careless():
+            return False
         return (tensor.parameter or writer in self.stages) and (not is_changing or self.careless())
 
     def cache_read(self, stage):
@@ -165,7 +180,7 @@ class Schedule:
             name = f"{stage.name}in{number}"
             text = f'tk.cache_read "{stage.name}" {source} in {self.space(stage)}{{}} as "{name}"'
             self.place(text, self.loops[stage.name] if self.rng.random() < 0.9 else [])
-            self.lay_out(name, len(tensor.dims))
+            self.lay_out(name, len(tensor.dims) * (tensor not in stage.aliased))
             self.cached.add(stage)
 
     def hoist(self, stage):
@@ -186,6 +201,7 @@ class Schedule:
 
     def cache_write(self, stage):
         name = stage.name + "out"
+        self.written.add(stage.name)
         form = self.rng.random() if stage.spatial else 1
         text = f'tk.cache_write "{stage.name}" in local{{}} as "{name}"'
         self.place(text, self.spatial_loops(stage) if form > 0.1 else [])
@@ -245,7 +261,9 @@ class Schedule:
             text += f" tile {self.rng.choices([1, 2, 4, 6], k=rank)}"
             rank *= 2
         text += f" order {self.rng.sample(range(rank), rank)}"
-        self.write(text + self.rng.choice(["", "", " pad 3", " pad 1", " swizzle" * (rank > 2)]))
+        self.write(
+            text + self.rng.choice(["", " pad 4", " pad 3", " pad 1", " swizzle" * (rank > 2)])
+        )
 
     def split(self, loops):
         at, factor = self.rng.randrange(len(loops)), self.rng.choice(FACTORS)

@@ -2,13 +2,17 @@
 
 usage: property.py FIRST_SEED COUNT [DEVICE...]
 
-Each seed runs on each device that is named. With none named, the seeds are dealt out among all.
+Each seed runs on each device that is named. With none named, the seeds are dealt out among all. A
+failure prints its seed, and the run goes on, even after a crash.
 """
 
 import random
 import re
+import signal
 import sys
+import traceback
 from collections import Counter
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 import numpy as np
 import tk
@@ -16,7 +20,10 @@ from random_programs import Program
 from random_schedules import Schedule
 
 LIMITS = "loop iterations|maxStorageBufferRange|maxComputeSharedMemorySize"
-DEVICES = (*tk.DEVICES, "opencl", "sim-cuda", "sim-gfx942", "sim-gfx1100")
+# Most of a case's time is the back end's: PoCL's and AMD's take three or four times the CPU's.
+DECK = ["cpu", "vulkan", "sim-cuda"] * 3 + ["cpu", "cpu", "gpu-on-cpu"]
+DECK += ["opencl", "sim-gfx942", "sim-gfx1100"]
+MOST_SECONDS = 900  # of one case
 
 
 def compare(program, arguments, expected):
@@ -27,13 +34,15 @@ def compare(program, arguments, expected):
 def draw(seed):
     rng = random.Random(seed)
     program = Program(rng)
-    return program, program.source() + Schedule(rng, program).source()
+    return program, program.source() + Schedule(rng, program).source() + f"// {program.given}\n"
 
 
 def judge(program, text, device):
     try:
         module = tk.Module(text, device)
     except tk.Refused as refusal:
+        if "needs libdevice" in str(refusal):
+            return "needs the CUDA toolkit"
         place = re.match(r"kernel\.mlir:(\d+):\d+: error: ", str(refusal))
         assert place and int(place[1]) > program.source().count("\n"), f"misplaced: {refusal}"
         return "refused: " + re.sub(r'"\w+"|\d+', "_", str(refusal)[place.end() :].splitlines()[0])
@@ -51,17 +60,28 @@ def judge(program, text, device):
     return "right"
 
 
-def main(first, count, *devices):
-    outcomes = Counter()
-    for seed in range(int(first), int(first) + int(count)):
+def run_case(seed, device):
+    signal.alarm(MOST_SECONDS)
+    text = ""
+    try:
         program, text = draw(seed)
-        for device in devices or [DEVICES[seed % len(DEVICES)]]:
-            print(f"seed {seed} on {device}", end="\r", file=sys.stderr, flush=True)
+        return judge(program, text, device)
+    except Exception:
+        print(f"seed {seed} on {device}: {traceback.format_exc()}{text}", flush=True)
+        return "wrong"
+
+
+def main(first, count, *devices):
+    outcomes, worker = Counter(), ProcessPoolExecutor(1)
+    for seed in range(int(first), int(first) + int(count)):
+        for device in devices or [DECK[seed % len(DECK)]]:
             try:
-                outcomes[judge(program, text, device)] += 1
-            except AssertionError as failure:
+                outcomes[worker.submit(run_case, seed, device).result()] += 1
+            except BrokenProcessPool:
                 outcomes["wrong"] += 1
-                print(f"seed {seed} on {device}, {program.sizes}: {failure}\n{text}", flush=True)
+                print(f"seed {seed} on {device}: it crashed or hung\n{draw(seed)[1]}", flush=True)
+                worker = ProcessPoolExecutor(1)
+    worker.shutdown()
     for outcome, cases in outcomes.most_common():
         print(f"{cases:6} {outcome}")
     return int(outcomes["wrong"] > 0 or outcomes["right"] < 0.8 * outcomes.total())
