@@ -1,15 +1,13 @@
 """Scalar expressions, which Python's operators build."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NoReturn, TypeAlias
 
-from ..errors import ArgumentError
-from ..lenders import number_of
 from .origins import here, mistake
 from .scalars import (
     BOOL,
+    INDEX,
     bits_of,
-    common_type,
     conversion,
     fits,
     is_float,
@@ -18,42 +16,31 @@ from .scalars import (
     scalar_type,
     spelling,
 )
+from .walks import post_order
 
 Value: TypeAlias = "Expr | int | float"
 Operator: TypeAlias = "Callable[[Expr, Value], Expr]"
 
-# The ops for floats, signed integers and unsigned ones.
-_OPS = {
-    "+": ("arith.addf", "arith.addi", "arith.addi"),
-    "-": ("arith.subf", "arith.subi", "arith.subi"),
-    "*": ("arith.mulf", "arith.muli", "arith.muli"),
-    "/": ("arith.divf", None, None),
-    "//": (None, "arith.floordivsi", "arith.divui"),
-    "%": (None, None, "arith.remui"),
-    "**": ("math.powf", "math.ipowi", None),
-    "&": (None, "arith.andi", "arith.andi"),
-    "|": (None, "arith.ori", "arith.ori"),
-    "^": (None, "arith.xori", "arith.xori"),
-    "<<": (None, "arith.shli", "arith.shli"),
-    ">>": (None, "arith.shrsi", "arith.shrui"),
-    "maximum": ("arith.maximumf", "arith.maxsi", "arith.maxui"),
-    "minimum": ("arith.minimumf", "arith.minsi", "arith.minui"),
-    "atan2": ("math.atan2", None, None),
-    "==": ("arith.cmpf oeq,", "arith.cmpi eq,", "arith.cmpi eq,"),
-    "!=": ("arith.cmpf une,", "arith.cmpi ne,", "arith.cmpi ne,"),
-    "<": ("arith.cmpf olt,", "arith.cmpi slt,", "arith.cmpi ult,"),
-    "<=": ("arith.cmpf ole,", "arith.cmpi sle,", "arith.cmpi ule,"),
-    ">": ("arith.cmpf ogt,", "arith.cmpi sgt,", "arith.cmpi ugt,"),
-    ">=": ("arith.cmpf oge,", "arith.cmpi sge,", "arith.cmpi uge,"),
-}
+
+def _binary(sign: str, left: Value, right: Value) -> "Expr":
+    from .arithmetic import binary  # which is built on this module
+
+    result = binary(sign, left, right)
+    result.is_weak = is_weak(left) and is_weak(right) and result.dtype != BOOL
+    return result
+
+
+def is_weak(value: object) -> bool:
+    """Whether it is a number of Python's own, or would be one in a NumPy program."""
+    return value.is_weak if isinstance(value, Expr) else type(value) in (int, float)
 
 
 def _operator(sign: str) -> Operator:
-    return lambda left, right: binary(sign, left, right)
+    return lambda left, right: _binary(sign, left, right)
 
 
 def _operators(sign: str) -> tuple[Operator, Operator]:
-    return _operator(sign), lambda right, left: binary(sign, left, right)
+    return _operator(sign), lambda right, left: _binary(sign, left, right)
 
 
 class Expr:
@@ -63,14 +50,19 @@ class Expr:
 
     def __init__(self, dtype: str, *operands: "Expr") -> None:
         self.dtype, self.operands, self.origin = dtype, operands, here()
+        self.is_weak = False
+        # These sum up all that is below, so that nothing need walk it again.
+        self.height: int = max((each.height + 1 for each in operands), default=0)
+        self.varies: bool = any(each.varies for each in operands)  # with an axis or an element
+        self.may_fail: bool = any(each.may_fail for each in operands)
 
     def astype(self, dtype: object) -> "Expr":
         """Converts the value. A float becomes an integer by rounding toward zero."""
         to = scalar_type(dtype)
         if to == self.dtype:
-            return self
+            return Alias(to, self) if self.is_weak and is_float(to) else self
         if to == BOOL:
-            return binary("!=", self, 0)
+            return _binary("!=", self, 0)
         value = self
         for name, step in conversion(self.dtype, to):
             types = f"{spelling(value.dtype)} to {spelling(step)}"
@@ -98,16 +90,18 @@ class Expr:
         return self
 
     def __neg__(self) -> "Expr":
-        return unary("arith.negf", self) if is_float(self.dtype) else binary("-", 0, self)
+        if self.dtype == BOOL:
+            raise mistake("'-' does not take a bool; use ~, or convert it with astype")
+        return unary("arith.negf", self, is_weak=self.is_weak) if is_float(self.dtype) else 0 - self
 
     def __abs__(self) -> "Expr":
         if is_float(self.dtype):
-            return unary("math.absf", self)
-        return self if is_unsigned(self.dtype) else binary("maximum", self, -self)
+            return unary("math.absf", self, is_weak=self.is_weak)
+        return self if is_unsigned(self.dtype) else _binary("maximum", self, -self)
 
     def __invert__(self) -> "Expr":
         ones = (1 << bits_of(self.dtype)) - 1 if is_unsigned(self.dtype) else -1
-        return binary("^", self, True if self.dtype == BOOL else ones)
+        return _binary("^", self, True if self.dtype == BOOL else ones)
 
     def __bool__(self) -> NoReturn:
         raise mistake(
@@ -132,90 +126,40 @@ class Operation(Expr):
 
 class Constant(Operation):
     def __init__(self, value: int | float, dtype: str) -> None:
-        if not is_float(dtype) and not (isinstance(value, int) and fits(value, dtype)):
+        if not fits(value, dtype):
             raise mistake(f"{value} does not fit in {dtype}")
         super().__init__(dtype, f"arith.constant {literal(value, dtype)}")
         self.value = value
 
 
-class Binary(Operation):
-    """An operation that remembers its Python operator, since an extent is written with those."""
+def unary(name: str, value: Expr, *, is_weak: bool = False) -> Expr:
+    result = Operation(value.dtype, f"{name} {{}} : {spelling(value.dtype)}", value)
+    result.is_weak = is_weak
+    return result
 
-    def __init__(self, dtype: str, form: str, sign: str, left: Expr, right: Expr) -> None:
-        super().__init__(dtype, form, left, right)
-        self.sign = sign
+
+class Binary(Expr):
+    """The `value` of an integer operator, which is remembered since extents are written with it."""
+
+    def __init__(self, value: Expr, sign: str, left: Expr, right: Expr) -> None:
+        super().__init__(value.dtype, value)
+        self.sign, self.sides = sign, (left, right)
 
 
 class Alias(Expr):
-    """The bits of its operand, with the other signedness."""
+    """The bits of its operand, perhaps with the other signedness."""
 
 
 class Choice(Expr):
     """A condition, and the values for when it holds and when it does not."""
 
 
-def _number(value: object) -> int | float:
-    if isinstance(value, Reduction):
-        raise value.origin.error(
-            "a reduction must be the whole of its stage; give it a tkernel.compute of its own"
-        )
-    try:
-        return value if isinstance(value, bool) else number_of(value)
-    except ArgumentError:
-        hint = "; index it" if hasattr(value, "__getitem__") and hasattr(value, "origin") else ""
-        raise mistake(
-            f"expected an expression or a number, but got {type(value).__name__}{hint}"
-        ) from None
+class Assertion(Expr):
+    """A value, and a condition without which the call fails."""
 
-
-def _natural_type(number: int | float) -> str:
-    if isinstance(number, bool):
-        return BOOL
-    return "f32" if isinstance(number, float) else "i32" if fits(number, "i32") else "i64"
-
-
-def expression(value: object, dtype: str | None = None) -> Expr:
-    """Makes an expression of a number, and gives either the type, if there is one."""
-    if not isinstance(value, Expr):
-        number = _number(value)
-        return Constant(number, dtype or _natural_type(number))
-    return value.astype(dtype) if dtype else value
-
-
-def alike(*values: object, as_floats: bool = False) -> list[Expr]:
-    """Brings values to one type. A number takes the type of the expressions, if its kind allows."""
-    types = [value.dtype for value in values if isinstance(value, Expr)]
-    for number in (_number(value) for value in values if not isinstance(value, Expr)):
-        yields = any(map(is_float, types)) or (isinstance(number, int) and set(types) - {BOOL})
-        if not yields or not any(isinstance(value, Expr) for value in values):
-            types.append(_natural_type(number))
-    dtype = types[0]
-    for other in types:
-        dtype = common_type(dtype, other)
-    return [expression(v, "f32" if as_floats and not is_float(dtype) else dtype) for v in values]
-
-
-def unary(name: str, value: Expr) -> Expr:
-    return Operation(value.dtype, f"{name} {{}} : {spelling(value.dtype)}", value)
-
-
-def binary(sign: str, left: object, right: object) -> Expr:
-    a, b = alike(left, right, as_floats=sign in ("/", "atan2"))
-    dtype = a.dtype
-    if dtype == BOOL and sign in ("+", "-", "*", "//", "%", "**", "<<", ">>"):
-        raise mistake(f"'{sign}' does not take two bools; convert one with astype")
-    if sign == "**":
-        if isinstance(b, Constant) and b.value == 2:
-            return a * a
-        if dtype == "index":
-            return (a.astype("i64") ** b.astype("i64")).astype(dtype)
-    name = _OPS[sign][0 if is_float(dtype) else 2 if is_unsigned(dtype) else 1]
-    if not name and sign == "%" and not is_float(dtype):
-        return a - a // b * b  # with the divisor's sign, and affine where that is a constant
-    if not name:
-        raise mistake(f"'{sign}' does not take {dtype}")
-    form = f"{name} {{}}, {{}} : {spelling(dtype)}"
-    return Binary(BOOL if "cmp" in name else dtype, form, sign, a, b)
+    def __init__(self, value: Expr, condition: Expr, message: str) -> None:
+        super().__init__(value.dtype, value, condition)
+        self.message, self.may_fail = message, True
 
 
 class Symbol(Expr):
@@ -226,6 +170,7 @@ class Symbol(Expr):
             raise mistake(f"a name is letters, digits and underscores, but got {name!r}")
         super().__init__(dtype)
         self.name, self.key = name, f"{name}: {dtype}"  # symbols with one key are one value
+        self.is_weak = dtype == INDEX  # as x.shape[0] is
 
     def __repr__(self) -> str:
         return self.name
@@ -235,8 +180,8 @@ class Axis(Expr):
     """An index that runs from 0 below an extent: one of a stage's own, or of a reduction."""
 
     def __init__(self, name: str, extent: "int | Expr", reduces: bool) -> None:
-        super().__init__("index")
-        self.name, self.extent, self.reduces = name, extent, reduces
+        super().__init__(INDEX)
+        self.name, self.extent, self.reduces, self.varies = name, extent, reduces, True
 
 
 class Reduction:
@@ -245,8 +190,16 @@ class Reduction:
     def __init__(self, kind: str, value: Expr, axes: list[Axis]) -> None:
         self.kind, self.value, self.axes, self.origin = kind, value, axes, here()
 
-    def _refuse(self, *_: object) -> None:
-        _number(self)
+    def refuse(self, *_: object) -> NoReturn:
+        raise self.origin.error(
+            "a reduction must be the whole of its stage; give it a tkernel.compute of its own"
+        )
 
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _refuse
-    __truediv__ = __rtruediv__ = __floordiv__ = __pow__ = __abs__ = astype = _refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = refuse
+    __truediv__ = __rtruediv__ = __floordiv__ = __pow__ = __abs__ = astype = refuse
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = refuse
+    __hash__ = object.__hash__
+
+
+def operands_first(roots: Iterable[Expr]) -> Iterator[Expr]:
+    return post_order(roots, lambda value: value.operands)

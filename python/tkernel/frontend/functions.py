@@ -2,25 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from .expressions import (
-    Axis,
-    Choice,
-    Expr,
-    Reduction,
-    Value,
-    alike,
-    binary,
-    expression,
-    unary,
-)
+from .arithmetic import binary
+from .expressions import Alias, Axis, Choice, Expr, Reduction, Value, unary
 from .origins import mistake
-from .scalars import BOOL, is_float, is_unsigned, scalar_type
+from .promotion import alike, as_floats, expression
+from .scalars import BOOL, bits_of, is_float, is_unsigned, scalar_type
 
 Axes = Axis | Sequence[Axis]
 
 
 def const(value: int | float, dtype: object) -> Expr:
-    """A number of a given type. Elsewhere a number takes the type of the expression beside it."""
+    """A number of a given type. It then behaves as a scalar of NumPy does."""
     return expression(value, scalar_type(dtype))
 
 
@@ -46,10 +38,12 @@ def atan2(y: Value, x: Value) -> Expr:
 
 def _math(name: str) -> Callable[[Value], Expr]:
     def function(x: Value) -> Expr:
-        return unary(f"math.{name}", *alike(x, as_floats=True))
+        if name in ("floor", "ceil") and not is_float((made := expression(x)).dtype):
+            return Alias(made.dtype, made)
+        return unary(f"math.{name}", *as_floats(x))
 
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"math.{name} of an expression. An integer is converted to f32 first."
+    function.__doc__ = f"math.{name} of an expression, in the type that NumPy would give it."
     return function
 
 
@@ -71,18 +65,24 @@ def _reduction(kind: str, value: Expr, axis: Axes) -> Reduction:
     return Reduction(f"u{kind}" if is_order else kind, value, reducing)
 
 
-def _countable(value: Value) -> Expr:
+def _accumulated(value: Value, dtype: object) -> Expr:
     made = expression(value)
-    return made.astype("i32") if made.dtype == BOOL else made
+    if dtype is not None:
+        made = made.astype(dtype)
+        if made.dtype == BOOL:
+            raise mistake("a sum or a product cannot be a bool; use tkernel.any or tkernel.all")
+    elif not is_float(made.dtype) and bits_of(made.dtype) < 64:
+        made = made.astype("u64" if made.dtype[0] == "u" else "i64")
+    return made
 
 
-def sum(value: Value, axis: Axes) -> Reduction:
-    """Adds up, in the value's own type. Bools are counted in i32."""
-    return _reduction("add", _countable(value), axis)
+def sum(value: Value, axis: Axes, dtype: object = None) -> Reduction:
+    """Adds up, in `dtype`. Without one, floats keep their type, and the rest take 64 bits."""
+    return _reduction("add", _accumulated(value, dtype), axis)
 
 
-def prod(value: Value, axis: Axes) -> Reduction:
-    return _reduction("mul", _countable(value), axis)
+def prod(value: Value, axis: Axes, dtype: object = None) -> Reduction:
+    return _reduction("mul", _accumulated(value, dtype), axis)
 
 
 def max(value: Value, axis: Axes) -> Reduction:

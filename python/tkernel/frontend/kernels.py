@@ -1,37 +1,19 @@
 """Writes a function: its parameters, the stages that they depend on, and its schedules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from .expressions import Expr, Symbol
+from .expressions import Expr, Symbol, operands_first
 from .origins import here, mistake, quoted
 from .scalars import spelling
 from .schedules import Schedule
 from .stages import Buffer, Extent, Load, Stage, formula
+from .walks import post_order
 from .writer import Block, Line
 
 
-def _stages_read_by(stage: Stage) -> Iterator[Stage]:
-    seen, pending = set(), [stage.value]
-    while pending:
-        value = pending.pop()
-        if id(value) not in seen:
-            seen.add(id(value))
-            pending.extend(reversed(value.operands))
-            if isinstance(value, Load) and isinstance(value.buffer, Stage):
-                yield value.buffer
-
-
-def _in_order(outputs: list[Stage]) -> list[Stage]:
-    """Each stage after those that it reads."""
-    done: dict[Stage, None] = {}
-    pending = outputs[::-1]
-    while pending:
-        missing = [stage for stage in _stages_read_by(pending[-1]) if stage not in done]
-        if missing:
-            pending.extend(reversed(missing))
-        else:
-            done[pending.pop()] = None
-    return list(done)
+def _stages_read_by(stage: Stage) -> list[Stage]:
+    loads = (value for value in operands_first([stage.value]) if isinstance(value, Load))
+    return [load.buffer for load in loads if isinstance(load.buffer, Stage)]
 
 
 def _check_names(things: Iterable[Buffer | Symbol]) -> None:
@@ -45,8 +27,11 @@ def _check_names(things: Iterable[Buffer | Symbol]) -> None:
 class Kernel:
     """A function, for `tkernel.compile`. Printing it gives its tk text."""
 
-    def __init__(self, name: str, parameters: Iterable[Buffer | Symbol]) -> None:
+    def __init__(
+        self, name: str, parameters: Iterable[Buffer | Symbol], *, unchecked: bool = False
+    ) -> None:
         self.name, self.parameters, self.origin = name, list(parameters), here()
+        self._unchecked = unchecked
         self._symbol = f"@{quoted(name)}"
         if name.isascii() and name.isidentifier():
             self._symbol = f"@{name}"
@@ -56,7 +41,8 @@ class Kernel:
                     "a parameter comes from placeholder, compute, scalar or size, "
                     f"but got {type(each).__name__}"
                 )
-        self.stages = _in_order([each for each in self.parameters if isinstance(each, Stage)])
+        outputs = [each for each in self.parameters if isinstance(each, Stage)]
+        self.stages = list(post_order(outputs, _stages_read_by))
         if not self.stages:
             raise mistake(f"{name} computes nothing; list its results among its parameters")
         listed = set(map(id, self.parameters))
@@ -102,15 +88,15 @@ class Kernel:
             sizes = f"({', '.join(extents)})" if extents else ""
             body.lines.append(Line(f"{name} = tk.alloc{sizes} : {stage.type()}", stage.origin))
         bounds = [self._extent(axis.extent) for axis in stage.reduce_axes]
-        inner = Block(body)
+        inner = Block(body, stage.unchecked or self._unchecked)
         for axis in (*stage.axes, *stage.reduce_axes):
             inner.known[id(axis)] = inner.new_name(axis.name)
         head = f"tk.compute {quoted(stage.name)} {body.known[id(stage)]}"
         head += f"[{', '.join(map(inner.value, stage.axes))}]"
-        if stage.reduction:
+        if stage.combiner:
             ranges = zip(map(inner.value, stage.reduce_axes), bounds, strict=True)
-            head += f" reduce {stage.reduction.kind}({', '.join(map(' in '.join, ranges))})"
-        region = inner.yielding("tk.yield", stage.value)
+            head += f" reduce {stage.combiner}({', '.join(map(' in '.join, ranges))})"
+        region = inner.yielding(stage.value)
         body.lines += [Line(f"{head} : {stage.type()} {{"), *region, Line("}", stage.origin)]
 
     def text(self, locations: bool = False) -> str:
@@ -129,6 +115,9 @@ class Kernel:
         return self.text()
 
 
-def kernel(name: str, parameters: Iterable[Buffer | Symbol]) -> Kernel:
-    """A function with these parameters. It writes those of them that are stages."""
-    return Kernel(name, parameters)
+def kernel(name: str, parameters: Iterable[Buffer | Symbol], *, unchecked: bool = False) -> Kernel:
+    """A function with these parameters. It writes those of them that are stages.
+
+    `unchecked` is as for `compute`, for all of its stages.
+    """
+    return Kernel(name, parameters, unchecked=unchecked)

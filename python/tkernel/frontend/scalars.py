@@ -5,6 +5,7 @@ tk's integers are signless, so "u8" is an i8 that takes the unsigned ops.
 
 import math
 import struct
+import sys
 
 from .. import dtypes
 from ..errors import ArgumentError
@@ -41,28 +42,34 @@ def spelling(dtype: str) -> str:
     return dtype.replace("u", "i")
 
 
+def float_type(dtype: str) -> str:
+    """The narrowest float that holds the type, or else the widest."""
+    return dtype if is_float(dtype) else f"f{min(max(2 * bits_of(dtype), 16), 64)}"
+
+
 def common_type(a: str, b: str) -> str:
-    """A float wins over an integer, an index over other integers, and otherwise the wider."""
-    if a == b:
-        return a
-    if is_float(a) != is_float(b):
-        return a if is_float(a) else b
-    if INDEX in (a, b):
-        return INDEX
+    """NumPy's promotion, in which an index is an i64. NumPy joins u64 and i8 in a lossy f64."""
     narrow, wide = sorted((a, b), key=bits_of)
-    if is_float(a):
-        return wide if bits_of(wide) > bits_of(narrow) else "f32"
-    if is_unsigned(a) == is_unsigned(b) or narrow == BOOL:
+    if a == b or narrow == BOOL:
         return wide
+    if is_float(a) or is_float(b):
+        if bits_of(narrow) == 8:
+            return wide
+        narrow, wide = sorted(map(float_type, (a, b)), key=bits_of)
+        return wide if wide == narrow or bits_of(wide) > bits_of(narrow) else "f32"
     signed, unsigned = sorted((a, b), key=is_unsigned)
-    if bits_of(unsigned) == 64:
-        raise mistake(f"no integer holds both {a} and {b}; choose a type with astype")
-    return f"i{max(bits_of(signed), 2 * bits_of(unsigned))}"
+    if is_unsigned(signed) != is_unsigned(unsigned):
+        if bits_of(unsigned) == 64:
+            raise mistake(f"no integer holds both {a} and {b}; choose a type with astype")
+        wide = f"i{max(bits_of(signed), 2 * bits_of(unsigned))}"
+    return INDEX if INDEX in (a, b) else wide
 
 
-def fits(value: int, dtype: str) -> bool:
+def fits(value: int | float, dtype: str) -> bool:
+    if is_float(dtype):
+        return isinstance(value, float) or abs(value) <= sys.float_info.max
     least = 0 if is_unsigned(dtype) else -(1 << (bits_of(dtype) - 1))
-    return least <= value < least + (1 << bits_of(dtype))
+    return isinstance(value, int) and least <= value < least + (1 << bits_of(dtype))
 
 
 def literal(value: int | float, dtype: str) -> str:

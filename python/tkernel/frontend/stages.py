@@ -4,12 +4,15 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from .expressions import Axis, Binary, Constant, Expr, Reduction, Symbol, Value, expression
+from .expressions import Axis, Binary, Constant, Expr, Reduction, Symbol, Value
 from .origins import here, mistake, quoted
+from .promotion import expression
 from .scalars import BOOL, INDEX, is_float, scalar_type, spelling
 
 Extent = int | Expr
 Shape = Sequence[Extent | str] | Extent | str
+
+_LONGEST_FORMULA = 1000
 
 
 def size(name: str) -> Symbol:
@@ -24,18 +27,27 @@ def scalar(name: str, dtype: object = "f32") -> Symbol:
 
 def formula(extent: Extent) -> str:
     """An extent as tk.shape writes it."""
-    if isinstance(extent, int):
-        return str(extent)
-    if isinstance(extent, Constant):
-        return str(extent.value) if extent.value >= 0 else f"(0 - {-extent.value})"
-    if isinstance(extent, Symbol) and extent.dtype == INDEX:
-        return extent.name
-    if isinstance(extent, Binary) and extent.sign in ("+", "-", "*", "//"):
-        left, right = (f"({formula(x)})" if x.operands else formula(x) for x in extent.operands)
-        return f"{left} {extent.sign.replace('//', '/')} {right}"
-    raise extent.origin.error(
-        "an extent of a parameter is made of sizes, numbers, +, -, *, // and %"
-    )
+    words: list[str] = []
+    pending: list[Extent | str] = [extent]
+    while pending:
+        match part := pending.pop():
+            case int() | str():
+                words.append(str(part))
+            case Constant(value=value):
+                words.append(str(value) if value >= 0 else f"(0 - {-value})")
+            case Symbol(name=name) if part.dtype == INDEX:
+                words.append(name)
+            case Binary(sign="+" | "-" | "*" | "//" | "%") if (
+                len(words) + len(pending) < 2 * _LONGEST_FORMULA
+            ):
+                left, right = ([")", x, "("] if x.operands else [x] for x in part.sides)
+                pending += [*right, f" {part.sign.replace('//', '/')} ", *left]
+            case _:
+                raise part.origin.error(
+                    "an extent of a parameter is made of sizes, numbers, +, -, *, // and %, "
+                    f"and of at most {_LONGEST_FORMULA} of those"
+                )
+    return "".join(words)
 
 
 def _index(value: object, role: str) -> Expr:
@@ -45,13 +57,9 @@ def _index(value: object, role: str) -> Expr:
     return expression(value, INDEX)
 
 
-def _varies(value: Expr) -> bool:
-    return isinstance(value, Axis | Load) or any(map(_varies, value.operands))
-
-
 def _extent(value: object) -> Extent:
     made = size(value) if isinstance(value, str) else _index(value, "an extent")
-    if _varies(made):
+    if made.varies:
         raise mistake("an extent cannot depend on an index or an element; mask with tkernel.where")
     if not isinstance(made, Constant):
         return made
@@ -93,6 +101,13 @@ class Buffer:
     def __iter__(self) -> NoReturn:
         raise mistake(f"{self.name} has no elements until the kernel runs; use a reduction")
 
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Expr) or hasattr(other, "__float__"):
+            expression(self)  # which refuses, where Python would say False
+        return self is other
+
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         return f"<{self.name}: {self.dtype}, of rank {len(self.shape)}>"
 
@@ -100,16 +115,18 @@ class Buffer:
 class Load(Expr):
     def __init__(self, buffer: Buffer, *indices: Expr) -> None:
         super().__init__(buffer.dtype, *indices)
-        self.buffer = buffer
+        self.buffer, self.varies, self.may_fail = buffer, True, True
 
 
 class Stage(Buffer):
     """A tensor, and what each of its elements is."""
 
-    def __init__(self, name: str, axes: list[Axis], value: Expr, reduction: Reduction | None):
-        super().__init__(name, [axis.extent for axis in axes], value.dtype)
-        self.axes, self.value, self.reduction = axes, value, reduction
-        self.reduce_axes = reduction.axes if reduction else []
+    def __init__(self, name: str, axes: list[Axis], body: Expr | Reduction, unchecked: bool):
+        self.value = body.value if isinstance(body, Reduction) else body
+        super().__init__(name, [axis.extent for axis in axes], self.value.dtype)
+        self.axes, self.unchecked = axes, unchecked
+        self.combiner = body.kind if isinstance(body, Reduction) else None
+        self.reduce_axes = body.axes if isinstance(body, Reduction) else []
 
 
 def placeholder(name: str, shape: Shape, dtype: object = "f32", *, strided: bool = False) -> Buffer:
@@ -127,15 +144,17 @@ def _axis_names(body: Callable[..., object], name: str, rank: int) -> list[str]:
     return [names.get(n, f"i{n}") for n in range(rank)]
 
 
-def compute(name: str, shape: Shape, body: "Callable[..., Value | Reduction]") -> Stage:
+def compute(
+    name: str, shape: Shape, body: "Callable[..., Value | Reduction]", *, unchecked: bool = False
+) -> Stage:
     """A stage. `body` takes an index for each dimension, and gives an expression or a reduction.
 
-    If the kernel's parameters do not list the stage, it is a temporary.
+    If the kernel's parameters do not list the stage, it is a temporary. With `unchecked`, you vouch
+    that the indices which it takes from data are within bounds.
     """
     extents = _shape(shape)
     names = _axis_names(body, name, len(extents))
     axes = [Axis(axis, n, reduces=False) for axis, n in zip(names, extents, strict=True)]
     result = body(*axes)
-    if isinstance(result, Reduction):
-        return Stage(name, axes, result.value, result)
-    return Stage(name, axes, expression(result), None)
+    made = result if isinstance(result, Reduction) else expression(result)
+    return Stage(name, axes, made, unchecked)

@@ -5,9 +5,10 @@ import re
 from collections import ChainMap
 from typing import NamedTuple
 
-from .expressions import Alias, Axis, Choice, Expr, Operation, Symbol
-from .origins import Origin
-from .scalars import spelling
+from .expressions import Alias, Assertion, Axis, Binary, Choice, Expr, Operation, Symbol
+from .guards import Guard, Instance, plan
+from .origins import Origin, quoted
+from .scalars import literal, spelling
 from .stages import Buffer, Load
 
 
@@ -22,20 +23,13 @@ class Line(NamedTuple):
         return f"{self.text} {self.origin.location()}" if locations and self.origin else self.text
 
 
-def _refuse_axes(unknown: list[Expr], user: Origin) -> None:
-    for axis in unknown:
-        if isinstance(axis, Axis):
-            place = "a reduction over it" if axis.reduces else "the body of its own stage"
-            raise user.error(f"the axis {axis.name} is used outside {place}")
-
-
 class Block:
     """The ops of one region. An op that it or an outer region has already is not written again."""
 
-    def __init__(self, outer: "Block | None" = None) -> None:
+    def __init__(self, outer: "Block | None" = None, unchecked: bool = False) -> None:
         self.lines: list[Line] = []
-        self.loads = False
-        # Values by their expression's id, a buffer's id, a symbol's key or an op's text.
+        self._load_attributes = " {tk.unchecked}" if unchecked else ""
+        # Values by an axis's id, a buffer's id, a symbol's key or an op's text.
         self.known: ChainMap[int | str, str] = outer.known.new_child() if outer else ChainMap()
         self._taken: set[str] = outer._taken if outer else set()
         self._numbers: itertools.count[int] = outer._numbers if outer else itertools.count()
@@ -55,9 +49,9 @@ class Block:
             self.lines.append(Line(f"{self.known[text]} = {text}", origin))
         return self.known[text]
 
-    def yielding(self, terminator: str, value: Expr) -> list[Line]:
+    def yielding(self, value: Expr) -> list[Line]:
         """The whole region, indented."""
-        last = Line(f"{terminator} {self.value(value)} : {spelling(value.dtype)}", value.origin)
+        last = Line(f"tk.yield {self.value(value)} : {spelling(value.dtype)}", value.origin)
         return [line.indented() for line in (*self.lines, last)]
 
     def buffer(self, buffer: Buffer, user: Origin) -> str:
@@ -66,32 +60,44 @@ class Block:
         return self.known[id(buffer)]
 
     def value(self, root: Expr) -> str:
-        """Does not recurse along operands, because a Python loop can chain thousands."""
-        pending = [root]
-        while pending:
-            last = pending[-1]
-            needed = last.operands[:1] if isinstance(last, Choice) else last.operands
-            missing = [operand for operand in needed if id(operand) not in self.known]
-            if missing:
-                _refuse_axes(missing, last.origin)
-                pending.extend(reversed(missing))
-            elif id(pending.pop()) not in self.known:
-                self.known[id(last)] = self._write(last, [self.known[id(x)] for x in needed])
-        return self.known[id(root)]
+        names: dict[Instance | Guard, str] = {}
+        for step in plan(root):
+            inputs = [names[each] for each in step.inputs]
+            if isinstance(step, Guard):
+                names[step] = self._predicate(step, inputs)
+            else:
+                names[step] = self._write(step, inputs)
+        return names[step]
 
-    def _write(self, value: Expr, operands: list[str]) -> str:
+    def _negation(self, condition: str, origin: Origin) -> str:
+        true = self.op("arith.constant true", origin)
+        return self.op(f"arith.xori {condition}, {true} : i1", origin)
+
+    def _predicate(self, guard: Guard, inputs: list[str]) -> str:
+        result, *others = inputs
+        if guard.negates:
+            result = self._negation(result, guard.origin)
+        name = "arith.ori" if guard.parent is None else "arith.andi"
+        for other in others:
+            result = self.op(f"{name} {other}, {result} : i1", guard.origin)
+        return result
+
+    def _write(self, instance: Instance, inputs: list[str]) -> str:
+        value = instance.value
+        operands, predicates = inputs[: len(value.operands)], inputs[len(value.operands) :]
         match value:
             case Operation():
                 return self.op(value.form.format(*operands), value.origin)
-            case Load(buffer=buffer):
-                element = f"{self.buffer(buffer, value.origin)}[{', '.join(operands)}]"
-                text = f"memref.load {element} : {buffer.type()}"
-                self.loads |= text not in self.known
-                return self.op(text, value.origin)
-            case Alias():
+            case Load():
+                return self._load(value, operands, *predicates)
+            case Assertion():
+                self._assert(value, operands[1], *predicates)
+                return operands[0]
+            case Alias() | Binary():
                 return operands[0]
             case Choice():
-                return self._choose(value, operands[0])
+                text = f"arith.select {', '.join(operands)} : {spelling(value.dtype)}"
+                return self.op(text, value.origin)
             case Symbol(key=key) if key in self.known:
                 return self.known[key]
             case Symbol(name=name):
@@ -99,27 +105,34 @@ class Block:
                     f"nothing gives {name} a value; it must be one of the kernel's parameters, "
                     "or a whole extent of one"
                 )
-        _refuse_axes([value], value.origin)
+            case Axis() if id(value) in self.known:
+                return self.known[id(value)]
+            case Axis(name=name, reduces=reduces):
+                place = "a reduction over it" if reduces else "the body of its own stage"
+                raise instance.user.error(f"the axis {name} is used outside {place}")
         raise AssertionError(type(value))
 
-    def _choose(self, choice: Choice, condition: str) -> str:
-        dtype, (_, then, otherwise) = spelling(choice.dtype), choice.operands
-        sides = Block(self), Block(self)
-        values = sides[0].value(then), sides[1].value(otherwise)
-        if not sides[0].loads and not sides[1].loads:
-            for side in sides:
-                self.lines += side.lines
-                self.known.update(side.known.maps[0])
-            return self.op(
-                f"arith.select {condition}, {', '.join(values)} : {dtype}", choice.origin
-            )
-        self.loads = True
-        result = self.new_name()
-        self.lines += [
-            Line(f"{result} = scf.if {condition} -> ({dtype}) {{"),
-            *sides[0].yielding("scf.yield", then),
-            Line("} else {"),
-            *sides[1].yielding("scf.yield", otherwise),
-            Line("}", choice.origin),
-        ]
-        return result
+    def _load(self, load: Load, indices: list[str], predicate: str | None = None) -> str:
+        origin, dtype = load.origin, spelling(load.dtype)
+        element = f"{self.buffer(load.buffer, origin)}[{', '.join(indices)}]"
+        text = f"memref.load {element}{self._load_attributes} : {load.buffer.type()}"
+        if predicate is None or text in self.known:
+            return self.op(text, origin)
+        if (key := f"{text} if {predicate}") not in self.known:
+            unused = self.op(f"arith.constant {literal(0, load.dtype)}", origin)
+            self.known[key], loaded = self.new_name(), self.new_name()
+            self.lines += [
+                Line(f"{self.known[key]} = scf.if {predicate} -> ({dtype}) {{"),
+                Line(f"  {loaded} = {text}", origin),
+                Line(f"  scf.yield {loaded} : {dtype}", origin),
+                Line("} else {"),
+                Line(f"  scf.yield {unused} : {dtype}", origin),
+                Line("}", origin),
+            ]
+        return self.known[key]
+
+    def _assert(self, assertion: Assertion, holds: str, predicate: str | None = None) -> None:
+        origin = assertion.origin
+        if predicate:
+            holds = self.op(f"arith.ori {self._negation(predicate, origin)}, {holds} : i1", origin)
+        self.lines.append(Line(f"cf.assert {holds}, {quoted(assertion.message)}", origin))

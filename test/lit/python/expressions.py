@@ -67,8 +67,9 @@ pairs += [
     (lambda *xs: xs[1] * xs[3], i8 * u32),
     (lambda *xs: xs[0] + xs[1], bools + i8),
     (lambda *xs: xs[5] + xs[6], f16.astype(np.float32) + bf16.astype(np.float32)),
-    (lambda *xs: xs[4] + xs[5], i64.astype(np.float16) + f16),
-    (lambda *xs: xs[2] / 8 + xs[0] * 0.5, np.float32(u8 / 8 + bools * 0.5)),
+    (lambda *xs: xs[4] + xs[5], i64 + f16),
+    (lambda *xs: xs[2] / 8 + xs[0] * 0.5, u8 / 8 + bools * 0.5),
+    (lambda *xs: xs[6] * 0.5 + 1, bf16 * bf16.dtype.type(0.5) + bf16.dtype.type(1)),
     (lambda *xs: xs[7] + 0.1, f64 + 0.1),
     (lambda *xs: xs[4] ** 3, i64**3),
     (lambda *xs: tkernel.const(2**64 - 1, "u64"), np.full(4, 2**64 - 1, np.uint64)),
@@ -92,7 +93,9 @@ for got, expected in elementwise([x], pairs):
 X = placeholder("X", ("R", "C"), "u8")
 r, c = reduce_axis("r", "R"), reduce_axis("c", X.shape[1])
 stages = [
-    compute("sum", (), lambda: tkernel.sum(X[r, c].astype("i32"), axis=(r, c))),
+    compute("sum", (), lambda: tkernel.sum(X[r, c], axis=(r, c))),
+    compute("narrow", "R", lambda i: tkernel.sum(X[i, c], axis=c, dtype="u8")),
+    compute("signed", "R", lambda i: tkernel.sum(X[i, c].astype("i8"), axis=c)),
     compute("count", "R", lambda i: tkernel.sum(X[i, c] > 99, axis=c)),
     compute("prod", "R", lambda i: tkernel.prod(X[i, c] | 1, axis=c)),
     compute("max", "C", lambda j: tkernel.max(X[r, j], axis=r)),
@@ -101,8 +104,9 @@ stages = [
     compute("any", "C", lambda j: tkernel.any(X[r, j] < 9, axis=r)),
 ]
 x = random.integers(0, 256, (13, 37), np.uint8)
-expected = [x.sum(dtype="i4"), (x > 99).sum(1, dtype="i4"), (x | 1).prod(1, dtype="u1"), x.max(0)]
-expected += [x.astype("i1").min(0), (x > 9).all(0), (x < 9).any(0)]
+expected = [x.sum(), x.sum(1, dtype="u1"), x.astype("i1").sum(1), (x > 99).sum(1), (x | 1).prod(1)]
+expected += [x.max(0), x.astype("i1").min(0), (x > 9).all(0), (x < 9).any(0)]
+assert [stage.dtype for stage in stages] == [placeholder("X", (), e.dtype).dtype for e in expected]
 outputs = [np.zeros_like(each) for each in expected]
 tkernel.compile(serial([X, *stages]))(x, *outputs)
 list(map(same, outputs, expected))
@@ -113,7 +117,7 @@ V, picks = placeholder("V", n, strided=True), placeholder('the "picks"', m, "i32
 k = reduce_axis("k", 3)
 padded = compute("0 padded", n + 2, lambda i: where((i >= 1) & (i <= n), V[i - 1], 0))
 window = compute("window", (n + 1) // 2, lambda i: tkernel.sum(padded[2 * i + k] * scale, axis=k))
-picked = compute("picked", m, lambda i: V[picks[i]] / n + i)
+picked = compute("picked", m, lambda i: V[picks[i]] / n + i.astype("f32"))
 tiled = compute("tiled", (m % 4, 3), lambda *at: V[(at[0] * 3 + at[1]) % 5])
 chain = compute("chain", n, lambda i: sum(V[i] * (step % 2) for step in range(1500)))
 kernels = [

@@ -2,6 +2,7 @@
 """Each mistake with the front end names its line of Python, whoever finds it."""
 
 import contextlib
+import functools
 import inspect
 import math
 from pathlib import Path
@@ -30,7 +31,7 @@ def stage(body):
 
 with blames("A has rank 1, but is indexed with 2"):
     stage(lambda i: A[i, i])
-with blames("an index must be an integer, but got f32"):
+with blames("an index must be an integer, but got f64"):
     stage(lambda i: A[i / 2])
 with blames("expected an expression or a number, but got slice"):
     stage(lambda i: A[:])
@@ -48,6 +49,23 @@ with blames("a reduction must be the whole of its stage"):
     stage(lambda i: tkernel.sum(A[k], axis=k) / 2)
 with blames("a reduction must be the whole of its stage"):
     stage(lambda i: tkernel.exp(tkernel.sum(A[k], axis=k)))
+with blames("a reduction must be the whole of its stage"):
+    stage(lambda i: tkernel.sum(A[k], axis=k) == 0)
+with blames("a reduction must be the whole of its stage"):
+    stage(lambda i: 1 if tkernel.any(A[k], axis=k) else 0)
+with blames("expected an expression or a number, but got Buffer; index it"):
+    stage(lambda i: tkernel.where(A == 0, 1, A[i]))
+with blames("a sum or a product cannot be a bool; use tkernel.any or tkernel.all"):
+    stage(lambda i: tkernel.sum(A[k], axis=k, dtype=bool))
+with blames("'-' does not take a bool; use ~, or convert it with astype"):
+    stage(lambda i: -(A[i] > 0))
+with blames("an integer cannot be raised to a negative power; convert it with astype"):
+    stage(lambda i: i**-1)
+with blames("0000 does not fit in f32"):
+    stage(lambda i: A[i] + 10**400)
+with blames("and of at most 1000 of those"):
+    huge = functools.reduce(lambda n, _: n + n, range(5000), A.shape[0])
+    kernel("f", [A, compute("Y", huge, lambda i: 0)])
 with blames("a reduction's axes come from tkernel.reduce_axis"):
     stage(lambda i: tkernel.sum(A[i], axis=0))
 with blames("a reduction names one axis twice"):
@@ -76,7 +94,7 @@ with blames("expressions are scalars; give the lanes a dimension of their own"):
     placeholder("X", 4, "f32x2")
 with blames("an extent cannot be negative, but got -4"):
     placeholder("X", -4)
-with blames("an extent must be an integer, but got f32"):
+with blames("an extent must be an integer, but got f64"):
     placeholder("X", 4.0)
 with blames("a name is letters, digits and underscores, but got 'n+1'"):
     placeholder("X", "n+1")
@@ -143,3 +161,11 @@ with blames("tk.shape"):
 line, shifted = inspect.stack()[0].lineno, stage(lambda i: A[2 * i])
 with raises(tkernel.ArgumentError, f"{Path(__file__).name}:{line}"):
     tkernel.compile(shifted)(ramp(4), ramp(4))
+
+# NumPy would make this size inf, with a warning.
+H = placeholder("H", "n", "f16")
+line, mean = inspect.stack()[0].lineno, compute("Y", "n", lambda i: H[i] / H.shape[0])
+divide = tkernel.compile(kernel("f", [H, mean]))
+divide(ramp(65519, dtype="f2"), ramp(65519, dtype="f2"))
+with raises(tkernel.ArgumentError, "a size does not fit in f16", f"{Path(__file__).name}:{line}"):
+    divide(ramp(65520, dtype="f2"), ramp(65520, dtype="f2"))
