@@ -3,6 +3,7 @@
 #include "sim/counters.h"
 #include "sim/report.h"
 #include "sim/steps.h"
+#include "sim/taint.h"
 
 #include <inttypes.h>
 #include <llvm-c/Core.h>
@@ -128,6 +129,7 @@ static bool perform(sim_warp *warp, const sim_instruction *in, sim_kind kind, in
       sim_lanes repeats = act(&a, c, element);
       if (a.region->shadow && !sim_touch(&a, element, repeats)) return false;
     }
+    if (sim_needs_tracking(&a) && !sim_track_access(&a)) return false;
   }
   return true;
 }
@@ -221,6 +223,7 @@ static bool load_lane_prefix(sim_access a, uint64_t lane) {
   uint32_t words[4] = {0};
   memcpy(words, a.region->bytes + (a.addresses[lane] - a.region->address), (size_t)a.count);
   for (int n = 0; n < a.in->result_count; n++) sim_result(a.warp, a.in, n)[lane] = words[n];
+  if (sim_needs_tracking(&a)) sim_track_prefix(&a);
   for (int byte = 0; a.region->shadow && byte < a.count; byte++)
     if (!sim_touch(&a, byte, 0)) return false;
   return true;

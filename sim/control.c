@@ -5,6 +5,7 @@
 #include "sim/memory.h"
 #include "sim/report.h"
 #include "sim/steps.h"
+#include "sim/taint.h"
 
 #include <stdlib.h>
 
@@ -88,7 +89,7 @@ static bool run_warp(sim_warp *warp) {
   while (resume(warp)) {
     const sim_instruction *in;
     do in = warp->next++;
-    while (in->step(warp, in));
+    while (warp->has_taint ? sim_step_with_taint(warp, in) : in->step(warp, in));
     if (warp->launch->fault) return false;
   }
   for (const sim_group *group = warp->parked; group < warp->parked + warp->parked_count; group++)
@@ -107,6 +108,7 @@ static sim_lanes lanes_of(const sim_warp *warp) {
 static void start_warp(sim_warp *warp, int first_thread) {
   warp->first_thread = first_thread;
   warp->alive = lanes_of(warp);
+  sim_start_tracking(warp);
   park(warp, warp->launch->kernel->code.items, warp->alive, SIM_READY);
 }
 

@@ -67,6 +67,16 @@ static tk_status driver_check_buffer(tk_device *device, const tk_buffer *buffer)
                           "it is not within one of the simulator's allocations");
 }
 
+static tk_status driver_begin_temporary(tk_device *device, const tk_buffer *buffer) {
+  (void)device;
+  return sim_begin_temporary(address(buffer), (uint64_t)buffer->high);
+}
+
+static void driver_end_temporary(tk_device *device, const tk_buffer *buffer) {
+  (void)device;
+  sim_end_temporary(address(buffer));
+}
+
 static tk_status driver_write(tk_device *device, const tk_buffer *to, const void *from) {
   (void)device;
   return tk_sim_write(address(to), from, (size_t)to->high);
@@ -169,6 +179,8 @@ static const tk_driver driver = {
     .alloc = driver_alloc,
     .free = driver_free,
     .check_buffer = driver_check_buffer,
+    .begin_temporary = driver_begin_temporary,
+    .end_temporary = driver_end_temporary,
     .write = driver_write,
     .read = driver_read,
     .copy = driver_copy,

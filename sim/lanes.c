@@ -1,6 +1,7 @@
 // Steps that tell lanes apart, or pass values between them.
 #include "sim/report.h"
 #include "sim/steps.h"
+#include "sim/taint.h"
 
 static void thread_indices(const sim_warp *warp, int axis, uint64_t *to) {
   const uint32_t *block = warp->launch->block;
@@ -48,6 +49,16 @@ static bool check_source(sim_warp *warp, const sim_instruction *in, uint64_t lan
                    sim_who_now(warp, lane).text, (int)source, sim_at(in).text, reason);
 }
 
+// Gives a lane the second operand of `source`, which its operand `chooser` has picked.
+static void pass(sim_warp *warp, const sim_instruction *in, uint64_t lane, uint64_t source,
+                 int chooser) {
+  sim_result(warp, in, 0)[lane] = sim_operand(warp, in, 1)[source];
+  if (warp->has_taint)
+    sim_taint_result(warp, in, 0, lane,
+                     sim_either(sim_smear(sim_operand_taint(warp, in, chooser, lane), 32),
+                                sim_operand_taint(warp, in, 1, source)));
+}
+
 // As PTX defines it. `control` holds the lane bits that name a segment, and the limit within one.
 // Negative if the source is out of range.
 static int shuffle_source(int mode, int lane, int b, int control) {
@@ -60,7 +71,7 @@ static int shuffle_source(int mode, int lane, int b, int control) {
 }
 
 bool sim_shfl(sim_warp *warp, const sim_instruction *in) {
-  const uint64_t *mask = sim_operand(warp, in, 0), *value = sim_operand(warp, in, 1);
+  const uint64_t *mask = sim_operand(warp, in, 0);
   const uint64_t *b = sim_operand(warp, in, 2), *control = sim_operand(warp, in, 3);
   sim_lanes wanted = 0;
   SIM_EACH_LANE (lane, warp->active) wanted |= mask[lane];
@@ -72,7 +83,7 @@ bool sim_shfl(sim_warp *warp, const sim_instruction *in) {
     int found = shuffle_source((int)in->number, (int)lane, (int)(b[lane] & 31), (int)control[lane]);
     uint64_t source = found < 0 ? lane : (uint64_t)found;
     if (!check_source(warp, in, lane, source, mask[lane])) return false;
-    sim_result(warp, in, 0)[lane] = value[source];
+    pass(warp, in, lane, source, 2);
     if (in->result_count > 1) sim_result(warp, in, 1)[lane] = found >= 0;
   }
   return true;
@@ -80,17 +91,21 @@ bool sim_shfl(sim_warp *warp, const sim_instruction *in) {
 
 // A wave has one program counter, so nothing waits here.
 bool sim_bpermute(sim_warp *warp, const sim_instruction *in) {
-  const uint64_t *byte = sim_operand(warp, in, 0), *value = sim_operand(warp, in, 1);
+  const uint64_t *byte = sim_operand(warp, in, 0);
   SIM_EACH_LANE (lane, warp->active) {
     uint64_t source = byte[lane] / 4 % (uint64_t)warp->width;
     if (!check_source(warp, in, lane, source, UINT64_MAX)) return false;
-    sim_result(warp, in, 0)[lane] = value[source];
+    pass(warp, in, lane, source, 0);
   }
   return true;
 }
 
 bool sim_readfirstlane(sim_warp *warp, const sim_instruction *in) {
   uint64_t value = sim_operand(warp, in, 0)[sim_first(warp->active)];
-  SIM_EACH_LANE (lane, warp->active) sim_result(warp, in, 0)[lane] = value;
+  sim_taint taint = sim_operand_taint(warp, in, 0, sim_first(warp->active));
+  SIM_EACH_LANE (lane, warp->active) {
+    sim_result(warp, in, 0)[lane] = value;
+    sim_taint_result(warp, in, 0, lane, taint);
+  }
   return true;
 }

@@ -15,7 +15,9 @@ typedef struct {
   tk_arena arena;
   unsigned char *shared, *local;
   uint64_t *slots;
+  sim_taint *taints;
   TK_LIST(sim_shadow *) shadows;
+  TK_LIST(sim_marks *) marks;
 } setup;
 
 static uint64_t thread_count(const sim_request *r) {
@@ -41,6 +43,22 @@ static bool watch(setup *s, sim_region *region, uint64_t address, uint64_t size,
   return region->shadow;
 }
 
+// Warps that meet at no barrier run one after another.
+static int warps_at_once(const sim_launch *launch) {
+  return launch->kernel->has_barriers ? (launch->thread_count + launch->width - 1) / launch->width
+                                      : 1;
+}
+
+static bool make_marks(setup *s, sim_region *region, int count, uint64_t size) {
+  region->marks = TK_NEW(&s->arena, sim_marks, count);
+  region->marks_address = region->address;
+  for (int n = 0; n < count; n++) {
+    if (!sim_marks_create(&region->marks[n], size)) return false;
+    TK_PUSH(&s->arena, s->marks, &region->marks[n]);
+  }
+  return true;
+}
+
 static bool place_storage(setup *s, sim_region *region) {
   const sim_storage *storage = region->storage;
   bool is_shared = storage->space == SIM_SHARED;
@@ -50,7 +68,12 @@ static bool place_storage(setup *s, sim_region *region) {
   region->bytes = is_shared ? s->shared : s->local;
   region->bytes += storage->is_dynamic ? s->launch.kernel->shared_span : storage->offset;
   region->thread_stride = is_shared ? 0 : s->launch.kernel->local_span;
-  return !is_shared || watch(s, region, region->address, region->size, storage->unit);
+  if (!is_shared)
+    return make_marks(s, region, warps_at_once(&s->launch),
+                      region->size * (uint64_t)s->launch.width);
+  // Its shadow finds the reads of unwritten bytes, so its marks only carry taint.
+  return make_marks(s, region, 1, region->size) &&
+         watch(s, region, region->address, region->size, storage->unit);
 }
 
 static void place_buffer(sim_region *region, sim_argument argument) {
@@ -65,6 +88,8 @@ static void place_buffer(sim_region *region, sim_argument argument) {
   region->address = low;
   region->size = high - low;
   region->bytes = allocation.bytes + (low - allocation.address);
+  region->marks = allocation.marks;
+  region->marks_address = allocation.address;
 }
 
 // The buffers in one allocation share a shadow, which they need only if one of them is written.
@@ -113,13 +138,19 @@ static void fill_slot(const sim_warp *warp, sim_slot slot, uint64_t value) {
 static sim_warp *make_warps(setup *s) {
   const sim_kernel *kernel = s->launch.kernel;
   int width = s->launch.width;
-  int count = kernel->has_barriers ? (s->launch.thread_count + width - 1) / width : 1;
+  int count = warps_at_once(&s->launch);
   size_t slots_each = (size_t)kernel->slot_count * (size_t)width;
   s->slots = calloc((size_t)count * slots_each, sizeof *s->slots);
-  if (!s->slots) return NULL;
+  s->taints = malloc((size_t)count * slots_each * sizeof *s->taints);
+  if (!s->slots || !s->taints) return NULL;
   sim_warp *warps = TK_NEW(&s->arena, sim_warp, count);
   for (int w = 0; w < count; w++) {
-    warps[w] = (sim_warp){&s->launch, s->slots + (size_t)w * slots_each, width};
+    warps[w] = (sim_warp){&s->launch,
+                          s->slots + (size_t)w * slots_each,
+                          width,
+                          .number = w,
+                          .tainted = TK_NEW(&s->arena, sim_lanes, kernel->slot_count),
+                          .taints = s->taints + (size_t)w * slots_each};
     TK_EACH (constant, kernel->constants) fill_slot(&warps[w], constant.slot, constant.value);
     TK_EACH (parameter, kernel->parameters)
       fill_slot(&warps[w], parameter.slot,
@@ -160,7 +191,10 @@ tk_status sim_perform(const sim_request *request) {
   status = run(&s);
   sim_unlock();
   TK_EACH (shadow, s.shadows) sim_shadow_destroy(shadow);
+  TK_EACH (marks, s.marks) sim_marks_destroy(marks);
+  tk_arena_free(&s.launch.sites.arena);
   free(s.launch.block_epochs);
+  free(s.taints);
   free(s.slots);
   free(s.local);
   free(s.shared);

@@ -4,6 +4,7 @@
 #define TK_SIM_MACHINE_H
 
 #include "sim/code.h"
+#include "sim/marks.h"
 
 typedef uint64_t sim_lanes;  // a bit for each
 enum { SIM_MAX_WIDTH = 64 };
@@ -23,6 +24,9 @@ typedef struct {
   const sim_storage *storage;
   uint64_t start;  // the address of element 0
   bool overlaps;   // shares its allocation with another, and one of them claims not to alias
+  // NULL for global memory other than a temporary. Local storage has one for each warp.
+  sim_marks *marks;
+  uint64_t marks_address;  // of the first byte that they cover
 } sim_region;
 
 typedef struct {
@@ -32,6 +36,7 @@ typedef struct {
   sim_region *regions;
   struct sim_counters *counters;  // NULL unless it is profiled
   struct sim_copies *copies;      // NULL unless the kernel has some
+  sim_sites sites;                // of its reads of unwritten memory
   // A new epoch begins with each block and after each barrier. The first is 1.
   uint32_t epoch, block_epoch;
   uint32_t *block_epochs;  // the first epoch of each block so far
@@ -56,6 +61,10 @@ struct sim_warp {
   sim_launch *launch;
   uint64_t *slots;
   int width, first_thread;
+  int number;  // among those that run at once
+  bool has_taint;
+  sim_lanes *tainted;  // for each slot; all zero unless `has_taint`
+  sim_taint *taints;   // laid out as `slots`, and valid in tainted lanes
   sim_lanes active, alive;
   const sim_instruction *next;  // for the active lanes
   int parked_count;

@@ -5,6 +5,7 @@
 #include "sim/counters.h"
 #include "sim/report.h"
 #include "sim/steps.h"
+#include "sim/taint.h"
 
 enum { MAX_SIDE = 32, MAX_DEPTH = 16 };
 #define F32 ((sim_type){32, 23})
@@ -49,6 +50,24 @@ bool sim_require_warp(sim_warp *warp, const sim_instruction *in) {
       sim_who_now(warp, sim_first(warp->active)).text, sim_at(in).text, (int)sim_first(absent));
 }
 
+// An element of the product depends on a row of A, a column of B and its own element of C.
+static void taint_product(sim_warp *warp, const sim_instruction *in, int a_count, int b_count) {
+  const sim_tile_shape *s = in->shape;
+  sim_taint rows[MAX_SIDE] = {0}, columns[MAX_SIDE] = {0};
+  for (int e = 0; e < a_count + b_count; e++)
+    SIM_EACH_LANE (lane, sim_tainted_lanes(warp, in->slots[in->result_count + e]))
+      *(e < a_count ? &rows[s->a(s, (int)lane, e).row]
+                    : &columns[s->b(s, (int)lane, e - a_count).column]) =
+          sim_operand_taint(warp, in, e, lane);
+  SIM_EACH_LANE (lane, warp->active)
+    for (int e = 0; e < in->result_count; e++) {
+      sim_cell at = s->c(s, (int)lane, e);
+      sim_taint own = sim_operand_taint(warp, in, a_count + b_count + e, lane);
+      sim_taint any = sim_either(own, sim_either(rows[at.row], columns[at.column]));
+      sim_taint_result(warp, in, e, lane, sim_smear(any, F32.bits));
+    }
+}
+
 // The vendors leave open how a sum is rounded on its way. Here it is rounded once.
 bool sim_multiply_tiles(sim_warp *warp, const sim_instruction *in) {
   if (!sim_require_warp(warp, in)) return false;
@@ -74,24 +93,27 @@ bool sim_multiply_tiles(sim_warp *warp, const sim_instruction *in) {
       for (int k = 0; k < s->k; k++) sum += rows[at.row][k] * columns[at.column][k];
       sim_result(warp, in, e)[lane] = sim_from_double(sum, F32);
     }
+  if (warp->has_taint) taint_product(warp, in, a_count, b_count);
   return true;
-}
-
-static uint64_t half_at(const sim_warp *warp, const sim_instruction *in, int square, int row,
-                        int column) {
-  return sim_operand(warp, in, column / 2)[8 * square + row] >> 16 * (column % 2) & 0xffff;
 }
 
 bool sim_deal_squares(sim_warp *warp, const sim_instruction *in) {
   for (int square = 0; square < in->result_count; square++)
     for (int lane = 0; lane < warp->width; lane++) {
       uint64_t pair = 0;
+      sim_taint taint = {0};
       for (int half = 0; half < 2; half++) {
         int across = lane / 4, along = 2 * (lane % 4) + half;
-        pair |= half_at(warp, in, square, in->number ? along : across, in->number ? across : along)
-                << 16 * half;
+        int row = in->number ? along : across, column = in->number ? across : along;
+        int source = 8 * square + row, shift = 16 * (column % 2);
+        pair |= (sim_operand(warp, in, column / 2)[source] >> shift & 0xffff) << 16 * half;
+        if (!warp->has_taint) continue;
+        sim_taint word = sim_operand_taint(warp, in, column / 2, (uint64_t)source);
+        word.bits = (word.bits >> shift & 0xffff) << 16 * half;
+        taint = sim_either(taint, word);
       }
       sim_result(warp, in, square)[lane] = pair;
+      sim_taint_result(warp, in, square, (uint64_t)lane, taint);
     }
   return true;
 }

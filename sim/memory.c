@@ -1,5 +1,7 @@
 #include "sim/memory.h"
 
+#include "sim/report.h"
+
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -82,12 +84,45 @@ tk_status tk_sim_alloc(size_t size, uint64_t *address) {
   return sim_out_of_memory();
 }
 
+static void drop_marks(sim_allocation *allocation) {
+  if (allocation->marks) sim_marks_destroy(allocation->marks);
+  free(allocation->marks);
+  allocation->marks = NULL;
+}
+
+static bool make_marks(sim_allocation *allocation, uint64_t unwritten) {
+  drop_marks(allocation);
+  allocation->marks = malloc(sizeof *allocation->marks);
+  if (!allocation->marks || !sim_marks_create(allocation->marks, allocation->size)) {
+    drop_marks(allocation);
+    return false;
+  }
+  sim_marks_reset(allocation->marks, unwritten);
+  return true;
+}
+
+tk_status sim_begin_temporary(uint64_t address, uint64_t size) {
+  sim_lock();
+  sim_allocation *found = find(address);
+  bool made = !found || make_marks(found, address - found->address + size);
+  sim_unlock();
+  return made ? TK_OK : sim_out_of_memory();
+}
+
+void sim_end_temporary(uint64_t address) {
+  sim_lock();
+  sim_allocation *found = find(address);
+  if (found) drop_marks(found);
+  sim_unlock();
+}
+
 tk_status tk_sim_free(uint64_t address) {
   sim_lock();
   sim_allocation *found = find(address);
   bool starts_one = found && found->address == address;
   if (starts_one) {
     free(found->bytes);
+    drop_marks(found);
     heap.count--;
     memmove(found, found + 1, (size_t)(heap.items + heap.count - found) * sizeof *found);
   }
@@ -102,6 +137,24 @@ static unsigned char *bytes_at(uint64_t address, size_t size) {
   return found->bytes + (address - found->address);
 }
 
+// Nothing follows taint on the host, so none may leave. Bytes that are only unwritten may: a
+// callback that writes a strided view first fetches all that it spans.
+static tk_status check_untainted(uint64_t address, size_t size) {
+  sim_allocation allocation = sim_allocation_at(address);
+  const sim_marks *marks = allocation.marks;
+  const uint8_t *found =
+      marks ? memchr(marks->states + (address - allocation.address), SIM_TAINTED, size) : NULL;
+  if (!found) return TK_OK;
+  sim_taint taint = sim_marks_get(marks, (uint64_t)(found - marks->states), 1, (sim_origin){0});
+  return tk_status_create(TK_DEVICE_ERROR, "%s, and the host copies what depends on it",
+                          sim_unwritten(taint.origin).text);
+}
+
+static void note_written(uint64_t address, size_t size) {
+  sim_allocation allocation = sim_allocation_at(address);
+  if (allocation.marks) sim_marks_clean(allocation.marks, address - allocation.address, size);
+}
+
 // Each end is the host's pointer if there is one, and else the device's address.
 static tk_status move(void *to, uint64_t to_address, const void *from, uint64_t from_address,
                       size_t size) {
@@ -109,9 +162,13 @@ static tk_status move(void *to, uint64_t to_address, const void *from, uint64_t 
   sim_lock();
   if (!to) to = bytes_at(to_address, size);
   if (!from) from = bytes_at(from_address, size);
-  if (to && from) memmove(to, from, size);
+  tk_status status = to && from ? check_untainted(from_address, size) : TK_OK;
+  if (to && from && !status) {
+    memmove(to, from, size);
+    note_written(to_address, size);
+  }
   sim_unlock();
-  if (to && from) return TK_OK;
+  if (to && from) return status;
   return tk_status_create(TK_INVALID_ARGUMENT,
                           "the %zu bytes at 0x%" PRIx64 " are not within one allocation", size,
                           to ? from_address : to_address);

@@ -56,9 +56,10 @@ static sim_value translate_comparison(sim_translator *t, LLVMValueRef op) {
   LLVMIntPredicate predicate = LLVMGetICmpPredicate(op);
   sim_value operands[2];
   for (int n = 0; n < 2; n++) operands[n ^ forms[predicate].swaps] = numbers_of(t, op, n);
-  return sim_emit_each(
-      t, (sim_instruction){forms[predicate].step, .type = sim_type_of(sim_operand_type(op, 0))},
-      operands, 2);
+  return sim_emit_each(t,
+                       (sim_instruction){forms[predicate].step,
+                                         .type = sim_type_of(sim_operand_type(op, 0)), .to = {1}},
+                       operands, 2);
 }
 
 // Each slot of `conditions` decides for an equal share.

@@ -33,11 +33,22 @@ sim_words sim_at(const sim_instruction *in) {
   return in->place ? sim_say(" at %s", in->place) : (sim_words){""};
 }
 
+static sim_words part_of(const char *storage, int64_t offset, int element_size) {
+  if (!element_size || offset % element_size)
+    return sim_say("byte %" PRId64 " of %s", offset, storage);
+  return sim_say("element %" PRId64 " of %s", offset / element_size, storage);
+}
+
 sim_words sim_what(const sim_region *region, uint64_t address, const sim_instruction *access) {
-  int64_t offset = (int64_t)(address - region->start), size = sim_bytes(access->type);
-  if (access->is_raw || offset % size)
-    return sim_say("byte %" PRId64 " of %s", offset, region->storage->name);
-  return sim_say("element %" PRId64 " of %s", offset / size, region->storage->name);
+  return part_of(region->storage->name, (int64_t)(address - region->start),
+                 access->is_raw ? 0 : sim_bytes(access->type));
+}
+
+sim_words sim_unwritten(sim_origin origin) {
+  const sim_site *site = origin.site;
+  return sim_say("unwritten memory: %s is read%s%s before it is written",
+                 part_of(site->storage, origin.offset, site->element_size).text,
+                 site->place[0] ? " at " : "", site->place);
 }
 
 tk_status sim_describe(const sim_launch *launch, const char *format, ...) {

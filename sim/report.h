@@ -18,6 +18,8 @@ sim_words sim_who_now(const sim_warp *warp, uint64_t lane);
 sim_words sim_at(const sim_instruction *in);
 // "element 3 of shared storage 0"
 sim_words sim_what(const sim_region *region, uint64_t address, const sim_instruction *access);
+// "unwritten memory: element 3 of local storage 0 is read at k.mlir:12:5 before it is written"
+sim_words sim_unwritten(sim_origin origin);
 
 TK_GIVE tk_status sim_describe(const sim_launch *launch, const char *format, ...) TK_PRINTF(2, 3);
 // Ends the launch, and returns false. An earlier suspicion is taken for the cause.

@@ -226,3 +226,20 @@ words = "race on element 3 of shared storage 0: T3 writes it @0, and T0 reads it
 fails(NVIDIA, words, copy(), BARRIER, WAIT_ALL, read("S[3]"))
 words = "race on byte 12 of shared storage 0: T\\d+ reads it @2, and T3 writes it @3, .*"
 fails(NVIDIA, words, write("S[%t]"), BARRIER, read("S[3]"), copy())
+
+# --- Unwritten memory ----------------------------------------------------------------------------
+
+# Lane 5's %w is unwritten in its high half: element (1, 3) of A, or of a row that it stages.
+HALF = "%L = llvm.alloca %c1 x i32 : (i32) -> !llvm.ptr %low = llvm.trunc %c0 : i32 to i16 "
+HALF += "llvm.store %low, %L : i16, !llvm.ptr %u = llvm.load %L : !llvm.ptr -> i32 "
+HALF += '%is = llvm.icmp "eq" %t, %c5 : i32 %w = llvm.select %is, %u, %c0 : i1, i32 '
+HALF += "%zero = llvm.bitcast %c0 : i32 to f32"
+LEAKS = "unwritten memory: element 0 of local .*, and T{} writes what depends on it to element {} .*"
+FOUR = "!llvm.struct<(f32, f32, f32, f32)>"
+for a, b, thread, element in ("%w", "%c0", 4, 16), ("%c0", "%w", 0, 1):
+    operands = [(a, "i32"), ("%c0", "i32"), (b, "i32")] + [("%zero", "f32")] * 4
+    product = intrinsic("nvvm.mma.m16n8k8.row.col.bf16", operands, FOUR)
+    fails(NVIDIA, LEAKS.format(thread, element), HALF, product, store_result(FOUR, 4))
+rows = HALF + " " + stage(4), "%own = llvm.mul %t, %c4 : i32 " + write("S[%own]", "%w"), BARRIER
+fails(NVIDIA, LEAKS.format(20, 20), *rows, ldmatrix(1))
+fails(NVIDIA, LEAKS.format(6, 6), *rows, ldmatrix(1, ".trans"))
