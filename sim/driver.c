@@ -48,6 +48,14 @@ static tk_status driver_alloc(tk_device *device, size_t size, void **handle) {
   return status;
 }
 
+// The runtime asks for this for its fault words. It copies them, since they are not mapped here.
+static tk_status driver_alloc_mapped(tk_device *device, size_t size, void **handle, void **mapped) {
+  tk_status status = driver_alloc(device, size, handle);
+  if (!status) tk_sim_allow_races((uintptr_t)*handle);
+  *mapped = NULL;
+  return status;
+}
+
 static void driver_free(tk_device *device, void *handle) {
   (void)device;
   tk_status_free(tk_sim_free((uintptr_t)handle));
@@ -178,6 +186,7 @@ static const tk_driver driver = {
     .open = driver_open,
     .alloc = driver_alloc,
     .free = driver_free,
+    .alloc_mapped = driver_alloc_mapped,
     .check_buffer = driver_check_buffer,
     .begin_temporary = driver_begin_temporary,
     .end_temporary = driver_end_temporary,

@@ -107,7 +107,7 @@ static bool watch_buffer(setup *s, sim_region *region) {
     count++;
   }
   region->overlaps = no_alias && count > 1;
-  return !is_written || region->shadow ||
+  return !is_written || allocation.allows_races || region->shadow ||
          watch(s, region, allocation.address, allocation.size, unit);
 }
 

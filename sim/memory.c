@@ -84,6 +84,13 @@ tk_status tk_sim_alloc(size_t size, uint64_t *address) {
   return sim_out_of_memory();
 }
 
+void tk_sim_allow_races(uint64_t address) {
+  sim_lock();
+  sim_allocation *found = find(address);
+  if (found) found->allows_races = true;
+  sim_unlock();
+}
+
 static void drop_marks(sim_allocation *allocation) {
   if (allocation->marks) sim_marks_destroy(allocation->marks);
   free(allocation->marks);

@@ -9,6 +9,7 @@ typedef struct {
   uint64_t address, size;
   unsigned char *bytes;
   sim_marks *marks;  // while it holds a temporary; other memory counts as written
+  bool allows_races;
 } sim_allocation;
 
 enum { SIM_GARBAGE = 0xcd };  // fills memory that nothing has written

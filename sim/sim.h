@@ -70,6 +70,9 @@ TK_API void tk_sim_profile_free(TK_TAKE tk_sim_profile *profile);
 // allocation is refused.
 TK_API tk_status tk_sim_alloc(size_t size, uint64_t *address);
 TK_API tk_status tk_sim_free(uint64_t address);
+// For an allocation of fault words, where any of several threads' numbers may be the one that
+// stays.
+TK_API void tk_sim_allow_races(uint64_t address);
 TK_API tk_status tk_sim_write(uint64_t to, const void *from, size_t size);
 TK_API tk_status tk_sim_read(void *to, uint64_t from, size_t size);
 TK_API tk_status tk_sim_copy(uint64_t to, uint64_t from, size_t size);

@@ -78,6 +78,7 @@ int memory_alloc_mapped(void **host, size_t size, bool is_mapped) {
   mapping *m = allocate_zeroed(sizeof *m + size);
   *host = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (*host == MAP_FAILED || tk_sim_alloc(size, &m->address)) breach("out of memory");
+  tk_sim_allow_races(m->address);
   madvise(*host, size, MADV_DONTFORK);
   m->host = memset(*host, '?', size);
   m->count = size / 4;

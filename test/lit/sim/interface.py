@@ -6,6 +6,7 @@ import struct
 import sys
 from pathlib import Path
 
+import llvm_kernels
 import numpy as np
 import tk
 from numpy.testing import assert_array_equal, assert_raises_regex
@@ -114,6 +115,18 @@ def check_launches(target, kind, most_blocks, shared_bytes):
     tk.simulator.tk_sim_unload(program)
 
 
+def check_fault_words():
+    """Every thread of two blocks stores its own number in one word."""
+    text = llvm_kernels.source("sim-cuda", [llvm_kernels.write("Y[0]")], threads=64)
+    program = load(tk.compile_source(text, "cuda:sm_80", "ptx", debug=True))
+    kernel, word = tk.simulator.tk_sim_find(program, b"k"), u64(alloc(4))
+    refused("race on element 0", launch, kernel, [u64(0), word], (2, 1, 1))
+    tk.simulator.tk_sim_allow_races(word)
+    launch(kernel, [u64(0), word], (2, 1, 1))
+    assert 0 <= read(word.value, 1)[0] < 64
+    tk.simulator.tk_sim_unload(program)
+
+
 def check_damage(target, kind):
     source = Path(sys.argv[1]).read_text()
     refused("does not carry the lowering", load, tk.compile_source(source, target, kind))
@@ -132,5 +145,6 @@ def check_damage(target, kind):
 check_memory()
 check_launches("cuda:sm_86", "ptx", 2**31 - 1, 99 * 1024)
 check_launches("rocm:gfx90a", "hsaco", 2**26 - 1, 64 * 1024)
+check_fault_words()
 check_damage("cuda", "ptx")
 check_damage("rocm", "hsaco")
