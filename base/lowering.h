@@ -18,6 +18,10 @@
 // The module flag that names the processor, such as "sm_90".
 #define TK_LOWERING_CHIP "tk.chip"
 
+// Where a kernel's shared buffers are all parts of what its launch gives, this string attribute of
+// the kernel lists the offset and the size of each, in bytes: "0:37,48:1024,".
+#define TK_LOWERING_SHARED_PARTS "shared_parts"
+
 // LLVM's reader is not made for damaged input.
 static inline uint64_t tk_lowering_checksum(const char *bitcode, size_t size) {
   uint64_t sum = size;

@@ -1,6 +1,7 @@
 // Loads, stores and atomics, each checked before it acts.
 #include "sim/copies.h"
 #include "sim/counters.h"
+#include "sim/gaps.h"
 #include "sim/report.h"
 #include "sim/steps.h"
 #include "sim/taint.h"
@@ -40,6 +41,11 @@ static bool is_allowed(const sim_access *a, uint64_t address) {
          (a->kind == SIM_READ || !a->region->storage->read_only);
 }
 
+static bool meets_gap(const sim_access *a, uint64_t lane) {
+  return a->region->gaps && sim_meets_gap(a->region->gaps, a->addresses[lane] - a->region->address,
+                                          (uint64_t)a->count * (uint64_t)sim_bytes(a->in->type));
+}
+
 static bool report(const sim_access *a, uint64_t lane) {
   const sim_region *region = a->region;
   sim_launch *launch = a->warp->launch;
@@ -60,6 +66,9 @@ static bool report(const sim_access *a, uint64_t lane) {
     return SIM_FAULT(launch, "out of bounds: %s; its %s are %" PRId64 " to %" PRId64, deed.text,
                      a->in->is_raw ? "bytes" : "elements", first / unit,
                      (first + (int64_t)region->size) / unit - 1);
+  if (meets_gap(a, lane))
+    return SIM_FAULT(launch, "out of bounds: %s, in a gap between the elements of the view",
+                     deed.text);
   if (past)
     return SIM_FAULT(launch, "misaligned: %s, %" PRIu64 " bytes past a multiple of %" PRId64,
                      deed.text, past, a->in->number);
@@ -69,6 +78,8 @@ static bool report(const sim_access *a, uint64_t lane) {
 static bool check(const sim_access *a) {
   SIM_EACH_LANE (lane, a->lanes)
     if (!is_allowed(a, a->addresses[lane])) return report(a, lane);
+  SIM_EACH_LANE (lane, a->region->gaps ? a->lanes : 0)
+    if (meets_gap(a, lane)) return report(a, lane);
   return true;
 }
 
@@ -120,8 +131,7 @@ static bool perform(sim_warp *warp, const sim_instruction *in, sim_kind kind, in
   for (sim_lanes left = predicated_lanes(warp, in); left; left &= ~a.lanes) {
     take_one_region(&a, left);
     if (!check(&a)) return false;
-    if (warp->launch->copies && a.region->storage->space == SIM_SHARED && !sim_check_landed(&a))
-      return false;
+    if (warp->launch->copies && !sim_check_landed(&a)) return false;
     if (warp->launch->counters) sim_count_access(&a);
     cursor c = {a.region->bytes + a.region->thread_stride * (uint64_t)warp->first_thread,
                 a.addresses, a.region->address, a.region->thread_stride, sim_bytes(in->type)};

@@ -33,8 +33,21 @@ static sim_slot translate_one_address(sim_translator *t, LLVMValueRef gep, int e
   return offset ? add_scaled(t, address, SIM_TRUE, SIM_I64, offset) : address;
 }
 
+// Each buffer in the launch's shared memory starts a constant number of bytes from its symbol. LLVM
+// folds a constant index into that number.
+static bool is_dynamic_part(LLVMValueRef gep) {
+  LLVMValueRef base = LLVMGetOperand(gep, 0);
+  return LLVMIsAGlobalVariable(base) && LLVMIsDeclaration(base) && LLVMGetNumOperands(gep) == 2 &&
+         LLVMIsAConstantInt(LLVMGetOperand(gep, 1));
+}
+
 sim_value sim_translate_address(sim_translator *t, LLVMValueRef gep) {
   sim_value base = sim_operand_of(t, gep, 0), result = {0};
+  if (is_dynamic_part(gep)) {
+    uint64_t offset = LLVMABISizeOfType(t->layout, LLVMGetGEPSourceElementType(gep)) *
+                      (uint64_t)LLVMConstIntGetSExtValue(LLVMGetOperand(gep, 1));
+    base = sim_copy(t, SIM_SLOTS(TK_AT(base, 0), sim_dynamic_part(t, (int64_t)offset)));
+  }
   for (int i = 0; i < sim_element_count(LLVMTypeOf(gep)); i++) {
     sim_value pointer = sim_part(base, base.count > 2 ? i : 0, 2);
     sim_append(t, &result,

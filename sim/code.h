@@ -58,8 +58,8 @@ typedef struct {
   const char *name;
   sim_space space;
   uint64_t offset, size;  // within the block's or the thread's memory
-  bool is_dynamic;        // shared, and sized by the launch
-  sim_slot slot;          // holds its number
+  bool is_dynamic;  // shared, and in the bytes that the launch gives; all of them if no `size`
+  sim_slot slot;    // holds its number
   bool is_written, has_narrow_atomics;
   int unit;  // the smallest scalar that touches it, in bytes
   // What the IR promises of a parameter.
@@ -90,6 +90,7 @@ typedef struct {
   bool has_lines, has_barriers, has_copies;
   uint64_t max_threads;  // in a block, as the IR promises; or 0
   uint64_t shared_span, local_span;
+  uint64_t dynamic_offset;  // of the shared bytes that the launch gives
   sim_slot slot_count;
   TK_LIST(sim_instruction) code;
   TK_LIST(sim_constant) constants;

@@ -170,7 +170,8 @@ static tk_status driver_launch(tk_device *device, const tk_launch *launch) {
   sim_argument *next = request.arguments;
   for (int n = 0; n < record->buffer_count; n++) {
     const tk_buffer *buffer = launch->buffers[n];
-    *next++ = (sim_argument){address(buffer), true, buffer->low, buffer->high};
+    *next++ = (sim_argument){address(buffer), true, buffer->low, buffer->high,
+                             sim_layout_of(launch, buffer)};
   }
   for (int n = 0; n < record->scalar_count; n++)
     *next++ = (sim_argument){(uint64_t)launch->scalars[n]};

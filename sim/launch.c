@@ -59,14 +59,25 @@ static bool make_marks(setup *s, sim_region *region, int count, uint64_t size) {
   return true;
 }
 
+// It has no more than the launch gives.
+static void place_dynamic(setup *s, sim_region *region) {
+  uint64_t given = s->request->dynamic_shared_bytes;
+  uint64_t offset = region->storage->offset - s->launch.kernel->dynamic_offset;
+  if (offset > given) offset = given;
+  if (!region->size || region->size > given - offset) region->size = given - offset;
+  region->bytes = s->shared + s->launch.kernel->shared_span + offset;
+}
+
 static bool place_storage(setup *s, sim_region *region) {
   const sim_storage *storage = region->storage;
   bool is_shared = storage->space == SIM_SHARED;
   region->address = region->start =
       (is_shared ? SIM_SHARED_BASE : SIM_LOCAL_BASE) + storage->offset;
-  region->size = storage->is_dynamic ? s->request->dynamic_shared_bytes : storage->size;
-  region->bytes = is_shared ? s->shared : s->local;
-  region->bytes += storage->is_dynamic ? s->launch.kernel->shared_span : storage->offset;
+  region->size = storage->size;
+  if (storage->is_dynamic)
+    place_dynamic(s, region);
+  else
+    region->bytes = (is_shared ? s->shared : s->local) + storage->offset;
   region->thread_stride = is_shared ? 0 : s->launch.kernel->local_span;
   if (!is_shared)
     return make_marks(s, region, warps_at_once(&s->launch),
@@ -76,7 +87,7 @@ static bool place_storage(setup *s, sim_region *region) {
          watch(s, region, region->address, region->size, storage->unit);
 }
 
-static void place_buffer(sim_region *region, sim_argument argument) {
+static void place_buffer(setup *s, sim_region *region, sim_argument argument) {
   sim_allocation allocation = sim_allocation_at(argument.value);
   uint64_t low = allocation.address, high = low + allocation.size;
   if (argument.is_view && argument.value + (uint64_t)argument.low > low)
@@ -88,6 +99,7 @@ static void place_buffer(sim_region *region, sim_argument argument) {
   region->address = low;
   region->size = high - low;
   region->bytes = allocation.bytes + (low - allocation.address);
+  region->gaps = sim_find_gaps(&s->arena, argument.layout);
   region->marks = allocation.marks;
   region->marks_address = allocation.address;
 }
@@ -118,7 +130,7 @@ static tk_status place_regions(setup *s) {
   TK_EACH (parameter, kernel->parameters) {
     if (!parameter.storage) continue;
     sim_region *region = &regions[parameter.storage];
-    place_buffer(region, s->request->arguments[parameter_at]);
+    place_buffer(s, region, s->request->arguments[parameter_at]);
     if (region->storage->alignment && region->start % region->storage->alignment)
       return tk_status_create(TK_DEVICE_ERROR,
                               "misaligned: %s must start at a multiple of %" PRIu64,

@@ -3,12 +3,14 @@
 #define TK_SIM_LAUNCH_H
 
 #include "sim/code.h"
+#include "sim/gaps.h"
 
 typedef struct {
   uint64_t value;  // a scalar's bits, or an address
   // If `is_view`, a buffer is only the bytes from `low` below `high`, counted from the address.
   bool is_view;
   int64_t low, high;
+  sim_layout layout;  // of a tensor; all zero for another buffer
 } sim_argument;
 
 typedef struct {

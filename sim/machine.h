@@ -24,6 +24,7 @@ typedef struct {
   const sim_storage *storage;
   uint64_t start;  // the address of element 0
   bool overlaps;   // shares its allocation with another, and one of them claims not to alias
+  const struct sim_gaps *gaps;  // NULL if it has none
   // NULL for global memory other than a temporary. Local storage has one for each warp.
   sim_marks *marks;
   uint64_t marks_address;  // of the first byte that they cover

@@ -82,11 +82,12 @@ static sim_value translate_ldmatrix(sim_translator *t, LLVMValueRef call, int sq
 static void translate_copy(sim_translator *t, LLVMValueRef call, int size) {
   sim_slot given = LLVMGetNumArgOperands(call) > 2 ? sim_operand_of(t, call, 2).items[0]
                                                    : sim_number(t, (uint64_t)size);
+  sim_value to = sim_operand_of(t, call, 0);  // first, so that nothing comes between the halves
   sim_value words =
       emit_raw_access(t, (sim_instruction){sim_load_prefix, .type = {8}, .number = size}, size / 4,
                       sim_operand_of(t, call, 1), SIM_TRUE, SIM_SLOTS(given));
-  emit_raw_access(t, (sim_instruction){sim_start_copy, .type = {32}, .number = size}, 0,
-                  sim_operand_of(t, call, 0), SIM_TRUE, words);
+  emit_raw_access(t, (sim_instruction){sim_start_copy, .type = {32}, .number = size}, 0, to,
+                  SIM_TRUE, words);
 }
 
 static bool translate_async(sim_translator *t, LLVMValueRef call, const char *form) {

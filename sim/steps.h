@@ -38,7 +38,8 @@ sim_step sim_load_prefix;
 
 // --- copies.c ------------------------------------------------------------------------------------
 
-sim_step sim_start_copy;  // a store, which is not done until it has been waited for
+// A store of what the sim_load_prefix just before it gave. Neither is done until the wait.
+sim_step sim_start_copy;
 sim_step sim_commit_copies;
 sim_step sim_await_copies;  // all but as many of the latest groups as the operand says
 

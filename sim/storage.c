@@ -1,5 +1,8 @@
 // A kernel's parameters, and where its shared and local storage lie.
+#include "base/lowering.h"
 #include "sim/translate.h"
+
+#include <stdlib.h>
 
 enum { SHARED_ADDRESS_SPACE = 3, MAX_LOCAL_BYTES = 512 * 1024 };
 
@@ -73,20 +76,42 @@ static sim_value pointer_to(sim_translator *t, sim_slot address, sim_storage sto
 // The launch's bytes come after all static ones, far enough for any chip's.
 enum { DYNAMIC_OFFSET = 1 << 20 };
 
+static void declare_dynamic(sim_translator *t, uint64_t alignment) {
+  uint64_t span = DYNAMIC_OFFSET, start = t->kernel->dynamic_offset = place(&span, 0, alignment);
+  const char *parts = sim_kernel_attribute(t, TK_LOWERING_SHARED_PARTS);
+  if (!parts[0])
+    add_storage(t, (sim_storage){"dynamic shared storage", SIM_SHARED, start, .is_dynamic = true});
+  for (char *next; parts[0]; parts = next + (*next != '\0')) {
+    uint64_t offset = strtoull(parts, &next, 10),
+             size = strtoull(next + (*next != '\0'), &next, 10);
+    add_storage(t, (sim_storage){next_name(t, SIM_SHARED, "shared"), SIM_SHARED, start + offset,
+                                 size, true});
+  }
+}
+
+sim_slot sim_dynamic_part(sim_translator *t, int64_t offset) {
+  sim_slot found = sim_number(t, SIM_ANY_STORAGE);
+  TK_EACH (part, t->kernel->storage)
+    if (part.is_dynamic && (part.offset == t->kernel->dynamic_offset ||
+                            (int64_t)(part.offset - t->kernel->dynamic_offset) <= offset))
+      found = part.slot;
+  return found;
+}
+
 sim_value sim_declare_global(sim_translator *t, LLVMValueRef global) {
   if (LLVMGetPointerAddressSpace(LLVMTypeOf(global)) != SHARED_ADDRESS_SPACE)
     return sim_refuse(t, "the global '%s', which is not in shared memory", sim_name(global));
+  sim_kernel *kernel = t->kernel;
+  uint64_t alignment = LLVMPreferredAlignmentOfGlobal(t->layout, global);
+  if (LLVMIsDeclaration(global)) {
+    if (!kernel->dynamic_offset) declare_dynamic(t, alignment);
+    return sim_copy(t, SIM_SLOTS(sim_number(t, SIM_SHARED_BASE + kernel->dynamic_offset),
+                                 sim_dynamic_part(t, 0)));
+  }
   sim_storage storage = {next_name(t, SIM_SHARED, "shared"), SIM_SHARED,
-                         .size = LLVMABISizeOfType(t->layout, LLVMGlobalGetValueType(global)),
-                         .is_dynamic = LLVMIsDeclaration(global)};
-  uint64_t span = DYNAMIC_OFFSET, alignment = LLVMPreferredAlignmentOfGlobal(t->layout, global);
-  TK_EACH (other, t->kernel->storage)
-    if (storage.is_dynamic && other.is_dynamic)
-      return sim_copy(t, SIM_SLOTS(sim_number(t, SIM_SHARED_BASE + other.offset), other.slot));
-  if (storage.is_dynamic) storage.name = "dynamic shared storage";
-  storage.offset =
-      place(storage.is_dynamic ? &span : &t->kernel->shared_span, storage.size, alignment);
-  t->kernel->info.static_shared_bytes += storage.size;
+                         .size = LLVMABISizeOfType(t->layout, LLVMGlobalGetValueType(global))};
+  storage.offset = place(&kernel->shared_span, storage.size, alignment);
+  kernel->info.static_shared_bytes += storage.size;
   return pointer_to(t, sim_number(t, SIM_SHARED_BASE + storage.offset), storage);
 }
 

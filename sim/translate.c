@@ -135,15 +135,11 @@ static void translate_body(sim_translator *t, LLVMValueRef function) {
 }
 
 // Reads a list such as "256,1,1" or "1,256" from an attribute.
-static uint64_t block_promise(sim_translator *t, LLVMValueRef function, const char *key,
-                              bool is_range) {
-  LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                                                             key, (unsigned)strlen(key));
-  if (!attribute) return 0;
-  unsigned length;
-  const char *value = LLVMGetStringAttributeValue(attribute, &length);
+static uint64_t block_promise(sim_translator *t, const char *key, bool is_range) {
+  const char *value = sim_kernel_attribute(t, key);
+  if (!value[0]) return 0;
   uint64_t threads = 1;
-  char *next = tk_format(&t->scratch, ",%.*s", (int)length, value);
+  char *next = tk_format(&t->scratch, ",%s", value);
   while (*next == ',') threads = (is_range ? 1 : threads) * strtoull(next + 1, &next, 10);
   return threads;
 }
@@ -151,11 +147,11 @@ static uint64_t block_promise(sim_translator *t, LLVMValueRef function, const ch
 sim_kernel sim_translate(tk_arena *arena, LLVMValueRef function, const sim_chip *chip) {
   sim_kernel kernel = {{tk_format(arena, "%s", sim_name(function))}, chip};
   sim_translator t = {&kernel, arena,
-                      .layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function))};
+                      .layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function)),
+                      .function = function};
   sim_number(&t, 1);  // SIM_TRUE
-  kernel.max_threads = chip->is_amd
-                           ? block_promise(&t, function, "amdgpu-flat-work-group-size", true)
-                           : block_promise(&t, function, "nvvm.maxntid", false);
+  kernel.max_threads = chip->is_amd ? block_promise(&t, "amdgpu-flat-work-group-size", true)
+                                    : block_promise(&t, "nvvm.maxntid", false);
   sim_declare_parameters(&t, function);
   if (!kernel.problem) translate_body(&t, function);
   tk_arena_free(&t.scratch);

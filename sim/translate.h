@@ -23,6 +23,7 @@ typedef struct {
   sim_kernel *kernel;
   tk_arena *lasting, scratch;
   LLVMTargetDataRef layout;
+  LLVMValueRef function;
   LLVMValueRef current;  // the instruction being translated
   tk_map values;         // to a sim_value
   tk_map constants;      // from a number to its slot
@@ -34,6 +35,8 @@ typedef struct {
 // the current instruction.
 sim_value sim_refuse(sim_translator *t, const char *format, ...) TK_PRINTF(2, 3);
 const char *sim_place(sim_translator *t);
+// Empty if the kernel lacks it.
+const char *sim_kernel_attribute(sim_translator *t, const char *key);
 
 // Of a scalar, or of a vector's element. A pointer counts as its address.
 sim_type sim_type_of(LLVMTypeRef type);
@@ -68,6 +71,8 @@ sim_value sim_emit_each(sim_translator *t, sim_instruction in, const sim_value *
 
 void sim_declare_parameters(sim_translator *t, LLVMValueRef function);
 sim_value sim_declare_global(sim_translator *t, LLVMValueRef global);
+// The number of the buffer that is `offset` bytes into the shared memory that the launch gives.
+sim_slot sim_dynamic_part(sim_translator *t, int64_t offset);
 sim_value sim_declare_alloca(sim_translator *t, LLVMValueRef alloca);
 // Finds out from the finished code how each storage is used.
 void sim_note_accesses(sim_kernel *kernel);

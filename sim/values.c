@@ -12,6 +12,14 @@ const char *sim_place(sim_translator *t) {
                    LLVMGetDebugLocColumn(t->current));
 }
 
+const char *sim_kernel_attribute(sim_translator *t, const char *key) {
+  LLVMAttributeRef attribute = LLVMGetStringAttributeAtIndex(
+      t->function, LLVMAttributeFunctionIndex, key, (unsigned)strlen(key));
+  unsigned length = 0;
+  const char *value = attribute ? LLVMGetStringAttributeValue(attribute, &length) : NULL;
+  return length ? tk_format(&t->scratch, "%.*s", (int)length, value) : "";
+}
+
 sim_value sim_refuse(sim_translator *t, const char *format, ...) {
   if (t->kernel->problem) return (sim_value){0};
   va_list arguments;

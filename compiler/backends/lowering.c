@@ -60,10 +60,24 @@ static void name_buffers(tk_session *s, MlirOperation host, LLVMModuleRef module
   }
 }
 
+static void list_shared_parts(MlirOperation kernels, LLVMModuleRef module) {
+  static const char key[] = TK_LOWERING_SHARED_PARTS;
+  TK_EACH_OP (op, tk_body(kernels)) {
+    const char *parts = tk_string_of(op, key);
+    LLVMValueRef kernel = LLVMGetNamedFunction(module, tk_string_of(op, "sym_name"));
+    if (parts[0] && kernel)
+      LLVMAddAttributeAtIndex(kernel, LLVMAttributeFunctionIndex,
+                              LLVMCreateStringAttribute(LLVMGetModuleContext(module), key,
+                                                        sizeof key - 1, parts,
+                                                        (unsigned)strlen(parts)));
+  }
+}
+
 static void write_lowering(tk_session *s, MlirOperation kernels, const char *chip,
                            const tk_llvm *llvm, tk_bytes *lowering) {
   LLVMModuleRef copy = LLVMCloneModule(llvm->module);
   name_buffers(s, tk_parent(kernels), copy);
+  list_shared_parts(kernels, copy);
   LLVMAddModuleFlag(copy, LLVMModuleFlagBehaviorOverride, TK_LOWERING_CHIP,
                     strlen(TK_LOWERING_CHIP),
                     LLVMMDStringInContext2(llvm->context, chip, strlen(chip)));

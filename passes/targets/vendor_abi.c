@@ -2,6 +2,8 @@
 // and atomics. Upstream's own bare-pointer convention refuses a memref of dynamic size.
 #include "passes/targets/vendor_abi.h"
 
+#include "base/lowering.h"
+
 #include <mlir-c/Dialect/LLVM.h>
 
 enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3 };  // for both vendors
@@ -50,15 +52,19 @@ static void lower_shared_storage(tk_builder *b, MlirOperation kernel, bool is_dy
   tk_values shared = tk_arguments(b->arena, tk_body(kernel), tk_parameter_count(kernel));
   MlirValue all = is_dynamic ? declare_shared(b, kernel, 0, 0) : (MlirValue){0};
   int64_t offset = 0;
+  tk_bytes parts = {0};
   TK_EACH (storage, shared) {
     MlirValue pointer =
         is_dynamic ? llvm_getelementptr(b, all, tk_integer_type(b, 8), arith_index(b, offset))
                    : declare_shared(b, kernel, storage_at, tk_byte_size(tk_type(storage)));
     mlirValueReplaceAllUsesOfWith(storage,
                                   tk_buffer_at(b, pointer, in_space(b, storage, SHARED_SPACE)));
+    tk_append_format(b->arena, &parts, "%lld:%lld,", (long long)offset,
+                     (long long)tk_byte_size(tk_type(storage)));
     offset += tk_shared_size(storage);
     mlirBlockEraseArgument(tk_body(kernel), (unsigned)tk_parameter_count(kernel));
   }
+  if (is_dynamic) tk_set(kernel, TK_LOWERING_SHARED_PARTS, tk_string_attr(b->context, parts.items));
   tk_unset(kernel, "workgroup_attributions");
 }
 

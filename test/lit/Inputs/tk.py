@@ -130,8 +130,9 @@ def compile_source(text, target, emit="tkm", host=None, debug=False):
     return result
 
 
-def lower_to_gpu(text):
-    command = ["tk-opt", "--tk-to-gpu", "--mlir-print-debuginfo"]
+def lower_to_gpu(text, target=None):
+    pipeline = f"--tk-to-gpu=target={target}" if target else "--tk-to-gpu"
+    command = ["tk-opt", pipeline, "--mlir-print-debuginfo"]
     done = subprocess.run(command, input=text, capture_output=True, text=True)
     if done.returncode:
         raise Refused(done.stderr.replace("<stdin>", "kernel.mlir"))

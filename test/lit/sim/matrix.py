@@ -226,6 +226,14 @@ words = "race on element 3 of shared storage 0: T3 writes it @0, and T0 reads it
 fails(NVIDIA, words, copy(), BARRIER, WAIT_ALL, read("S[3]"))
 words = "race on byte 12 of shared storage 0: T\\d+ reads it @2, and T3 writes it @3, .*"
 fails(NVIDIA, words, write("S[%t]"), BARRIER, read("S[3]"), copy())
+# The source may be read at any time up to the wait, too.
+words = r"unfinished copy: T0 writes element {0} of argument 0 \(X\) @2, but T{0} has not waited "
+words += "for the copy from it that it began @0"
+fails(NVIDIA, words.format(0), copy(), COMMIT, write("X[%t]"))
+fails(NVIDIA, words.format(3), copy(), BARRIER, write("X[3]", "%c1"))
+words = r"race on element 3 of argument 0 \(X\): T3 reads it @0, and T0 writes it @3, .*"
+fails(NVIDIA, words, copy(), BARRIER, WAIT_ALL, write("X[3]", "%c1"))
+run(NVIDIA, copy(), write("X[32]", "%c1"), WAIT_ALL, write("X[%t]"), x=x)
 
 # --- Unwritten memory ----------------------------------------------------------------------------
 
