@@ -242,7 +242,9 @@ HALF = "%L = llvm.alloca %c1 x i32 : (i32) -> !llvm.ptr %low = llvm.trunc %c0 : 
 HALF += "llvm.store %low, %L : i16, !llvm.ptr %u = llvm.load %L : !llvm.ptr -> i32 "
 HALF += '%is = llvm.icmp "eq" %t, %c5 : i32 %w = llvm.select %is, %u, %c0 : i1, i32 '
 HALF += "%zero = llvm.bitcast %c0 : i32 to f32"
-LEAKS = "unwritten memory: element 0 of local .*, and T{} writes what depends on it to element {} .*"
+LEAKS = (
+    "unwritten memory: element 0 of local .*, and T{} writes what depends on it to element {} .*"
+)
 FOUR = "!llvm.struct<(f32, f32, f32, f32)>"
 for a, b, thread, element in ("%w", "%c0", 4, 16), ("%c0", "%w", 0, 1):
     operands = [(a, "i32"), ("%c0", "i32"), (b, "i32")] + [("%zero", "f32")] * 4

@@ -78,7 +78,9 @@ def check_gaps():
                 module(view, y, k)
                 continue
             words = rf"out of bounds: .* reads element {k} of argument 0 at <stdin>:3:8, "
-            with assert_raises_regex(tk.Refused, words + "in a gap between the elements of the view$"):
+            with assert_raises_regex(
+                tk.Refused, words + "in a gap between the elements of the view$"
+            ):
                 module(view, y, k)
 
 

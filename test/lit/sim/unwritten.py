@@ -119,7 +119,7 @@ def place(comment):
 
 
 def without(hole):
-    return np.where(ALL == hole, 0, ALL).astype(np.int32)
+    return np.where(hole == ALL, 0, ALL).astype(np.int32)
 
 
 def call(module, function, i, j=ALL):
@@ -193,7 +193,9 @@ def run(device, *steps):
 
 
 def fails(device, element, then, *steps):
-    words = f"unwritten memory: element {element} of local storage 0 is read @0 before it is written"
+    words = (
+        f"unwritten memory: element {element} of local storage 0 is read @0 before it is written"
+    )
     try:
         run(device, *steps)
     except tk.Refused as refusal:
