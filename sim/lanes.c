@@ -50,8 +50,8 @@ static bool check_source(sim_warp *warp, const sim_instruction *in, uint64_t lan
 }
 
 // Gives a lane the second operand of `source`, which its operand `chooser` has picked.
-static void pass(sim_warp *warp, const sim_instruction *in, uint64_t lane, uint64_t source,
-                 int chooser) {
+static inline void pass(sim_warp *warp, const sim_instruction *in, uint64_t lane, uint64_t source,
+                        int chooser) {
   sim_result(warp, in, 0)[lane] = sim_operand(warp, in, 1)[source];
   if (warp->has_taint)
     sim_taint_result(warp, in, 0, lane,
