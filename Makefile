@@ -72,19 +72,23 @@ fuzz:
 	@cmake --build $(BUILD)/fuzzers --target fuzzers
 	@/usr/bin/python3 test/fuzz/run.py $(BUILD)/fuzzers $(FUZZ_SECONDS) $(FUZZERS)
 
+# Usage: $(call test_pytorch,PYTHON)
+test_pytorch = PYTHONPATH=$(abspath $(BUILD)/python):$(abspath test/lit/Inputs):$(abspath test/lit/python/Inputs) \
+  $(abspath $(1)) test/packages/pytorch.py $(BUILD)/test/pytorch
+
 # TORCH_PYTHON names a Python that has PyTorch and NumPy already.
 test-packages:
 	@scripts/setup.sh build python
 	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
 	@$(if $(filter file,$(origin TORCH_PYTHON)),scripts/venv.sh $(BUILD)/torch test/packages/requirements.txt)
-	@PYTHONPATH=$(abspath $(BUILD)/python):$(abspath test/lit/Inputs):$(abspath test/lit/python/Inputs) \
-	  $(abspath $(TORCH_PYTHON)) test/packages/pytorch.py $(BUILD)/test/pytorch
+	@$(call test_pytorch,$(TORCH_PYTHON))
 	@$(TORCH_PYTHON) test/packages/installs.py
 
 test-models:
 	@scripts/setup.sh build demo python
 	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
 	@$(MAKE) --no-print-directory -f bench/Makefile test-models BUILD=$(BUILD)
+	@$(if $(MODELS),,$(call test_pytorch,$(or $(BENCH_VENV),$(BUILD)/peers)/bin/python))
 
 bench-models:
 	@scripts/setup.sh build demo python

@@ -39,7 +39,7 @@ static bool describe(tk_py_loan *loan) {
   int shift = __builtin_ctzll((uint64_t)buffer->itemsize);
   for (int d = 0; d < buffer->ndim && buffer->strides; d++) {
     is_ragged |= buffer->strides[d] & (buffer->itemsize - 1) && buffer->shape[d] > 1;
-    if (is_ragged && !loan->may_copy)
+    if (is_ragged && loan->use != TK_PY_READ)
       return tk_py_refuse("expected stride %d to be whole elements, but got %zd bytes", d,
                           buffer->strides[d]);
     loan->strides[d] = buffer->strides[d] >> shift;

@@ -58,7 +58,7 @@ static bool convert(PyObject *object, const tk_parameter *parameter, tk_arg *arg
   if (!parameter->is_tensor) return tk_py_to_scalar(object, &parameter->type, arg);
   tk_py_loan *loan = &c->loans[c->loan_count];
   bool is_written = parameter->access & TK_ACCESS_WRITE;
-  if (!(is_written ? tk_py_borrow(object, loan) : tk_py_borrow_input(object, loan))) return false;
+  if (!tk_py_borrow(object, is_written ? TK_PY_WRITE : TK_PY_READ, loan)) return false;
   c->loan_count++;
   *arg = tk_arg_tensor(&loan->tensor);
   return !(loan->is_read_only && is_written) ||
@@ -110,6 +110,11 @@ static bool convert_and_call(const callable *self, PyObject *arguments, size_t c
     status = call_on_stream(self->function, &c, count);
     *current = outer;
     PyEval_RestoreThread(thread);
+    // Even a call that failed may have written.
+    if (!c.bound && !tk_py_note_writes(c.loans, c.loan_count)) {
+      Py_XDECREF(this_call.exception);
+      this_call.exception = tk_py_catch();
+    }
   }
   for (size_t n = 0; n < c.loan_count; n++) tk_py_give_back(&c.loans[n]);
   if (!this_call.exception) return tk_py_check(status);

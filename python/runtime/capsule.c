@@ -40,19 +40,37 @@ static PyObject *wrap(PyObject *view, const void *managed, size_t size, const ch
   return capsule;
 }
 
-PyObject *tk_py_make_capsule(PyObject *view, PyObject *is_versioned) {
+PyObject *tk_py_make_capsule(PyObject *view, PyObject *arguments) {
   const tk_py_view *lent = (tk_py_view *)view;
-  if (!tk_py_check_alive(lent)) return NULL;
-  if (is_versioned == Py_True) {
-    versioned_tensor managed = {{1, 0},
-                                view,
-                                delete_versioned,
-                                lent->is_read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
-                                lent->tensor};
+  int is_versioned, is_copy;
+  if (!PyArg_ParseTuple(arguments, "pp", &is_versioned, &is_copy) || !tk_py_check_alive(lent))
+    return NULL;
+  if (is_versioned) {
+    uint64_t flags = (lent->is_read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0) |
+                     (is_copy ? DLPACK_FLAG_BITMASK_IS_COPIED : 0);
+    versioned_tensor managed = {{1, 0}, view, delete_versioned, flags, lent->tensor};
     return wrap(view, &managed, sizeof managed, TK_PY_CAPSULE);
   }
   if (lent->is_read_only)
     return PyErr_Format(PyExc_BufferError, "legacy DLPack cannot say that a tensor is read-only");
   DLManagedTensor managed = {lent->tensor, view, delete_legacy};
   return wrap(view, &managed, sizeof managed, TK_PY_LEGACY_CAPSULE);
+}
+
+static const DLTensor *tensor_in(PyObject *object) {
+  if (PyObject_TypeCheck(object, tk_py_view_type)) return &((tk_py_view *)object)->tensor;
+  if (PyCapsule_IsValid(object, TK_PY_LEGACY_CAPSULE))
+    return &((DLManagedTensor *)PyCapsule_GetPointer(object, TK_PY_LEGACY_CAPSULE))->dl_tensor;
+  if (!PyCapsule_IsValid(object, TK_PY_CAPSULE)) return NULL;
+  const versioned_tensor *managed = PyCapsule_GetPointer(object, TK_PY_CAPSULE);
+  return managed->version.major == 1 ? &managed->dl_tensor : NULL;
+}
+
+PyObject *tk_py_device_of(PyObject *module, PyObject *object) {
+  (void)module;
+  const DLTensor *tensor = tensor_in(object);
+  tk_device *device = NULL;
+  bool ok = tensor ? tk_py_check(tk_tensor_device(tensor, &device))
+                   : tk_py_refuse("its __dlpack__ gave no unused DLPack capsule of version 1");
+  return ok ? PyLong_FromVoidPtr(device) : NULL;
 }

@@ -51,6 +51,7 @@ static PyObject *library_path(PyObject *module, PyObject *nothing) {
 
 static PyMethodDef functions[] = {
     {"library_path", library_path, METH_NOARGS},
+    {"device_of", tk_py_device_of, METH_O},
     {"set_callback", tk_py_set_callback, METH_VARARGS},
     {0},
 };

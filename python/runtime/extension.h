@@ -31,11 +31,19 @@ typedef enum {
   TK_PY_UNKNOWN_STREAM,  // nobody knows, so the work must be over when the loan ends
 } tk_py_ordering;
 
+typedef enum {
+  TK_PY_SHARE,
+  TK_PY_READ,  // only briefly, so a copy would do
+  TK_PY_WRITE,
+} tk_py_use;
+
 // An object's memory, in place. A loan must not be moved, since its tensor points into it.
 typedef struct {
   DLTensor tensor;
   bool is_read_only;
-  bool may_copy;  // since it is only read, and only briefly
+  tk_py_use use;
+  // Where the memory is PyTorch's: its tensor, and the pair from tkernel.lenders.terms_of.
+  PyObject *watched, *hooks;
   tk_py_ordering ordering;
   tk_device *gpu;  // NULL unless the device has streams
   void *stream;    // on which the memory is ready
@@ -48,8 +56,9 @@ typedef struct {
 } tk_py_loan;
 
 // The object must outlive the loan. After a failure there is nothing to give back.
-bool tk_py_borrow(PyObject *object, tk_py_loan *loan);
-bool tk_py_borrow_input(PyObject *object, tk_py_loan *loan);
+bool tk_py_borrow(PyObject *object, tk_py_use use, tk_py_loan *loan);
+// Tells the lenders of written memory that it has changed.
+bool tk_py_note_writes(const tk_py_loan *loans, size_t count);
 void tk_py_give_back(tk_py_loan *loan);
 bool tk_py_borrow_buffer(PyObject *object, tk_py_loan *loan);
 
@@ -81,7 +90,9 @@ extern PyTypeObject *tk_py_view_type;
 // `type` is a subclass of the view. `owner` may be NULL.
 TK_GIVE tk_py_view *tk_py_new_view(PyObject *type, const DLTensor *tensor, PyObject *owner);
 bool tk_py_check_alive(const tk_py_view *view);
-TK_GIVE PyObject *tk_py_make_capsule(PyObject *view, PyObject *is_versioned);
+TK_GIVE PyObject *tk_py_make_capsule(PyObject *view, PyObject *arguments);
+// The address of the tk_device that takes a view, or the tensor in an unused capsule.
+TK_GIVE PyObject *tk_py_device_of(PyObject *module, PyObject *object);
 
 // --- Calls and callbacks -------------------------------------------------------------------------
 

@@ -30,14 +30,29 @@ TK_GIVE static PyObject *terms_of(PyObject *object) {
   return found;
 }
 
-// DLPack cannot say that a view of PyTorch's is yet to be negated.
-static bool check_sign(PyObject *object, PyObject *is_negated) {
-  if (is_negated == Py_None) return true;
-  PyObject *answer = PyObject_CallFunctionObjArgs(is_negated, object, NULL);
-  bool ok = answer && (answer != Py_True ||
-                       tk_py_refuse("its memory holds negated values; pass its resolve_neg()"));
-  Py_XDECREF(answer);
-  return ok;
+// The hooks last as long as the process, in the terms of their type.
+enum { BEFORE_USE, AFTER_WRITE };
+
+// `held` is the memory that tk took earlier, or NULL.
+static bool check_use(const tk_py_loan *loan, const DLTensor *held) {
+  if (!loan->watched) return true;
+  PyObject *result = PyObject_CallFunction(
+      PyTuple_GetItem(loan->hooks, BEFORE_USE), "OOK", loan->watched,
+      loan->use == TK_PY_WRITE ? Py_True : Py_False,
+      held ? (unsigned long long)((uintptr_t)held->data + held->byte_offset) : 0ULL);
+  Py_XDECREF(result);
+  return result;
+}
+
+bool tk_py_note_writes(const tk_py_loan *loans, size_t count) {
+  for (const tk_py_loan *loan = loans; loan < loans + count; loan++) {
+    if (!loan->watched || loan->use != TK_PY_WRITE) continue;
+    PyObject *result = PyObject_CallFunctionObjArgs(PyTuple_GetItem(loan->hooks, AFTER_WRITE),
+                                                    loan->watched, NULL);
+    if (!result) return false;
+    Py_DECREF(result);
+  }
+  return true;
 }
 
 static bool has_streams(DLDeviceType type) {
@@ -107,14 +122,17 @@ static bool borrow_by_exchange(PyObject *object, const exchange_api *api, tk_py_
   if (api->lend(object, &loan->versioned) || !read_versioned(loan)) return false;
   DLDevice device = loan->tensor.device;
   if (!has_streams(device.device_type)) return check_foreign_device(device.device_type);
-  return !api->current_stream(device.device_type, device.device_id, &loan->stream) &&
-         note_stream(loan, TK_PY_LENDERS_STREAM);
+  // The id of managed memory does not tell its GPU.
+  return note_stream(loan, TK_PY_LENDERS_STREAM) &&
+         !api->current_stream(device.device_type, tk_device_id(loan->gpu).device_id, &loan->stream);
 }
 
 static bool borrow_view(const tk_py_view *view, tk_py_loan *loan) {
   loan->tensor = view->tensor;
   loan->is_read_only = view->is_read_only;
-  return tk_py_check_alive(view) && note_stream(loan, TK_PY_OWN_STREAM);
+  if (view->loan) loan->watched = view->loan->watched, loan->hooks = view->loan->hooks;
+  return tk_py_check_alive(view) && check_use(loan, &view->tensor) &&
+         note_stream(loan, TK_PY_OWN_STREAM);
 }
 
 static bool borrow_by(void *route, PyObject *object, tk_py_loan *loan) {
@@ -126,8 +144,8 @@ static bool borrow_by(void *route, PyObject *object, tk_py_loan *loan) {
   }
 }
 
-static bool borrow(PyObject *object, bool may_copy, tk_py_loan *loan) {
-  loan->may_copy = may_copy;
+bool tk_py_borrow(PyObject *object, tk_py_use use, tk_py_loan *loan) {
+  loan->use = use;
   loan->copy = NULL;
   loan->is_read_only = false;
   loan->gpu = NULL;
@@ -135,7 +153,9 @@ static bool borrow(PyObject *object, bool may_copy, tk_py_loan *loan) {
   loan->versioned = NULL;
   loan->legacy = NULL;
   PyObject *terms = terms_of(object);
-  bool ok = terms && check_sign(object, PyTuple_GetItem(terms, 1)) &&
+  loan->hooks = terms ? PyTuple_GetItem(terms, 1) : Py_None;
+  loan->watched = loan->hooks == Py_None ? NULL : object;
+  bool ok = terms && check_use(loan, NULL) &&
             borrow_by(PyLong_AsVoidPtr(PyTuple_GetItem(terms, 0)), object, loan);
   Py_XDECREF(terms);
   if (ok) return true;
@@ -144,9 +164,6 @@ static bool borrow(PyObject *object, bool may_copy, tk_py_loan *loan) {
   tk_py_raise(exception);
   return false;
 }
-
-bool tk_py_borrow(PyObject *object, tk_py_loan *loan) { return borrow(object, false, loan); }
-bool tk_py_borrow_input(PyObject *object, tk_py_loan *loan) { return borrow(object, true, loan); }
 
 void tk_py_give_back(tk_py_loan *loan) {
   if (loan->copy) PyMem_Free(loan->copy);

@@ -88,7 +88,7 @@ static PyObject *allocate(PyObject *type, PyObject *arguments) {
 static PyObject *borrow(PyObject *type, PyObject *lender) {
   tk_py_loan *loan = PyMem_Malloc(sizeof *loan);
   if (!loan) return PyErr_NoMemory();
-  if (!tk_py_borrow(lender, loan)) {
+  if (!tk_py_borrow(lender, TK_PY_SHARE, loan)) {
     PyMem_Free(loan);
     return NULL;
   }
@@ -116,10 +116,20 @@ static tk_status copy_in_order(const tk_py_loan sides[2]) {
 
 static PyObject *copy_from(PyObject *to, PyObject *from) {
   tk_py_loan sides[2];
-  if (!tk_py_borrow(to, &sides[0]) || !tk_py_borrow(from, &sides[1])) return NULL;
+  if (!tk_py_borrow(to, TK_PY_WRITE, &sides[0]) || !tk_py_borrow(from, TK_PY_SHARE, &sides[1]))
+    return NULL;
   tk_status status = copy_in_order(sides);
   tk_py_give_back(&sides[1]);  // a view's own loan holds nothing
-  return tk_py_check(status) ? Py_NewRef(Py_None) : NULL;
+  if (tk_py_note_writes(sides, 1)) return tk_py_check(status) ? Py_NewRef(Py_None) : NULL;
+  tk_status_free(status);
+  return NULL;
+}
+
+// The PyTorch tensor whose memory this is, or None.
+static PyObject *watched(PyObject *object, PyObject *nothing) {
+  (void)nothing;
+  const tk_py_loan *loan = ((tk_py_view *)object)->loan;
+  return Py_NewRef(loan && loan->watched ? loan->watched : Py_None);
 }
 
 static PyObject *to_tuple(const int64_t *numbers, int32_t count) {
@@ -153,7 +163,8 @@ static PyMethodDef methods[] = {
     {"_copy_from", copy_from, METH_O},
     {"_describe", describe, METH_NOARGS},
     {"_address", address, METH_NOARGS},
-    {"_capsule", tk_py_make_capsule, METH_O},
+    {"_watched", watched, METH_NOARGS},
+    {"_capsule", tk_py_make_capsule, METH_VARARGS},
     {0},
 };
 static PyType_Slot slots[] = {{Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};

@@ -28,6 +28,17 @@ class Device:
         """The device whose kernels take memory of this DLPack device type and id."""
         return cls("cpu" if kind in HOST_MEMORY else f"{_DRIVERS[kind]}:{number}")
 
+    @classmethod
+    def of_handle(cls, handle: int) -> "Device":
+        device = cls.__new__(cls)
+        device._handle = handle
+        return device
+
+    @property
+    def number(self) -> int:
+        """Its place among its driver's devices."""
+        return int(tk.tk_device_id(self._handle).number)
+
     @property
     def description(self) -> str:
         return str(tk.tk_device_description(self._handle), errors="replace")

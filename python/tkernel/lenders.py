@@ -1,13 +1,15 @@
 """What `_runtime` asks about other libraries' objects. No such library is imported here."""
 
+import contextlib
 import ctypes
 import operator
 import sys
+from collections.abc import Iterator
 from typing import Any
 
-from . import _runtime
+from . import _runtime, pytorch
 from .errors import ArgumentError
-from .hardware import CUDA_MEMORY, GPU_MEMORY, Device
+from .hardware import CUDA_MANAGED, CUDA_MEMORY, GPU_MEMORY, Device
 
 BY_BUFFER, BY_CAPSULE, BY_VIEW = range(3)
 
@@ -18,6 +20,10 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 
 def _is_from(value: object, *packages: str) -> bool:
     return any(base.__module__.partition(".")[0] in packages for base in type(value).__mro__)
+
+
+def _is_torch_tensor(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
 def route_of(value: object) -> int:
@@ -39,9 +45,9 @@ def route_of(value: object) -> int:
 
 
 def terms_of(value: object) -> tuple[int, object]:
-    """The route of this one's type, and its test for a lazily negated view, if it has those."""
-    is_negated = getattr(type(value), "is_neg", None) if _is_from(value, "torch") else None
-    return route_of(value), is_negated
+    """The route of this one's type, and None or what to call before a use and after a write."""
+    hooks = (pytorch.check, pytorch.note_write) if _is_torch_tensor(value) else None
+    return route_of(value), hooks
 
 
 def bfloat16_bits(array: Any, refusal: BaseException) -> object:
@@ -51,38 +57,51 @@ def bfloat16_bits(array: Any, refusal: BaseException) -> object:
     raise refusal
 
 
-def _current_stream(array: object, number: int) -> int | None:
-    if _is_from(array, "torch"):
-        return int(sys.modules["torch"].cuda.current_stream(number).cuda_stream)
-    if _is_from(array, "cupy"):
+@contextlib.contextmanager
+def _on_device(array: object, number: int) -> Iterator[int | None]:
+    """Gives the library's current stream, if known. Its __dlpack__ uses its current device."""
+    if _is_torch_tensor(array):
+        cuda = sys.modules["torch"].cuda
+        with cuda.device(number):
+            yield int(cuda.current_stream().cuda_stream)
+    elif _is_from(array, "cupy"):
         cuda = sys.modules["cupy"].cuda
         with cuda.Device(number):
-            return int(cuda.get_current_stream().ptr)
-    return None
+            yield int(cuda.get_current_stream().ptr)
+    else:
+        yield None
+
+
+def _capsule_of(array: Any, **options: int) -> object:
+    try:
+        return array.__dlpack__(**options, max_version=(1, 0))
+    except TypeError:  # from before DLPack 1.0
+        return array.__dlpack__(**options)
 
 
 def lend(array: Any) -> tuple[object, int | None, bool]:
     """Gives a DLPack capsule, its library's current stream if known, and if it is immutable."""
-    kind, number = array.__dlpack_device__()
-    current, options = None, {}
-    if kind in GPU_MEMORY:
-        current = _current_stream(array, number)
-        stream = Device.of_dlpack(kind, number).stream if current is None else current
-        options["stream"] = 1 if kind in CUDA_MEMORY and stream == 0 else stream
-    if getattr(array, "requires_grad", False):
-        array = array.detach()
-    try:
-        capsule = array.__dlpack__(**options, max_version=(1, 0))
-    except TypeError:  # from before DLPack 1.0
-        capsule = array.__dlpack__(**options)
+    if _is_torch_tensor(array) and array.requires_grad:
+        array = array.detach()  # pytorch.check has seen that no gradient is wanted
     # JAX shares memory between arrays, but its capsules do not say that they are read-only.
-    return capsule, current, _is_from(array, "jax", "jaxlib")
+    is_immutable = _is_from(array, "jax", "jaxlib")
+    kind, number = array.__dlpack_device__()
+    if kind not in GPU_MEMORY:
+        return _capsule_of(array), None, is_immutable
+    if kind == CUDA_MANAGED:  # whose id is 0 on any GPU, so only its address tells
+        number = Device.of_handle(_runtime.device_of(_capsule_of(array, stream=-1))).number
+    with _on_device(array, number) as current:
+        stream = Device.of_dlpack(kind, number).stream if current is None else current
+        capsule = _capsule_of(array, stream=1 if kind in CUDA_MEMORY and stream == 0 else stream)
+    return capsule, current, is_immutable
 
 
 def number_of(value: Any) -> int | float:
     """Takes the scalars of NumPy and the like, and arrays of rank 0."""
     if getattr(value, "shape", ()) != ():
         raise ArgumentError(f"expected a number, but got an array of shape {tuple(value.shape)}")
+    if _is_torch_tensor(value):
+        pytorch.check_gradient(value)
     number = value.item() if hasattr(value, "item") else value
     if hasattr(number, "__index__"):
         return operator.index(number)

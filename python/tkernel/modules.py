@@ -10,13 +10,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import _runtime
+from . import _runtime, pytorch
 from .compiler import Request, Targets, load_compiler, target_names
 from .errors import ArgumentError, Error, NotFoundError, UnavailableError
 from .files import Contents, OpenFile, read_contents, replacing, write_whole
 from .hardware import Device
 from .library import encoded, handle_from, tk
-from .tensors import from_dlpack
+from .tensors import Tensor, from_dlpack
 
 StrPath = str | os.PathLike[str]
 
@@ -117,6 +117,7 @@ class Function(_runtime.Callable):
         self.parameters = tuple(Parameter(*each) for each in parameters)
         self.__name__ = self.name
         self._is_bound = False
+        self._watched: tuple[Tensor, ...] = ()  # the bound outputs that are PyTorch's
 
     def _positions(self) -> dict[str | int, int]:
         positions: dict[str | int, int] = {}
@@ -147,8 +148,9 @@ class Function(_runtime.Callable):
             if self.parameters[position].is_written:
                 written.append(from_dlpack(value))  # which keeps the memory where it is
         address = self._bind(*arguments)
-        bound = Function(address, self._code)
-        bound._is_bound = True
+        watched = (*self._watched, *(tensor for tensor in written if tensor._watched() is not None))
+        bound = (_WritingToPyTorch if watched else Function)(address, self._code)
+        bound._is_bound, bound._watched = True, watched
         weakref.finalize(bound, _unbind, address, self, written).atexit = False
         return bound
 
@@ -159,6 +161,22 @@ class Function(_runtime.Callable):
 
     def __repr__(self) -> str:
         return f"<tkernel.Function {self.name}({', '.join(map(str, self.parameters))})>"
+
+
+class _WritingToPyTorch(Function):
+    """Each call writes a bound tensor of PyTorch's, so it counts as one of the call's arguments."""
+
+    def __call__(self, *arguments: object, **keywords: object) -> None:
+        for tensor in self._watched:
+            try:
+                pytorch.check(tensor._watched(), True, tensor._address())
+            except ArgumentError as error:
+                raise ArgumentError(f"calling {self.name}: a bound argument: {error}") from None
+        try:
+            super().__call__(*arguments, **keywords)
+        finally:
+            for tensor in self._watched:
+                pytorch.note_write(tensor._watched())
 
 
 class Module:

@@ -18,7 +18,7 @@ class Tensor(_runtime.View):
 
     @property
     def device(self) -> Device:
-        return Device.of_dlpack(*self.__dlpack_device__())
+        return Device.of_handle(_runtime.device_of(self))
 
     @property
     def dtype(self) -> str:
@@ -82,15 +82,14 @@ class Tensor(_runtime.View):
         moves = dl_device is not None and tuple(dl_device) != (kind, number)
         if moves and (copy is False or tuple(dl_device or ()) != (CPU, 0)):
             raise BufferError(f"a tensor on {self.device} can move only to the CPU, as a copy")
-        if moves or copy:
-            copied = self.to("cpu" if moves else self.device)
-            return copied.__dlpack__(stream=stream, max_version=max_version)
+        lent = self.to("cpu" if moves else self.device) if moves or copy else self
+        kind = lent.__dlpack_device__()[0]
         if kind not in HOST_MEMORY and kind not in GPU_MEMORY:
             raise BufferError(f"other libraries cannot use memory on {self.device}; copy it first")
         if kind in GPU_MEMORY and stream != -1:
             is_default = stream is None or (kind in CUDA_MEMORY and stream == 1)
-            self.device.precede(0 if is_default else stream or 0)
-        return self._capsule(max_version is not None and max_version[0] >= 1)
+            lent.device.precede(0 if is_default else stream or 0)
+        return lent._capsule(max_version is not None and max_version[0] >= 1, lent is not self)
 
     def __repr__(self) -> str:
         return f"<tkernel.Tensor {self.dtype}{list(self.shape)} on {self.device}>"

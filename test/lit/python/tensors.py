@@ -67,7 +67,7 @@ class Foreign:
     __dlpack_device__ = y.__dlpack_device__
 
     def __dlpack__(self, **options):
-        return y._capsule(True)
+        return y._capsule(True, False)
 
 
 with raises(tkernel.ArgumentError, "must be on the CPU, CUDA or ROCm, but its DLPack device type"):

@@ -32,19 +32,19 @@ class Controls(c.Structure):
 
 gpu = tkernel.Device("cuda")
 controls = Controls.in_dll(c.CDLL("libcuda.so.1"), "double_controls")
-current = {"exchange": 0, "torch": 0, "cupy": 0}  # each library's current stream
+current = {"exchange": 0, "torch": 0, "cupy": 0}  # on GPU 0; (library, n) is for GPU n
 
 
-def new_stream():
+def new_stream(number=0):
     """One that is not ordered with the default stream."""
-    return controls.create_stream(0, False)
+    return controls.create_stream(number, False)
 
 
 class Array:
     """Speaks only __dlpack__, as JAX does, and notes the streams that it is given."""
 
-    def __init__(self, values):
-        self.memory, self.streams = tkernel.tensor(values, gpu), []
+    def __init__(self, values, device=gpu):
+        self.memory, self.streams = tkernel.tensor(values, device), []
 
     def __dlpack_device__(self):
         return self.memory.__dlpack_device__()
@@ -55,7 +55,7 @@ class Array:
 
     def read(self, stream):
         """What the memory holds once this stream has finished, whatever the others have queued."""
-        with gpu.use_stream(stream):
+        with self.memory.device.use_stream(stream):
             return self.memory.numpy()
 
 
@@ -78,7 +78,7 @@ def lend(array, out):
 
 @c.CFUNCTYPE(c.c_int, c.c_int32, c.c_int32, c.POINTER(c.c_void_p))
 def work_stream(kind, number, out):
-    out[0] = current["exchange"]
+    out[0] = current[("exchange", number) if number else "exchange"]
     return 0
 
 
@@ -96,13 +96,48 @@ class Exchanged(Array):
 
 def stand_in_libraries():
     """Gives the array types of a PyTorch from before that table, and of CuPy."""
-    space = types.SimpleNamespace
+    space, selected = types.SimpleNamespace, {"torch": 0, "cupy": 0}
+
+    @contextlib.contextmanager
+    def select(library, number):
+        before, selected[library] = selected[library], number
+        try:
+            yield
+        finally:
+            selected[library] = before
+
+    def stream_of(library):
+        number = selected[library]
+        return current[(library, number) if number else library]
+
+    class Selective(Array):
+        """PyTorch refuses on any device but its current one. CuPy would use that one's stream."""
+
+        def __dlpack__(self, stream=None, max_version=None):
+            if stream != -1 and selected[self.__module__] != self.memory.device.number:
+                raise BufferError("the array is not on the current device")
+            return super().__dlpack__(stream, max_version)
+
+    class Tensor(Selective):
+        __module__, requires_grad = "torch", False
+        is_neg = is_conj = is_inference = storage_offset = element_size = lambda self: False
+
+        def data_ptr(self):
+            return self.memory._address()
+
     sys.modules["torch"] = space(
-        cuda=space(current_stream=lambda number: space(cuda_stream=current["torch"]))
+        Tensor=Tensor,
+        jit=space(),
+        autograd=space(forward_ad=space(_current_level=-1), graph=space(increment_version=id)),
+        cuda=space(
+            device=lambda number: select("torch", number),
+            current_stream=lambda: space(cuda_stream=stream_of("torch")),
+        ),
     )
     sys.modules["cupy"] = space(
         cuda=space(
-            Device=contextlib.nullcontext, get_current_stream=lambda: space(ptr=current["cupy"])
+            Device=lambda number: select("cupy", number),
+            get_current_stream=lambda: space(ptr=stream_of("cupy")),
         )
     )
-    return [type("Array", (Array,), {"__module__": name}) for name in ("torch", "cupy")]
+    return Tensor, type("Array", (Selective,), {"__module__": "cupy"})
