@@ -132,6 +132,7 @@ void tk_load_past_views(tk_import *in);
 // --- The rest, a file each -----------------------------------------------------------------------
 
 bool tk_normalize(tk_builder *b, MlirOperation function);
+void tk_check_collapses(tk_builder *b, MlirOperation function);
 void tk_import_index_ops(tk_import *in);
 void tk_infer_shapes(tk_import *in);
 // Replaces an scf.for by stages, if all that it does can be said so.

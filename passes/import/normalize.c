@@ -136,6 +136,7 @@ bool tk_normalize(tk_builder *b, MlirOperation function) {
 }
 
 static bool normalize(tk_run *run, MlirOperation function) {
+  tk_check_collapses(&run->builder, function);
   return tk_normalize(&run->builder, function);
 }
 
