@@ -5,8 +5,6 @@
 #include "passes/analysis/linear.h"
 #include "passes/analysis/values.h"
 
-enum { MAX_DEPTH = 64 };  // threads along z, on every GPU
-
 bool tk_is_local(MlirValue buffer) {
   return tk_is_alloc_in(tk_definer(buffer), "local") || tk_is(tk_definer(buffer), "memref.alloca");
 }
@@ -28,7 +26,7 @@ bool tk_is_pinned(tk_arena *arena, MlirOperation thread_loop) {
          touches_outer_local(arena, thread_loop, false);
 }
 
-static int64_t most_trips(MlirOperation loop) {
+int64_t tk_trip_limit(MlirOperation loop) {
   int64_t trips = tk_static_trips(loop);
   return trips == TK_DYNAMIC ? tk_range_of(tk_operand(loop, 0)).high : trips;
 }
@@ -38,17 +36,17 @@ static int64_t most_trips(MlirOperation loop) {
 static void grow(tk_block_shape *block, int axis, int64_t wanted, int64_t total, int lanes) {
   int64_t room = total / (tk_thread_count(*block) / block->size[axis]);
   if (axis == 0) room -= room % lanes, wanted = tk_ceil_div(tk_min(wanted, room), lanes) * lanes;
-  if (axis == 2) room = tk_min(room, MAX_DEPTH);
+  if (axis == 2) room = tk_min(room, TK_MAX_BLOCK_DEPTH);
   block->size[axis] = tk_max(block->size[axis], tk_min(wanted, room));
 }
 
 static bool require_fit(tk_builder *b, MlirOperation loop, int64_t size) {
   const char *why = "its threads meet, or keep local storage, so it cannot be covered by striding";
   const char *axis = tk_kind_name(tk_kind(loop));
-  if (most_trips(loop) <= size) return true;
+  if (tk_trip_limit(loop) <= size) return true;
   if (tk_static_trips(loop) != TK_DYNAMIC)
     return tk_error(loop, "this %s loop has %lld iterations, and the block has room for %lld; %s",
-                    axis, (long long)most_trips(loop), (long long)size, why);
+                    axis, (long long)tk_trip_limit(loop), (long long)size, why);
   MlirValue extent = tk_operand(loop, 0);
   if (!tk_is_host_value(b->arena, extent))
     return tk_error(loop, "the extent of this %s loop must follow from extents and scalars; %s",
@@ -71,8 +69,8 @@ bool tk_choose_block(tk_run *run, MlirOperation nest, tk_block_shape *block) {
   *block = (tk_block_shape){{lanes, 1, 1}};
   for (int unbounded = 0; unbounded < 2; unbounded++)
     TK_EACH (loop, pinned)
-      if (unbounded == (most_trips(loop) > target->max_threads))
-        grow(block, tk_axis(tk_kind(loop)), most_trips(loop), target->max_threads, lanes);
+      if (unbounded == (tk_trip_limit(loop) > target->max_threads))
+        grow(block, tk_axis(tk_kind(loop)), tk_trip_limit(loop), target->max_threads, lanes);
   TK_EACH (loop, pinned)
     if (!require_fit(&run->builder, loop, block->size[tk_axis(tk_kind(loop))])) return false;
 
@@ -80,8 +78,9 @@ bool tk_choose_block(tk_run *run, MlirOperation nest, tk_block_shape *block) {
   for (int axis = 0; axis < TK_AXES && target->backend != TK_CPU; axis++)
     TK_EACH (loop, others)
       if (tk_axis(tk_kind(loop)) == axis)
-        grow(block, axis, most_trips(loop),
-             most_trips(loop) > target->max_threads ? target->block_threads : target->max_threads,
+        grow(block, axis, tk_trip_limit(loop),
+             tk_trip_limit(loop) > target->max_threads ? target->block_threads
+                                                       : target->max_threads,
              lanes);
   return true;
 }

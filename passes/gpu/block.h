@@ -10,6 +10,8 @@
 // On a kernel: its launches count some loop as one step, since the host cannot tell its length.
 #define TK_UNCOUNTED_LOOPS "uncounted_loops"
 
+enum { TK_MAX_BLOCK_DEPTH = 64 };  // threads along z, on every GPU
+
 typedef struct {
   int64_t size[TK_AXES];
 } tk_block_shape;
@@ -25,6 +27,8 @@ static inline int64_t tk_shared_size(MlirValue buffer) {
   return tk_saturating_add(bytes, -bytes & (TK_SHARED_ALIGNMENT - 1));
 }
 
+// An upper bound on the iterations of a tk.for.
+int64_t tk_trip_limit(MlirOperation loop);
 // Chooses the block for a bound nest, and emits at the cursor what the call must check for it.
 bool tk_choose_block(tk_run *run, MlirOperation nest, tk_block_shape *block);
 tk_block_shape tk_block_of(MlirOperation kernel);

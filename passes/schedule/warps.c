@@ -3,6 +3,8 @@
 #include "passes/schedule/warps.h"
 
 #include "base/integers.h"
+#include "passes/analysis/linear.h"
+#include "passes/gpu/block.h"
 
 static const tk_plan *root_of(const tk_plan *plan) {
   return plan->at ? root_of(plan->at->plan) : plan;
@@ -26,10 +28,26 @@ static bool is_a_launch(const tk_nest *nest) {
   return tk_spans_blocks(TK_AT(root_of(nest->plan)->order, 0)->kind);
 }
 
+static void note_threads(int64_t *most, tk_loop_kind kind, int64_t count) {
+  if (tk_is_thread_kind(kind)) most[tk_axis(kind)] = tk_max(most[tk_axis(kind)], count);
+}
+
+// A thread loop around a shuffle cannot stride, so the block must have room for all its iterations.
+static bool fits_in_block(const tk_nest *nest) {
+  int64_t most[TK_AXES] = {1, 1, 1};
+  TK_EACH (loop, nest->plan->order) note_threads(most, loop->kind, tk_range_of(loop->extent).high);
+  for (MlirOperation op = mlirBlockGetParentOperation(nest->b->at.block); op.ptr;
+       op = tk_parent(op))
+    if (tk_is_thread_loop(op)) note_threads(most, tk_kind(op), tk_trip_limit(op));
+  return most[2] <= TK_MAX_BLOCK_DEPTH &&
+         tk_saturating_mul(most[0], tk_saturating_mul(most[1], most[2])) <=
+             nest->record->target->max_threads;
+}
+
 int64_t tk_shuffling_width(const tk_nest *nest, const tk_loop *threads) {
   int64_t extent, warp = nest->record->target->warp_threads;
   if (!warp || threads->kind != TK_THREAD_X || !tk_is_constant(threads->extent, &extent) ||
-      !is_a_launch(nest))
+      !is_a_launch(nest) || !fits_in_block(nest))
     return 1;
   TK_EACH (plan, nest->record->plans)
     TK_EACH (loop, plan->order)

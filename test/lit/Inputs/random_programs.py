@@ -108,7 +108,7 @@ class Program:
         return Extent(
             function(x.length, y.length),
             x.is_static and y.is_static,
-            f"({x.formula}{symbol}{y.formula})",
+            f"({symbol.join(str(e.length) if e.is_static else e.formula for e in (x, y))})",
             self.derived.setdefault(text, f"%e{len(self.derived)}"),
         )
 

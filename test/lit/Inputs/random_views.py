@@ -285,7 +285,7 @@ class Viewer:
                 offer(at, 1, [], self.subview, cut(at, self.literal(0), None, 1))
             for other in sorted(set(sizes) - {size}):
                 start, step = self.rng.choice([(0, 1), (1, 1), (1, 1), (0, 2)])
-                if start + step * named[other].length <= length:
+                if start < start + step * named[other].length <= length:
                     window = cut(at, self.literal(start), named[other], step)
                     offer(at, 1, [other], self.subview, window)
             if named["U"].is_static or not own.is_static:

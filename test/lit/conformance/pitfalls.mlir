@@ -127,3 +127,28 @@ tk.schedule @threads_short_of_a_vector {
   tk.bind %thread to threadIdx.x
   tk.bind %warp to warp
 }
+
+func.func @collapsed_gaps(%X: memref<?x?xf32, strided<[?, ?]>> {tk.shape = "M,N"}, %Y: memref<?xf32> {tk.shape = "M*N"}) {
+  %flat = memref.collapse_shape %X [[0, 1]] : memref<?x?xf32, strided<[?, ?]>> into memref<?xf32, strided<[?]>>
+  tk.compute "Y" %Y[%i] : memref<?xf32> {
+    %x = memref.load %flat[%i] : memref<?xf32, strided<[?]>>
+    tk.yield %x : f32
+  }
+  return
+}
+
+// The rows may be more than a block has room for beside the threads that share each sum.
+func.func @rows_beyond_the_block(%X: memref<?x?xf32> {tk.shape = "R,C"}, %Y: memref<2x?xf32> {tk.shape = "2,R"}) {
+  %C = tk.dim %X[1] : memref<?x?xf32>
+  tk.compute "Y" %Y[%b, %r] reduce add(%c in %C) : memref<2x?xf32> {
+    %x = memref.load %X[%r, %c] : memref<?x?xf32>
+    tk.yield %x : f32
+  }
+  return
+}
+tk.schedule @rows_beyond_the_block {
+  %b, %r, %c = tk.loops "Y"
+  tk.bind %b to blockIdx.x
+  tk.bind %r to threadIdx.y
+  tk.bind %c to threadIdx.x
+}

@@ -57,3 +57,22 @@ def test_threads_short_of_a_vector(kernel):
     x, y = numbers(9, 1), poison(9)
     kernel(x, y)
     assert_array_equal(y, x[:, 0])
+
+
+def test_collapsed_gaps(kernel):
+    whole = numbers(3, 4)
+    for x in (whole, whole[:, ::2], whole[:1, :3], whole[:, 1:2], whole[:0, :3]):
+        y = poison(x.size)
+        kernel(x, y)
+        assert_array_equal(y, x.ravel())
+    for x in (whole[:, :3], whole.T):
+        y = poison(x.size)
+        words = r"the memref.collapse_shape at .*:\d+ joins dimensions whose strides leave gaps"
+        assert_raises_regex(tk.Refused, words, kernel, x, y)
+        assert (y == 99).all()
+
+
+def test_rows_beyond_the_block(kernel):
+    x, y = numbers(13, 70), poison(2, 13)
+    kernel(x, y)
+    assert_array_equal(y, [x.sum(1)] * 2)
