@@ -40,6 +40,18 @@ static sim_cell mfma_rows(const sim_tile_shape *shape, int lane, int element) {
 const sim_tile_shape sim_mfma_16x16x16 = {16, 16, 16, 64, mfma_rows, mfma_columns, mfma_columns};
 const sim_tile_shape sim_mfma_32x32x8 = {32, 32, 8, 64, mfma_rows, mfma_columns, mfma_columns};
 
+// In f32, a lane holds one element of each factor.
+static sim_cell mfma_f32_rows(const sim_tile_shape *shape, int lane, int element) {
+  return (sim_cell){lane % shape->m, lane / shape->m + element};
+}
+
+static sim_cell mfma_f32_columns(const sim_tile_shape *shape, int lane, int element) {
+  return (sim_cell){lane / shape->n + element, lane % shape->n};
+}
+
+const sim_tile_shape sim_mfma_16x16x4 = {16,          16, 4, 64, mfma_f32_rows, mfma_f32_columns,
+                                         mfma_columns};
+
 // --- Steps ---------------------------------------------------------------------------------------
 
 bool sim_require_warp(sim_warp *warp, const sim_instruction *in) {

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { F16_FRACTION = 10, BF16_FRACTION = 7 };
+enum { F16_FRACTION = 10, BF16_FRACTION = 7, F32_FRACTION = 23 };
 
 static const struct {
   const char *name;
@@ -19,6 +19,7 @@ static const struct {
     {"llvm.amdgcn.mfma.f32.16x16x16bf16.1k", &sim_mfma_16x16x16, BF16_FRACTION},
     {"llvm.amdgcn.mfma.f32.32x32x8f16", &sim_mfma_32x32x8, F16_FRACTION},
     {"llvm.amdgcn.mfma.f32.32x32x8bf16.1k", &sim_mfma_32x32x8, BF16_FRACTION},
+    {"llvm.amdgcn.mfma.f32.16x16x4f32", &sim_mfma_16x16x4, F32_FRACTION},
 };
 
 static sim_value emit(sim_translator *t, sim_instruction in, int result_count, sim_value operands) {
@@ -53,7 +54,8 @@ static sim_value translate_product(sim_translator *t, LLVMValueRef call, const s
       return sim_refuse(t, "an MFMA that broadcasts or permutes its operands");
   if (s->lanes != t->kernel->chip->warp_width)
     return sim_refuse(t, "an MFMA on %s", t->kernel->chip->name);
-  return emit(t, (sim_instruction){sim_multiply_tiles, .type = {16, fraction}, .shape = s},
+  sim_type factor = {fraction == F32_FRACTION ? 32 : 16, fraction};
+  return emit(t, (sim_instruction){sim_multiply_tiles, .type = factor, .shape = s},
               s->m * s->n / s->lanes, operands);
 }
 

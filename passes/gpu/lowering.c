@@ -59,6 +59,11 @@ static bool needs_matrix_unit(MlirOperation op) {
          strstr(name, ".mfma.") || strstr(name, ".ldmatrix.") || strstr(name, ".cp.async.");
 }
 
+static bool is_f16_mfma(MlirOperation op) {
+  return tk_is(op, "llvm.call_intrinsic") &&
+         tk_equal(tk_string_of(op, "intrin"), "llvm.amdgcn.mfma.f32.16x16x16f16");
+}
+
 // Another chip of the family can finish them, unless they count on the size of a warp, or on
 // instructions that it lacks.
 static bool check_lowered(tk_run *run, MlirOperation kernels, const char *lowered) {
@@ -71,6 +76,10 @@ static bool check_lowered(tk_run *run, MlirOperation kernels, const char *lowere
   if (special.ptr && !tk_matrix_unit_of(&run->target))
     return tk_error(special, "this is lowered to an instruction of %s that %s lacks", lowered,
                     tk_target_name(arena, &run->target));
+  MlirOperation product = tk_find(kernels, is_f16_mfma);
+  if (product.ptr && tk_matrix_unit_flushes(&run->target))
+    return tk_error(product, "this is lowered to an instruction of %s that flushes denormals on %s",
+                    lowered, tk_target_name(arena, &run->target));
   MlirOperation shuffle = tk_find(kernels, is_warp_shuffle);
   return !shuffle.ptr || target.warp_threads == run->target.warp_threads ||
          tk_error(shuffle, "this shuffle is lowered for the %d lanes of %s, and %s has %d",

@@ -47,12 +47,32 @@ static MlirValue lower_mma_sync(tk_builder *b, MlirOperation op) {
 }
 
 // The three zeros ask for no broadcast of either operand.
-static MlirValue lower_mfma(tk_builder *b, MlirOperation op) {
-  const char *name = is_f16(tk_operand(op, 0)) ? "llvm.amdgcn.mfma.f32.16x16x16f16"
-                                               : "llvm.amdgcn.mfma.f32.16x16x16bf16.1k";
+static MlirValue call_mfma(tk_builder *b, const char *name, tk_values operands) {
   MlirValue zero = arith_int(b, tk_integer_type(b, 32), 0);
-  tk_values operands = tk_join(b, tk_operands(b->arena, op, 0), TK_VALUES(zero, zero, zero));
-  return tk_result(llvm_call_intrinsic(b, name, operands, TK_TYPES(tk_type(tk_result(op, 0)))), 0);
+  MlirType sums = tk_type(TK_AT(operands, 2));
+  operands = tk_join(b, operands, TK_VALUES(zero, zero, zero));
+  return tk_result(llvm_call_intrinsic(b, name, operands, TK_TYPES(sums)), 0);
+}
+
+// A lane holds four steps of the depth for both operands, and the f32 instruction takes one.
+static MlirValue multiply_in_f32(tk_builder *b, MlirOperation op) {
+  MlirValue sums = tk_operand(op, 2), factors[2];
+  for (int step = 0; step < tk_lanes(tk_type(tk_operand(op, 0))); step++) {
+    for (int side = 0; side < 2; side++)
+      factors[side] = tk_convert(b, "arith.extf", vector_extract(b, tk_operand(op, side), step),
+                                 tk_element_type(sums));
+    sums = call_mfma(b, "llvm.amdgcn.mfma.f32.16x16x4f32", TK_VALUES(factors[0], factors[1], sums));
+  }
+  return sums;
+}
+
+// An f16 is denormal below 0.00006, as gradients often are.
+static MlirValue lower_mfma(tk_builder *b, const tk_target *target, MlirOperation op) {
+  tk_values operands = tk_operands(b->arena, op, 0);
+  if (!is_f16(tk_operand(op, 0)))
+    return call_mfma(b, "llvm.amdgcn.mfma.f32.16x16x16bf16.1k", operands);
+  if (tk_matrix_unit_flushes(target)) return multiply_in_f32(b, op);
+  return call_mfma(b, "llvm.amdgcn.mfma.f32.16x16x16f16", operands);
 }
 
 static MlirValue lower_load_matrix(tk_builder *b, MlirOperation op) {
@@ -81,7 +101,7 @@ static bool lower_warp_ops(tk_run *run, MlirOperation module) {
     tk_move_before(b, op);
     MlirValue lowered = loads ? lower_load_matrix(b, op)
                         : tk_equal(tk_string_of(op, "shape"), tk_mfma.shape)
-                            ? lower_mfma(b, op)
+                            ? lower_mfma(b, &run->target, op)
                             : lower_mma_sync(b, op);
     tk_replace(b, op, TK_VALUES(lowered));
   }

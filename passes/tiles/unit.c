@@ -10,6 +10,10 @@ bool tk_copies_in_background(const tk_target *target) {
   return target->backend == TK_CUDA && target->version >= AMPERE;
 }
 
+bool tk_matrix_unit_flushes(const tk_target *target) {
+  return target->backend == TK_ROCM && target->version == CDNA2;
+}
+
 const tk_matrix_unit *tk_matrix_unit_of(const tk_target *target) {
   if (target->backend == TK_CUDA) return target->version >= AMPERE ? &tk_mma_sync : NULL;
   bool is_cdna = target->backend == TK_ROCM && target->version >= CDNA2 && target->version < RDNA1;

@@ -19,6 +19,8 @@ extern const tk_matrix_unit tk_mma_sync, tk_mfma;
 
 // NULL if the target has none that tk uses.
 const tk_matrix_unit *tk_matrix_unit_of(const tk_target *target);
+// Whether its instructions for small floats take denormal factors as zero.
+bool tk_matrix_unit_flushes(const tk_target *target);
 // Whether it can copy from device memory to shared storage without waiting.
 bool tk_copies_in_background(const tk_target *target);
 

@@ -35,10 +35,11 @@ def compile_module(product, chip):
     run(f"tk-translate product.mlir --target={chip} -o product.tkm")
 
 
-def check_counts(kernel, chip, sizes):
+def check_counts(kernel, chip, element, sizes):
     m, n, k = sizes
     side = 128 if m * n >= 10000 else 64
     depth, each = (32, 16**3) if "rocm" in chip else (64, 16 * 8 * 16)
+    each //= 4 if (chip, element) == ("rocm:gfx90a", "f16") else 1  # it multiplies those in f32
     depth = 32 if chip == "cuda:sm_80" and side == 128 else depth
     slices = math.ceil(m / side) * math.ceil(n / side) * math.ceil(k / depth)
     assert kernel["matrix_instructions"] == slices * side * side * depth // each, kernel
@@ -73,7 +74,7 @@ def check(chip, element, transposed):
         got = np.load("result.npy").view(product.arguments()[2].dtype)
         np.testing.assert_array_equal(loaded(got), product.expected())
         (kernel,) = json.loads(profile)["kernels"]
-        check_counts(kernel, chip, sizes)
+        check_counts(kernel, chip, element, sizes)
     if "cuda" in chip:
         check_ptx(chip)
 
