@@ -89,6 +89,7 @@ typedef struct {
   tk_status (*alloc)(tk_device *device, size_t size, void **handle);
   void (*free)(tk_device *device, void *handle);
   // Optional: memory that is never freed, and that the host can use while kernels store to it.
+  // It holds fault words alone. If `mapped` is set to NULL, they are copied like any other memory.
   tk_status (*alloc_mapped)(tk_device *device, size_t size, void **handle, void **mapped);
   // Optional: refuses a caller's buffer that the device does not own.
   tk_status (*check_buffer)(tk_device *device, const tk_buffer *buffer);
