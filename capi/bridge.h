@@ -120,8 +120,20 @@ void tk_bridge_register_upstream_passes(void);
 void tk_bridge_add_dialects_of(const char *pipeline, MlirDialectRegistry registry);
 // Runs passes that need no further dialects on the running pass's module, or on an op within it.
 bool tk_bridge_run_passes(tk_pass_handle *pass, MlirOperation op, const char *pipeline);
-// Adds upstream's dialects and passes to what is registered, and runs mlir-opt.
-int tk_bridge_opt_main(int argc, char **argv, const char *title, MlirDialectRegistry registry);
+
+// mlir-opt's main, in parts. The first adds upstream's dialects and parses the command line. Unless
+// that asks only for a list, it then calls `body`, which may use the others.
+typedef struct tk_opt_job tk_opt_job;
+typedef bool (*tk_opt_body)(const void *user, tk_opt_job *job, const char *input,
+                            const char *output);
+bool tk_bridge_opt_main(int argc, char **argv, const char *title, MlirDialectRegistry registry,
+                        tk_opt_body body, const void *user);
+// `source` is as for tk_bridge_parse.
+bool tk_bridge_opt_run(tk_opt_job *job, MlirStringRef source, const char *name,
+                       bool (*write)(void *user, const void *data, size_t size), void *user);
+// These two print their failures. The job keeps what is read. A file is replaced whole.
+bool tk_bridge_opt_read(tk_opt_job *job, const char *path, MlirStringRef *contents);
+bool tk_bridge_write_file(const char *path, MlirStringRef contents);
 
 // --- Queries and diagnostics ---------------------------------------------------------------------
 

@@ -1,17 +1,13 @@
-// Registers passes and pipelines that are written in C, and runs mlir-opt with them.
+// Registers passes and pipelines that are written in C.
 #include "capi/bridge.h"
 
 #include <mlir/CAPI/IR.h>
 #include <mlir/CAPI/Support.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
-#include <mlir/InitAllDialects.h>
-#include <mlir/InitAllExtensions.h>
 #include <mlir/InitAllPasses.h>
 #include <mlir/Pass/Pass.h>
 #include <mlir/Pass/PassManager.h>
 #include <mlir/Pass/PassRegistry.h>
-#include <mlir/Target/LLVMIR/Dialect/All.h>
-#include <mlir/Tools/mlir-opt/MlirOptMain.h>
 
 using namespace mlir;
 
@@ -80,13 +76,6 @@ bool tk_bridge_run_passes(tk_pass_handle *pass, MlirOperation op, const char *pi
   OpPassManager passes(unwrap(op)->getName());
   return succeeded(parsePassPipeline(pipeline, passes)) &&
          succeeded(pass->runPipeline(passes, unwrap(op)));
-}
-
-int tk_bridge_opt_main(int argc, char **argv, const char *title, MlirDialectRegistry registry) {
-  registerAllDialects(*unwrap(registry));
-  registerAllExtensions(*unwrap(registry));
-  registerAllGPUToLLVMIRTranslations(*unwrap(registry));
-  return asMainReturnCode(MlirOptMain(argc, argv, title, *unwrap(registry)));
 }
 
 MlirAttribute tk_bridge_dense_elements(MlirAttribute elements) {

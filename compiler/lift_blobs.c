@@ -3,6 +3,7 @@
 //   name: "0x040000000000803F"   =>  name: "0x01000000", a resource with an alignment and no data
 // Every line stays where it was.
 #include "compiler/blobs.h"
+#include "compiler/screen.h"
 #include "dialect/dialect.h"
 
 #include <ctype.h>
@@ -103,7 +104,7 @@ static bool is_too_long(const scanner *t, const char *at) {
 
 static void scan(scanner *t) {
   for (const char *at = t->start; at < t->end && !is_too_long(t, at); at++) {
-    if (*at == '\n') {
+    if (*at == '\n' || (*at == '\r' && !begins_at(t, at, "\r\n"))) {
       t->line++, t->line_start = at + 1;
     } else if (*at == '"') {
       const char *quote = lift(t, at);
@@ -132,6 +133,7 @@ bool tk_lift_blobs(tk_session *s, MlirStringRef text) {
     from = c.end;
   }
   memcpy(to, from, (size_t)(t.end - from));
+  tk_end_lines(copy, text.length - t.removed);
   s->text = (MlirStringRef){copy, text.length - t.removed};
   return true;
 }

@@ -1,6 +1,6 @@
 // Makes the dialect, the passes and the pipelines known to MLIR.
 #include "compiler/pipeline.h"
-#include "dialect/foreign.h"
+#include "dialect/dialect.h"
 #include "passes/passes.h"
 
 #include <pthread.h>
@@ -75,16 +75,4 @@ const char *tk_compile_pass_description(size_t index) {
   if (index < TK_COUNT(pipelines)) return pipelines[index].summary;
   index -= TK_COUNT(pipelines);
   return index < TK_COUNT(passes) ? passes[index]->summary : NULL;
-}
-
-int tk_opt_main(int argc, char **argv) {
-  MlirDialectRegistry registry = mlirDialectRegistryCreate();
-  tk_register_dialect(registry);
-  tk_register_foreign_dialects(registry);
-  tk_register_passes();
-  tk_claim_all();
-  int code =
-      tk_bridge_opt_main(argc, argv, "tk-opt: mlir-opt with the tk dialect and passes\n", registry);
-  mlirDialectRegistryDestroy(registry);
-  return code;
 }

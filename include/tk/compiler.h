@@ -15,7 +15,8 @@ extern "C" {
 TK_API void tk_register_dialect(MlirDialectRegistry registry);
 // Makes the passes known by name to every pipeline parser in the process. Repeating is harmless.
 TK_API void tk_register_passes(void);
-// mlir-opt's main, with the dialect and passes. Returns the exit code.
+// mlir-opt's main, with the dialect and passes. Returns the exit code. A run that fails leaves its
+// output file as it was.
 TK_API int tk_opt_main(int argc, char **argv);
 
 // The targets that have a code generator ("cuda[:sm_XX]") and the kinds of output ("ptx"). Each
@@ -86,6 +87,16 @@ typedef struct {
 
 // The same, without holding the output in memory. After a failure the sink may have had a part.
 TK_API bool tk_compile_to(const tk_source *source, const tk_compile_options *options, tk_sink sink);
+
+typedef struct {
+  // Gets the sink's `user` and the command line's paths, where "-" is a standard stream. It reports
+  // its own failure. The source must last until the run ends. Options that only list skip this.
+  bool (*open)(void *user, const char *input, const char *output, tk_source *source);
+  tk_sink sink;
+} tk_opt_files;
+
+// tk_opt_main, for a caller that does the reading and writing.
+TK_API int tk_opt_main_with(int argc, char **argv, const tk_opt_files *files);
 
 #ifdef __cplusplus
 }
