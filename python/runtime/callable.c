@@ -106,6 +106,7 @@ static bool convert_and_call(const callable *self, PyObject *arguments, size_t c
   if (!this_call.exception) {
     tk_py_call **current = &tk_py_current_call, *outer = *current;
     PyThreadState *thread = PyEval_SaveThread();
+    this_call.loans = c.loans, this_call.loan_count = c.loan_count;
     *current = &this_call;
     status = call_on_stream(self->function, &c, count);
     *current = outer;

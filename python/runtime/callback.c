@@ -1,6 +1,8 @@
 // Runs a Python function for tk.call, and carries its exception back to the Python caller.
 #include "python/runtime/extension.h"
 
+#include <time.h>
+
 // A tensor holds the call's arguments, so an array made from it cannot outlive a parameter.
 static PyObject *to_object(const tk_arg *arg, PyObject *tensor_type, const tk_py_call *call) {
   switch (arg->kind) {
@@ -22,6 +24,43 @@ static bool take_result(PyObject *result, tk_arg *arg) {
   return ok;
 }
 
+static bool holds_start_of(const DLTensor *whole, const DLTensor *part) {
+  int64_t size = whole->dtype.bits / 8 * whole->dtype.lanes, low = 0, high = 0;
+  int64_t packed = 1;
+  for (int32_t d = whole->ndim - 1; d >= 0; d--)
+    if (!whole->shape[d]) return false;
+  for (int32_t d = whole->ndim - 1; d >= 0; packed *= whole->shape[d--]) {
+    int64_t reach = (whole->shape[d] - 1) * (whole->strides ? whole->strides[d] : packed);
+    *(reach < 0 ? &low : &high) += reach * size;
+  }
+  int64_t offset = (int64_t)((uintptr_t)part->data + part->byte_offset - (uintptr_t)whole->data -
+                             whole->byte_offset);
+  return low <= offset && offset < high + size;
+}
+
+static bool outlasts_call(const tk_py_view *view, const tk_py_call *call) {
+  for (size_t n = 0; call && n < call->loan_count; n++)
+    if (!call->loans[n].copy && holds_start_of(&call->loans[n].tensor, &view->tensor)) return true;
+  return false;
+}
+
+// An array that was kept would show the data of later calls. One that is merely not yet freed may
+// be in a cycle, or with a thread of its library.
+static bool check_given_back(const tk_py_view *view, const tk_py_call *call, size_t operand) {
+  enum { MILLISECONDS = 200 };
+  if (!view->capsules || outlasts_call(view, call)) return true;
+  for (int waited = 0; view->capsules && waited < MILLISECONDS; waited++) {
+    if (waited == 1) PyGC_Collect();
+    PyThreadState *thread = PyEval_SaveThread();
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    PyEval_RestoreThread(thread);
+  }
+  return !view->capsules ||
+         tk_py_refuse("a callback kept an array on the memory of its operand %zu, which lasts only "
+                      "until it returns; keep a copy instead",
+                      operand);
+}
+
 // `user` is a tuple of the function and the type of tensors.
 static bool invoke(PyObject *user, tk_invocation *invocation, const tk_py_call *call) {
   PyObject *arguments = PyTuple_New((Py_ssize_t)invocation->count);
@@ -32,10 +71,13 @@ static bool invoke(PyObject *user, tk_invocation *invocation, const tk_py_call *
   if (!arguments) return false;
   PyObject *result = PyObject_CallObject(PyTuple_GetItem(user, 0), arguments);
   bool ok = result && take_result(result, &invocation->result);
-  for (size_t n = 0; n < invocation->count; n++)
-    if (invocation->args[n].kind == TK_ARG_TENSOR)
-      ((tk_py_view *)PyTuple_GetItem(arguments, (Py_ssize_t)n))->has_expired = true;
   Py_XDECREF(result);
+  for (size_t n = 0; n < invocation->count; n++) {
+    if (invocation->args[n].kind != TK_ARG_TENSOR) continue;
+    tk_py_view *view = (tk_py_view *)PyTuple_GetItem(arguments, (Py_ssize_t)n);
+    view->has_expired = true;
+    ok = ok && check_given_back(view, call, n);
+  }
   Py_DECREF(arguments);
   return ok;
 }

@@ -7,6 +7,7 @@ typedef struct DLManagedTensorVersioned versioned_tensor;
 static void release(TK_TAKE PyObject *view) {
   if (!Py_IsInitialized()) return;
   PyGILState_STATE state = PyGILState_Ensure();
+  ((tk_py_view *)view)->capsules--;
   Py_DECREF(view);
   PyGILState_Release(state);
 }
@@ -34,7 +35,7 @@ static PyObject *wrap(PyObject *view, const void *managed, size_t size, const ch
   if (!copy) return PyErr_NoMemory();
   PyObject *capsule = PyCapsule_New(memcpy(copy, managed, size), name, delete_if_unused);
   if (capsule)
-    Py_INCREF(view);
+    ((tk_py_view *)Py_NewRef(view))->capsules++;
   else
     free(copy);
   return capsule;

@@ -77,6 +77,7 @@ typedef struct {
   PyObject ob_base;
   DLTensor tensor;
   bool is_read_only, has_expired;
+  size_t capsules;  // through which other libraries hold the memory
   int64_t shape[TK_PY_MAX_RANK], strides[TK_PY_MAX_RANK];
   // What keeps the memory: tk's own allocation, a loan from `owner`, or `owner` alone.
   DLTensor *allocation;
@@ -103,6 +104,8 @@ extern PyType_Spec tk_py_callable_spec;
 typedef struct {
   PyObject *arguments;
   PyObject *exception;  // that a callback raised
+  const tk_py_loan *loans;
+  size_t loan_count;
 } tk_py_call;
 
 extern _Thread_local tk_py_call *tk_py_current_call;

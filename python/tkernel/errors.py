@@ -10,7 +10,7 @@ class CompileError(Error):
 
 
 class ArgumentError(Error, ValueError, TypeError):
-    """A call does not fit its function, or a request makes no sense. Nothing was written."""
+    """A call does not fit its function or fails a check, or a request makes no sense."""
 
 
 class ModuleError(Error, ValueError):

@@ -44,12 +44,16 @@ def _is_traced(torch: Any) -> bool:
     return hasattr(torch.jit, "is_tracing") and bool(torch.jit.is_tracing())
 
 
+def check_unmoved(tensor: Any, borrowed_at: int) -> None:
+    if borrowed_at and borrowed_at != tensor.data_ptr():
+        raise ArgumentError("PyTorch has moved the tensor's memory since tk took it; take it again")
+
+
 def check(tensor: Any, is_written: bool, borrowed_at: int) -> None:
     """`borrowed_at` is where its memory was, if tk has been holding that, and otherwise 0."""
     check_gradient(tensor)
     _check_memory(tensor)
-    if borrowed_at and borrowed_at != tensor.data_ptr():
-        raise ArgumentError("PyTorch has moved the tensor's memory since tk took it; take it again")
+    check_unmoved(tensor, borrowed_at)
     if not is_written:
         return
     torch = sys.modules["torch"]

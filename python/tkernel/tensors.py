@@ -6,7 +6,7 @@ import types
 from collections.abc import Iterable
 from typing import Any, Self
 
-from . import _runtime, dtypes
+from . import _runtime, dtypes, pytorch
 from .errors import ArgumentError
 from .hardware import CPU, CUDA_MEMORY, GPU_MEMORY, HOST_MEMORY, Device
 
@@ -42,6 +42,11 @@ class Tensor(_runtime.View):
         """A copy on that device."""
         return empty(self.shape, self.dtype, device).copy_from(self)
 
+    def _share(self, is_versioned: bool, is_copy: bool) -> object:
+        if (lender := self._watched()) is not None:
+            pytorch.check_unmoved(lender, self._address())
+        return self._capsule(is_versioned, is_copy)
+
     def numpy(self) -> Any:
         """A NumPy array: the same memory on the CPU, and otherwise a copy. Lanes come last."""
         (kind, _), element, shape, strides, is_read_only = self._describe()
@@ -58,7 +63,9 @@ class Tensor(_runtime.View):
             return numpy.empty(shape, name)
         interface = {"version": 3, "typestr": f"<u{size}", "shape": shape, "strides": strides}
         interface["data"] = (self._address(), is_read_only)
-        holder = types.SimpleNamespace(tensor=self, __array_interface__=interface)
+        holder = types.SimpleNamespace(
+            capsule=self._share(True, False), __array_interface__=interface
+        )
         return numpy.asarray(holder).view(name)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -89,7 +96,7 @@ class Tensor(_runtime.View):
         if kind in GPU_MEMORY and stream != -1:
             is_default = stream is None or (kind in CUDA_MEMORY and stream == 1)
             lent.device.precede(0 if is_default else stream or 0)
-        return lent._capsule(max_version is not None and max_version[0] >= 1, lent is not self)
+        return lent._share(max_version is not None and max_version[0] >= 1, lent is not self)
 
     def __repr__(self) -> str:
         return f"<tkernel.Tensor {self.dtype}{list(self.shape)} on {self.device}>"

@@ -217,7 +217,7 @@ with raises(tkernel.ArgumentError, "argument 1 (Y): ", "stride"):
 moving = torch.zeros(3)
 held, bound = tkernel.from_dlpack(moving), add.bind(C=moving)
 moving.resize_(1 << 20).resize_(3)
-for use in (lambda: add(ones, ones, held), lambda: bound(ones, ones), lambda: held.to("cpu")):
+for use in (lambda: add(ones, ones, held), lambda: bound(ones, ones), held.numpy):
     with raises(tkernel.ArgumentError, "PyTorch has moved the tensor's memory since tk took it"):
         use()
 

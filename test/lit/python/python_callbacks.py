@@ -58,6 +58,15 @@ for device in ("cpu", "vulkan", "cuda"):
         with raises(tkernel.ArgumentError, "a callback's tensor lasts only until the callback ret"):
             use()
 
+# An array on a temporary would outlive its memory. One that only a cycle holds does not count.
+for share in (tkernel.Tensor.numpy, np.from_dlpack):
+    tkernel.register("visit", lambda t, *_, share=share: kept.append(share(t)[1:]) or 0.0)
+    with raises(tkernel.ArgumentError, "a callback kept an array on the memory of its operand 0"):
+        visit(ramp(5), -3, 0.5)
+tkernel.register("visit", lambda t, *_: (cycle := [t.numpy()]).append(cycle) or 0.0)
+visit(ramp(5), -3, 0.5)
+tkernel.register("visit", negate)
+
 # Pointers pass both ways. An array made from a parameter keeps that alive.
 tkernel.register("make", lambda: ctypes.c_void_p(0xABC))
 tkernel.register("take", lambda p, t: kept.append((p.value, np.from_dlpack(t))) or "ignored")
