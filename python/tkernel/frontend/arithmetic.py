@@ -109,12 +109,20 @@ def _power(a: Expr, b: Expr, exponent_may_be_negative: bool) -> Expr:
     return _op("**", a.astype(dtype), b.astype(dtype)).astype(a.dtype)
 
 
+def _atan2(y: Expr, x: Expr) -> Expr:
+    """MLIR folds atan2(0, 0) to NaN. A 1 with the sign of x gives the angle that is due."""
+    one = Operation(x.dtype, f"math.copysign {{}}, {{}} : {x.dtype}", Constant(1, x.dtype), x)
+    return _op("atan2", y, _select((y == 0) & (x == 0), one, x))
+
+
 def binary(sign: str, left: object, right: object) -> Expr:
     if sign in _COMPARISONS:
         return _compare(sign, left, right)
     if sign == "/" and not any(map(is_float, deciding_types(left, right))):
         return _op(sign, expression(left, "f64"), expression(right, "f64"))
-    a, b = as_floats(left, right) if sign == "atan2" else alike(left, right)
+    if sign == "atan2":
+        return _atan2(*as_floats(left, right))
+    a, b = alike(left, right)
     if a.dtype == BOOL and sign in ("+", "-", "*", "//", "%", "**", "<<", ">>"):
         raise mistake(f"'{sign}' does not take two bools; convert one with astype")
     if sign == "**":

@@ -87,6 +87,8 @@ for a, b in itertools.product(TYPES, repeat=2):
     add_pair(f"{a.__name__}, {b.__name__}", lambda o, a=a, b=b: (o.left[a], o.right[b]))
 for a, b in itertools.product(NUMBERS, repeat=2):
     add_pair(f"{a!r}, {b!r}", lambda o, a=a, b=b: (a, b), FUNCTIONS, has_number=True)
+for a, b in itertools.product((0.0, -0.0), repeat=2):
+    cases[f"atan2 of {a} and {b}"] = lambda o, a=a, b=b: o.np.atan2(a, b)
 for t in TYPES:
     name = t.__name__
     for number in NUMBERS:
