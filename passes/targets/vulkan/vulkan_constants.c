@@ -61,9 +61,16 @@ static bool is_literal_equal(MlirValue value, double number) {
          mlirFloatAttrGetValueDouble(scalar_of(value)) == number;
 }
 
+// SPIR-V 1.3 cannot choose between vectors by one condition.
 static MlirValue hide(hider *h, MlirValue value) {
-  MlirValue other = arith_float(h->b, tk_type(value), is_literal_equal(value, 3) ? 5 : 3);
-  return arith_select(h->b, always(h), value, other);
+  tk_builder *b = h->b;
+  MlirType type = tk_type(value);
+  MlirValue other = arith_float(b, tk_scalar_type(type), is_literal_equal(value, 3) ? 5 : 3);
+  if (!tk_lanes(type)) return arith_select(b, always(h), value, other);
+  tk_values lanes = {0};
+  for (int64_t i = 0; i < tk_lanes(type); i++)
+    TK_PUSH(b->arena, lanes, arith_select(b, always(h), vector_extract(b, value, i), other));
+  return vector_from_elements(b, lanes);
 }
 
 static MlirValue hide_literal(hider *h, MlirValue literal) {

@@ -308,7 +308,7 @@ class Schedule:
             # Each round of combining across threads is a copy too.
             cost = 4 if kind in THREADS and loop.reduces else 1
             cost = loop.extent or 8 if kind in ("unroll", "vectorize") else cost
-            if copies * cost > MOST_COPIES:
+            if copies * cost > (MOST_COPIES // 4 if self.program.has_function else MOST_COPIES):
                 continue
             copies *= cost
             loop.kind = kind

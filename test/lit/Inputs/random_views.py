@@ -83,6 +83,9 @@ class Viewer:
         """Each cut is a start, an extent or None to drop the dimension, and a step."""
         # The verifier wants a static start within its source, even for an empty view.
         hides = self.rng.random() < 0.4 or any(size and not size.length for _, size, _ in cuts)
+        # Nor can it tell which of several dimensions of 1 is dropped, if their strides differ.
+        lengths = [size.known() if size else "dropped" for _, size, _ in cuts]
+        hides |= 1 in lengths and "dropped" in lengths
         old, offset = view.strides()
         strides, starts, sizes, steps, places = [], [], [], [], view.places
         for (start, size, step), stride in zip(cuts, old, strict=True):

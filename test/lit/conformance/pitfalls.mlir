@@ -152,3 +152,11 @@ tk.schedule @rows_beyond_the_block {
   tk.bind %r to threadIdx.y
   tk.bind %c to threadIdx.x
 }
+
+func.func @whole_vectors_of_zeros(%Y: memref<4096xf32>) {
+  %zero = arith.constant 0.0 : f32
+  tk.compute "Y" %Y[%i] : memref<4096xf32> {
+    tk.yield %zero : f32
+  }
+  return
+}

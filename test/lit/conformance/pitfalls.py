@@ -76,3 +76,9 @@ def test_rows_beyond_the_block(kernel):
     x, y = numbers(13, 70), poison(2, 13)
     kernel(x, y)
     assert_array_equal(y, [x.sum(1)] * 2)
+
+
+def test_whole_vectors_of_zeros(kernel):
+    y = poison(4096)
+    kernel(y)
+    assert not y.any()
