@@ -174,14 +174,16 @@ static tk_status run_static(const tk_frame *f, const tk_instruction *i) {
   tk_static *slot = &f->arguments->function->module->statics[i->immediate];
   int64_t *r = f->registers;
   bool performs = f->mode == TK_PERFORM;
+  bool is_per_device = f->binding->holder->statics[i->immediate].is_per_device;
+  tk_static *once = is_per_device ? &f->binding->onces[i->immediate] : slot;
   switch (i->opcode) {
   case TK_OP_STATIC_ADDRESS: r[i->to] = (intptr_t)&slot->word; return TK_OK;
   case TK_OP_STATIC_LOAD: r[i->to] = performs ? slot->word : 0; return TK_OK;
   case TK_OP_STATIC_STORE:
     if (performs) slot->word = r[i->a];
     return TK_OK;
-  case TK_OP_ONCE_BEGIN: return tk_once_begin(slot, performs ? f : NULL, &r[i->to]);
-  default: return performs ? run_once_end(f, slot) : TK_OK;
+  case TK_OP_ONCE_BEGIN: return tk_once_begin(once, performs ? f : NULL, &r[i->to]);
+  default: return performs ? run_once_end(f, once) : TK_OK;
   }
 }
 

@@ -69,6 +69,7 @@ static void free_binding(tk_binding *binding) {
     tk_free_kept(binding->device, &binding->preparations[f].kept);
   free(binding->residents);
   free(binding->preparations);
+  free(binding->onces);
   free(binding);
 }
 
@@ -87,8 +88,10 @@ static tk_status add_binding(tk_module *module, tk_device *device, const tk_targ
                    .finished = *finished,
                    .holder = holder,
                    .residents = calloc(holder->constant_count + 1, sizeof(tk_resident)),
-                   .preparations = calloc(holder->function_count + 1, sizeof(tk_preparation))};
-  tk_status status = binding->residents && binding->preparations ? TK_OK : tk_out_of_memory();
+                   .preparations = calloc(holder->function_count + 1, sizeof(tk_preparation)),
+                   .onces = calloc(holder->static_count + 1, sizeof(tk_static))};
+  tk_status status =
+      binding->residents && binding->preparations && binding->onces ? TK_OK : tk_out_of_memory();
   if (!status && target->image.kernel_count)
     status = device->driver->load(device, &target->image, &binding->code);
   if (status) {

@@ -85,6 +85,7 @@ typedef struct tk_binding {
   tk_module *holder;                    // of the target: that one, or the module itself
   struct tk_resident *residents;        // one for each of the holder's constants
   struct tk_preparation *preparations;  // one for each function
+  tk_static *onces;  // one for each static slot; only those that are per device are used
 } tk_binding;
 
 struct tk_module {

@@ -9,6 +9,7 @@
 typedef struct tk_static {
   _Atomic int64_t word;
   atomic_bool is_done;
+  bool is_per_device;  // a tk.once that may write a device's memory, for which bindings have slots
   // While a tk.once runs; under TK_LOCK_ONCE.
   const void *holder;
   pthread_t thread;

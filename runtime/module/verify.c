@@ -11,9 +11,10 @@ typedef struct {
   const tk_module *module;
   const tk_setup *setups;
   int level;
-  bool *uses;
-  bool has_launched;  // a kernel or a callback
-  tk_status status;   // the first fault found
+  bool *uses;  // for each parameter; and then for each temporary, whether it is state
+  const tk_instruction *current, *last_write;  // the latter may write a parameter or state
+  bool has_launched;                           // a kernel or a callback
+  tk_status status;                            // the first fault found
 } verifier;
 
 static bool require(verifier *v, bool exists, const char *what, int64_t index) {
@@ -37,25 +38,40 @@ static bool require_parameter(verifier *v, uint16_t index, bool is_tensor) {
   return require(v, exists, is_tensor ? "tensor parameter" : "scalar parameter", index);
 }
 
-static void require_temporary(verifier *v, uint16_t buffer) {
+static bool require_temporary(verifier *v, uint16_t buffer) {
   size_t first = v->signature->parameter_count;
-  require(v, buffer >= first && buffer - first < v->program->temporary_count, "temporary buffer",
-          buffer);
+  return require(v, buffer >= first && buffer - first < v->program->temporary_count,
+                 "temporary buffer", buffer);
 }
 
 static void require_buffer(verifier *v, uint16_t buffer) {
-  if (buffer >= v->signature->parameter_count)
-    require_temporary(v, buffer);
-  else if (require_parameter(v, buffer, true))
+  if (buffer >= v->signature->parameter_count) {
+    if (require_temporary(v, buffer) && v->uses[buffer]) v->last_write = v->current;
+  } else if (require_parameter(v, buffer, true)) {
     v->uses[buffer] = true;
+    if (v->signature->parameters[buffer].access & TK_ACCESS_WRITE) v->last_write = v->current;
+  }
 }
 
 static void verify_data(verifier *v, const tk_instruction *data) {
   require_temporary(v, data->to);
-  if (v->module->version > 1)
-    require_index(v, data->a, v->module->constant_count, "constant");
-  else if (!v->status)
+  if (v->status) return;
+  if (v->module->version == 1)
     v->status = tk_check_span(v->module, tk_data_span(data), 1, "bytes of a constant");
+  else if (require_index(v, data->a, v->module->constant_count, "constant"))
+    v->uses[data->to] |= v->module->constants[data->a].is_state;
+}
+
+// What a tk.once writes on one device is not written on another.
+static void verify_static(verifier *v, const tk_instruction *instruction) {
+  int64_t slot = instruction->immediate;
+  if (!require_index(v, slot, v->module->static_count, "static slot") ||
+      instruction->opcode != TK_OP_ONCE_END)
+    return;
+  const tk_instruction *at = instruction;
+  while (at > v->program->instructions && (at->opcode != TK_OP_ONCE_BEGIN || at->immediate != slot))
+    at--;
+  if (v->last_write && v->last_write > at) v->module->statics[slot].is_per_device = true;
 }
 
 static void verify_kept(verifier *v, const tk_instruction *kept) {
@@ -159,9 +175,7 @@ static void verify_instruction(verifier *v, const tk_instruction *instruction) {
     require_buffer(v, instruction->b);
     break;
   case TK_OP_CALL: verify_call(v, instruction); break;
-  case TK_OP_STATIC_ADDRESS ... TK_OP_ONCE_END:
-    require_index(v, immediate, v->module->static_count, "static slot");
-    break;
+  case TK_OP_STATIC_ADDRESS ... TK_OP_ONCE_END: verify_static(v, instruction); break;
   case TK_OP_LAUNCH: verify_launch(v, instruction); break;
   default: require_index(v, instruction->opcode, TK_OP_COUNT, "opcode"); break;
   }
@@ -175,12 +189,15 @@ tk_status tk_verify_program(tk_program *program, const tk_function *function, co
     return tk_malformed("there are more than %d registers or temporaries", MAX_INDEXED);
   if (count == 0 || program->instructions[count - 1].opcode != TK_OP_RETURN)
     return tk_malformed("the last instruction is not a return");
-  bool *uses = tk_module_alloc(function->module, function->signature.parameter_count, sizeof *uses);
+  bool *uses =
+      tk_module_alloc(function->module,
+                      function->signature.parameter_count + program->temporary_count, sizeof *uses);
   if (!uses) return tk_out_of_memory();
   program->uses = uses;
   verifier v = {program, &function->signature, image, function->module, setups, level, uses};
   for (size_t n = 0; n < count; n++) {
-    verify_instruction(&v, &program->instructions[n]);
+    v.current = &program->instructions[n];
+    verify_instruction(&v, v.current);
     if (v.status) return tk_annotate(v.status, "instruction %zu", n);
   }
   return TK_OK;
