@@ -106,7 +106,9 @@ done:
     free(page);
     return status;
   }
+  tk_delay_forks();
   if (mapped && !device->fault_pages) atexit(forget_mappings);
+  tk_allow_forks();
   tk_lock(TK_LOCK_FAULTS);
   page->next = device->fault_pages;
   device->fault_pages = page;

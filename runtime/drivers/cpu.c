@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-  tk_cpu_library *library;
+  void *library;
   tk_cpu_kernel *kernels[];
 } cpu_code;
 
@@ -86,7 +86,7 @@ static tk_status open_library(const tk_image *image, cpu_code *code) {
       tk_cpu_library_open(image->code, image->code_size, (tk_hole){0}, &code->library);
   if (status) return status;
   for (size_t k = 0; k < image->kernel_count; k++) {
-    code->kernels[k] = (tk_cpu_kernel *)dlsym(code->library->handle, image->kernels[k].name);
+    code->kernels[k] = (tk_cpu_kernel *)dlsym(code->library, image->kernels[k].name);
     if (!code->kernels[k]) return tk_malformed("it has no kernel '%s'", image->kernels[k].name);
   }
   return TK_OK;

@@ -4,19 +4,14 @@
 
 #include <tk/runtime.h>
 
-typedef struct tk_cpu_library {
-  void *handle;  // dlopen's
-  int descriptor;
-} tk_cpu_library;
-
 // A part of the bytes that is left as zeros, for the caller to map.
 typedef struct {
   size_t offset, size;
 } tk_hole;
 
-tk_status tk_cpu_library_open(const void *bytes, size_t size, tk_hole hole,
-                              TK_GIVE tk_cpu_library **library);
-// Accepts NULL.
-void tk_cpu_library_close(TK_TAKE tk_cpu_library *library);
+// Gives dlopen's handle, and keeps no file open.
+tk_status tk_cpu_library_open(const void *bytes, size_t size, tk_hole hole, TK_GIVE void **library);
+// Accepts NULL, and any handle of dlopen's.
+void tk_cpu_library_close(TK_TAKE void *library);
 
 #endif

@@ -53,7 +53,7 @@ static tk_status call_on_device(const tk_function *function, const tk_arg *args,
   // Another library's Vulkan or OpenCL tensor points to a struct of that library's own.
   if (!device->driver->handles_are_addresses)
     TK_TRY(tk_invalid("tensors on %s cannot come through tvm-ffi", device->driver->name));
-  if (!device->driver->streams) return tk_call(function, args, count);
+  if (!tk_streams_of(device)) return tk_call(function, args, count);
   void *before = tk_stream_current(device);
   TK_TRY(tk_stream_use(device, stream_of_caller(device->id)));
   status = tk_call(function, args, count);

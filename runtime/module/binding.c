@@ -17,6 +17,13 @@ static tk_status no_image(const tk_module *module, const tk_device *device) {
   return status;
 }
 
+tk_status tk_lacks_code(const tk_target *target) {
+  return tk_fail(TK_UNAVAILABLE,
+                 "the module is a host half, and its device code for %s has not been imported; use "
+                 "tk_module_import, or tk-run --import",
+                 target->image.target);
+}
+
 static bool takes_type(const tk_driver *driver, int32_t type) {
   return type == (int32_t)driver->device_type ||
          (type >= 0 && type < 32 && driver->foreign_images >> type & 1);

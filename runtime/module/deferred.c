@@ -1,4 +1,5 @@
 // Finishes a deferred image, with the compiler that the process has loaded.
+#include "runtime/locks.h"
 #include "runtime/module/module.h"
 #include "runtime/status.h"
 #include "runtime/types.h"
@@ -42,6 +43,7 @@ tk_status tk_finish_target(const tk_module *module, const tk_target *deferred,
                            const tk_device *device, tk_module **finished) {
   bool takes_chip = deferred->options & TK_DEFER_CHIP && device->chip[0];
   const char *target = takes_chip ? device->target : deferred->image.target;
+  tk_delay_forks();
   // By its name, the library is found even if it was opened with RTLD_LOCAL.
   void *library = dlopen(TK_COMPILER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
   tk_finisher *finisher = (tk_finisher *)dlsym(library ? library : RTLD_DEFAULT, TK_FINISHER_NAME);
@@ -50,6 +52,7 @@ tk_status tk_finish_target(const tk_module *module, const tk_target *deferred,
                                         " is not in this process; dlopen it before the call, or "
                                         "compile the module without --defer");
   if (library) dlclose(library);
+  tk_allow_forks();
   if (!status) status = check_fit(module, *finished);
   if (!status) status = tk_borrow_constants(*finished, module);
   return tk_annotate(status, "finishing the deferred code for %s", target);

@@ -2,6 +2,7 @@
 #include "runtime/module/export.h"
 
 #include "runtime/call/interpreter.h"
+#include "runtime/locks.h"
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -49,7 +50,9 @@ static tk_module *module_among(const tk_export_user *link) {
 // Of threads that race, the first to join the list wins.
 __attribute__((cold, noinline)) static tk_status add_user(tk_export *exported, tk_module **module) {
   static atomic_flag watches_exit = ATOMIC_FLAG_INIT;
+  tk_delay_forks();
   if (!atomic_flag_test_and_set(&watches_exit)) atexit(note_exit);
+  tk_allow_forks();
   user *own = calloc(1, sizeof *own);
   if (!own) return tk_out_of_memory();
   tk_status status = tk_export_load(exported, &own->module);

@@ -119,7 +119,8 @@ static tk_status fill_hole(const elf *e, Elf64_Addr base, tk_hole hole, int file
 
 // A copy, because dlopen would answer a path with the library that it held before being rewritten.
 // Where there is a file, a large module is left out of the copy, and mapped into its place.
-static tk_status load_library(const void *bytes, size_t size, int file, tk_module **module) {
+static tk_status load_library(const void *bytes, size_t size, tk_module_file *file,
+                              tk_module **module) {
   elf e = {0};
   tk_status status = check_file(bytes, size, &e);
   if (status) return status;
@@ -128,13 +129,13 @@ static tk_status load_library(const void *bytes, size_t size, int file, tk_modul
   if (find_note(&e, 1).type)
     return tk_invalid("the shared library holds several tk modules; open it with dlopen, and find "
                       "each by its prefix");
-  tk_cpu_library *library;
+  void *library;
   struct link_map *map;
-  tk_hole hole = file < 0 ? (tk_hole){0} : find_large_module(bytes, size);
+  tk_hole hole = file ? find_large_module(bytes, size) : (tk_hole){0};
   status = tk_cpu_library_open(bytes, size, hole, &library);
   if (status) return status;
-  dlinfo(library->handle, RTLD_DI_LINKMAP, (void *)&map);
-  if (hole.size) status = fill_hole(&e, map->l_addr, hole, file);
+  dlinfo(library, RTLD_DI_LINKMAP, (void *)&map);
+  if (hole.size) status = fill_hole(&e, map->l_addr, hole, file->descriptor);
   if (!status)
     status = tk_export_load((const tk_export *)address(map->l_addr + only.offset), module);
   if (status) {
@@ -144,12 +145,12 @@ static tk_status load_library(const void *bytes, size_t size, int file, tk_modul
   (*module)->library = library;
   if (!hole.size) return TK_OK;
   (*module)->file.can_release = true;
-  tk_watch_file(&(*module)->file, file);
+  tk_move_watch(&(*module)->file, file);
   return TK_OK;
 }
 
 tk_status tk_export_load_library(const void *bytes, size_t size, tk_module **module) {
-  return load_library(bytes, size, -1, module);
+  return load_library(bytes, size, NULL, module);
 }
 
 tk_status tk_export_load_file(FILE *file, const void *start, size_t size, tk_module **module) {
@@ -157,7 +158,7 @@ tk_status tk_export_load_file(FILE *file, const void *start, size_t size, tk_mod
   tk_module_file whole;
   if (!fstat(fileno(file), &info) && S_ISREG(info.st_mode) && info.st_size >= TK_MAPPED_FROM &&
       tk_map_file(&whole, fileno(file), (size_t)info.st_size)) {
-    tk_status status = load_library(whole.bytes, whole.size, fileno(file), module);
+    tk_status status = load_library(whole.bytes, whole.size, &whole, module);
     tk_close_file(&whole);
     return status;
   }
@@ -219,14 +220,16 @@ static int find_contents(struct dl_phdr_info *info, size_t size, void *wanted) {
 // That cannot be done during the walk, whose lock the loader takes after its own.
 static tk_status visit_library(library *l, tk_status (*visit)(tk_export *, const void *),
                                const void *user) {
+  tk_delay_forks();
   void *held = *l->name ? dlopen(l->name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  tk_allow_forks();
   if (held || !*l->name) walk(find_contents, l);
   tk_status status = TK_OK;
   note n;
   for (size_t index = 0; !status && (n = find_note(&l->contents, index)).type; index++)
     if (n.type == TK_NOTE_SYSTEM_LIBRARY)
       status = visit((tk_export *)address((uintptr_t)l->contents.base + n.offset), user);
-  if (held) dlclose(held);
+  tk_cpu_library_close(held);
   return status;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/module/file.h"
 
+#include "runtime/locks.h"
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,28 +13,50 @@ static int64_t time_of(const struct stat *info) {
   return (int64_t)(((uint64_t)info->st_mtim.tv_sec * 1000000000) + (uint64_t)info->st_mtim.tv_nsec);
 }
 
-void tk_watch_file(tk_module_file *file, int descriptor) {
-  struct stat info;
-  if (fstat(descriptor, &info)) return;
-  file->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-  file->is_watched = file->descriptor >= 0;
-  file->device = info.st_dev;
-  file->inode = info.st_ino;
-  file->length = info.st_size;
-  file->modified = time_of(&info);
+// Leaves a quarter of the process's descriptors to the program, however many modules it loads.
+static int keep_descriptor(int descriptor) {
+  int kept = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  if (kept < sysconf(_SC_OPEN_MAX) / 4 * 3) return kept;
+  close(kept);
+  return -1;
 }
 
 bool tk_map_file(tk_module_file *file, int descriptor, size_t size) {
-  void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (bytes == MAP_FAILED) return false;
-  *file = (tk_module_file){bytes, size, .owns_mapping = true, .can_release = true};
-  tk_watch_file(file, descriptor);
+  struct stat info;
+  int kept = fstat(descriptor, &info) ? -1 : keep_descriptor(descriptor);
+  if (kept < 0) return false;
+  void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, kept, 0);
+  if (bytes == MAP_FAILED) {
+    close(kept);
+    return false;
+  }
+  *file = (tk_module_file){.bytes = bytes,
+                           .size = size,
+                           .owns_mapping = true,
+                           .can_release = true,
+                           .is_watched = true,
+                           .descriptor = kept,
+                           .device = info.st_dev,
+                           .inode = info.st_ino,
+                           .length = info.st_size,
+                           .modified = time_of(&info)};
   return true;
+}
+
+void tk_move_watch(tk_module_file *to, tk_module_file *from) {
+  to->is_watched = from->is_watched;
+  to->descriptor = from->descriptor;
+  to->device = from->device;
+  to->inode = from->inode;
+  to->length = from->length;
+  to->modified = from->modified;
+  from->is_watched = false;
 }
 
 // A packed executable, or one remapped onto huge pages, has its data in anonymous memory. Releasing
 // that would zero it.
 static bool lies_in_file(uintptr_t start, size_t size) {
+  tk_delay_forks();  // or a child's exit would move the position that it shares
   FILE *maps = fopen("/proc/self/maps", "re");
   char *line = NULL, *rest;
   bool found = false;
@@ -43,6 +66,7 @@ static bool lies_in_file(uintptr_t start, size_t size) {
   }
   free(line);
   if (maps) fclose(maps);
+  tk_allow_forks();
   return found;
 }
 

@@ -22,11 +22,12 @@ typedef struct {
   _Atomic int64_t modified;  // in nanoseconds, when it was last seen to be intact
 } tk_module_file;
 
-// False if the file cannot be mapped.
+// False if the file cannot be both mapped and watched.
 bool tk_map_file(tk_module_file *file, int descriptor, size_t size);
 // Uses the bytes of an export in place.
 void tk_borrow_file(tk_module_file *file, const void *bytes, size_t size);
-void tk_watch_file(tk_module_file *file, int descriptor);
+// For a file whose bytes have been mapped again elsewhere.
+void tk_move_watch(tk_module_file *to, tk_module_file *from);
 void tk_close_file(tk_module_file *file);
 
 // Takes these pages, and perhaps some around them, out of the process's resident memory.

@@ -92,13 +92,6 @@ tk_status tk_module_import(tk_module *module, const char *path) {
   return tk_annotate(status, "importing %s", path);
 }
 
-tk_status tk_lacks_code(const tk_target *target) {
-  return tk_fail(TK_UNAVAILABLE,
-                 "the module is a host half, and its device code for %s has not been imported; use "
-                 "tk_module_import, or tk-run --import",
-                 target->image.target);
-}
-
 static tk_status find_source(const tk_target *target, const char **text, size_t *length) {
   const tk_image *image = &target->image;
   if (target->form == TK_IMAGE_HOST_HALF) return tk_lacks_code(target);

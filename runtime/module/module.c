@@ -219,6 +219,8 @@ done:
 tk_status tk_module_load(const char *path, tk_module **module) {
   *module = NULL;
   FILE *file = fopen(path, "rbe");
+  // The exit of a child that is forked meanwhile would seek back over what a buffer held.
+  if (file) setvbuf(file, NULL, _IONBF, 0);
   tk_status status = file ? read_file(file, module) : tk_file_error();
   if (file) fclose(file);
   return keep_if_loaded(status, module, path);

@@ -106,8 +106,8 @@ struct tk_module {
   tk_binding *_Atomic bindings;  // only grows, under TK_LOCK_IMAGES
   tk_module *next_registered;    // under TK_LOCK_REGISTRY
   struct tk_allocation *allocations;
-  struct tk_cpu_library *library;  // the export that it was loaded from, or NULL
-  bool belongs_to_export;          // which alone may destroy it
+  void *library;           // the export that it was loaded from, or NULL
+  bool belongs_to_export;  // which alone may destroy it
 };
 
 // Finds or loads the module's code for a device.

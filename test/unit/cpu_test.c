@@ -2,7 +2,11 @@
 #include "test/unit/support/check.h"
 #include <dirent.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 enum { THREADS = 3 };
 
@@ -100,6 +104,75 @@ TEST(each_module_runs_its_own_image) {
   assert_int_equal(count_entries("/proc/self/fd"), descriptors);
 }
 
+static int keep_more_modules_than_descriptors(void) {
+  enum { DESCRIPTORS = 32 };
+  const tk_function *stores[3 * DESCRIPTORS];
+  assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, DESCRIPTORS}), 0);
+  for (int round = 0; round < 2; round++) {
+    for (size_t m = 0; m < LENGTH(stores); m++) {
+      if (round == 0) stores[m] = STORE_WITH({"cpu", .is_biased = m % 2});
+      EXPECT_OK(store_one(stores[m], m % 2 ? 1001 : 1));
+    }
+  }
+  const tk_function *last = STORE_WITH({"cpu"});
+  int first = dup(STDERR_FILENO);
+  while (dup(STDERR_FILENO) >= 0) continue;
+  EXPECT_FAILURE(store_one(last, 0), TK_LIMIT_EXCEEDED,
+                 "*: memfd_create failed: Too many open files");
+  close(first);
+  EXPECT_FAILURE(store_one(last, 0), TK_LIMIT_EXCEEDED, "*: dlopen failed: *: Too many open files");
+  for (int descriptor = first; descriptor < DESCRIPTORS; descriptor++) close(descriptor);
+  EXPECT_OK(store_one(last, 1));
+  return 0;
+}
+
+TEST(a_module_holds_no_descriptor) {
+  setenv("CMOCKA_TEST_ABORT", "1", true);
+  int failed = run_in_child(keep_more_modules_than_descriptors);
+  unsetenv("CMOCKA_TEST_ABORT");
+  assert_false(failed);
+}
+
+static char module_path[32];
+static _Atomic bool has_forked_enough;
+
+static int load_call_and_destroy(void) {
+  tk_module *module;
+  int64_t word = 0;
+  tk_status status = tk_module_load(module_path, &module);
+  if (!status) status = CALL(tk_module_function(module, 0), T(&HOST(&word, I64, 1)), N(1));
+  tk_status_free(status);
+  tk_module_destroy(module);
+  return word != 1;
+}
+
+static void *load_until_told(void *failures) {
+  while (!has_forked_enough) *(int *)failures += load_call_and_destroy();
+  return NULL;
+}
+
+// exit would do the same to open files, but LeakSanitizer would count what the other thread held.
+static int load_in_child(void) {
+  int failed = load_call_and_destroy();
+  fcloseall();
+  _exit(failed);
+}
+
+TEST(a_child_can_load_whatever_another_thread_was_doing) {
+  pthread_t thread;
+  int in_thread = 0, in_children = 0;
+  tk_module_header *header = build_function(&store_function, "cpu");
+  int file = memfd_create("module", 0);
+  assert_int_equal(write(file, header, header->size), header->size);
+  snprintf(module_path, sizeof module_path, "/proc/self/fd/%d", file);
+  assert_int_equal(pthread_create(&thread, NULL, load_until_told, &in_thread), 0);
+  for (int n = 0; n < 100; n++) in_children += run_in_child(load_in_child);
+  has_forked_enough = true;
+  pthread_join(thread, NULL);
+  close(file);
+  assert_int_equal(in_thread + in_children, 0);
+}
+
 TEST(the_best_baseline_that_runs_here_wins) {
   const image_spec plain = {.target = "cpu"}, foreign = {"cpu:u74", "riscv64", false};
   EXPECT_FAILURE(store_one(STORE_WITH(foreign), 0), TK_UNAVAILABLE,
@@ -168,6 +241,8 @@ static int run_cases(void) {
       CASE(large_launches_use_the_caller_and_every_worker),
       CASE(the_pool_works_on_both_sides_of_a_fork),
       CASE(each_module_runs_its_own_image),
+      CASE(a_module_holds_no_descriptor),
+      CASE(a_child_can_load_whatever_another_thread_was_doing),
       CASE(the_best_baseline_that_runs_here_wins),
       CASE(an_image_must_be_a_shared_object),
       CASE(a_function_without_tensors_runs_here),

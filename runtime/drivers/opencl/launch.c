@@ -1,5 +1,6 @@
 // Checks a launch against the device's limits, and enqueues it. abi.h describes the arguments.
 #include "runtime/drivers/opencl/opencl.h"
+#include "runtime/locks.h"
 #include <inttypes.h>
 
 enum { GRID = 3, SPANS = 6 };  // a block's three axes, then the grid's
@@ -129,6 +130,7 @@ tk_status opencl_launch(tk_device *device, const tk_launch *launch) {
   opencl_kernel *kernel = kernel_of(launch);
   span spans[SPANS];
   cut(d, launch, spans);
+  tk_delay_forks();  // at a first launch, PoCL compiles the kernel and opens it with dlopen
   pthread_mutex_lock(&d->lock);
   tk_status status = set_arguments(d, kernel->handle, launch);
   for (bool more = true; more && !status; more = advance(spans))
@@ -136,5 +138,7 @@ tk_status opencl_launch(tk_device *device, const tk_launch *launch) {
   bool is_first = !kernel->has_run;
   kernel->has_run = d->is_busy = true;
   pthread_mutex_unlock(&d->lock);
-  return is_first && !status ? opencl_settle(device) : status;
+  if (is_first && !status) status = opencl_settle(device);
+  tk_allow_forks();
+  return status;
 }

@@ -4,7 +4,6 @@
 import array
 import ctypes
 import gc
-import os
 import sys
 import threading
 from pathlib import Path
@@ -185,9 +184,9 @@ assert flags[0] == 5
 
 # A function outlives its module, and the code goes with the last of them, with no collection.
 gc.disable()
-descriptors = len(os.listdir("/proc/self/fd"))
+mappings = Path("/proc/self/maps").read_text().count("tk-image")
 kept = tkernel.compile(Path("add.mlir"))["add"]
 kept(a, a, c)
-assert len(os.listdir("/proc/self/fd")) > descriptors
+assert Path("/proc/self/maps").read_text().count("tk-image") > mappings
 del kept
-assert len(os.listdir("/proc/self/fd")) == descriptors
+assert Path("/proc/self/maps").read_text().count("tk-image") == mappings

@@ -3,6 +3,7 @@
 
 import os
 import pickle
+import resource
 import shutil
 from pathlib import Path
 
@@ -126,6 +127,22 @@ for name in ("f.tkm", "f.so"):
         os.truncate(name, size)
         with raises(tkernel.ModuleError, "file was overwritten while its constants were mapped"):
             check(overwritten)
+
+# Past a share of the process's descriptors, a module is copied and needs none.
+run("tk-translate f.mlir -o many.tkm")
+run("tk-translate f.mlir -o many.so")
+limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (128, limits[1]))
+taken = []
+while not taken or taken[-1] < 96:
+    taken.append(os.dup(0))
+for name in ("many.tkm", "many.so"):
+    copied = tkernel.load(name)
+    shutil.copy("negated", name)
+    check(copied)
+for descriptor in taken:
+    os.close(descriptor)
+resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 # --- Resident memory: 16 weights of 4 MiB, each doubled once and then read in every call ---
 
