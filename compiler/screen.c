@@ -173,7 +173,8 @@ tk_flaw tk_screen_text(tk_arena *arena, MlirStringRef text) {
   tk_flaw flaw = {.line = 1};
   for (s.token = token_from(text.data, s.end); s.token.length; s.token = s.next) {
     s.next = token_after(&s, s.token);
-    if ((flaw.message = flaw_at_token(&s))) break;
+    flaw.message = flaw_at_token(&s);
+    if (flaw.message) break;
     s.previous = s.token;
   }
   tdestroy(s.aliases, leave_in_arena);

@@ -25,7 +25,7 @@ static bool take_result(PyObject *result, tk_arg *arg) {
 }
 
 static bool holds_start_of(const DLTensor *whole, const DLTensor *part) {
-  int64_t size = whole->dtype.bits / 8 * whole->dtype.lanes, low = 0, high = 0;
+  int64_t size = (int64_t)whole->dtype.bits / 8 * whole->dtype.lanes, low = 0, high = 0;
   int64_t packed = 1;
   for (int32_t d = whole->ndim - 1; d >= 0; d--)
     if (!whole->shape[d]) return false;

@@ -53,7 +53,9 @@ class Operands:
 def power(o, a, b):
     """NumPy refuses a whole array for one negative exponent."""
     is_signed = hasattr(b, "astype") and re.fullmatch(r"i(nt)?(8|16|32|64)|index", str(b.dtype))
-    return getattr(o.np, "power", operator.pow)(a, b & 63 if is_signed else b)
+    if isinstance(a, np.ndarray) and a.dtype == bool:  # where ** 2 takes a shortcut to an int8
+        return np.power(a, b & 63 if is_signed else b)
+    return a ** (b & 63 if is_signed else b)
 
 
 SIGNS = "add sub mul truediv floordiv mod and_ or_ xor lshift rshift lt le gt ge eq ne"
@@ -104,6 +106,7 @@ for t in TYPES:
     cases[f"{name} / sqrt(2)"] = lambda o, t=t: o.left[t] / o.np.sqrt(2)
     cases[f"{name} * where(c, .1, .2)"] = lambda o, t=t: o.left[t] * o.np.where(o.c, 0.1, 0.2)
     cases[f"{name} * where(c, 2, 300)"] = lambda o, t=t: o.left[t] * o.np.where(o.c, 2, 300)
+    cases[f"{name} * np.int32(2)"] = lambda o, t=t: o.left[t] * np.int32(2)
     cases[f"{name} > -n"] = lambda o, t=t: o.left[t] > -o.n
     if t is not BF16:
         cases[f"{name} / n"] = lambda o, t=t: o.left[t] / o.n
