@@ -67,6 +67,14 @@ static bool check_dimension(MlirOperation op) {
   return tk_error(op, "this tensor has no dimension %lld", (long long)d);
 }
 
+static bool is_affine_loop(MlirOperation op) { return tk_is(op, "affine.for"); }
+
+static bool lower_affine(tk_run *run, tk_import *in, MlirOperation box) {
+  if (!run_if_found(run, box, is_affine, EXPAND_INDICES)) return false;
+  tk_expand_affine_applies(in);  // upstream would spell a division in a way that hides it
+  return run_if_found(run, box, is_affine, LOWER_AFFINE);
+}
+
 // Leaves few kinds of op: linalg.generic for the named ones, and none of affine's.
 static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
   tk_import_index_ops(in);
@@ -75,15 +83,13 @@ static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
     if (!check_dimension(op)) return false;
     if (tk_is_label(tk_name(op))) tk_label_op(op, tk_name(op));
   }
+  // Within an affine.for that never runs, canonicalize would take away a loop's every bound.
+  if (tk_find(box, is_affine_loop).ptr && !lower_affine(run, in, box)) return false;
   if (!run_if_found(run, box, is_arithmetic_on_tensors, ELEMENTWISE) ||
-      !tk_run_passes(run, box, TIDY "," GENERALIZE) ||
-      !run_if_found(run, box, is_affine, EXPAND_INDICES))
+      !tk_run_passes(run, box, TIDY "," GENERALIZE) || !lower_affine(run, in, box))
     return false;
-  tk_expand_affine_applies(in);  // upstream would spell a division in a way that hides it
   tk_keep_complex_sums(in);
-  if (!run_if_found(run, box, is_affine, LOWER_AFFINE) ||
-      !run_if_found(run, box, is_complex, EXPAND_COMPLEX))
-    return false;
+  if (!run_if_found(run, box, is_complex, EXPAND_COMPLEX)) return false;
   tk_convert_element_types(in);
   return true;
 }

@@ -181,15 +181,15 @@ class NestFunction(Function):
 
     # --- Loops ---
 
-    def bound(self, x, d):
+    def bound(self, x, d, first):
         """The text of an upper bound, its value, and the most that it can be."""
         extent, counters = x.shape[d], self.counters()
-        if counters and self.chance(0.1):
-            i = self.rng.choice(counters)
+        i = counters and self.rng.choice(counters)
+        if i and max(self.ranges[i]) >= first and self.chance(0.15):
             text = f"min affine_map<(i) -> (i + 1, {extent})>({i})"
             return text, lambda values: min(values[i] + 1, extent), extent
         n = self.rng.choice([extent, extent, extent - 1, self.rng.randint(0, extent)])
-        if x.dynamic[d] and x in self.parameters:
+        if x.dynamic[d] and x in self.parameters and n > first:
             whole = self.value("index")
             self.lines.insert(0, f"  {whole} = memref.dim {x}, {self.constant(d)} : {x.type}")
             return f"affine_map<()[n] -> (n - {extent - n})>()[{whole}]", lambda _: n, n
@@ -198,8 +198,8 @@ class NestFunction(Function):
     def loop(self, out, carries):
         level = len(self.counters())
         x = out if level < len(out.shape) else self.rng.choice(self.memrefs())
-        text, end, most = self.bound(x, min(level, len(x.shape) - 1))
         first, stride = self.rng.choice([(0, 1)] * 6 + [(1, 1), (1, 1), (0, 2), (2, 3)])
+        text, end, most = self.bound(x, min(level, len(x.shape) - 1), first)
         i, old, result = self.value("index"), self.value(self.element), self.value(self.element)
         self.ranges[i] = range(first, most, stride) or [first]
         head, start = (
@@ -234,7 +234,8 @@ class NestFunction(Function):
         self.visible += [result] * carries
 
     def guard(self, out):
-        i, n = self.rng.choice(self.counters()), self.rng.randint(1, 3)
+        i = self.rng.choice(self.counters())
+        n = self.rng.choice(self.ranges[i])
         self.write(f"affine.if affine_set<(i) : (i - {n} >= 0)>({i}) {{")
         with self.region() as steps:
             self.statement(out)

@@ -494,8 +494,10 @@ class TensorFunction(Function):
         self.visible += results
 
     def trip_count(self):
+        """A body fits only these extents, so other extents must not be what makes it run."""
         n = self.rng.choice([0, 1, 2, 2, 3, 3, 4])
-        return n, self.rng.choice([self.constant, self.constant, self.extent, self.from_data])(n)
+        hidden = self.extent if n > 1 else self.fixed
+        return n, self.rng.choice([self.constant, self.constant, hidden, self.from_data])(n)
 
     def for_loop(self):
         starts, (most, end) = self.carried(), self.trip_count()
