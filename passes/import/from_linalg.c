@@ -70,7 +70,6 @@ static bool check_dimension(MlirOperation op) {
 static bool is_affine_loop(MlirOperation op) { return tk_is(op, "affine.for"); }
 
 static bool lower_affine(tk_run *run, tk_import *in, MlirOperation box) {
-  if (!run_if_found(run, box, is_affine, EXPAND_INDICES)) return false;
   tk_expand_affine_applies(in);  // upstream would spell a division in a way that hides it
   return run_if_found(run, box, is_affine, LOWER_AFFINE);
 }
@@ -83,10 +82,11 @@ static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
     if (!check_dimension(op)) return false;
     if (tk_is_label(tk_name(op))) tk_label_op(op, tk_name(op));
   }
-  // Within an affine.for that never runs, canonicalize would take away a loop's every bound.
+  // Within an affine.for that never runs, upstream's folding would take away a loop's every bound.
   if (tk_find(box, is_affine_loop).ptr && !lower_affine(run, in, box)) return false;
   if (!run_if_found(run, box, is_arithmetic_on_tensors, ELEMENTWISE) ||
-      !tk_run_passes(run, box, TIDY "," GENERALIZE) || !lower_affine(run, in, box))
+      !tk_run_passes(run, box, TIDY "," GENERALIZE) ||
+      !run_if_found(run, box, is_affine, EXPAND_INDICES) || !lower_affine(run, in, box))
     return false;
   tk_keep_complex_sums(in);
   if (!run_if_found(run, box, is_complex, EXPAND_COMPLEX)) return false;

@@ -54,7 +54,7 @@ static tk_status call_and_report(run_state *r) {
   FILE *report = o->json || r->saves.uses_stdout ? stderr : stdout;
   timing t = {0};
   TRY(saves_fetch(&r->saves, &r->call));
-  if (o->check) TRY(check_call(&r->call, r->program.reference, o, report));
+  if (o->check) TRY(check_call(&r->call, &r->program.reference, o, report));
   if (o->bench) TRY(bench_measure(&r->call, &t));
   if (o->profile && !counts) TRY(times_measure(&r->call, &r->times));
   TRY(saves_write(&r->saves, &r->call));
@@ -76,7 +76,7 @@ static tk_status call_and_report(run_state *r) {
 static tk_status call_and_tune(run_state *r) {
   const run_options *o = &r->options;
   TRY(run_watched(&r->call, o->repeat));
-  if (o->check) TRY(check_call(&r->call, r->program.reference, o, stderr));
+  if (o->check) TRY(check_call(&r->call, &r->program.reference, o, stderr));
   return tune(o, &r->program, &r->call);
 }
 

@@ -1,9 +1,11 @@
 # RUN: %python %s 0 40
+# RUN: %python %s 40 16 upstream
 """Random programs of upstream's ops, on tensors and on memrefs: each gives what NumPy does.
 
 usage: property.py FIRST_SEED COUNT [DEVICE...]
 
 Each seed runs on each device that is named. With none named, the seeds are dealt out among several.
+The device `upstream` is the reference of tk-run --check.
 """
 
 import multiprocessing
@@ -17,6 +19,7 @@ import tk
 from random_functions import Inexact
 from random_nests import NestFunction
 from random_tensor_ops import TensorFunction
+from upstream import Reference
 
 # The simulator's code compiles fastest.
 DEVICES = ["cpu", "sim-cuda", "sim-cuda", "sim-cuda"] * 5 + ["sim-gfx942", "vulkan", "vulkan"]
@@ -40,7 +43,7 @@ def judge(seed, device):
     """What went wrong, or None."""
     text, calls = draw(seed)
     try:
-        module = tk.Module(text, device)
+        module = Reference(text) if device == "upstream" else tk.Module(text, device)
         for arguments, expected in calls:
             module(*arguments)
             for position, (got, wanted) in enumerate(zip(arguments, expected, strict=True)):

@@ -116,5 +116,5 @@ void bench_print_json(FILE *stream, const program *p, const timing *t) {
     fputs("\"gflops\": null, ", stream);
   fprintf(stream, "\"gbps\": %.6g, ", billions_per_second(t->bytes, t));
   fprintf(stream, "\"samples\": %d, \"calls_per_sample\": %" PRId64 ", \"checked\": %s}\n",
-          t->samples, t->calls_per_sample, p->reference ? "true" : "false");
+          t->samples, t->calls_per_sample, p->reference.function ? "true" : "false");
 }

@@ -57,13 +57,12 @@ static double typical_magnitude(const array *a) {
 // Where terms cancel, an element is small but its error is that of its neighbours. So the absolute
 // part follows the scale of the whole reference, be that 1e6 or 1e-6.
 static tolerance choose_tolerance(const run_options *o, const argument_list *arguments,
-                                  const array *reference) {
-  if (!type_is_float(reference->type)) return (tolerance){0, 0};
+                                  const array *want) {
+  if (!type_is_float(want->type)) return (tolerance){0, 0};
   tolerance t = {o->rtol, o->atol};
-  if (o->rtol < 0)
-    t.relative = default_relative(reference->type, longest_sum(arguments, reference));
-  if (o->atol < 0) t.absolute = t.relative * typical_magnitude(reference);
-  if (o->atol < 0 && t.relative > 0) t.absolute = fmax(t.absolute, least_absolute(reference->type));
+  if (o->rtol < 0) t.relative = default_relative(want->type, longest_sum(arguments, want));
+  if (o->atol < 0) t.absolute = t.relative * typical_magnitude(want);
+  if (o->atol < 0 && t.relative > 0) t.absolute = fmax(t.absolute, least_absolute(want->type));
   return t;
 }
 
@@ -109,10 +108,10 @@ static void print_tolerance(FILE *stream, DLDataType type, tolerance t) {
 
 static void print_element(const char *which, const char *name, const array *got, const array *want,
                           size_t i) {
-  char index[ARRAY_TEXT_SIZE], value[ARRAY_TEXT_SIZE], reference[ARRAY_TEXT_SIZE];
+  char index[ARRAY_TEXT_SIZE], value[ARRAY_TEXT_SIZE], wanted[ARRAY_TEXT_SIZE];
   fprintf(stderr, "  %s: %s%s is %s, but the reference is %s (off by %.3g)\n", which, name,
           array_index_text(got, i, index), array_element_text(got, i, value),
-          array_element_text(want, i, reference), element_error(got, want, i));
+          array_element_text(want, i, wanted), element_error(got, want, i));
 }
 
 static bool agrees(const char *name, const array *got, const array *want, tolerance t,
@@ -133,14 +132,14 @@ static bool agrees(const char *name, const array *got, const array *want, tolera
   return true;
 }
 
-static tk_status compare_calls(call *checked, call *reference, const run_options *o, FILE *report) {
+static tk_status compare_calls(call *checked, call *trusted, const run_options *o, FILE *report) {
   const argument_list *arguments = checked->arguments;
   size_t compared = 0, agreed = 0;
   for (size_t i = 0; i < arguments->count; i++) {
     if (!argument_is_written(&arguments->items[i])) continue;
     TRY(call_fetch(checked, i));
-    TRY(call_fetch(reference, i));
-    const array *got = &checked->tensors[i].result, *want = &reference->tensors[i].result;
+    TRY(call_fetch(trusted, i));
+    const array *got = &checked->tensors[i].result, *want = &trusted->tensors[i].result;
     compared++;
     agreed +=
         agrees(arguments->items[i].name, got, want, choose_tolerance(o, arguments, want), report);
@@ -150,16 +149,24 @@ static tk_status compare_calls(call *checked, call *reference, const run_options
   return agreed == compared ? TK_OK : REFUSE("check failed: %s differs from its reference", name);
 }
 
-tk_status check_call(call *checked, const tk_function *reference, const run_options *o,
-                     FILE *report) {
-  tk_device *cpu = NULL;
-  call reference_call = {0};
-  tk_status status = tk_device_open("cpu", &cpu);
-  if (!status) status = call_create(reference, checked->arguments, cpu, &reference_call);
-  if (!status) status = call_run(&reference_call, o->repeat);
-  status = tk_annotate(status, "the --check reference");
-  if (!status) status = compare_calls(checked, &reference_call, o, report);
-  call_free(&reference_call);
+// tk may run a loop of the source's as it is written, or make it a reduction and round less.
+static tk_status run_nearest(call *checked, reference *r, const run_options *o, call *trusted) {
+  bool agree = true;
+  TRY(reference_run(r, checked->arguments, o->repeat, trusted));
+  if (reference_sums_in_loops(r)) TRY(check_agreement(checked, trusted, o, &agree));
+  if (agree) return TK_OK;
+  call_free(trusted);
+  *trusted = (call){0};
+  TRY(reference_widen_loops(r));
+  return reference_run(r, checked->arguments, o->repeat, trusted);
+}
+
+tk_status check_call(call *checked, reference *r, const run_options *o, FILE *report) {
+  call trusted = {0};
+  tk_status status = tk_annotate(run_nearest(checked, r, o, &trusted), "the --check reference");
+  if (!status) status = compare_calls(checked, &trusted, o, report);
+  if (!status) reference_describe(r, report);
+  call_free(&trusted);
   return status;
 }
 

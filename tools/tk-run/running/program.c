@@ -133,15 +133,12 @@ tk_status program_prepare(const run_options *o, program *p) {
   }
 
   if (!o->check) return TK_OK;
-  TRY(tk_annotate(
-      compile(&p->file, "cpu", (tk_compile_options){.reference = true}, &p->reference_module, NULL),
-      "the --check reference"));
-  return tk_module_find(p->reference_module, o->function, &p->reference);
+  return tk_annotate(reference_open(&p->file, p->function, &p->reference), "the --check reference");
 }
 
 void program_free(program *p) {
   tk_module_destroy(p->module);
   tk_module_destroy(p->opened);
-  tk_module_destroy(p->reference_module);
+  reference_close(&p->reference);
   input_free(&p->file);
 }

@@ -4,15 +4,17 @@
 
 #include "tools/common/input.h"
 #include "tools/tk-run/options.h"
+#include "tools/tk-run/running/reference.h"
 
 enum { DRIVER_NAME_SIZE = 32 };
 
 typedef struct {
   input file;
-  tk_module *module, *reference_module;
-  size_t module_size;                       // in bytes, if it was compiled here
-  tk_module *opened;                        // FILE, where --prefix finds another module
-  const tk_function *function, *reference;  // the second only for --check
+  tk_module *module;
+  size_t module_size;  // in bytes, if it was compiled here
+  tk_module *opened;   // FILE, where --prefix finds another module
+  const tk_function *function;
+  reference reference;  // only for --check
   tk_device *device;
   const char *device_name, *target;
   char driver[DRIVER_NAME_SIZE];
