@@ -47,11 +47,6 @@ static const char *text_of(tk_sizes *s, MlirValue index) {
   return tk_polynomial_text(s->arena, tk_index_value(s, index));
 }
 
-static bool is_spellable(tk_arena *arena, const char *text) {
-  tk_shape shape;
-  return !tk_parse_shape(arena, text, &shape);
-}
-
 // The extent that `index` simply is, if nothing is known of it yet; else NULL.
 static tk_size *free_size(solver *v, MlirValue index) {
   tk_size *size = tk_map_get(&v->by_name, tk_key_of(&v->sizes, text_of(&v->sizes, index)));
@@ -69,7 +64,8 @@ static bool rests_on(tk_sizes *s, MlirValue value, tk_size *size) {
 }
 
 static bool define(tk_sizes *s, tk_size *size, MlirValue value) {
-  if (!size || !is_spellable(s->arena, text_of(s, value)) || rests_on(s, value, size)) return false;
+  if (!size || !tk_is_spellable(s->arena, text_of(s, value)) || rests_on(s, value, size))
+    return false;
   size->equal_to = value;
   return true;
 }
@@ -139,7 +135,7 @@ typedef TK_LIST(bound) bounds;
 static bool settle(solver *v, tk_equation e, MlirValue chosen, MlirValue other, bounds *all) {
   tk_sizes *s = &v->sizes;
   const tk_factor *factor = tk_polynomial_lone_factor(tk_index_value(s, chosen));
-  if (!factor || !factor->extremum || !is_spellable(s->arena, factor->text)) return false;
+  if (!factor || !factor->extremum || !tk_is_spellable(s->arena, factor->text)) return false;
   for (int i = 0; i < 2; i++) {
     if (!tk_are_equal(s, factor->operands[i], tk_index_value(s, other))) continue;
     int low = factor->extremum < 0 ? i : 1 - i;
@@ -161,6 +157,23 @@ static void assert_bound(solver *v, bound x) {
                                x.low, x.high);
   cf_assert(b, arith_cmpi(b, TK_SLE, low, high),
             x.from.words ? tk_format(b->arena, "%s: %s", x.from.words, need) : need);
+}
+
+// Each of the integers is about to be replaced by the value that has been found for it.
+static void add_assumptions(solver *v, tk_ops integers, bounds *all) {
+  tk_sizes *s = &v->sizes;
+  tk_map seen = {0};
+  s->known = (tk_map){0};
+  s->assumed = (tk_assumptions){0};
+  TK_EACH (op, integers) tk_index_value(s, tk_result(op, 0));
+  TK_EACH (a, s->assumed) {
+    bound x = {tk_polynomial_text(s->arena, a.low),
+               tk_polynomial_text(s->arena, a.high),
+               {.at = tk_loc(a.op), .op = tk_name(a.op), .words = a.reason}};
+    const void *key = tk_key_of(s, tk_format(s->arena, "%s,%s", x.low, x.high));
+    if (!tk_map_get(&seen, key)) TK_PUSH(s->arena, *all, x);
+    tk_map_put(s->arena, &seen, key, v);
+  }
 }
 
 // --- The equations -------------------------------------------------------------------------------
@@ -199,7 +212,7 @@ static void assert_equal(tk_import *in, tk_sizes *s, tk_equation e) {
   const char *left = text_of(s, e.left), *right = text_of(s, e.right),
              *what = describe(b->arena, e);
   MlirOperation x = tk_definer(e.left), y = tk_definer(e.right);
-  bool is_known = is_spellable(b->arena, left) && is_spellable(b->arena, right);
+  bool is_known = tk_is_spellable(b->arena, left) && tk_is_spellable(b->arena, right);
   if (is_known)
     tk_move_before(b, tk_last(in->function));
   else
@@ -236,6 +249,26 @@ static bool gives_integer(MlirOperation op) {
          !mlirTypeIsAShaped(tk_type(tk_result(op, 0)));
 }
 
+// A parameter or an element may be any number, such as a seed, whose arithmetic is meant to wrap.
+static tk_ops integers_to_simplify(tk_import *in) {
+  tk_arena *arena = in->b->arena;
+  tk_ops integers = {0};
+  tk_map from_scalars = {0};
+  TK_EACH_OP (op, tk_body(in->function)) {
+    bool is_from_scalar = tk_is(op, "memref.load") || tk_region_count(op);
+    for (int i = 0; i < tk_operand_count(op); i++) {
+      MlirValue x = tk_operand(op, i);
+      is_from_scalar |= tk_definer(x).ptr ? tk_map_get(&from_scalars, tk_definer(x).ptr) != NULL
+                                          : !tk_is_memref(x);
+    }
+    if (is_from_scalar && tk_result_count(op) && !tk_is_memref(tk_result(op, 0)))
+      tk_map_put(arena, &from_scalars, op.ptr, op.ptr);
+    if (gives_integer(op) && (!is_from_scalar || tk_leads_to_extent(arena, op)))
+      TK_PUSH(arena, integers, op);
+  }
+  return integers;
+}
+
 // A constant, the first index with the same value, or one that the host can compute; else itself.
 static MlirValue simplest_of(solver *v, tk_map *first, MlirValue value) {
   tk_builder *b = v->b;
@@ -246,7 +279,7 @@ static MlirValue simplest_of(solver *v, tk_map *first, MlirValue value) {
   if (!tk_is_index(value) && !is_from_floats) return value;
   const char *text = text_of(&v->sizes, value);
   MlirValue same = {tk_map_get(first, tk_key_of(&v->sizes, text))};
-  if (is_from_floats && !is_spellable(b->arena, text)) return value;
+  if (is_from_floats && !tk_is_spellable(b->arena, text)) return value;
   if (is_from_floats) return tk_convert(b, "arith.index_cast", emit_text(v, text), tk_type(value));
   if (!same.ptr) tk_map_put(b->arena, first, tk_key_of(&v->sizes, text), value.ptr);
   return same.ptr ? same : value;
@@ -261,7 +294,8 @@ static void merge_equal_indices(solver *v, tk_ops ops) {
   TK_EACH (size, v->all) {
     const char *text = tk_polynomial_text(b->arena, tk_size_value(&v->sizes, size));
     const void *key = tk_key_of(&v->sizes, text);
-    if (size->dimension < 0 || tk_map_get(&first, key) || !is_spellable(b->arena, text)) continue;
+    if (size->dimension < 0 || tk_map_get(&first, key) || !tk_is_spellable(b->arena, text))
+      continue;
     MlirValue parameter = tk_argument(tk_body(v->sizes.function), size->parameter);
     tk_map_put(b->arena, &first, key, tk_dim(b, parameter, size->dimension).ptr);
   }
@@ -283,7 +317,7 @@ static MlirAttribute *spell_shapes(solver *v) {
                           : tk_polynomial_text(s->arena, tk_size_value(s, size));
     if (size->dimension == 0) text = (tk_bytes){0};
     tk_append_format(s->arena, &text, "%s%s", size->dimension ? "," : "",
-                     is_spellable(s->arena, own) ? own : "_");
+                     tk_is_spellable(s->arena, own) ? own : "_");
     shapes[size->parameter] = tk_string_attr(v->b->context, text.items);
   }
   return shapes;
@@ -318,10 +352,10 @@ void tk_infer_shapes(tk_import *in) {
               settle(&v, e, e.left, e.right, &limits) || settle(&v, e, e.right, e.left, &limits);
   }
   TK_EACH (equation, in->equations) assert_equal(in, &v.sizes, equation);
-  tk_ops selects = tk_collect(b->arena, in->function, "arith.select"), integers = {0};
+  tk_ops selects = tk_collect(b->arena, in->function, "arith.select");
   TK_EACH (select, selects) drop_idle_broadcast(&v.sizes, select);
-  TK_EACH_OP (op, tk_body(in->function))
-    if (gives_integer(op)) TK_PUSH(b->arena, integers, op);
+  tk_ops integers = integers_to_simplify(in);
+  add_assumptions(&v, integers, &limits);
   const MlirAttribute *shapes = spell_shapes(&v);
   tk_move_before(b, tk_first(tk_body(in->function)));
   TK_EACH (limit, limits) assert_bound(&v, limit);

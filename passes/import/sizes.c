@@ -2,6 +2,7 @@
 
 #include "passes/analysis/signature.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -43,6 +44,11 @@ tk_size *tk_size_at(tk_sizes *s, MlirValue value, int dimension) {
 
 const void *tk_key_of(const tk_sizes *s, const char *text) {
   return tk_string_attr(mlirOperationGetContext(s->function), text).ptr;
+}
+
+bool tk_is_spellable(tk_arena *arena, const char *text) {
+  tk_shape shape;
+  return !tk_parse_shape(arena, text, &shape);
 }
 
 // --- Arithmetic ----------------------------------------------------------------------------------
@@ -184,13 +190,55 @@ tk_polynomial tk_value_of(tk_sizes *s, tk_extent extent) {
   return product;
 }
 
+// --- Assumptions ---------------------------------------------------------------------------------
+
+static bool takes_extents(MlirOperation op) {
+  bool is_loop = tk_is(op, "scf.for") || tk_is(op, "scf.parallel") || tk_is(op, "tk.for");
+  return is_loop || tk_is(op, "tk.alloc") || tk_is(op, "tk.compute") || tk_is_view(op) ||
+         tk_is(op, "cf.assert");
+}
+
+static bool leads_to_extent(tk_arena *arena, MlirOperation op, tk_map *seen) {
+  if (takes_extents(op)) return true;
+  if (tk_map_get(seen, op.ptr) || !tk_is_top_level(op) || tk_result_count(op) != 1 ||
+      !(tk_starts_with(tk_name(op), "arith.") || tk_starts_with(tk_name(op), "math.")))
+    return false;
+  tk_map_put(arena, seen, op.ptr, op.ptr);
+  tk_ops users = tk_users(arena, tk_result(op, 0));
+  TK_EACH (user, users)
+    if (leads_to_extent(arena, user, seen)) return true;
+  return false;
+}
+
+bool tk_leads_to_extent(tk_arena *arena, MlirOperation op) {
+  return leads_to_extent(arena, op, &(tk_map){0});
+}
+
+// False if a call could not check them. Only an extent is worth refusing a call for.
+static bool assume(tk_sizes *s, MlirOperation op, tk_assumptions all) {
+  tk_assumptions open = {0};
+  TK_EACH (a, all) {
+    int64_t number;
+    tk_polynomial room = minus(s, a.high, a.low);
+    if (is_natural(s, room)) continue;
+    if (tk_polynomial_is_number(room, &number) || room.is_too_large ||
+        !tk_is_spellable(s->arena, tk_polynomial_text(s->arena, room)))
+      return false;
+    TK_PUSH(s->arena, open, a);
+  }
+  if (open.count && !tk_leads_to_extent(s->arena, op)) return false;
+  TK_EACH (a, open) TK_PUSH(s->arena, s->assumed, a);
+  return true;
+}
+
 // --- Floats --------------------------------------------------------------------------------------
 
-// Front ends work out the length of a range, or of a scaled image, in floats. Those are exact for
-// any extent that the float's type can hold.
+// Front ends work out the length of a range, or of a scaled image, in floats. Each step is exact
+// as long as its numerator has no more digits than the float.
 typedef struct {
   tk_polynomial top;
   int64_t bottom;  // positive
+  tk_assumptions needs;
 } fraction;
 
 static bool fraction_of_constant(tk_sizes *s, MlirOperation op, fraction *f) {
@@ -214,18 +262,19 @@ static bool fraction_of(tk_sizes *s, MlirValue value, fraction *f, int depth);
 
 // A quotient that is no binary fraction has been rounded, so only a floor or ceiling may follow it.
 static bool fraction_of_binary(tk_sizes *s, MlirOperation op, fraction *f, int depth) {
-  fraction y;
+  fraction y = {0};
   int64_t divisor;
   if (!fraction_of(s, tk_operand(op, 0), f, depth) || !is_dyadic(*f) ||
       !fraction_of(s, tk_operand(op, 1), &y, depth) || !is_dyadic(y))
     return false;
+  TK_EACH (need, y.needs) TK_PUSH(s->arena, f->needs, need);
   if (tk_is(op, "arith.mulf")) {
-    *f = (fraction){times(s, f->top, y.top), f->bottom * y.bottom};
+    *f = (fraction){times(s, f->top, y.top), f->bottom * y.bottom, f->needs};
   } else if (tk_is(op, "arith.divf")) {
     if (!tk_polynomial_is_number(y.top, &divisor) || divisor == 0 || llabs(divisor) > FINEST)
       return false;
     *f = (fraction){times(s, f->top, number(s, divisor < 0 ? -y.bottom : y.bottom)),
-                    f->bottom * llabs(divisor)};
+                    f->bottom * llabs(divisor), f->needs};
   } else {
     align(s, f, &y);
     f->top = tk_is(op, "arith.addf") ? plus(s, f->top, y.top) : minus(s, f->top, y.top);
@@ -233,7 +282,7 @@ static bool fraction_of_binary(tk_sizes *s, MlirOperation op, fraction *f, int d
   return f->bottom <= FINEST;
 }
 
-static bool fraction_of(tk_sizes *s, MlirValue value, fraction *f, int depth) {
+static bool exact_fraction_of(tk_sizes *s, MlirValue value, fraction *f, int depth) {
   MlirOperation op = tk_definer(value);
   if (depth == 0 || !mlirTypeIsAFloat(tk_type(value)) || tk_bit_width(tk_type(value)) < 32)
     return false;
@@ -252,18 +301,34 @@ static bool fraction_of(tk_sizes *s, MlirValue value, fraction *f, int depth) {
     return false;
   if (rounds)
     *f = (fraction){
-        (tk_is(op, "math.floor") ? floor_of : ceiling_of)(s, f->top, number(s, f->bottom)), 1};
+        (tk_is(op, "math.floor") ? floor_of : ceiling_of)(s, f->top, number(s, f->bottom)), 1,
+        f->needs};
+  return true;
+}
+
+static bool fraction_of(tk_sizes *s, MlirValue value, fraction *f, int depth) {
+  if (!exact_fraction_of(s, value, f, depth)) return false;
+  MlirOperation op = tk_definer(value);
+  if (!tk_starts_with(tk_name(op), "arith.") || tk_is(op, "arith.constant") ||
+      tk_is(op, "arith.extf"))
+    return true;
+  bool is_single = tk_bit_width(tk_type(value)) == 32;
+  int64_t most = INT64_C(1) << (is_single ? FLT_MANT_DIG : DBL_MANT_DIG);
+  const char *reason =
+      is_single ? "an extent would be rounded in f32" : "an extent would be rounded in f64";
+  TK_PUSH(s->arena, f->needs, (tk_assumption){f->top, number(s, most), op, reason});
+  TK_PUSH(s->arena, f->needs, (tk_assumption){number(s, -most), f->top, op, reason});
   return true;
 }
 
 static bool value_from_floats(tk_sizes *s, MlirOperation op, tk_polynomial *value) {
   enum { DEEPEST = 8, ORDERED_PREDICATES = 6, TO_UNORDERED = 7 };
   static const tk_int_predicate predicates[] = {TK_EQ, TK_SGT, TK_SGE, TK_SLT, TK_SLE, TK_NE};
-  fraction x, y;
+  fraction x = {0}, y = {0};
   if (!fraction_of(s, tk_operand(op, 0), &x, DEEPEST)) return false;
   if (!tk_is(op, "arith.cmpf")) {
     *value = quotient_of(s, x.top, number(s, x.bottom));
-    return true;
+    return assume(s, op, x.needs);
   }
   int64_t predicate = (tk_integer_of(op, "predicate") - TK_OEQ) % TO_UNORDERED;
   if (predicate < 0 || predicate >= ORDERED_PREDICATES || tk_integer_of(op, "predicate") > TK_UNE ||
@@ -271,7 +336,8 @@ static bool value_from_floats(tk_sizes *s, MlirOperation op, tk_polynomial *valu
     return false;
   align(s, &x, &y);
   *value = compare(s, predicates[predicate], x.top, y.top);
-  return true;
+  TK_EACH (need, y.needs) TK_PUSH(s->arena, x.needs, need);
+  return assume(s, op, x.needs);
 }
 
 // --- Integers ------------------------------------------------------------------------------------
@@ -318,9 +384,9 @@ static bool value_of_logic(tk_sizes *s, MlirOperation op, tk_polynomial *value) 
   return tk_is(op, "arith.andi") || tk_is(op, "arith.ori") || tk_is(op, "arith.xori");
 }
 
-// An unsigned division is taken to have operands that make sense as extents.
-static bool value_of_division(tk_sizes *s, const char *name, tk_polynomial x, tk_polynomial y,
+static bool value_of_division(tk_sizes *s, MlirOperation op, tk_polynomial x, tk_polynomial y,
                               tk_polynomial *value) {
+  const char *name = tk_name(op) + strlen("arith.");
   bool truncates = tk_equal(name, "divsi") || tk_equal(name, "remsi");
   *value = tk_starts_with(name, "ceil") ? ceiling_of(s, x, y)
            : truncates                  ? quotient_of(s, x, y)
@@ -329,8 +395,12 @@ static bool value_of_division(tk_sizes *s, const char *name, tk_polynomial x, tk
     *value = minus(s, x, times(s, *value, y));
     value->is_natural = is_natural(s, x);
   }
-  return is_natural(s, y) || !strstr(name, "si") || tk_equal(name, "floordivsi") ||
-         tk_polynomial_divides(s->arena, y, x);
+  const char *reason = "an extent would come from a negative number that is read as unsigned";
+  if (!strstr(name, "si"))
+    return assume(s, op,
+                  TK_LITERAL(tk_assumptions, tk_assumption, {number(s, 0), x, op, reason},
+                             {number(s, 0), y, op, reason}));
+  return is_natural(s, y) || tk_equal(name, "floordivsi") || tk_polynomial_divides(s->arena, y, x);
 }
 
 static bool value_of_binary(tk_sizes *s, MlirOperation op, tk_polynomial *value) {
@@ -342,7 +412,11 @@ static bool value_of_binary(tk_sizes *s, MlirOperation op, tk_polynomial *value)
     return name[3] == 's' || (is_natural(s, x) && is_natural(s, y)) || tk_are_equal(s, x, y);
   }
   if (strstr(name, "div") || tk_starts_with(name, "rem"))
-    return value_of_division(s, name, x, y, value);
+    return value_of_division(s, op, x, y, value);
+  // A source that multiplies by so much counts on the product wrapping.
+  if (tk_polynomial_is_number(y, &bits) &&
+      (tk_equal(name, "shli") ? bits > 31 : tk_equal(name, "muli") && bits != (int32_t)bits))
+    return false;
   if (tk_starts_with(name, "sh") && tk_polynomial_is_number(y, &bits) && bits >= 0 && bits < 62) {
     *value = (tk_equal(name, "shli") ? times : floor_of)(s, x, number(s, INT64_C(1) << bits));
     return !tk_equal(name, "shrui") || is_natural(s, x);

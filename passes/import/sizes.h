@@ -16,6 +16,14 @@ typedef struct {
   bool was_read;          // set by tk_size_value
 } tk_size;
 
+// What a call must meet for an op to give the value that has been found for it: `low` <= `high`.
+typedef struct {
+  tk_polynomial low, high;
+  MlirOperation op;
+  const char *reason;
+} tk_assumption;
+typedef TK_LIST(tk_assumption) tk_assumptions;
+
 // Starts as {arena, function}.
 typedef struct {
   tk_arena *arena;
@@ -24,6 +32,7 @@ typedef struct {
   tk_map sizes;        // of each parameter that has been asked about
   tk_map settled;  // the operand that a minimum or maximum is in every call, by its interned text
   tk_map known;    // to be emptied when a size changes, or `settled` does
+  tk_assumptions assumed;  // by what has been evaluated
 } tk_sizes;
 
 static inline tk_sizes tk_sizes_of(tk_arena *arena, MlirOperation function) {
@@ -37,6 +46,10 @@ tk_polynomial tk_index_value(tk_sizes *s, MlirValue index);
 tk_polynomial tk_extent_value(tk_sizes *s, MlirValue memref, int dimension);
 tk_polynomial tk_value_of(tk_sizes *s, tk_extent extent);
 bool tk_are_equal(tk_sizes *s, tk_polynomial x, tk_polynomial y);
+// Whether an extent, a loop's bound, a view or an assertion is computed from the op's result.
+bool tk_leads_to_extent(tk_arena *arena, MlirOperation op);
+// Whether tk.shape can say it.
+bool tk_is_spellable(tk_arena *arena, const char *text);
 // The same address for the same text.
 const void *tk_key_of(const tk_sizes *s, const char *text);
 

@@ -61,3 +61,49 @@ write(
 )
 imported = run("tk-opt covered.mlir --tk-from-linalg")
 assert imported.count("tk.compute") == 2 and "tk.alloc" not in imported, imported
+
+# Arithmetic is followed only where it is exact. A value that is no extent is left to be rounded.
+write(
+    "rounded.mlir",
+    """func.func @value(%n: i64) -> (i64, i1) {
+  %float = arith.sitofp %n : i64 to f32
+  %back = arith.fptosi %float : f32 to i64
+  %two = arith.constant 2 : i64
+  %unsigned = arith.divui %n, %two : i64
+  %signed = arith.floordivsi %n, %two : i64
+  %same = arith.cmpi eq, %unsigned, %signed : i64
+  %imported = tensor.empty() : tensor<1xf32>
+  return %back, %same : i64, i1
+}
+func.func @extent(%n: i64) -> tensor<?xi1> {
+  %float = arith.sitofp %n : i64 to f32
+  %back = arith.fptosi %float : f32 to i64
+  %three = arith.constant 3 : i64
+  %rest = arith.remui %back, %three : i64
+  %length = arith.index_cast %rest : i64 to index
+  %y = tensor.empty(%length) : tensor<?xi1>
+  return %y : tensor<?xi1>
+}
+func.func @wraps(%n: i64) -> i1 {
+  %bits = arith.constant 32 : i64
+  %high = arith.shli %n, %bits : i64
+  %low = arith.shrsi %high, %bits : i64
+  %fits = arith.cmpi eq, %low, %n : i64
+  cf.assert %fits, "too wide"
+  %largest = arith.constant 0x7fffffffffffffff : i64
+  %sum = arith.addi %n, %largest : i64
+  %overflows = arith.cmpi slt, %sum, %n : i64
+  %imported = tensor.empty() : tensor<1xf32>
+  return %overflows : i1
+}""",
+)
+assert result("tk-run rounded.mlir --function value 16777217 _ _", 1) == 16777216
+assert not result("tk-run rounded.mlir --function value -4 _ _", 2)
+assert result("tk-run rounded.mlir --function extent 16777214 _", 1).shape == (2,)
+for n, words in [
+    (16777217, "rounded in f32: the arith.sitofp at line 12 needs n to be at most 16777216"),
+    (-1, "a negative number that is read as unsigned: the arith.remui at line 15 needs 0 to be"),
+]:
+    refused(f"tk-run rounded.mlir --function extent {n} _", words)
+assert result("tk-run rounded.mlir --function wraps 1 _", 1)
+refused("tk-run rounded.mlir --function wraps 0x100000000 _", "too wide")
