@@ -150,6 +150,7 @@ MlirAttribute tk_bridge_resource_as(MlirAttribute resource, MlirType type);
 bool tk_has_no_effects(MlirOperation op);
 void tk_emit_error_with_note(MlirLocation at, const char *error, MlirLocation note_at,
                              const char *note);
+void tk_emit_warning(MlirLocation at, const char *warning);
 
 #ifdef __cplusplus
 }

@@ -351,3 +351,5 @@ void tk_emit_error_with_note(MlirLocation at, const char *error, MlirLocation no
                              const char *note) {
   emitError(unwrap(at), error).attachNote(unwrap(note_at)) << note;
 }
+
+void tk_emit_warning(MlirLocation at, const char *warning) { emitWarning(unwrap(at), warning); }

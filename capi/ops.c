@@ -213,6 +213,11 @@ MlirOperation scf_guard(tk_builder *b, MlirOperation op, MlirValue condition) {
   return branch;
 }
 
+MlirAttribute tk_launch_segments(tk_builder *b, int argument_count) {
+  const int32_t segments[] = {0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, argument_count, 0};
+  return tk_segments_attr(b, TK_COUNT(segments), segments);
+}
+
 MlirOperation cf_assert(tk_builder *b, MlirValue condition, const char *message) {
   return TK_OP(b, "cf.assert", TK_VALUES(condition),
                .attributes = TK_ATTRIBUTES({"msg", tk_string_attr(b->context, message)}));

@@ -84,6 +84,9 @@ tk_values scf_close_if(tk_builder *b, MlirOperation branch, tk_values values);
 // Puts `op` under a condition. Where that fails, its results are zeros.
 MlirOperation scf_guard(tk_builder *b, MlirOperation op, MlirValue condition);
 
+// The operandSegmentSizes of a gpu.launch_func that has a grid, a block and the kernel's arguments.
+MlirAttribute tk_launch_segments(tk_builder *b, int argument_count);
+
 MlirOperation cf_assert(tk_builder *b, MlirValue condition, const char *message);
 
 // With a null body it is a private declaration.

@@ -32,8 +32,10 @@ static void bind_threads(builder *p) {
   add(p, "tk-normalize-host");
   add(p, "tk-lower-assertions");
   add(p, "tk-check");
+  if (p->options->bounds_checks) add(p, "tk-bounds-checks");
   add(p, "tk-prove-bounds");  // on the source: a fused index is no longer affine
   add(p, "tk-prove-races");
+  add(p, "tk-prove-written");
   add(p, "tk-update-slices");
   add(p, "tk-skip-copies");
   add(p, "tk-signature");  // before scheduling, which makes a reduction read its own output
@@ -41,12 +43,12 @@ static void bind_threads(builder *p) {
   if (p->options->reference) {
     add(p, "tk-unschedule");
   } else {
-    if (!p->options->bounds_checks) group_stages(p);  // those name the accesses of the source
+    group_stages(p);
     add(p, "tk-auto-schedule");
     add(p, "tk-complete-schedule");
     add(p, "tk-apply-schedule");
   }
-  if (p->options->bounds_checks) add(p, "tk-bounds-checks");  // a stage could not write its flag
+  add(p, "tk-skip-writes");
   add(p, "tk-fetch-for-host");
   add(p, "tk-bind-loops");
 }
@@ -73,6 +75,7 @@ static void make_kernels(builder *p) {
   add(p, "tk-lower-host-ops");
   add(p, "tk-place-barriers");
   add(p, "tk-lower-threads");
+  add(p, "tk-report-faults");  // whose store would have needed a barrier, and a thread to make it
   add(p, "tk-merge-loads");
   add(p, "tk-check-warp-ops");
   add(p, "tk-lower-fetches");

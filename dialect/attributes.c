@@ -5,7 +5,7 @@
 static const struct {
   const char *name;
   tk_attribute_kind kind;
-  const char *op;  // NULL for a function's parameter
+  const char *op;  // NULL for a function's parameter, and "" for any op
 } known[] = {
     // Written by users.
     {"tk.shape", TK_ATTR_STRING, NULL},
@@ -15,6 +15,8 @@ static const struct {
     {"tk.constant", TK_ATTR_ELEMENTS, NULL},
     {"tk.state", TK_ATTR_ELEMENTS, NULL},
     {"tk.bound", TK_ATTR_FLAG, NULL},
+    {TK_UNCHECKED, TK_ATTR_FLAG, ""},
+    {TK_NO_RACES, TK_ATTR_FLAG, ""},
     // Written by passes, for later ones.
     {"tk.label", TK_ATTR_STRING, NULL},
     {"tk.access", TK_ATTR_STRING, NULL},
@@ -26,10 +28,18 @@ static const struct {
     {"tk.host", TK_ATTR_FLAG, "func.func"},
     {"tk.setup", TK_ATTR_INTEGER, "scf.execute_region"},
     {"tk.kept", TK_ATTR_INTEGER, "gpu.alloc"},
+    {"tk.faults", TK_ATTR_STRINGS, "gpu.alloc"},
+    {"tk.waits", TK_ATTR_FLAG, "func.func"},
     {"tk.launch", TK_ATTR_DICTIONARY, "func.func"},
     {"tk.target", TK_ATTR_STRING, "gpu.module"},
-
 };
+
+static bool are_strings(MlirAttribute list) {
+  bool are = mlirAttributeIsAArray(list) && mlirArrayAttrGetNumElements(list) > 0;
+  for (intptr_t i = 0; are && i < mlirArrayAttrGetNumElements(list); i++)
+    are = tk_is_attribute_of_kind(mlirArrayAttrGetElement(list, i), TK_ATTR_STRING);
+  return are;
+}
 
 bool tk_is_attribute_of_kind(MlirAttribute value, tk_attribute_kind kind) {
   switch (kind) {
@@ -43,6 +53,7 @@ bool tk_is_attribute_of_kind(MlirAttribute value, tk_attribute_kind kind) {
            tk_same_type(mlirAttributeGetType(value),
                         mlirIntegerTypeGet(mlirAttributeGetContext(value), 64));
   case TK_ATTR_INTEGERS: return mlirAttributeIsADenseI64Array(value);
+  case TK_ATTR_STRINGS: return are_strings(value);
   case TK_ATTR_FLAG: return mlirAttributeIsAUnit(value);
   case TK_ATTR_ELEMENTS:
     return mlirAttributeIsADenseElements(value) || mlirAttributeIsADenseResourceElements(value);
@@ -58,6 +69,7 @@ const char *tk_describe_attribute_kind(tk_attribute_kind kind) {
       [TK_ATTR_SYMBOL] = "a function's @name",
       [TK_ATTR_INTEGER] = "an integer",
       [TK_ATTR_INTEGERS] = "a list of integers",
+      [TK_ATTR_STRINGS] = "a list of strings",
       [TK_ATTR_FLAG] = "a unit",
       [TK_ATTR_ELEMENTS] = "dense elements",
       [TK_ATTR_DICTIONARY] = "a dictionary",
@@ -118,11 +130,19 @@ bool tk_verify_attribute(MlirOperation op, int argument, const char *name, MlirA
   int i = 0;
   while (i < TK_COUNT(known) && !tk_equal(known[i].name, name)) i++;
   if (i == TK_COUNT(known))
-    return tk_error_at(at, "unknown attribute '%s'; expected tk.shape, tk.name or tk.prefix", name);
-  if (known[i].op ? argument >= 0 || !tk_is(op, known[i].op)
-                  : argument < 0 || !tk_is(op, "func.func"))
+    return tk_error_at(at,
+                       "unknown attribute '%s'; expected tk.shape, tk.name, tk.prefix, "
+                       "tk.unchecked or tk.independent",
+                       name);
+  const char *home = known[i].op;
+  if (home ? argument >= 0 || (home[0] && !tk_is(op, home))
+           : argument < 0 || !tk_is(op, "func.func"))
     return tk_error_at(at, "%s belongs on %s", name,
-                       known[i].op ? known[i].op : "a function's parameter");
+                       !home     ? "a function's parameter"
+                       : home[0] ? home
+                                 : "an op");
+  if (tk_equal(name, TK_NO_RACES) && !tk_is(op, "tk.for") && !tk_is(op, "tk.compute"))
+    return tk_error_at(at, "%s belongs on tk.for or tk.compute", name);
   if (!tk_is_attribute_of_kind(value, known[i].kind))
     return tk_error_at(at, "%s must be %s", name, tk_describe_attribute_kind(known[i].kind));
   if (known[i].kind == TK_ATTR_ELEMENTS) return verify_elements(op, argument, name, value);

@@ -123,6 +123,19 @@ bool tk_is_group(MlirOperation op);
 // How many iterations of a parallel loop the device runs at once: 1 or more.
 MlirValue tk_workers(tk_builder *b);
 
+// --- tk.expect -----------------------------------------------------------------------------------
+
+// Gives the condition. If that is false, the call fails with message number `site` of the tk.sites.
+MlirValue tk_expectation(tk_builder *b, MlirValue condition, MlirValue sites, int64_t site);
+static inline bool tk_is_expectation(MlirOperation op) { return tk_is(op, "tk.expect"); }
+// For `select %ok, %x, 0` where a tk.expect gives %ok: that. Null for any other value.
+MlirValue tk_clamping_test(MlirValue value);
+
+// What an author vouches for: that the accesses in an op stay in bounds, and that the iterations of
+// a loop or a stage do not race.
+#define TK_UNCHECKED "tk.unchecked"
+#define TK_NO_RACES "tk.independent"
+
 // --- Parameters ----------------------------------------------------------------------------------
 
 // A constant of more bytes stays a dense_resource, whose elements no pass can read.

@@ -10,6 +10,7 @@ typedef enum {
   TK_ATTR_SYMBOL,
   TK_ATTR_INTEGER,
   TK_ATTR_INTEGERS,
+  TK_ATTR_STRINGS,
   TK_ATTR_FLAG,
   TK_ATTR_ELEMENTS,
   TK_ATTR_DICTIONARY,
@@ -90,6 +91,10 @@ bool tk_verify_await(MlirOperation op, tk_arena *arena);
 // memory.c
 TK_DECLARE_HOOKS(dim);
 TK_DECLARE_HOOKS(alloc);
+
+// checks.c
+TK_DECLARE_HOOKS(sites);
+TK_DECLARE_HOOKS(expect);
 
 // host.c
 TK_DECLARE_HOOKS(static_handle);

@@ -41,6 +41,13 @@ static const tk_op_def ops[] = {
     {{"tk.await", TK_READS | TK_WRITES}, .attributes = {{"pending", TK_ATTR_INTEGER}},
      .syntax = "$pending", .verify = tk_verify_await},
 
+    // Tests that run in a kernel. One counts as a read, so it goes where the access that it guards
+    // does: it may be repeated or dropped, but never leaves a branch.
+    {{"tk.sites", TK_PURE}, .results = ONE, .attributes = {{"messages", TK_ATTR_STRINGS}},
+     HOOKS(sites)},
+    {{"tk.expect", TK_READS}, .operands = {2, 2}, .results = ONE,
+     .attributes = {{"site", TK_ATTR_INTEGER}}, HOOKS(expect)},
+
     // On the host.
     {{"tk.once", TK_RECURSIVE | TK_WRITES | TK_NO_TERMINATOR}, .regions = 1, .syntax = "{}",
      .verify = tk_verify_once},

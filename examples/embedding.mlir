@@ -1,4 +1,4 @@
-// A row of the table for each token. The tokens are data, so keeping them below V is the caller's duty.
+// A row of the table for each token. The kernel tests each, and one that is not below V fails the call.
 func.func @embedding(%table: memref<?x?xf32> {tk.shape = "V,D"}, %tokens: memref<?xi32> {tk.shape = "T"},
                      %Y: memref<?x?xf32> {tk.shape = "T,D"}) {
   tk.compute "Y" %Y[%t, %d] : memref<?x?xf32> {

@@ -13,8 +13,10 @@
   X(tk_normalize_host) \
   X(tk_lower_assertions) \
   X(tk_check) \
+  X(tk_bounds_checks) \
   X(tk_prove_bounds) \
   X(tk_prove_races) \
+  X(tk_prove_written) \
   X(tk_update_slices) \
   X(tk_skip_copies) \
   X(tk_signature) \
@@ -31,7 +33,7 @@
   X(tk_complete_schedule) \
   X(tk_apply_schedule) \
   X(tk_unschedule) \
-  X(tk_bounds_checks) \
+  X(tk_skip_writes) \
   X(tk_simplify) \
   X(tk_peel_tails) \
   X(tk_flatten) \
@@ -50,6 +52,7 @@
   X(tk_lower_host_ops) \
   X(tk_place_barriers) \
   X(tk_lower_threads) \
+  X(tk_report_faults) \
   X(tk_check_warp_ops) \
   X(tk_lower_fetches) \
   X(tk_async_copies) \

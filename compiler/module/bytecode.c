@@ -106,10 +106,28 @@ static bool is_alias(MlirOperation op) {
          (tk_is(op, "memref.cast") || tk_is(op, "builtin.unrealized_conversion_cast"));
 }
 
-// What --tk-bounds-checks leaves: a load of a temporary that is one i32.
-static bool is_flag_load(MlirOperation op) {
-  return tk_is(op, "memref.load") && tk_is(tk_definer(tk_operand(op, 0)), "gpu.alloc") &&
-         tk_equal(tk_spell(tk_type(tk_operand(op, 0))).text, "memref<1xi32>");
+static bool is_fault_word(MlirValue buffer) {
+  return tk_is(tk_definer(buffer), "gpu.alloc") && tk_has(tk_definer(buffer), "tk.faults");
+}
+
+static bool write_fault_word(tk_assembly *p, MlirOperation op) {
+  MlirAttribute messages = tk_attribute(op, "tk.faults");
+  intptr_t count = mlirArrayAttrGetNumElements(messages);
+  if (count > UINT16_MAX)
+    return tk_error(op, "a function may test at most %d indices as it runs", UINT16_MAX);
+  tk_put(p, TK_OP_FAULTS, tk_add_temporary(p, tk_result(op, 0)), 0, (int)count, p->messages.count);
+  for (intptr_t i = 0; i < count; i++)
+    TK_PUSH(p->arena, p->messages,
+            tk_write_string(p->w, tk_text(mlirArrayAttrGetElement(messages, i))));
+  return true;
+}
+
+// The fault word is only lent. Reading it waits for the device, and so reports what it holds.
+static void write_release(tk_assembly *p, MlirValue buffer) {
+  if (!is_fault_word(buffer))
+    tk_put(p, TK_OP_FREE, 0, tk_number_of(p, buffer), 0, 0);
+  else if (tk_has(p->function, "tk.waits"))
+    tk_put_value(p, TK_OP_READ, tk_number_of(p, buffer), 0, 0);
 }
 
 static bool is_host_call(MlirOperation op) {
@@ -125,13 +143,11 @@ static bool write_op(tk_assembly *p, MlirOperation op) {
   if (tk_is(op, "scf.while")) return write_while(p, op);
   if (tk_is(op, "scf.if")) return write_branch(p, op);
   if (is_host_call(op)) return tk_write_host_call(p, op);
+  if (tk_result_count(op) && is_fault_word(tk_result(op, 0))) return write_fault_word(p, op);
   if (tk_is(op, "gpu.alloc") && tk_is_flat(tk_result(op, 0))) {
     write_alloc(p, op);
   } else if (tk_is(op, "gpu.dealloc")) {
-    tk_put(p, TK_OP_FREE, 0, tk_number_of(p, tk_operand(op, 0)), 0, 0);
-  } else if (is_flag_load(op)) {
-    tk_assign(p, tk_result(op, 0),
-              tk_put_value(p, TK_OP_READ, tk_number_of(p, tk_operand(op, 0)), 0, 0));
+    write_release(p, tk_operand(op, 0));
   } else if (tk_is(op, "cf.assert")) {
     tk_put(p, TK_OP_REQUIRE, 0, tk_number_of(p, tk_operand(op, 0)), 0, p->messages.count);
     TK_PUSH(p->arena, p->messages, tk_write_string(p->w, tk_string_of(op, "msg")));

@@ -10,5 +10,7 @@ const char *tk_line_of(tk_arena *arena, MlirOperation op);
 const char *tk_describe_op(tk_arena *arena, MlirOperation op);
 // "the load at add.mlir:7"
 const char *tk_describe_op_at(tk_arena *arena, MlirOperation op);
+// "B (argument 1)", "the temporary from add.mlir:3", "the view from add.mlir:5 of ..."
+const char *tk_describe_memref(tk_arena *arena, MlirValue memref);
 
 #endif

@@ -80,6 +80,8 @@ static tk_range range_of_binary(MlirOperation op, tk_range x, tk_range y) {
   if (tk_is(op, "arith.remui") || (tk_is(op, "arith.remsi") && x.low >= 0))
     return (tk_range){0, tk_max(0, x.low < 0 ? y.high - 1 : tk_min(x.high, y.high - 1))};
   if (x.low < 0) return anything;
+  if (tk_is(op, "arith.ori") || tk_is(op, "arith.xori"))
+    return (tk_range){0, (int64_t)(UINT64_MAX >> __builtin_clzll((uint64_t)(x.high | y.high | 1)))};
   if (tk_is(op, "arith.divui") || tk_is(op, "arith.divsi") || tk_is(op, "arith.floordivsi"))
     return (tk_range){x.low / tk_max(y.high, 1), x.high / tk_max(y.low, 1)};
   if (tk_is(op, "arith.shrui") || tk_is(op, "arith.shrsi"))

@@ -73,7 +73,7 @@ static bool reads_shape(MlirOperation op) {
 }
 
 bool tk_host_computes(MlirOperation op) {
-  if (reads_shape(op) || tk_is(op, "tk.workers")) return true;
+  if (reads_shape(op) || tk_is(op, "tk.workers") || tk_is(op, "tk.sites")) return true;
   if (!tk_starts_with(tk_name(op), "arith.") || tk_result_count(op) != 1) return false;
   for (int i = 0; i < tk_operand_count(op); i++)
     if (!is_integer(tk_operand(op, i))) return false;
@@ -168,7 +168,8 @@ void tk_erase_unused_values(tk_builder *b, MlirOperation function) {
   for (int i = ops.count - 1; i >= 0; i--) {
     MlirOperation op = TK_AT(ops, i);
     if (tk_result_count(op) == 1 && !tk_is_used(tk_result(op, 0)) &&
-        (tk_is(op, "memref.load") || tk_is(op, "tk.alloc") || tk_has_no_effects(op)))
+        (tk_is(op, "memref.load") || tk_is(op, "tk.alloc") || tk_is_expectation(op) ||
+         tk_has_no_effects(op)))
       tk_erase(b, op);
   }
 }

@@ -24,7 +24,7 @@ bool tk_open_chain(tk_arena *arena, const tk_target *target, MlirOperation last,
   tk_structure s = tk_structure_of(arena, target, &(tk_plan){.op = last});
   tk_contraction c;
   *chain = (tk_chain){arena, target, .leading = s.stage.spatial_count - 1};
-  if (s.stage.axis_count >= TK_MOST_AXES || !tk_is_contraction(arena, &s, &c) ||
+  if (s.stage.axis_count >= TK_MOST_AXES || s.is_ragged || !tk_is_contraction(arena, &s, &c) ||
       !is_link(chain, &s, &c) || !is_narrow(chain, s.axes[c.column].extent))
     return false;
   chain->rows = tk_open_shared_axes(arena, last);

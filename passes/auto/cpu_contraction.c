@@ -27,7 +27,8 @@ enum {
 typedef enum { IN_PLACE, BY_STRIP, BY_GROUP, WHOLE } row_packing;
 
 bool tk_wants_packing(tk_author *a, const tk_structure *s, tk_contraction *found) {
-  return a->target->backend == TK_CPU && a->may_place && tk_is_contraction(a->arena, s, found) &&
+  return a->target->backend == TK_CPU && a->may_place && !s->is_ragged &&
+         tk_is_contraction(a->arena, s, found) &&
          (!tk_is_shorter(tk_row_count(s, found), TK_FEW_ROWS) ||
           tk_has_fixed_columns(a->arena, s, found)) &&
          !tk_is_shorter(tk_reduction_size(s), LEAST_DEPTH) &&

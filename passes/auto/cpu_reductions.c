@@ -161,7 +161,8 @@ void tk_write_cpu_reduction(tk_author *a, const tk_structure *s, tk_values loops
     write_along_rows(&n, tk_row_axis(s));
   else if (standing == TK_NESTED || !streams_through_rows(s))
     write_tile(&n, last);
-  else if (loops.count == 2 && !tk_is_shorter(tk_reduction_size(s), INT64_C(2) * ROWS_PER_PART))
+  else if (loops.count == 2 && !s->is_ragged &&
+           !tk_is_shorter(tk_reduction_size(s), INT64_C(2) * ROWS_PER_PART))
     write_in_parts(&n);
   else
     write_across_rows(&n, last);

@@ -167,7 +167,7 @@ static void write_across_rows(tk_author *a, const tk_structure *s, tk_freedom fr
   int64_t lanes = tk_lanes_along(a, s, spatial - 1);
   int64_t plenty = lanes * THREADS_PER_CORE * a->target->usual_cores, outputs = output_count(s);
   if (outputs == TK_DYNAMIC ? freedom == TK_SETTLED : outputs < plenty) {
-    if (s->plan->scheduled || s->plan->made_by.ptr)
+    if (s->plan->scheduled || s->plan->made_by.ptr || s->is_ragged)
       write_shared_columns(a, s);
     else
       write_column_parts(a, s, lanes);

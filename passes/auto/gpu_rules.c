@@ -73,7 +73,7 @@ tk_deal tk_write_deal(tk_author *a, MlirValue loop, int64_t steps, int64_t threa
 void tk_write_gpu_rule(tk_author *a, const tk_structure *s) {
   const tk_plan *plan = s->plan;
   bool is_original = !plan->made_by.ptr && !plan->scheduled && !plan->flush && !plan->layout.ptr &&
-                     s->stage.axis_count < TK_MOST_AXES;
+                     !s->is_ragged && s->stage.axis_count < TK_MOST_AXES;
   tk_freedom freedom = is_original ? TK_ORIGINAL : TK_SETTLED;
   if (!tk_reduces(s))
     tk_write_gpu_elementwise(a, s);

@@ -44,7 +44,8 @@ static void write_for_target(tk_author *a, tk_plan *plan) {
 void tk_write_rule(tk_author *a, tk_plan *plan) {
   tk_structure s = tk_structure_of(a->arena, a->target, plan);
   a->writer.loc = tk_loc(plan->op);
-  if (s.stage.spatial_count == 0 && !tk_is_shorter(tk_reduction_size(&s), PART + 1)) {
+  if (s.stage.spatial_count == 0 && !s.is_ragged &&
+      !tk_is_shorter(tk_reduction_size(&s), PART + 1)) {
     tk_values loops = tk_write_loops(a, plan);
     MlirValue outermost = TK_AT(loops, 0);
     if (loops.count == 1) outermost = tk_write_split(a, outermost, PART).outer;

@@ -108,6 +108,7 @@ tk_structure tk_structure_of(tk_arena *arena, const tk_target *target, tk_plan *
   for (int axis = 0; axis < s.stage.axis_count; axis++) {
     tk_extent extent = tk_extent_of_axis(arena, &s.stage, axis);
     s.axes[axis].extent = extent.value.ptr ? TK_DYNAMIC : extent.constant;
+    s.is_ragged |= extent.value.ptr && !tk_is_host_value(arena, extent.value);
   }
   tk_touches touches = tk_touches_in(arena, compute);
   TK_EACH (touch, touches) {

@@ -22,6 +22,7 @@ static void serialize_inside(tk_builder *b, MlirOperation op) {
 // load gives the same value wherever it is needed, so each kernel can repeat it.
 static bool is_stable_read(tk_arena *arena, MlirOperation op, MlirOperation busy) {
   tk_access access = tk_access_of(op);
+  if (tk_is_expectation(op)) return true;
   if (!access.reads || access.writes) return false;
   MlirValue buffer = tk_root_buffer(access.memref);
   if (tk_is(tk_definer(buffer), "tk.alloc") && tk_has(tk_definer(buffer), "space")) return false;

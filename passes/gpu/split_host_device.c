@@ -20,7 +20,7 @@ typedef struct {
 static bool is_passed(tk_arena *arena, MlirValue value) {
   MlirOperation op = tk_definer(value);
   if (!op.ptr || tk_is(op, "tk.dim") || tk_is(op, "memref.extract_strided_metadata")) return true;
-  if (tk_is(op, "tk.call") || tk_is(op, "tk.workers") ||
+  if (tk_is(op, "tk.call") || tk_is(op, "tk.workers") || tk_is(op, "tk.sites") ||
       (tk_region_count(op) && !tk_has_no_effects(op)))
     return true;
   bool divides = strstr(tk_name(op), "div") || strstr(tk_name(op), "rem");
@@ -142,11 +142,9 @@ static bool outline(tk_run *run, MlirOperation function, MlirOperation nest) {
   MlirAttribute inner = mlirFlatSymbolRefAttrGet(b->context, tk_ref(name));
   MlirAttribute callee =
       mlirSymbolRefAttrGet(b->context, tk_ref(tk_string_of(kernels, "sym_name")), 1, &inner);
-  const int32_t segments[] = {0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, arguments.count, 0};
   TK_OP(b, "gpu.launch_func", tk_join(b, (tk_values){sizes, TK_COUNT(sizes), 0}, arguments),
-        .attributes =
-            TK_ATTRIBUTES({"kernel", callee}, {"operandSegmentSizes",
-                                               tk_segments_attr(b, TK_COUNT(segments), segments)}));
+        .attributes = TK_ATTRIBUTES(
+            {"kernel", callee}, {"operandSegmentSizes", tk_launch_segments(b, arguments.count)}));
   tk_erase(b, nest);
   return true;
 }

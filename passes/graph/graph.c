@@ -154,7 +154,7 @@ static bool is_on_chip(MlirValue memref) {
 static bool can_take_along(survey *s, tk_node *node, MlirValue value, bool *is_fixed) {
   tk_graph *g = s->g;
   MlirOperation op = tk_definer(value);
-  if (tk_is(op, "arith.constant")) return true;
+  if (tk_is(op, "arith.constant") || tk_is(op, "tk.sites")) return true;
   if (tk_is_memref(value) && !tk_is_view(op)) {
     *is_fixed &= mlirShapedTypeHasStaticShape(tk_type(value));
     return !is_on_chip(value) && (!op.ptr || tk_is_host_value(g->arena, value));
@@ -168,7 +168,7 @@ static bool can_take_along(survey *s, tk_node *node, MlirValue value, bool *is_f
     tk_edge *edge = tk_edge_of(g, tk_operand(op, 0));
     if (!load || writer_between(edge, load->position, node->position, NULL)) return false;
     tk_add_read(g, node, edge);
-  } else if (!op.ptr || tk_region_count(op) || !tk_has_no_effects(op) ||
+  } else if (!op.ptr || tk_region_count(op) || !(tk_has_no_effects(op) || tk_is_expectation(op)) ||
              tk_is(op, "memref.extract_strided_metadata")) {
     return false;
   }

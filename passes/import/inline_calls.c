@@ -46,7 +46,13 @@ static void inline_call(tk_builder *b, MlirOperation function, MlirOperation cal
   for (int i = 0; i < tk_operand_count(call); i++)
     tk_map_value(b, &map, tk_argument(tk_body(callee), i), tk_operand(call, i));
   tk_move_before(b, call);
-  tk_replace(b, call, tk_clone_block(b, tk_body(callee), &map));
+  MlirOperation first = tk_definer(arith_index(b, 0));  // marks where the copy starts
+  tk_values results = tk_clone_block(b, tk_body(callee), &map);
+  if (tk_has(call, TK_UNCHECKED) || tk_has(callee, TK_UNCHECKED))
+    for (MlirOperation op = tk_next(first); op.ptr != call.ptr; op = tk_next(op))
+      tk_set(op, TK_UNCHECKED, mlirUnitAttrGet(b->context));
+  tk_erase(b, first);
+  tk_replace(b, call, results);
   if (has_stages) rename_new_stages(b, function, old);
 }
 

@@ -107,6 +107,9 @@ static MlirValue simplify_dim(tk_builder *b, MlirOperation op) {
 
 static MlirValue simplified(tk_builder *b, MlirOperation op) {
   if (tk_is(op, "arith.cmpi")) return simplify_comparison(b, op);
+  if (tk_is_expectation(op) && tk_is(tk_definer(tk_operand(op, 0)), "arith.constant") &&
+      !tk_is_constant_equal(tk_operand(op, 0), 0))
+    return tk_operand(op, 0);
   if (tk_result_count(op) != 1 || !tk_is_index(tk_result(op, 0))) return unchanged;
   if (tk_is(op, "tk.dim")) return simplify_dim(b, op);
   if (tk_is(op, "arith.addi")) return simplify_sum(b, op);

@@ -252,6 +252,34 @@ static bool widen_access(vectorizer *v, MlirOperation op, mask live) {
   return true;
 }
 
+static MlirValue holds_in_all_lanes(vectorizer *v, MlirValue condition, mask live) {
+  tk_builder *b = v->b;
+  MlirOperation test = tk_definer(condition);
+  if (tk_is(test, "arith.cmpi") && tk_integer_of(test, "predicate") == TK_ULT &&
+      live.form != VECTOR) {
+    lanes index = lanes_of(v, tk_operand(test, 0)), limit = lanes_of(v, tk_operand(test, 1));
+    if (index.form == STRIDED && limit.form == UNIFORM) {  // the first lane and the last tell
+      MlirValue count = live.form == PREFIX ? live.value : arith_index(b, v->count);
+      MlirValue steps = index_sub(b, count, arith_index(b, 1));
+      MlirValue last = index_add(b, index.value, index_mul(b, steps, arith_index(b, index.stride)));
+      return arith_cmpi(b, TK_ULT, tk_binary(b, "arith.maxui", index.value, last), limit.value);
+    }
+  }
+  MlirValue holds = as_vector(v, lanes_of(v, condition));
+  if (live.form != UNIFORM) {
+    MlirValue idle = tk_binary_int(b, "arith.xori", as_vector(v, live), 1);
+    holds = tk_binary(b, "arith.ori", holds, idle);
+  }
+  return vector_reduction(b, "and", holds);
+}
+
+// The call fails if one lane does, so all lanes then fail, and what the test guards needs no mask.
+static void widen_expectation(vectorizer *v, MlirOperation op, mask live) {
+  MlirValue holds = holds_in_all_lanes(v, tk_operand(op, 0), live);
+  holds = tk_expectation(v->b, holds, tk_operand(op, 1), tk_integer_of(op, "site"));
+  define(v, tk_result(op, 0), (lanes){UNIFORM, holds});
+}
+
 static tk_values widen_block(vectorizer *v, MlirBlock block, mask live);
 
 static tk_values widen_under(vectorizer *v, MlirBlock block, mask live, tk_types types) {
@@ -313,6 +341,8 @@ static void widen(vectorizer *v, MlirOperation op, mask live) {
   if (are_uniform(v, inputs) && !tk_find(op, tk_is_atomic).ptr) {
     tk_values copies = clone_for_lane(v, op, inputs, 0);
     TK_EACH (result, results) define(v, result, (lanes){UNIFORM, TK_AT(copies, result_at)});
+  } else if (tk_is_expectation(op)) {
+    widen_expectation(v, op, live);
   } else if (are_scalars(results) && tk_is(op, "scf.if")) {
     widen_if(v, op, live);
   } else if (!are_scalars(results) ||

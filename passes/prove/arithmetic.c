@@ -1,5 +1,6 @@
-// The meaning of arith's integer ops as piecewise affine functions. Types under 64 bits wrap, as in
-// the kernel; 64-bit arithmetic is taken not to overflow.
+// The meaning of arith's integer ops as piecewise affine functions, which wrap as in the kernel.
+// The first reading does not follow a 64-bit sum past an overflow, and says where that leaves it
+// partial.
 #include "base/integers.h"
 #include "passes/prove/prover.h"
 
@@ -105,45 +106,87 @@ static tk_quantity *opaque(tk_prover *p, tk_quantity q) {
   return symbol;
 }
 
-static isl_set *within(tk_prover *p, isl_pw_aff *x, int64_t low, int64_t count) {
-  isl_set *from_low = tk_where_int(p, x, TK_SGE, low);
-  return tk_both(p, from_low, tk_where_int(p, x, TK_SLT, low + count));
+static isl_set *within(tk_prover *p, isl_pw_aff *x, isl_pw_aff *low, isl_pw_aff *count) {
+  isl_set *from_low = tk_where(p, x, TK_SGE, low);
+  return tk_both(p, from_low, tk_where(p, x, TK_SLT, tk_plus(p, low, count)));
 }
 
-// The value of a narrow integer, which lies in the 2^bits numbers from `low` on. A remainder by
-// 2^32 is more than isl can bear, so the host computes an i32 if it can. If not, the value is known
-// only until it has overflowed once, which is where a growing index first goes wrong.
-static isl_pw_aff *wrapped(tk_prover *p, isl_set *domain, const tk_quantity *x, int64_t low) {
-  int64_t range = INT64_C(1) << tk_bit_width(x->type);
-  isl_pw_aff *above = tk_minus(p, x->value, tk_number(p, low));
-  isl_set *under = tk_where_int(p, above, TK_SLT, 0);
-  if (never_within(p, domain, tk_either(p, under, tk_where_int(p, above, TK_SGE, range))))
-    return x->value;
-  if (tk_bit_width(x->type) < 32) return tk_plus(p, modulo(p, above, range), tk_number(p, low));
+static isl_set *outside(tk_prover *p, isl_pw_aff *x, isl_pw_aff *low, isl_pw_aff *count) {
+  isl_set *under = tk_where(p, x, TK_SLT, low);
+  return tk_either(p, under, tk_where(p, x, TK_SGE, tk_plus(p, low, count)));
+}
+
+// Exact up to one overflow in either direction, and after that an unknown.
+static isl_pw_aff *wrapped_anyhow(tk_prover *p, isl_set *domain, const tk_quantity *x,
+                                  isl_pw_aff *low, isl_pw_aff *range) {
+  isl_pw_aff *any = tk_unknown(p, x->type, x->scope)->value;
+  any = tk_plus(p, tk_plus(p, any, low), power_of_two(p, tk_bit_width(x->type) - 1));
+  isl_pw_aff *value = x->value;
+  isl_set *covered = within(p, value, low, range);
+  for (int turns = -1; turns <= 1; turns += 2) {
+    isl_pw_aff *turned = tk_plus(p, x->value, times(p, range, turns));
+    isl_set *where = within(p, turned, low, range);
+    if (never_within(p, domain, where)) continue;
+    value = pieces(p, covered, value, where, turned);
+    covered = tk_either(p, covered, where);
+  }
+  isl_set *beyond = outside(p, x->value, tk_minus(p, low, range), times(p, range, 3));
+  return choose(p, domain, covered, value, beyond, any);
+}
+
+// The value of an integer that wraps into the 2^bits numbers from `low` on. A remainder by 2^32 is
+// more than isl can bear, so the host computes an i32 if it can. If not, the value is sure only
+// until it has overflowed once, which is where a growing index first goes wrong.
+static isl_pw_aff *wrapped(tk_prover *p, isl_set *domain, const tk_quantity *x, bool is_signed) {
+  int bits = tk_bit_width(x->type);
+  isl_pw_aff *range = power_of_two(p, bits);
+  isl_pw_aff *low = times(p, power_of_two(p, bits - 1), is_signed ? -1 : 0);
+  if (never_within(p, domain, outside(p, x->value, low, range))) return x->value;
+  if (bits < 32) return tk_plus(p, modulo(p, tk_minus(p, x->value, low), INT64_C(1) << bits), low);
   if (x->origin == TK_FROM_CALL) {
     isl_pw_aff *symbol = opaque(p, *x)->value;
-    return low ? symbol
-               : by_sign(p, domain, symbol, tk_plus(p, symbol, tk_number(p, range)), symbol);
+    return is_signed ? symbol : by_sign(p, domain, symbol, tk_plus(p, symbol, range), symbol);
   }
-  isl_set *plain = within(p, x->value, low, range), *over = within(p, x->value, low + range, range);
-  return pieces(p, plain, x->value, over, tk_minus(p, x->value, tk_number(p, range)));
+  if (p->follows_data) return wrapped_anyhow(p, domain, x, low, range);
+  p->has_cut_off = true;
+  isl_pw_aff *turned = tk_minus(p, x->value, range);
+  return pieces(p, within(p, x->value, low, range), x->value, within(p, turned, low, range),
+                turned);
 }
 
-static isl_pw_aff *signed_value(tk_prover *p, isl_set *domain, const tk_quantity *x) {
+isl_set *tk_overflows(tk_prover *p, const tk_quantity *x) {
+  if (!x->is_unbounded || x->is_symbol || x->origin == TK_FROM_DATA || tk_bit_width(x->type) < 64)
+    return p->never;
+  return outside(p, x->value, times(p, power_of_two(p, 63), -1), power_of_two(p, 64));
+}
+
+bool tk_may_overflow(tk_prover *p, isl_set *domain, const tk_quantity *x) {
+  isl_set *where = tk_overflows(p, x);
+  return where != p->never && !never_within(p, domain, where);
+}
+
+static isl_pw_aff *wide_value(tk_prover *p, isl_set *domain, const tk_quantity *x) {
+  if (!tk_may_overflow(p, domain, x)) return x->value;
+  p->has_cut_off = true;
+  if (!p->follows_data) return x->value;
+  return wrapped_anyhow(p, domain, x, times(p, power_of_two(p, 63), -1), power_of_two(p, 64));
+}
+
+isl_pw_aff *tk_signed_value(tk_prover *p, isl_set *domain, const tk_quantity *x) {
   if (is_condition(x)) return choose(p, domain, x->yes, tk_number(p, -1), x->no, tk_number(p, 0));
-  return x->wraps ? wrapped(p, domain, x, -tk_symbol_high(x) - 1) : x->value;
+  return x->wraps ? wrapped(p, domain, x, true) : wide_value(p, domain, x);
 }
 
 static isl_pw_aff *unsigned_value(tk_prover *p, isl_set *domain, const tk_quantity *x) {
-  if (is_condition(x)) return times(p, signed_value(p, domain, x), -1);
-  if (x->wraps) return wrapped(p, domain, x, 0);
-  isl_pw_aff *range = power_of_two(p, tk_bit_width(x->type));
-  return by_sign(p, domain, x->value, tk_plus(p, x->value, range), x->value);
+  if (is_condition(x)) return times(p, tk_signed_value(p, domain, x), -1);
+  if (x->wraps) return wrapped(p, domain, x, false);
+  isl_pw_aff *range = power_of_two(p, tk_bit_width(x->type)), *value = wide_value(p, domain, x);
+  return by_sign(p, domain, value, tk_plus(p, value, range), value);
 }
 
 static bool is_constant(tk_prover *p, isl_set *domain, const tk_quantity *x, int64_t *constant) {
   if (x->origin == TK_FROM_DATA || isl_pw_aff_is_cst(x->value) != isl_bool_true) return false;
-  isl_pw_aff *value = signed_value(p, domain, x);
+  isl_pw_aff *value = tk_signed_value(p, domain, x);
   if (isl_pw_aff_isa_aff(value) != isl_bool_true) return false;
   isl_aff *form = isl_pw_aff_as_aff(isl_pw_aff_copy(value));
   isl_val *number = isl_aff_get_constant_val(form);
@@ -178,10 +221,11 @@ static isl_pw_aff *linear_op(tk_prover *p, isl_set *domain, tk_quantity *q) {
   tk_quantity *x = operand(q, 0), *y = last_operand(q);
   int from = tk_bit_width(x->type), to = tk_bit_width(q->type);
   if (from == 1) return NULL;
-  q->wraps = to < 64;
+  q->wraps = to < 64 || (p->follows_data && q->origin == TK_FROM_DATA);
   if (is_op(q, "addi")) return tk_plus(p, x->value, y->value);
   if (is_op(q, "subi")) return tk_minus(p, x->value, y->value);
   if (is_op(q, "muli") || is_op(q, "shli")) return product(p, domain, q);
+  q->wraps = to < from || x->wraps;
   if (q->operands.count == 1 && to <= from) return x->value;  // a cast
   q->wraps = false;
   return !x->wraps && (is_op(q, "extsi") || is_op(q, "index_cast")) ? x->value : NULL;
@@ -191,6 +235,15 @@ static bool is_modulus(int64_t n) {
   return n > 0 && n <= INT64_C(1) << MAX_SCALE_BITS && (n & (n - 1)) == 0;
 }
 
+// x & mask, for a mask whose bits are one run, as 0b0110 is; NULL for any other.
+static isl_pw_aff *run_of_bits(tk_prover *p, isl_pw_aff *x, int64_t mask) {
+  if (mask <= 0 || mask >= INT64_C(1) << MAX_SCALE_BITS) return NULL;
+  int64_t lowest = mask & -mask;
+  if (!is_modulus(mask + lowest)) return NULL;
+  isl_pw_aff *bits = modulo(p, x, mask + lowest);
+  return lowest == 1 ? bits : tk_minus(p, bits, modulo(p, x, lowest));
+}
+
 static isl_pw_aff *masked(tk_prover *p, isl_set *domain, tk_quantity *q) {
   tk_quantity *x = operand(q, 0);
   int64_t mask;
@@ -198,10 +251,14 @@ static isl_pw_aff *masked(tk_prover *p, isl_set *domain, tk_quantity *q) {
     if (!is_constant(p, domain, x, &mask)) return NULL;
     x = operand(q, 1);
   }
-  if (is_op(q, "andi") && mask < INT64_MAX && is_modulus(mask + 1))
-    return modulo(p, x->value, mask + 1);
+  isl_pw_aff *bits = run_of_bits(p, x->value, mask);
+  if (bits && is_op(q, "andi")) return bits;
   q->wraps = x->wraps;
-  if (is_op(q, "xori")) return mask == -1 ? tk_minus(p, tk_number(p, -1), x->value) : NULL;
+  if (bits)  // x | m is x + m - (x & m), and x ^ m takes that away once more
+    return tk_minus(p, tk_plus(p, x->value, tk_number(p, mask)),
+                    times(p, bits, is_op(q, "ori") ? 1 : 2));
+  if (is_op(q, "xori") && mask == -1) return tk_minus(p, tk_number(p, -1), x->value);
+  if (!is_op(q, "andi")) return NULL;
   return is_modulus(-mask) ? tk_minus(p, x->value, modulo(p, x->value, -mask)) : NULL;
 }
 
@@ -215,7 +272,7 @@ static isl_pw_aff *divided(tk_prover *p, isl_set *domain, tk_quantity *q, bool i
   if (divisor < 1 || divisor > INT64_C(1) << MAX_SCALE_BITS) return NULL;
   if (is_op(q, "remui") && is_modulus(divisor)) return modulo(p, operand(q, 0)->value, divisor);
   isl_pw_aff *x =
-      (is_unsigned && divisor > 1 ? unsigned_value : signed_value)(p, domain, operand(q, 0));
+      (is_unsigned && divisor > 1 ? unsigned_value : tk_signed_value)(p, domain, operand(q, 0));
   if (strstr(q->op, "ceil")) return ceil_div(p, x, divisor);
   isl_pw_aff *quotient = floor_div(p, x, divisor);
   if (is_op(q, "divsi") || is_op(q, "remsi"))
@@ -225,7 +282,7 @@ static isl_pw_aff *divided(tk_prover *p, isl_set *domain, tk_quantity *q, bool i
 
 static isl_pw_aff *selected(tk_prover *p, isl_set *domain, const tk_quantity *condition,
                             const tk_quantity *x, const tk_quantity *y) {
-  isl_pw_aff *first = signed_value(p, domain, x), *second = signed_value(p, domain, y);
+  isl_pw_aff *first = tk_signed_value(p, domain, x), *second = tk_signed_value(p, domain, y);
   return choose(p, domain, condition->yes, first, condition->no, second);
 }
 
@@ -234,9 +291,9 @@ static isl_pw_aff *piecewise_op(tk_prover *p, isl_set *domain, tk_quantity *q) {
   bool is_unsigned = tk_equal(q->op + strlen(q->op) - 2, "ui");
   q->wraps = false;
   if (q->operands.count == 1)  // a widening cast
-    return (is_unsigned ? unsigned_value : signed_value)(p, domain, x);
+    return (is_unsigned ? unsigned_value : tk_signed_value)(p, domain, x);
   if (is_op(q, "select")) return selected(p, domain, x, operand(q, 1), y);
-  if (is_op(q, "andi") || is_op(q, "xori")) return masked(p, domain, q);
+  if (is_op(q, "andi") || is_op(q, "ori") || is_op(q, "xori")) return masked(p, domain, q);
   if (strstr(q->op, "div") || strstr(q->op, "rem") || strstr(q->op, "shr"))
     return divided(p, domain, q, is_unsigned);
   if (!strstr(q->op, "min") && !strstr(q->op, "max")) return NULL;
@@ -256,12 +313,16 @@ static isl_set *ordered(tk_prover *p, isl_set *domain, isl_pw_aff *x, tk_int_pre
   return tk_either(p, across, tk_both(p, less, tk_either(p, x_low, y_high)));
 }
 
+static bool is_followed(const tk_prover *p, const tk_quantity *q) {
+  return q->origin != TK_FROM_DATA || p->follows_data;
+}
+
 static bool comparison(tk_prover *p, isl_set *domain, tk_quantity *q) {
   static const tk_int_predicate opposite[] = {TK_NE,  TK_EQ,  TK_SGE, TK_SGT, TK_SLE,
                                               TK_SLT, TK_UGE, TK_UGT, TK_ULE, TK_ULT};
-  if (q->origin == TK_FROM_DATA) return false;
-  isl_pw_aff *x = signed_value(p, domain, operand(q, 0));
-  isl_pw_aff *y = signed_value(p, domain, operand(q, 1));
+  if (!is_followed(p, q)) return false;
+  isl_pw_aff *x = tk_signed_value(p, domain, operand(q, 0));
+  isl_pw_aff *y = tk_signed_value(p, domain, operand(q, 1));
   q->no = ordered(p, domain, x, opposite[q->predicate], y);
   q->yes = ordered(p, domain, x, q->predicate, y);
   return true;
@@ -289,8 +350,7 @@ static bool logical_op(tk_prover *p, isl_set *domain, tk_quantity *q) {
   } else if (is_op(q, "select")) {
     q->yes = branches(p, x, operand(q, 1)->yes, y->yes);
     q->no = branches(p, x, operand(q, 1)->no, y->no);
-  } else if (q->operands.count == 1 &&
-             q->origin != TK_FROM_DATA) {  // a cast, which keeps the lowest bit
+  } else if (q->operands.count == 1 && is_followed(p, q)) {  // a cast, which keeps the lowest bit
     isl_pw_aff *bit = modulo(p, x->value, 2);
     q->yes = tk_where_int(p, bit, TK_EQ, 1);
     q->no = tk_where_int(p, bit, TK_EQ, 0);
@@ -305,12 +365,20 @@ tk_quantity *tk_apply_arith(tk_prover *p, isl_set *domain, tk_quantity q) {
     if (x->origin > q.origin) q.origin = x->origin;
     if (!q.scope.ptr || (x->scope.ptr && tk_contains(q.scope, x->scope))) q.scope = x->scope;
     q.by_lane |= x->by_lane;
+    q.is_partial |= x->is_partial;
+    q.is_unbounded |= x->is_unbounded;
     q.scale = tk_max(q.scale, x->scale);
   }
-  if (is_condition(&q)) return logical_op(p, domain, &q) ? tk_new_quantity(p, q) : opaque(p, q);
-  q.value = linear_op(p, domain, &q);
-  if (!q.value && q.origin != TK_FROM_DATA) q.value = piecewise_op(p, domain, &q);
-  return q.value ? tk_new_quantity(p, q) : opaque(p, q);
+  p->has_cut_off = false;
+  if (!is_condition(&q)) q.value = linear_op(p, domain, &q);
+  if (!is_condition(&q) && !q.value && is_followed(p, &q)) q.value = piecewise_op(p, domain, &q);
+  bool is_affine = is_condition(&q) ? logical_op(p, domain, &q) : q.value != NULL;
+  q.is_partial |= p->has_cut_off;
+  if (!is_affine && q.origin == TK_FROM_CALL) {  // the host computes it as the kernel does
+    q.is_partial = false;
+    q.is_unbounded &= tk_bit_width(q.type) == 64;
+  }
+  return is_affine ? tk_new_quantity(p, q) : opaque(p, q);
 }
 
 static tk_quantity *apply_binary(tk_prover *p, isl_set *domain, tk_quantity q, tk_quantity *x,

@@ -4,6 +4,12 @@
 
 static const int64_t digit_mask = (INT64_C(1) << TK_DIGIT_BITS) - 1;
 
+static MlirValue saturated(tk_builder *b, MlirValue product, MlirValue x, MlirValue y) {
+  MlirValue is_exact = arith_cmpi(b, TK_EQ, tk_binary(b, "arith.divsi", product, y), x);
+  is_exact = tk_binary(b, "arith.ori", is_exact, arith_cmpi_int(b, TK_EQ, y, 0));
+  return arith_select(b, is_exact, product, arith_index(b, INT64_MAX));
+}
+
 // As the kernel computes it, but from the parameters alone.
 static MlirValue emit_quantity(tk_builder *b, tk_quantity *q) {
   if (q->emitted.ptr) return q->emitted;
@@ -17,6 +23,7 @@ static MlirValue emit_quantity(tk_builder *b, tk_quantity *q) {
                             emit_quantity(b, q->operands.items[1]));
   else
     q->emitted = TK_VALUE(b, q->type, q->op, operands);
+  if (q->saturates) q->emitted = saturated(b, q->emitted, TK_AT(operands, 0), TK_AT(operands, 1));
   return q->emitted;
 }
 

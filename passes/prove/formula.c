@@ -99,6 +99,8 @@ bool tk_is_refused(tk_prover *p, isl_set *bad) {
 
 bool tk_refuse_calls(tk_prover *p, MlirOperation op, isl_set *bad, const char *message) {
   tk_builder *b = p->b;
+  TK_PUSH(b->arena, p->refused, bad);
+  if (p->only_notes) return true;
   tk_formula formula;
   bool fits = tk_formula_of(p, tk_simplified(p, bad, p->always), &formula);
   if (!tk_check_limit(p, op)) return false;
@@ -110,6 +112,5 @@ bool tk_refuse_calls(tk_prover *p, MlirOperation op, isl_set *bad, const char *m
   TK_OP(b, "cf.assert", TK_VALUES(safe),
         .attributes = TK_ATTRIBUTES({"msg", tk_string_attr(b->context, message)},
                                     {"tk.proof", tk_string_attr(b->context, p->subject)}));
-  TK_PUSH(b->arena, p->refused, bad);
   return true;
 }

@@ -1,5 +1,6 @@
 // Reads the IR on demand: what each value is, and in which calls and iterations each op runs.
 #include "passes/analysis/signature.h"
+#include "passes/analysis/values.h"
 #include "passes/prove/prover.h"
 
 // What lies further up a chain of ops counts as data, so that the stack suffices.
@@ -13,6 +14,8 @@ tk_quantity *tk_unknown(tk_prover *p, MlirType type, MlirOperation scope) {
   tk_quantity q = {TK_FROM_DATA, tk_scalar_type(type), scope, .by_lane = tk_lanes(type) > 0};
   return tk_make_symbol(p, tk_new_quantity(p, q));
 }
+
+static tk_reading *reading(tk_prover *p) { return p->follows_data ? &p->possible : &p->sure; }
 
 // --- Extents -------------------------------------------------------------------------------------
 
@@ -73,10 +76,12 @@ static tk_quantity *read_dimension(tk_prover *p, MlirValue memref, int dimension
 }
 
 tk_quantity *tk_dimension(tk_prover *p, MlirValue memref, int dimension) {
-  tk_quantity **extents = tk_map_get(&p->extents, memref.ptr);
+  // A parameter's extents are the same symbols in both readings.
+  tk_map *known = tk_definer(memref).ptr ? &reading(p)->extents : &p->sure.extents;
+  tk_quantity **extents = tk_map_get(known, memref.ptr);
   if (!extents) {
     extents = TK_NEW(p->b->arena, tk_quantity *, tk_rank(memref));
-    tk_map_put(p->b->arena, &p->extents, memref.ptr, extents);
+    tk_map_put(p->b->arena, known, memref.ptr, extents);
   }
   if (!extents[dimension]) extents[dimension] = read_dimension(p, memref, dimension);
   return extents[dimension];
@@ -106,6 +111,7 @@ static tk_quantity *read_argument(tk_prover *p, MlirValue value) {
   } else if (tk_is(owner, "func.func")) {
     int parameter = (int)mlirBlockArgumentGetArgNumber(value);
     q.leaf = (tk_extent){0, value, -1};
+    q.is_unbounded = tk_bit_width(q.type) == 64;
     q.name = tk_parameter_name(owner, parameter);
     if (!q.name[0]) q.name = tk_format(p->b->arena, "arg%d", parameter);
   } else {
@@ -151,9 +157,31 @@ static tk_quantity *read_vector(tk_prover *p, MlirOperation op) {
   return tk_compare(p, tk_domain_of(p, op).set, p->lane, TK_SLT, live);
 }
 
+static bool is_same_throughout(tk_prover *p, MlirOperation load, MlirOperation scope) {
+  bool is_same = scope.ptr != p->function.ptr && !tk_defined_inside(tk_operand(load, 0), scope);
+  for (int i = 1; is_same && i < tk_operand_count(load); i++)
+    is_same = !tk_varies_within(tk_quantity_of(p, tk_operand(load, i)), scope);
+  tk_touches touches =
+      is_same ? tk_touches_of(p->b->arena, tk_root_buffer(tk_operand(load, 0))) : (tk_touches){0};
+  TK_EACH (touch, touches) is_same &= !touch.writes || !tk_contains(scope, touch.op);
+  return is_same;
+}
+
+// A start that every iteration loads from the same place cancels between two of them.
+static tk_quantity *read_load(tk_prover *p, MlirOperation load) {
+  MlirOperation scope = tk_parent(load);
+  while (is_same_throughout(p, load, scope)) scope = tk_parent(scope);
+  return tk_unknown(p, tk_type(tk_result(load, 0)), scope);
+}
+
 static tk_quantity *read_result(tk_prover *p, MlirValue value) {
   MlirOperation op = tk_definer(value);
   int result = (int)mlirOpResultGetResultNumber(value);
+  // Only the calls that succeed matter.
+  if (tk_is_expectation(op)) return tk_constant(p, p->b->bool_type, -1);
+  if (tk_clamping_test(value).ptr) return tk_quantity_of(p, tk_operand(op, 1));
+  if (tk_is(op, "tk.workers")) return p->workers;
+  if (tk_is(op, "memref.load") && p->follows_data) return read_load(p, op);
   if (tk_starts_with(tk_name(op), "arith.")) return read_arithmetic(p, op);
   if (tk_starts_with(tk_name(op), "vector.")) return read_vector(p, op);
   if (tk_is(op, "tk.dim"))
@@ -172,17 +200,27 @@ static tk_quantity *read_result(tk_prover *p, MlirValue value) {
   return tk_apply_arith(p, tk_domain_of(p, op).set, q);
 }
 
+// The first reading of the value, if that holds wherever the value may be computed; else NULL.
+static tk_quantity *first_reading(tk_prover *p, MlirValue value) {
+  p->follows_data = false;
+  tk_quantity *q = tk_quantity_of(p, value);
+  bool holds = tk_is_settled(q) && (!q->op || tk_is_complete(tk_domain_of(p, tk_definer(value))));
+  p->follows_data = true;
+  return holds ? q : NULL;
+}
+
 tk_quantity *tk_quantity_of(tk_prover *p, MlirValue value) {
-  tk_quantity *q = tk_map_get(&p->quantities, value.ptr);
+  tk_quantity *q = tk_map_get(&reading(p)->quantities, value.ptr);
   if (q) return q;
   p->depth++;
-  if (!tk_definer(value).ptr)
+  if (p->follows_data) q = first_reading(p, value);
+  if (!q && !tk_definer(value).ptr)
     q = read_argument(p, value);
-  else if (p->depth < MAX_DEPTH)
+  else if (!q && p->depth < MAX_DEPTH)
     q = read_result(p, value);
   p->depth--;
   if (!q) q = tk_unknown(p, tk_type(value), tk_parent(tk_definer(value)));
-  tk_map_put(p->b->arena, &p->quantities, value.ptr, q);
+  tk_map_put(p->b->arena, &reading(p)->quantities, value.ptr, q);
   return q;
 }
 
@@ -216,13 +254,47 @@ bool tk_sweep_of(tk_prover *p, MlirValue index, tk_sweep *sweep) {
 tk_domain tk_restrict(tk_prover *p, tk_domain domain, const tk_quantity *condition, bool holds) {
   isl_set *set = tk_both(p, domain.set, holds ? condition->yes : condition->no);
   if (isl_set_n_basic_set(set) > 1) set = tk_keep_set(p, isl_set_coalesce(isl_set_copy(set)));
-  return (tk_domain){set, domain.exact && condition->origin != TK_FROM_DATA};
+  return (tk_domain){set, domain.exact && condition->origin != TK_FROM_DATA,
+                     domain.is_partial || condition->is_partial};
 }
 
 static tk_domain narrowed(tk_prover *p, tk_domain domain, tk_quantity *x,
                           tk_int_predicate predicate, tk_quantity *y) {
   if (x->origin == TK_FROM_DATA || y->origin == TK_FROM_DATA) return (tk_domain){p->never, false};
+  domain.is_partial |= x->is_partial || y->is_partial || tk_may_overflow(p, domain.set, y);
   domain.set = tk_both(p, domain.set, tk_where(p, x->value, predicate, y->value));
+  return domain;
+}
+
+// A step that is no constant is taken an unknown number of times.
+static isl_set *in_step(tk_prover *p, isl_set *domain, tk_sweep s, isl_pw_aff *from) {
+  isl_pw_aff *gone = tk_minus(p, s.index->value, from);
+  if (isl_pw_aff_is_cst(s.step->value) == isl_bool_true) {
+    tk_quantity distance = {TK_FROM_DATA, s.step->type, s.index->scope, .value = gone};
+    tk_quantity *rest = tk_index_op(p, domain, "arith.remsi", tk_new_quantity(p, distance), s.step);
+    return tk_where_int(p, rest->value, TK_EQ, 0);
+  }
+  tk_quantity *trips = tk_unknown(p, s.step->type, s.index->scope);
+  return tk_where(p, gone, TK_EQ, tk_index_op(p, domain, "arith.muli", trips, s.step)->value);
+}
+
+static tk_domain possibly_swept(tk_prover *p, tk_domain domain, tk_sweep s, MlirOperation loop) {
+  isl_pw_aff *from = tk_signed_value(p, domain.set, s.from),
+             *below = tk_signed_value(p, domain.set, s.below);
+  isl_set *set = tk_where(p, s.index->value, TK_SGE, from);
+  set = tk_both(p, set, tk_where(p, s.index->value, TK_SLT, below));
+  if (tk_is(loop, "scf.for")) {
+    isl_set *astray = tk_where_int(p, tk_signed_value(p, domain.set, s.step), TK_SLE, 0);
+    astray = tk_both(p, astray, tk_where(p, from, TK_SLT, below));
+    if (tk_has(loop, "unsignedCmp")) {
+      astray = tk_either(p, astray, tk_where_int(p, from, TK_SLT, 0));
+      astray = tk_either(p, astray, tk_where_int(p, below, TK_SLT, 0));
+    }
+    set = tk_both(p, set, in_step(p, tk_both(p, domain.set, set), s, from));
+    astray = tk_unrefused(p, tk_both(p, domain.set, astray));
+    set = tk_either(p, set, astray);
+  }
+  domain.set = tk_both(p, domain.set, set);
   return domain;
 }
 
@@ -230,6 +302,7 @@ static tk_domain swept(tk_prover *p, tk_domain domain, MlirValue index) {
   tk_sweep s;
   if (!tk_sweep_of(p, index, &s)) return domain;
   MlirOperation op = tk_argument_owner(index);
+  if (p->follows_data) return possibly_swept(p, domain, s, op);
   domain = narrowed(p, domain, s.index, TK_SGE, s.from);
   domain = narrowed(p, domain, s.index, TK_SLT, s.below);
   if (!tk_is(op, "scf.for")) return domain;
@@ -253,7 +326,7 @@ static tk_domain read_domain(tk_prover *p, MlirBlock block) {
   if (tk_is(op, "scf.if"))
     return tk_restrict(p, domain, tk_quantity_of(p, tk_operand(op, 0)), first);
   // Nothing tells whether a combiner runs, or the body of an scf.while; its test surely does.
-  if (!first) return (tk_domain){p->never, false};
+  if (!first) return (tk_domain){p->follows_data ? domain.set : p->never, false};
   for (int i = 0; i < tk_argument_count(block); i++)
     domain = swept(p, domain, tk_argument(block, i));
   return domain;
@@ -261,11 +334,11 @@ static tk_domain read_domain(tk_prover *p, MlirBlock block) {
 
 tk_domain tk_domain_of(tk_prover *p, MlirOperation op) {
   MlirBlock block = mlirOperationGetBlock(op);
-  tk_domain *domain = tk_map_get(&p->domains, block.ptr);
+  tk_domain *domain = tk_map_get(&reading(p)->domains, block.ptr);
   if (domain) return *domain;
   domain = TK_NEW(p->b->arena, tk_domain, 1);
   *domain = read_domain(p, block);
-  tk_map_put(p->b->arena, &p->domains, block.ptr, domain);
+  tk_map_put(p->b->arena, &reading(p)->domains, block.ptr, domain);
   return *domain;
 }
 

@@ -1,27 +1,54 @@
 #include "passes/prove/phases.h"
 
+#include "passes/analysis/linear.h"
+#include "passes/analysis/values.h"
+
 // How many barriers stand before an op's start and before its end, in the loop's text.
 typedef struct {
   int position, start, end;
 } span;
 
-static void number_block(tk_arena *arena, tk_phases *phases, MlirBlock block) {
+static bool surely_runs(MlirOperation op, int region) {
+  if (tk_is(op, "tk.for"))
+    return tk_static_trips(op) > 0 ||
+           (tk_operand_count(op) && tk_range_of(tk_operand(op, 0)).low > 0);
+  if (tk_is(op, "scf.for"))
+    return tk_range_of(tk_operand(op, 0)).high < tk_range_of(tk_operand(op, 1)).low;
+  return tk_is(op, "scf.while") && region == 0;
+}
+
+// With `accesses`, it passes over the blocks that hold neither of the two and may not run.
+static void number_block(tk_arena *arena, tk_phases *phases, MlirBlock block,
+                         const MlirOperation *accesses) {
   TK_EACH_OP (op, block) {
     span *own = TK_NEW(arena, span, 1);
     tk_map_put(arena, &phases->spans, op.ptr, own);
     own->position = phases->ops++;
     own->start = phases->barriers;
     phases->barriers += tk_is(op, "tk.barrier") || tk_is_thread_loop(op);
-    for (int region = 0; region < tk_region_count(op); region++)
-      number_block(arena, phases, tk_block(op, region));
+    for (int region = 0; region < tk_region_count(op); region++) {
+      MlirBlock inner = tk_block(op, region);
+      if (!accesses || surely_runs(op, region) || tk_ancestor_in(inner, accesses[0]).ptr ||
+          tk_ancestor_in(inner, accesses[1]).ptr)
+        number_block(arena, phases, inner, accesses);
+    }
     phases->barriers += tk_is_thread_loop(op);
     own->end = phases->barriers;
+    phases->is_irregular |=
+        own->end > own->start && (tk_is(op, "scf.if") || tk_is(op, "scf.while"));
   }
 }
 
 tk_phases tk_phases_of(tk_arena *arena, MlirOperation thread_loop) {
   tk_phases phases = {.loop = thread_loop};
-  number_block(arena, &phases, tk_body(thread_loop));
+  number_block(arena, &phases, tk_body(thread_loop), NULL);
+  return phases;
+}
+
+tk_phases tk_sure_phases(tk_arena *arena, MlirOperation thread_loop, MlirOperation one,
+                         MlirOperation other) {
+  tk_phases phases = {.loop = thread_loop};
+  number_block(arena, &phases, tk_body(thread_loop), (MlirOperation[]){one, other});
   return phases;
 }
 
@@ -60,7 +87,7 @@ static isl_set *at_edge(tk_prover *p, const tk_phases *phases, side s, MlirOpera
   for (MlirOperation loop = next_stepped(phases, s.op); loop.ptr != common.ptr;
        loop = next_stepped(phases, loop)) {
     tk_sweep sweep;
-    if (!sweep_of(p, loop, &sweep)) return p->never;
+    if (!sweep_of(p, loop, &sweep)) return p->follows_data ? set : p->never;
     isl_pw_aff *next = tk_plus(p, sweep.index->value, sweep.step->value);
     isl_set *edge = leaving ? tk_where(p, next, TK_SGE, sweep.below->value)
                             : tk_where(p, sweep.index->value, TK_EQ, sweep.from->value);
@@ -77,12 +104,16 @@ static isl_set *in_step(tk_prover *p, const tk_phases *phases, side early, side 
   set = tk_both(p, set, at_edge(p, phases, late, common, false));
   for (MlirOperation loop = common; loop.ptr; loop = next_stepped(phases, loop)) {
     tk_sweep sweep;
-    if (!sweep_of(p, loop, &sweep)) return p->never;
+    if (!sweep_of(p, loop, &sweep)) return p->follows_data ? set : p->never;
     // Threads may start from different indices, yet meet after equally many iterations.
     isl_pw_aff *gone = tk_minus(p, sweep.index->value, sweep.from->value), *before = gone;
-    if (advances && loop.ptr == common.ptr) before = tk_plus(p, gone, sweep.step->value);
+    bool is_next = advances && loop.ptr == common.ptr;
+    if (is_next) before = tk_plus(p, gone, sweep.step->value);
     before = seen_by(p, phases, early, before);
-    set = tk_both(p, set, tk_where(p, before, TK_EQ, seen_by(p, phases, late, gone)));
+    // The iterations in between may have passed their barriers by.
+    bool may_skip = is_next && p->follows_data && phases->is_irregular;
+    gone = seen_by(p, phases, late, gone);
+    set = tk_both(p, set, tk_where(p, before, may_skip ? TK_SLE : TK_EQ, gone));
   }
   return set;
 }

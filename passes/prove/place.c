@@ -1,8 +1,5 @@
 #include "passes/prove/place.h"
 
-#include "passes/analysis/describe.h"
-#include "passes/analysis/signature.h"
-
 static tk_quantity *sum(tk_prover *p, isl_set *domain, tk_quantity *x, tk_quantity *y) {
   return tk_index_op(p, domain, "arith.addi", x, y);
 }
@@ -143,19 +140,4 @@ tk_place tk_place_in_source(tk_prover *p, tk_place place) {
   place.touch.memref = memref;
   place.indices = (tk_quantities){source, rank, rank};
   return place;
-}
-
-// --- Messages ------------------------------------------------------------------------------------
-
-const char *tk_describe_memref(tk_prover *p, MlirValue memref) {
-  tk_arena *arena = p->b->arena;
-  MlirOperation op = tk_definer(memref);
-  if (tk_is_view(op))
-    return tk_format(arena, "the view from %s of %s", tk_line_of(p->b->arena, op),
-                     tk_describe_memref(p, tk_root_buffer(memref)));
-  if (op.ptr) return tk_format(arena, "the temporary from %s", tk_line_of(p->b->arena, op));
-  int parameter = (int)mlirBlockArgumentGetArgNumber(memref);
-  const char *name = tk_parameter_name(p->function, parameter);
-  return name[0] ? tk_format(arena, "%s (argument %d)", name, parameter)
-                 : tk_format(arena, "argument %d", parameter);
 }

@@ -1,4 +1,4 @@
-// The elements that an op touches, and how messages speak of them.
+// The elements that an op touches.
 #ifndef TK_PASSES_PROVE_PLACE_H
 #define TK_PASSES_PROVE_PLACE_H
 
@@ -15,8 +15,5 @@ tk_place tk_place_of(tk_prover *p, tk_touch touch);
 // The same elements in the memref that the place's view is of. An index that is not affine there
 // is data.
 tk_place tk_place_in_source(tk_prover *p, tk_place place);
-
-// "B (argument 1)", "the temporary from add.mlir:3", "the view from add.mlir:5 of ..."
-const char *tk_describe_memref(tk_prover *p, MlirValue memref);
 
 #endif

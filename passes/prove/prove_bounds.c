@@ -1,276 +1,34 @@
-// Keeps every affine access in bounds. One that leaves its memref in each call that runs it is an
-// error; for the others, the function starts by refusing just the calls in which they would.
+// Keeps every access in bounds. One that leaves its memref in each call that runs it is an error.
+// If it does so in some calls, the function starts by refusing just those:
 //   tk.compute "B" %B[%i] { memref.load %A[%i] }  =>  cf.assert dim(%B, 0) <= dim(%A, 0)
+// What that leaves unproved, such as an index from data, is tested as the kernel runs.
 // An access through a view is held to the view's extents, and the view to its source's.
-#include "passes/analysis/describe.h"
-#include "passes/analysis/linear.h"
 #include "passes/passes.h"
-#include "passes/prove/corners.h"
-#include "passes/prove/formula.h"
-#include "passes/prove/place.h"
-
-// One way for an op to leave a memref.
-typedef struct {
-  isl_set *calls;
-  int dimension;       // -1 for the buffer as a whole
-  bool past_end;       // or else before the start
-  tk_quantity *index;  // if the extent need only exceed this
-  isl_set *domain;     // the iterations for which `index` holds
-} overrun;
-
-typedef struct {
-  tk_prover *p;
-  MlirOperation op;
-  MlirValue memref;
-  tk_domain domain;
-  TK_LIST(overrun) overruns;
-} subject;
-
-static void add_overrun(subject *s, isl_set *where, overrun o) {
-  o.domain = s->domain.set;
-  o.calls = tk_calls_with(s->p, tk_both(s->p, o.domain, where));
-  if (o.calls != s->p->never) TK_PUSH(s->p->b->arena, s->overruns, o);
-}
-
-// The indices lie from `low` to `high`.
-static void check_span(subject *s, tk_quantity *low, tk_quantity *high, int dimension,
-                       const tk_quantity *extent) {
-  tk_prover *p = s->p;
-  add_overrun(s, tk_where_int(p, low->value, TK_SLT, 0), (overrun){.dimension = dimension});
-  add_overrun(s, tk_where(p, high->value, TK_SGE, extent->value),
-              (overrun){NULL, dimension, true, high});
-}
-
-static const char *describe(const subject *s, overrun o) {
-  const char *verb = tk_is_view(s->op) ? "reach" : tk_access_of(s->op).writes ? "write" : "read";
-  return tk_format(s->p->b->arena, "would %s %s of %s", verb,
-                   o.past_end ? "past the end" : "before the start",
-                   tk_describe_memref(s->p, s->memref));
-}
-
-static const char *in_dimension(const subject *s, overrun o) {
-  return o.dimension < 0 ? "" : tk_format(s->p->b->arena, " in dimension %d", o.dimension);
-}
-
-// What the extent must at least be; NULL if that is not simple, or depends on the extent itself.
-static const char *least_extent(const subject *s, overrun o, isl_set *running) {
-  tk_prover *p = s->p;
-  if (!o.index || o.dimension < 0 || o.index->origin == TK_FROM_DATA) return NULL;
-  isl_pw_aff *needed = tk_plus(p, o.index->value, tk_number(p, 1));
-  isl_set *of_extent = tk_where_int(p, tk_dimension(p, s->memref, o.dimension)->value, TK_SGT, 0);
-  if (tk_shares_symbols(of_extent, o.domain) ||
-      tk_shares_symbols(of_extent, tk_where_int(p, needed, TK_SGT, 0)))
-    return NULL;
-  return tk_spell_maximum(p, needed, o.domain, running);
-}
-
-static const char *explain(const subject *s, overrun o, isl_set *running) {
-  tk_prover *p = s->p;
-  const char *what =
-      tk_format(p->b->arena, "%s %s", tk_describe_op_at(p->b->arena, s->op), describe(s, o));
-  const char *least = least_extent(s, o, running);
-  if (least)
-    return tk_format(p->b->arena, "%s: extent %d must be at least %s", what, o.dimension, least);
-  return tk_format(p->b->arena, "%s%s, as it does %s", what, in_dimension(s, o),
-                   tk_spell_when(p, o.calls, running));
-}
-
-static bool settle(const subject *s) {
-  tk_prover *p = s->p;
-  if (s->overruns.count == 0) return true;
-  isl_set *running = s->domain.exact ? tk_calls_with(p, s->domain.set) : p->always;
-  isl_set *bad = p->never;
-  TK_EACH (o, s->overruns) {
-    bad = tk_either(p, bad, o.calls);
-    if (tk_implies(p, running, bad))
-      return tk_error(s->op, "%s %s%s, in every call that runs it",
-                      tk_describe_op(p->b->arena, s->op), describe(s, o), in_dimension(s, o));
-  }
-  TK_EACH (o, s->overruns) {
-    if (tk_is_refused(p, o.calls)) continue;
-    if (!tk_check_limit(p, s->op) || !tk_refuse_calls(p, s->op, o.calls, explain(s, o, running)))
-      return false;
-  }
-  return true;
-}
-
-// --- Accesses ------------------------------------------------------------------------------------
-
-// Most indices are simply a loop's over that very extent, which needs no solver.
-static bool sweeps_extent(tk_prover *p, MlirValue index, const tk_quantity *extent) {
-  tk_sweep sweep;
-  return !tk_is(tk_argument_owner(index), "scf.for") && tk_sweep_of(p, index, &sweep) &&
-         isl_pw_aff_plain_is_equal(sweep.below->value, extent->value) == isl_bool_true;
-}
-
-static void check_corners(subject *s, tk_quantity *index, int dimension,
-                          const tk_quantity *extent) {
-  isl_set *all = s->domain.set;
-  tk_corners corners = tk_corners_of(s->p, all, index);
-  TK_EACH (corner, corners) {
-    s->domain.set = corner.set;
-    check_span(s, corner.index, corner.index, dimension, extent);
-  }
-  s->domain.set = all;
-}
-
-static bool prove_access(tk_prover *p, MlirOperation op, tk_access access) {
-  subject s = {p, op, access.memref};
-  tk_place place = {0};
-  bool has_lanes = tk_starts_with(tk_name(op), "vector.");
-  for (int d = 0; d < tk_rank(access.memref); d++) {
-    MlirValue written = tk_operand(op, access.first_index + d);
-    if (!has_lanes && tk_fits_statically(written, access.memref, d)) continue;
-    tk_quantity *extent = tk_dimension(p, access.memref, d);
-    if (!has_lanes && sweeps_extent(p, written, extent)) continue;
-    if (!place.indices.items)
-      place = tk_place_of(p, (tk_touch){op, access.memref, access.reads, access.writes});
-    s.domain = place.domain;
-    tk_quantity *index = place.indices.items[d];
-    check_span(&s, index, index, d, extent);
-    if (index->origin == TK_FROM_DATA) check_corners(&s, index, d, extent);
-  }
-  return settle(&s);
-}
-
-static bool prove_same_extent(tk_prover *p, const tk_stage *stage, MlirValue output, int d) {
-  tk_arena *arena = p->b->arena;
-  MlirValue first = stage->outputs.items[0];
-  tk_domain domain = tk_domain_of(p, stage->op);
-  isl_pw_aff *wanted = tk_dimension(p, first, d)->value;
-  isl_set *differ = tk_where(p, wanted, TK_NE, tk_dimension(p, output, d)->value);
-  isl_set *bad = tk_calls_with(p, tk_both(p, domain.set, differ));
-  if (bad == p->never || tk_is_refused(p, bad)) return true;
-  const char *need =
-      tk_format(arena, "needs outputs of one shape: extent %d of %s must equal that of %s", d,
-                tk_describe_memref(p, output), tk_describe_memref(p, first));
-  if (tk_implies(p, domain.exact ? tk_calls_with(p, domain.set) : p->always, bad))
-    return tk_error(stage->op, "%s %s", tk_describe_op(p->b->arena, stage->op), need);
-  return tk_refuse_calls(
-      p, stage->op, bad,
-      tk_format(arena, "%s %s", tk_describe_op_at(p->b->arena, stage->op), need));
-}
-
-// The first output gives the stage its extents, so it is in bounds.
-static bool prove_outputs(tk_prover *p, MlirOperation op) {
-  tk_stage stage = tk_stage_of(p->b->arena, op);
-  for (int i = 1; i < stage.outputs.count; i++)
-    for (int d = 0; d < stage.spatial_count; d++)
-      if (!prove_same_extent(p, &stage, stage.outputs.items[i], d)) return false;
-  return true;
-}
-
-// --- Views ---------------------------------------------------------------------------------------
-
-static tk_quantity *apply(const subject *s, const char *op, tk_quantity *x, tk_quantity *y) {
-  return tk_index_op(s->p, s->domain.set, op, x, y);
-}
-
-static tk_quantity *number(const subject *s, int64_t n) {
-  return tk_constant(s->p, s->p->b->index_type, n);
-}
-
-static tk_quantity *last_of(const subject *s, tk_quantity *extent) {
-  return apply(s, "arith.subi", extent, number(s, 1));
-}
-
-typedef struct {
-  tk_quantity *low, *high;
-} span;
-
-// Goes on from each index in the span, over `size` elements. A stride may be negative.
-static span spread(const subject *s, span from, tk_extent size, tk_extent stride) {
-  tk_quantity *steps = last_of(s, tk_extent_quantity(s->p, size)), *zero = number(s, 0);
-  tk_quantity *reach = apply(s, "arith.muli", steps, tk_extent_quantity(s->p, stride));
-  if (!stride.value.ptr && stride.constant >= 0)
-    return (span){from.low, apply(s, "arith.addi", from.high, reach)};
-  from.low = apply(s, "arith.addi", from.low, apply(s, "arith.minsi", reach, zero));
-  from.high = apply(s, "arith.addi", from.high, apply(s, "arith.maxsi", reach, zero));
-  return from;
-}
-
-static void check_subview(subject *s) {
-  tk_slice slice = tk_slice_of(s->p->b->arena, s->op);
-  TK_EACH (offset, slice.offsets) {
-    int d = offset_at;
-    tk_quantity *first = tk_extent_quantity(s->p, offset);
-    span all = spread(s, (span){first, first}, slice.sizes.items[d], slice.strides.items[d]);
-    check_span(s, all.low, all.high, d, tk_dimension(s->p, s->memref, d));
-  }
-}
-
-// Dividing the source's extent cannot overflow, as multiplying the view's could.
-static void check_expansion(subject *s) {
-  MlirValue view = tk_result(s->op, 0);
-  for (int d = 0, next = 0; d < tk_rank(s->memref); d++) {
-    tk_quantity *room = tk_dimension(s->p, s->memref, d);
-    tk_quantity *outermost = tk_dimension(s->p, view, next), *total = outermost;
-    while (tk_reshape_group(s->op, ++next) == d) {
-      room = apply(s, "arith.divsi", room, tk_dimension(s->p, view, next));
-      total = apply(s, "arith.muli", total, tk_dimension(s->p, view, next));
-    }
-    add_overrun(s, tk_where(s->p, outermost->value, TK_SGT, room->value),
-                (overrun){NULL, d, true, last_of(s, total)});
-  }
-}
-
-static void check_cast(subject *s) {
-  for (int d = 0; d < tk_rank(s->memref); d++) {
-    tk_quantity *last = last_of(s, tk_dimension(s->p, tk_result(s->op, 0), d));
-    check_span(s, number(s, 0), last, d, tk_dimension(s->p, s->memref, d));
-  }
-}
-
-// Its offset counts from the start of the buffer, whose end is known if it has no gaps.
-static void check_reinterpretation(subject *s) {
-  s->memref = tk_root_buffer(s->memref);
-  if (!tk_is_packed(tk_type(s->memref))) return;
-  tk_slice slice = tk_slice_of(s->p->b->arena, s->op);
-  tk_quantity *first = tk_extent_quantity(s->p, slice.offsets.items[0]);
-  span all = {first, first};
-  TK_EACH (size, slice.sizes) all = spread(s, all, size, slice.strides.items[size_at]);
-  tk_quantity *count = tk_rank(s->memref) ? tk_dimension(s->p, s->memref, 0) : number(s, 1);
-  for (int d = 1; d < tk_rank(s->memref); d++)
-    count = apply(s, "arith.muli", count, tk_dimension(s->p, s->memref, d));
-  check_span(s, all.low, all.high, -1, count);
-}
-
-// Upstream's verifier has compared the two shapes.
-static bool is_static_reshape(MlirOperation op) {
-  return (tk_is(op, "memref.expand_shape") || tk_is(op, "memref.collapse_shape")) &&
-         mlirShapedTypeHasStaticShape(tk_type(tk_operand(op, 0))) &&
-         mlirShapedTypeHasStaticShape(tk_type(tk_result(op, 0)));
-}
-
-static bool prove_view(tk_prover *p, MlirOperation op) {
-  if (is_static_reshape(op)) return true;
-  subject s = {p, op, tk_operand(op, 0), tk_domain_of(p, op)};
-  MlirValue view = tk_result(op, 0);
-  // A view with no elements may lie anywhere.
-  for (int d = 0; d < tk_rank(view); d++) {
-    tk_quantity *extent = tk_dimension(p, view, d);
-    s.domain =
-        tk_restrict(p, s.domain, tk_compare(p, s.domain.set, extent, TK_SGT, number(&s, 0)), true);
-  }
-  if (tk_is(op, "memref.subview")) check_subview(&s);
-  if (tk_is(op, "memref.expand_shape")) check_expansion(&s);
-  if (tk_is(op, "memref.cast")) check_cast(&s);
-  if (tk_is(op, "memref.reinterpret_cast")) check_reinterpretation(&s);
-  return settle(&s);
-}
-
-static bool prove_op(tk_prover *p, MlirOperation op) {
-  if (tk_is(op, "tk.compute")) return prove_outputs(p, op);
-  if (tk_is_view(op)) return !tk_is_memref(tk_result(op, 0)) || prove_view(p, op);
-  tk_access access = tk_access_of(op);
-  return !(access.reads || access.writes) || prove_access(p, op, access);
-}
+#include "passes/prove/index_tests.h"
 
 static bool prove_bounds(tk_run *run, MlirOperation function) {
-  return tk_prove_each(&run->builder, function, "bounds", prove_op);
+  tk_builder *b = &run->builder;
+  if (tk_is_proved(function, "bounds") || tk_find(function, tk_is_expectation).ptr) return true;
+  tk_ops ops = tk_collect(b->arena, function, NULL);
+  tk_doubt_list open = {0}, left = {0};
+  tk_prover p;
+  bool ok = tk_open_prover(&p, b, function, "bounds");
+  for (int i = 0; ok && i < ops.count; i++) {
+    tk_doubts doubts;
+    ok = tk_refuse_overruns(&p, TK_AT(ops, i), &doubts);
+    if (ok && doubts.open) TK_PUSH(b->arena, open, doubts);
+  }
+  tk_follow_data(&p);
+  for (int i = 0; ok && i < open.count; i++) {
+    tk_doubts doubts = tk_settle_doubts(&p, TK_AT(open, i));
+    if (doubts.open) TK_PUSH(b->arena, left, doubts);
+  }
+  tk_close_prover(&p);
+  if (ok) tk_test_indices(b, function, left);
+  return ok;
 }
 
 const tk_pass tk_prove_bounds_pass = {
     .name = "tk-prove-bounds",
-    .summary = "Refuse the accesses, and the calls, that would go out of bounds",
+    .summary = "Refuse the accesses and calls that go out of bounds, and test what is not proved",
     .on_function = prove_bounds};

@@ -1,108 +1,62 @@
-// Refuses loops and stages whose result would depend on the order of their iterations: two of them
-// touch one element, and one writes it. Where that happens only for some extents or scalars, the
-// function starts by refusing just those calls.
+// Sees that no result depends on the order of the iterations of a loop or a stage. It would if two
+// of them touch one element, and one writes it. Where that happens only for some extents or
+// scalars, the function starts by refusing just those calls. Where it is not known, the loop runs
+// in order.
 //   tk.for %i in %n parallel { A[%i + 1] = A[%i] }       =>  error
 //   tk.for %i in %n parallel { A[%i + %shift] = A[%i] }  =>  cf.assert shift == 0 or |shift| >= n
+//   tk.for %i in %n parallel { A[I[%i]] = B[%i] }        =>  a serial loop, and a warning
 #include "passes/analysis/describe.h"
 #include "passes/passes.h"
+#include "passes/prove/collisions.h"
 #include "passes/prove/formula.h"
-#include "passes/prove/phases.h"
-#include "passes/prove/place.h"
+#include "passes/prove/in_order.h"
+#include "passes/prove/overruns.h"
 
-// A loop that is free of races only while it has no more iterations than this is a mistake.
-enum { SHORT_LOOP = 64 };
-
-// Two accesses, in two executions of the body of `scope`: a loop or a stage.
+// Two accesses that the first reading neither keeps apart nor shows to collide.
 typedef struct {
+  tk_touch one, other;
+} doubt;
+
+typedef struct {
+  tk_prover *p;
   MlirOperation scope;
-  tk_values axes;
-  tk_place one, other;
-  isl_set *together;  // what else the two executions must be to each other
-} pair;
+  TK_LIST(doubt) doubts;
+} subject;
 
-static int view_depth(MlirValue memref) {
-  return tk_is_view(tk_definer(memref)) ? 1 + view_depth(tk_operand(tk_definer(memref), 0)) : 0;
+static const char *describe_scope(tk_arena *arena, MlirOperation scope) {
+  return tk_is(scope, "tk.compute") ? tk_describe_op(arena, scope)
+                                    : tk_format(arena, "the %s loop", tk_kind_name(tk_kind(scope)));
 }
 
-// Follows views only until both name one memref, and the same one in every iteration: further down,
-// indices may no longer be affine.
-static isl_set *same_element(tk_prover *p, const pair *both) {
-  tk_place one = both->one, other = both->other;
-  for (;;) {
-    MlirValue x = one.touch.memref, y = other.touch.memref;
-    // A reinterpreted view may name one element twice.
-    bool settled = !tk_is_view(tk_definer(x)) || !(tk_defined_inside(x, both->scope) ||
-                                                   tk_is(tk_definer(x), "memref.reinterpret_cast"));
-    if (tk_same(x, y) && settled) break;
-    tk_place *deeper = view_depth(x) >= view_depth(y) ? &one : &other;
-    *deeper = tk_place_in_source(p, *deeper);
-  }
-  isl_set *same = p->always;
-  TK_EACH (index, one.indices) {
-    isl_pw_aff *theirs = tk_other_value(p, other.indices.items[index_at]->value, both->scope);
-    same = tk_both(p, same, tk_where(p, index->value, TK_EQ, theirs));
-  }
-  return same;
+static const char *buffer_of(tk_arena *arena, tk_touch touch) {
+  return tk_describe_memref(arena, tk_root_buffer(touch.memref));
 }
 
-static isl_set *compared_with_other(tk_prover *p, MlirOperation scope, MlirValue index,
-                                    tk_int_predicate predicate) {
-  isl_pw_aff *mine = tk_quantity_of(p, index)->value;
-  return tk_where(p, mine, predicate, tk_other_value(p, mine, scope));
-}
-
-static isl_set *in_different_iterations(tk_prover *p, MlirOperation scope, tk_values axes) {
-  isl_set *differ = p->never;
-  TK_EACH (axis, axes) differ = tk_either(p, differ, compared_with_other(p, scope, axis, TK_NE));
-  return differ;
-}
-
-static isl_set *where_both_run(tk_prover *p, const pair *both) {
-  isl_set *theirs = tk_other_set(p, both->other.domain.set, both->scope);
-  return tk_both(p, tk_both(p, both->one.domain.set, theirs), both->together);
-}
-
-static isl_set *colliding_calls(tk_prover *p, const pair *both) {
-  isl_set *same = tk_both(p, same_element(p, both), both->together);
-  if (isl_set_plain_is_empty(same) != isl_bool_false) return p->never;
-  return tk_calls_with(p, tk_both(p, same, where_both_run(p, both)));
-}
-
-// The calls that run both accesses, or more.
-static isl_set *running_calls(tk_prover *p, const pair *both) {
-  bool exact = both->one.domain.exact && both->other.domain.exact;
-  isl_set *calls = exact ? tk_calls_with(p, where_both_run(p, both)) : p->never;
-  return calls == p->never ? p->always : calls;
-}
-
-static bool is_unconditional(tk_prover *p, const pair *both, isl_set *bad) {
-  if (tk_implies(p, running_calls(p, both), bad)) return true;
-  if (!both->one.domain.exact || !both->other.domain.exact) return false;
-  isl_set *long_runs = where_both_run(p, both);
-  TK_EACH (axis, both->axes) {
-    isl_pw_aff *index = tk_quantity_of(p, axis)->value;
-    isl_set *far = tk_where_int(p, index, TK_SGE, SHORT_LOOP);
-    far = tk_both(p, long_runs, tk_either(p, far, tk_other_set(p, far, both->scope)));
-    if (!tk_is_impossible(p, far)) long_runs = far;
-  }
-  isl_set *calls = tk_calls_with(p, long_runs);
-  return calls != p->never && tk_implies(p, calls, bad);
-}
-
-// `problem` is said of the scope, and `note` of the op that it stands beside.
-static bool refuse(tk_prover *p, const pair *both, isl_set *bad, const char *subject,
-                   const char *problem, MlirOperation beside, const char *note) {
-  if (is_unconditional(p, both, bad)) {
-    if (!note) return tk_error(both->scope, "%s %s", subject, problem);
-    return tk_error_with_note(both->scope, beside, note, "%s %s", subject, problem);
-  }
+static bool refuse_calls(tk_prover *p, const tk_pair *both, isl_set *bad, const char *problem) {
+  tk_arena *arena = p->b->arena;
   if (tk_is_refused(p, bad)) return true;
-  isl_set *running = running_calls(p, both);
+  isl_set *running = tk_running_calls(p, both);
   if (!tk_check_limit(p, both->scope)) return false;
   const char *message =
-      tk_format(p->b->arena, "%s at %s %s, %s", subject, tk_line_of(p->b->arena, both->scope),
-                problem, tk_spell_when(p, bad, running));
+      tk_format(arena, "%s at %s %s, %s", describe_scope(arena, both->scope),
+                tk_line_of(arena, both->scope), problem, tk_spell_when(p, bad, running));
   return tk_refuse_calls(p, both->scope, bad, message);
+}
+
+// `problem` is said of the scope, and `note`, which may be NULL, of the second access.
+static bool refuse(tk_prover *p, const tk_pair *both, isl_set *bad, const char *problem,
+                   const char *note) {
+  if (!tk_is_unconditional(p, both, bad)) return refuse_calls(p, both, bad, problem);
+  const char *scope = describe_scope(p->b->arena, both->scope);
+  if (!note) return tk_error(both->scope, "%s %s", scope, problem);
+  return tk_error_with_note(both->scope, both->other.touch.op, note, "%s %s", scope, problem);
+}
+
+static isl_set *sure_collisions(subject *s, const tk_pair *both, bool is_open) {
+  isl_set *bad = tk_colliding_calls(s->p, both, &is_open);
+  if (is_open && !tk_has(s->scope, TK_NO_RACES))
+    TK_PUSH(s->p->b->arena, s->doubts, (doubt){both->one.touch, both->other.touch});
+  return bad;
 }
 
 // --- Loops ---------------------------------------------------------------------------------------
@@ -128,55 +82,49 @@ static bool keep_to_own_slice(const tk_place *one, const tk_place *other,
   return false;
 }
 
-// Block loops may stand inside a thread loop, and each block has its own shared storage.
-static isl_set *in_same_block(tk_prover *p, MlirOperation loop, tk_touch one, tk_touch other) {
-  isl_set *same = p->always;
-  if (!tk_is_alloc_in(tk_definer(tk_root_buffer(one.memref)), "shared")) return same;
-  for (MlirOperation op = one.op; op.ptr != loop.ptr; op = tk_parent(op))
-    if ((tk_is_block_loop(op) || tk_kind(op) == TK_PARALLEL) && tk_contains(op, other.op))
-      same = tk_both(p, same, compared_with_other(p, loop, tk_loop_index(op), TK_EQ));
-  return same;
+static tk_phases sure_phases(tk_arena *arena, MlirOperation loop, doubt d) {
+  return tk_is_thread_loop(loop) ? tk_sure_phases(arena, loop, d.one.op, d.other.op)
+                                 : (tk_phases){loop};
 }
 
-static bool prove_pair(tk_prover *p, const tk_phases *phases, tk_place writer, tk_place other) {
+static bool prove_pair(subject *s, const tk_phases *phases, tk_place writer, tk_place other) {
+  tk_prover *p = s->p;
   tk_arena *arena = p->b->arena;
-  MlirOperation loop = phases->loop;
+  MlirOperation loop = s->scope;
   if (keep_to_own_slice(&writer, &other, tk_quantity_of(p, tk_loop_index(loop)), loop)) return true;
-  pair both = {loop, TK_VALUES(tk_loop_index(loop)), writer, other};
-  both.together = in_different_iterations(p, loop, both.axes);
-  both.together = tk_both(p, both.together, in_same_block(p, loop, writer.touch, other.touch));
-  both.together =
-      tk_both(p, both.together, tk_unseparated(p, phases, writer.touch.op, other.touch.op));
-  isl_set *bad = colliding_calls(p, &both);
+  tk_pair both = tk_pair_in_loop(p, phases, writer, other);
+  tk_phases sure =
+      phases->barriers ? sure_phases(arena, loop, (doubt){writer.touch, other.touch}) : *phases;
+  isl_set *bad = sure_collisions(s, &both, sure.is_irregular || sure.barriers < phases->barriers);
   if (bad == p->never) return true;
 
   const char *verb = other.touch.writes ? "writes" : "reads";
   const char *problem = tk_format(
       arena, "has a race on %s: in one iteration %s writes an element that %s %s in another",
-      tk_describe_memref(p, tk_root_buffer(writer.touch.memref)),
-      tk_describe_op_at(p->b->arena, writer.touch.op),
-      tk_describe_op_at(p->b->arena, other.touch.op), verb);
-  return refuse(p, &both, bad, tk_format(arena, "the %s loop", tk_kind_name(tk_kind(loop))),
-                problem, other.touch.op, tk_format(arena, "the other iteration %s it here", verb));
+      buffer_of(arena, writer.touch), tk_describe_op_at(arena, writer.touch.op),
+      tk_describe_op_at(arena, other.touch.op), verb);
+  return refuse(p, &both, bad, problem, tk_format(arena, "the other iteration %s it here", verb));
 }
 
 typedef TK_LIST(tk_place) places;
 
-static bool prove_buffer(tk_prover *p, const tk_phases *phases, places all) {
+static bool prove_buffer(subject *s, const tk_phases *phases, places all) {
   TK_EACH (writer, all) {
     if (!writer.touch.writes) continue;
     TK_EACH (other, all) {
       if ((other.touch.writes && other_at < writer_at) ||
           (is_atomic(writer.touch) && is_atomic(other.touch)))
         continue;
-      if (!prove_pair(p, phases, writer, other) || !tk_check_limit(p, phases->loop)) return false;
+      if (!prove_pair(s, phases, writer, other) || !tk_check_limit(s->p, s->scope)) return false;
     }
   }
   return true;
 }
 
-static bool prove_loop(tk_prover *p, MlirOperation loop) {
+static bool prove_loop(subject *s) {
+  tk_prover *p = s->p;
   tk_arena *arena = p->b->arena;
+  MlirOperation loop = s->scope;
   tk_phases phases = tk_is_thread_loop(loop) ? tk_phases_of(arena, loop) : (tk_phases){loop};
   tk_touches touches = tk_touches_in(arena, loop);
   tk_map proved = {0};
@@ -190,64 +138,157 @@ static bool prove_loop(tk_prover *p, MlirOperation loop) {
       TK_PUSH(arena, all, tk_place_of(p, touch));
       if (!tk_check_limit(p, touch.op)) return false;
     }
-    if (!prove_buffer(p, &phases, all)) return false;
+    if (!prove_buffer(s, &phases, all)) return false;
   }
   return true;
 }
 
 // --- Stages --------------------------------------------------------------------------------------
 
-// `touch` is a load in the stage, or one of its outputs.
-static bool prove_against_output(tk_prover *p, const tk_stage *stage, MlirValue output,
-                                 tk_touch touch) {
+static bool prove_against_output(subject *s, tk_touch output, tk_touch touch) {
+  tk_prover *p = s->p;
   tk_arena *arena = p->b->arena;
-  pair both = {stage->op, tk_arguments(arena, tk_body(stage->op), 0)};
-  both.axes.count = stage->spatial_count;
-  both.one = tk_place_of(p, (tk_touch){stage->op, output, false, true});
-  both.other = tk_place_of(p, touch);
-  bool two_outputs = touch.writes && !tk_same(touch.memref, output);
-  both.together = two_outputs ? p->always : in_different_iterations(p, stage->op, both.axes);
-  isl_set *bad = colliding_calls(p, &both);
+  tk_pair both = tk_pair_in_stage(p, output, touch);
+  isl_set *bad = sure_collisions(s, &both, false);
   if (bad == p->never) return true;
 
-  const char *subject = tk_describe_op(p->b->arena, stage->op);
-  const char *buffer = tk_describe_memref(p, tk_root_buffer(output));
+  const char *buffer = buffer_of(arena, output);
   if (touch.writes)
-    return refuse(p, &both, bad, subject,
+    return refuse(p, &both, bad,
                   tk_format(arena, "defines an element of %s twice: its outputs overlap", buffer),
-                  stage->op, NULL);
+                  NULL);
   const char *problem = tk_format(arena,
                                   "may read of its output only the element that it defines, but %s "
                                   "reads another of those in %s",
-                                  tk_describe_op_at(p->b->arena, touch.op), buffer);
-  return refuse(p, &both, bad, subject, problem, touch.op, "it is read here");
+                                  tk_describe_op_at(arena, touch.op), buffer);
+  return refuse(p, &both, bad, problem, "it is read here");
 }
 
-static bool prove_stage(tk_prover *p, MlirOperation op) {
-  tk_stage stage = tk_stage_of(p->b->arena, op);
-  tk_touches touches = tk_touches_in(p->b->arena, op);  // the outputs come first
-  TK_EACH (output, stage.outputs)
-    for (int i = output_at; i < touches.count; i++) {
-      tk_touch touch = touches.items[i];
+static bool prove_stage(subject *s) {
+  tk_touches touches = tk_touches_in(s->p->b->arena, s->scope);  // the outputs come first
+  for (int o = 0; o < tk_integer_of(s->scope, "outputs"); o++)
+    for (int i = o; i < touches.count; i++) {
+      tk_touch touch = TK_AT(touches, i);
+      MlirValue output = TK_AT(touches, o).memref;
       // The verifier has seen to loads of the output itself, and only a view can overlap itself.
       bool is_safe = tk_same(touch.memref, output) &&
                      !(touch.writes && tk_is(tk_definer(output), "memref.reinterpret_cast"));
       if (is_safe || !tk_same(tk_root_buffer(touch.memref), tk_root_buffer(output))) continue;
-      if (!prove_against_output(p, &stage, output, touch) || !tk_check_limit(p, op)) return false;
+      if (!prove_against_output(s, TK_AT(touches, o), touch) || !tk_check_limit(s->p, s->scope))
+        return false;
     }
   return true;
 }
 
-static bool prove_op(tk_prover *p, MlirOperation op) {
-  if (tk_is(op, "tk.compute")) return prove_stage(p, op);
-  return !tk_is_unordered_loop(op) || prove_loop(p, op);
+// --- What is left open ---------------------------------------------------------------------------
+
+#define VOUCH "; if it never does, write `attributes {" TK_NO_RACES "}` after the %s"
+
+static const char *describe_doubt(tk_arena *arena, doubt d) {
+  return tk_format(arena,
+                   "is not proved free of races on %s: in one iteration %s may write an element "
+                   "that %s %s in another",
+                   buffer_of(arena, d.one), tk_describe_op_at(arena, d.one.op),
+                   tk_describe_op_at(arena, d.other.op), d.other.writes ? "writes" : "reads");
+}
+
+static bool run_in_order(const subject *s, doubt d) {
+  tk_arena *arena = s->p->b->arena;
+  const char *scope = describe_scope(arena, s->scope), *problem = describe_doubt(arena, d);
+  if (tk_is(s->scope, "tk.compute"))
+    return tk_error(s->scope, "%s has no order, and %s" VOUCH, scope, problem, "stage");
+  if (!tk_can_run_in_order(arena, s->scope))
+    return tk_error(
+        s->scope,
+        "%s cannot run in order, because its threads meet or keep local storage, and it %s" VOUCH,
+        scope, problem, "loop");
+  tk_emit_warning(tk_loc(s->scope), tk_format(arena, "%s runs in order, because it %s" VOUCH, scope,
+                                              problem, "loop"));
+  tk_set_kind(s->scope, TK_SERIAL);
+  return true;
+}
+
+static tk_pair pair_of(const subject *s, doubt d) {
+  tk_prover *p = s->p;
+  if (tk_is(s->scope, "tk.compute")) return tk_pair_in_stage(p, d.one, d.other);
+  tk_phases phases = sure_phases(p->b->arena, s->scope, d);
+  tk_place one = tk_place_of(p, d.one);
+  return tk_pair_in_loop(p, &phases, one, tk_place_of(p, d.other));
+}
+
+// A call that may have a race may as well have none, so it is refused only if nothing else serves.
+static bool settle_doubts(const subject *s, tk_order_choices *choices) {
+  tk_prover *p = s->p;
+  tk_arena *arena = p->b->arena;
+  bool can_choose = !tk_is(s->scope, "tk.compute") && tk_can_choose_order(arena, s->scope);
+  TK_LIST(tk_formula) risks = {0};
+  isl_set *at_risk = p->never;
+  TK_EACH (d, s->doubts) {
+    tk_renew_limit(p);
+    tk_pair both = pair_of(s, d);
+    isl_set *calls = tk_possibly_colliding_calls(p, &both);
+    if (calls == p->never || tk_implies(p, calls, at_risk)) continue;
+    tk_formula risk;
+    if (calls == p->always || tk_is_unconditional(p, &both, calls) ||
+        !tk_formula_of(p, tk_simplified(p, calls, p->always), &risk))
+      return run_in_order(s, d);
+    tk_renew_limit(p);
+    at_risk = tk_either(p, at_risk, calls);
+    TK_PUSH(arena, risks, risk);
+    if (!can_choose && !refuse_calls(p, &both, calls, describe_doubt(arena, d))) return false;
+  }
+  p->b->loc = tk_loc(s->scope);
+  for (int i = 0; can_choose && i < risks.count; i++)
+    TK_PUSH(arena, *choices, (tk_order_choice){s->scope, tk_emit_negation(p->b, TK_AT(risks, i))});
+  return true;
+}
+
+typedef TK_LIST(subject) subjects;
+
+// No call that --tk-prove-bounds refuses has a race, so it helps to know those again.
+static void recall_refusals(tk_prover *p, subjects open) {
+  tk_map seen = {0};
+  tk_doubts unused;
+  p->only_notes = true;
+  tk_mute_errors(true);
+  TK_EACH (s, open) {
+    tk_ops ops = tk_collect(p->b->arena, s.scope, NULL);
+    TK_EACH (op, ops) {
+      if (tk_map_get(&seen, op.ptr)) continue;
+      tk_map_put(p->b->arena, &seen, op.ptr, op.ptr);
+      tk_renew_limit(p);
+      tk_refuse_overruns(p, op, &unused);
+    }
+  }
+  tk_mute_errors(false);
+  p->only_notes = false;
 }
 
 static bool prove_races(tk_run *run, MlirOperation function) {
-  return tk_prove_each(&run->builder, function, "races", prove_op);
+  tk_builder *b = &run->builder;
+  if (tk_is_proved(function, "races")) return true;
+  tk_ops ops = tk_collect(b->arena, function, NULL);
+  subjects open = {0};
+  tk_prover p;
+  bool ok = tk_open_prover(&p, b, function, "races");
+  TK_EACH (op, ops) {
+    bool is_stage = tk_is(op, "tk.compute");
+    if (!ok || !(is_stage || tk_is_unordered_loop(op))) continue;
+    subject s = {&p, op};
+    ok = (is_stage ? prove_stage(&s) : prove_loop(&s)) && tk_check_limit(&p, op);
+    if (s.doubts.count) TK_PUSH(b->arena, open, s);
+  }
+  if (ok) recall_refusals(&p, open);
+  tk_follow_data(&p);
+  tk_order_choices choices = {0};
+  TK_EACH (s, open) ok = ok && settle_doubts(&s, &choices);
+  tk_close_prover(&p);
+  if (ok) tk_choose_orders(b, choices);
+  return ok;
 }
 
 const tk_pass tk_prove_races_pass = {
     .name = "tk-prove-races",
-    .summary = "Refuse the loops and stages, and the calls, whose iterations depend on each other",
+    .summary =
+        "Refuse the loops, stages and calls that have races, and run doubtful loops in order",
     .on_function = prove_races};

@@ -5,12 +5,17 @@
 #include <isl/space.h>
 
 // For each access, or pair of accesses. Ordinary ones take a few thousand.
-enum { MAX_OPERATIONS = 2000000 };
+enum { MAX_OPERATIONS = 2000000, MAX_OPERATIONS_ON_DATA = 400000 };
 
 void tk_renew_limit(tk_prover *p) {
   isl_ctx_reset_error(p->isl);
   isl_ctx_reset_operations(p->isl);
-  isl_ctx_set_max_operations(p->isl, MAX_OPERATIONS);
+  isl_ctx_set_max_operations(p->isl, p->follows_data ? MAX_OPERATIONS_ON_DATA : MAX_OPERATIONS);
+}
+
+void tk_follow_data(tk_prover *p) {
+  p->follows_data = true;
+  tk_renew_limit(p);
 }
 
 // isl names only its last error, which may be one that followed from the limit. Past the limit it
@@ -61,6 +66,13 @@ static void learn_scalar(tk_prover *p, MlirValue scalar, int parameter) {
   add_fact(p, tk_where(p, tk_quantity_of(p, scalar)->value, TK_EQ, extent));
 }
 
+static bool compares_indices(MlirValue condition) {
+  MlirOperation op = tk_definer(condition);
+  if (tk_is(op, "arith.andi"))
+    return compares_indices(tk_operand(op, 0)) && compares_indices(tk_operand(op, 1));
+  return tk_is(op, "arith.cmpi") && tk_is_index(tk_operand(op, 0));
+}
+
 static bool learn_about_calls(tk_prover *p) {
   tk_values parameters = tk_arguments(p->b->arena, tk_body(p->function), 0);
   TK_EACH (parameter, parameters)
@@ -69,44 +81,42 @@ static bool learn_about_calls(tk_prover *p) {
   TK_EACH_OP (op, tk_body(p->function)) {
     if (!tk_is(op, "cf.assert") || tk_has(op, "tk.proof")) continue;
     tk_quantity *condition = tk_quantity_of(p, tk_operand(op, 0));
-    if (condition->origin == TK_FROM_CALL) TK_PUSH(p->b->arena, p->asserted, condition->yes);
+    // An overflow in a comparison of indices is refused, but not one in other integers.
+    if (condition->origin == TK_FROM_CALL &&
+        (!condition->is_partial || compares_indices(tk_operand(op, 0))))
+      TK_PUSH(p->b->arena, p->asserted, condition->yes);
     if (!tk_check_limit(p, op)) return false;
   }
   return true;
 }
 
-static void open_prover(tk_prover *p) {
-  p->isl = isl_ctx_alloc();
+// The signature is recorded just before scheduling, after which indices are no longer affine.
+bool tk_is_proved(MlirOperation function, const char *subject) {
+  TK_EACH_OP (op, tk_body(function))
+    if (tk_equal(tk_string_of(op, "tk.proof"), subject)) return true;
+  return tk_has(function, "tk.signature");
+}
+
+bool tk_open_prover(tk_prover *p, tk_builder *b, MlirOperation function, const char *subject) {
+  *p = (tk_prover){.b = b, .function = function, .subject = subject, .isl = isl_ctx_alloc()};
+  tk_move_before(b, tk_first(tk_body(function)));
+  TK_EACH_OP (op, tk_body(function))
+    if (tk_has(op, "tk.proof") && !tk_equal(tk_string_of(op, "tk.proof"), "run"))
+      tk_move_after(b, op);
   isl_options_set_on_error(p->isl, ISL_ON_ERROR_CONTINUE);
   tk_renew_limit(p);
   p->always = tk_keep_set(p, isl_set_universe(isl_space_params_alloc(p->isl, 0)));
   p->never = tk_keep_set(p, isl_set_empty(isl_space_params_alloc(p->isl, 0)));
-  tk_quantity lane = {TK_FROM_LOOPS, p->b->index_type, .by_lane = true};
+  tk_quantity lane = {TK_FROM_LOOPS, b->index_type, .by_lane = true};
   p->lane = tk_make_symbol(p, tk_new_quantity(p, lane));
+  p->workers = tk_unknown(p, b->index_type, (MlirOperation){0});
+  isl_set *some = tk_where_int(p, p->workers->value, TK_SGE, 1);
+  add_fact(p, tk_both(p, some, tk_where_int(p, p->workers->value, TK_SLE, INT32_MAX)));
+  return learn_about_calls(p);
 }
 
-static void close_prover(tk_prover *p) {
+void tk_close_prover(tk_prover *p) {
   TK_EACH (set, p->kept_sets) isl_set_free(set);
   TK_EACH (value, p->kept_values) isl_pw_aff_free(value);
   isl_ctx_free(p->isl);
-}
-
-bool tk_prove_each(tk_builder *b, MlirOperation function, const char *subject,
-                   bool (*prove)(tk_prover *p, MlirOperation op)) {
-  // The signature is recorded just before scheduling, after which indices are no longer affine.
-  if (tk_has(function, "tk.signature")) return true;
-  tk_move_before(b, tk_first(tk_body(function)));
-  TK_EACH_OP (op, tk_body(function)) {
-    if (tk_equal(tk_string_of(op, "tk.proof"), subject)) return true;
-    if (tk_has(op, "tk.proof") && !tk_equal(tk_string_of(op, "tk.proof"), "run"))
-      tk_move_after(b, op);
-  }
-  tk_ops ops = tk_collect(b->arena, function, NULL);
-  tk_prover p = {.b = b, .function = function, .subject = subject};
-  open_prover(&p);
-  bool ok = learn_about_calls(&p);
-  for (int i = 0; ok && i < ops.count; i++)
-    ok = prove(&p, ops.items[i]) && tk_check_limit(&p, ops.items[i]);
-  close_prover(&p);
-  return ok;
 }

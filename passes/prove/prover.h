@@ -1,6 +1,11 @@
 // A function's integers, as isl sees them. Every unknown is an isl parameter, be it an extent, a
 // loop's index or a loaded value, so sets from anywhere in the function combine as they are.
 //
+// It reads the function in two ways. At first a domain holds only what surely runs, so that no good
+// call is refused: under `if load(...) > 0` it is empty. After tk_follow_data, loaded values are
+// unknowns like any other and a domain holds all that may run, so that what is not found is proved
+// absent.
+//
 // isl objects are borrowed throughout: like an arena, the prover keeps all until it closes. After a
 // failure they are NULL, which every function here takes; tk_check_limit reports it.
 #ifndef TK_PASSES_PROVE_PROVER_H
@@ -30,24 +35,38 @@ typedef struct tk_quantity {
 
   isl_pw_aff *value;  // of an integer
   bool wraps;         // then `value` is right only modulo the type's range
+  bool is_unbounded;  // has a 64-bit scalar in it, which unlike an extent may be near the limit
+  bool is_partial;    // not known, or not right, after some overflow on the way to it
   int64_t scale;      // the largest factor or constant that went into it
   isl_set *yes, *no;  // where a condition surely holds, and surely fails
 
   // How the host computes it: an arith op, or else a constant, a scalar or a parameter's extent.
   const char *op;
   tk_int_predicate predicate;
+  bool saturates;  // a product that is the greatest integer if it overflows
   tk_quantities operands;
   tk_extent leaf;
+  bool is_symbol;
   const char *name;
   MlirValue emitted;
 } tk_quantity;
 typedef TK_LIST(isl_set *) tk_sets;
 
-// The calls and iterations in which some code surely runs; `exact` if it runs in no others.
+// The calls and iterations in which some code runs; `exact` if no condition on data decides that.
 typedef struct {
   isl_set *set;
-  bool exact;
+  bool exact, is_partial;
 } tk_domain;
+
+// Whether the first reading leaves nothing open.
+static inline bool tk_is_settled(const tk_quantity *q) {
+  return q->origin != TK_FROM_DATA && !q->is_partial;
+}
+static inline bool tk_is_complete(tk_domain domain) { return domain.exact && !domain.is_partial; }
+
+typedef struct {
+  tk_map quantities, extents, domains;
+} tk_reading;
 
 typedef struct {
   tk_builder *b;
@@ -55,14 +74,19 @@ typedef struct {
   const char *subject;  // "bounds" or "races": the tk.proof of the assertions that it emits
   isl_ctx *isl;
   isl_set *always, *never;
-  tk_quantity *lane;
+  tk_quantity *lane, *workers;
 
   tk_sets shape_facts;  // hold in every call
   tk_sets asserted;     // hold in every call that the function's own assertions let pass
   tk_sets refused;      // the calls that this prover has refused so far
 
-  tk_map quantities, extents, domains;
+  bool only_notes;  // refusals are added to that list, but not emitted
+
+  bool follows_data;
+  tk_reading sure, possible;
   tk_quantities opaque;
+  TK_LIST(struct tk_pinned *) pinned;
+  bool has_cut_off;  // the op that is being read is partial
   int depth;
   tk_sets kept_sets;
   TK_LIST(isl_pw_aff *) kept_values;
@@ -70,9 +94,13 @@ typedef struct {
 
 // --- prover.c ------------------------------------------------------------------------------------
 
-// Calls `prove` on each op, with the cursor where assertions go, unless the work is done already.
-bool tk_prove_each(tk_builder *b, MlirOperation function, const char *subject,
-                   bool (*prove)(tk_prover *p, MlirOperation op));
+// Whether this proof has been made, or can no longer be.
+bool tk_is_proved(MlirOperation function, const char *subject);
+// Leaves the cursor where assertions go. False after an error; the prover must be closed even then.
+bool tk_open_prover(tk_prover *p, tk_builder *b, MlirOperation function, const char *subject);
+void tk_close_prover(tk_prover *p);
+// Changes to the second reading, in which isl's giving up is no error: the question stays open.
+void tk_follow_data(tk_prover *p);
 // Forgets any failure, and lets isl count its operations from 0.
 void tk_renew_limit(tk_prover *p);
 // Reports at `op` if isl has given up since the limit was renewed; else renews it.
@@ -91,29 +119,38 @@ isl_set *tk_where(tk_prover *p, isl_pw_aff *x, tk_int_predicate predicate, isl_p
 isl_set *tk_where_int(tk_prover *p, isl_pw_aff *x, tk_int_predicate predicate, int64_t y);
 isl_set *tk_both(tk_prover *p, isl_set *a, isl_set *b);
 isl_set *tk_either(tk_prover *p, isl_set *a, isl_set *b);
+isl_set *tk_except(tk_prover *p, isl_set *a, isl_set *b);
 
 // Gives `q` a parameter of its own as its value.
 tk_quantity *tk_make_symbol(tk_prover *p, tk_quantity *q);
 tk_quantity *tk_symbol_of(TK_TAKE isl_id *id);
-// The least and the most that a symbol of the call can be.
+// The least and the most that a symbol can be.
 int64_t tk_symbol_low(const tk_quantity *symbol);
 int64_t tk_symbol_high(const tk_quantity *symbol);
 
 // The same in a second execution of `op`'s body: whatever varies within `op` is renamed.
 isl_set *tk_other_set(tk_prover *p, isl_set *set, MlirOperation op);
 isl_pw_aff *tk_other_value(tk_prover *p, isl_pw_aff *value, MlirOperation op);
+// Where some second execution is in `set`.
+isl_set *tk_for_any_other(tk_prover *p, isl_set *set);
 
 // What types and tk.shape say of the symbols in `set`.
 isl_set *tk_facts_about(tk_prover *p, isl_set *set);
 // `set` is empty in every call that the function's own assertions let pass.
 bool tk_is_impossible(tk_prover *p, isl_set *set);
 bool tk_implies(tk_prover *p, isl_set *set, isl_set *consequence);
+// What is left of `set` in the calls that pass every assertion so far; `never` only if that is
+// surely nothing, and NULL if isl gives up.
+isl_set *tk_unrefused(tk_prover *p, isl_set *set);
 // Projects out all but the symbols of the call.
 TK_GIVE isl_set *tk_without_iterations(TK_TAKE isl_set *set);
-// The calls in which `set` has an iteration, whatever the data are.
+// The calls in which `set` has an iteration, whatever the data are; in the second reading, for
+// some data.
 isl_set *tk_calls_with(tk_prover *p, isl_set *set);
 // Without the conditions that all calls `among` some meet.
 isl_set *tk_simplified(tk_prover *p, isl_set *calls, isl_set *among);
+tk_quantities tk_symbols_in(tk_prover *p, isl_set *set);
+bool tk_varies_within(const tk_quantity *q, MlirOperation op);
 bool tk_shares_symbols(isl_set *a, isl_set *b);
 
 // --- arithmetic.c --------------------------------------------------------------------------------
@@ -125,6 +162,11 @@ tk_quantity *tk_constant(tk_prover *p, MlirType type, int64_t constant);
 tk_quantity *tk_apply_arith(tk_prover *p, isl_set *domain, tk_quantity q);
 tk_quantity *tk_index_op(tk_prover *p, isl_set *domain, const char *op, tk_quantity *x,
                          tk_quantity *y);
+// The iterations in which a sum of 64-bit scalars leaves 64 bits, and whether there can be any.
+isl_set *tk_overflows(tk_prover *p, const tk_quantity *x);
+bool tk_may_overflow(tk_prover *p, isl_set *domain, const tk_quantity *x);
+// The integer as a signed number, after any wrapping.
+isl_pw_aff *tk_signed_value(tk_prover *p, isl_set *domain, const tk_quantity *x);
 tk_quantity *tk_as_index(tk_prover *p, isl_set *domain, tk_quantity *x);
 tk_quantity *tk_compare(tk_prover *p, isl_set *domain, tk_quantity *x, tk_int_predicate predicate,
                         tk_quantity *y);

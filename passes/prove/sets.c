@@ -50,14 +50,20 @@ isl_set *tk_either(tk_prover *p, isl_set *a, isl_set *b) {
   return tk_keep_set(p, isl_set_union(isl_set_copy(a), isl_set_copy(b)));
 }
 
+isl_set *tk_except(tk_prover *p, isl_set *a, isl_set *b) {
+  return tk_keep_set(p, isl_set_subtract(isl_set_copy(a), isl_set_copy(b)));
+}
+
 tk_quantity *tk_make_symbol(tk_prover *p, tk_quantity *q) {
   isl_id *id = isl_id_alloc(p->isl, "one", q);
   q->value = tk_keep_value(p, isl_pw_aff_param_on_domain_id(isl_set_copy(p->always), id));
+  q->is_symbol = true;
   q->wraps = false;
   q->scale = 1;
   if (tk_bit_width(q->type) > 1) return q;
-  q->yes = q->origin == TK_FROM_DATA ? p->never : tk_where_int(p, q->value, TK_SGT, 0);
-  q->no = q->origin == TK_FROM_DATA ? p->never : tk_where_int(p, q->value, TK_SLE, 0);
+  bool is_unsure = q->origin == TK_FROM_DATA && !p->follows_data;
+  q->yes = is_unsure ? p->never : tk_where_int(p, q->value, TK_SGT, 0);
+  q->no = is_unsure ? p->never : tk_where_int(p, q->value, TK_SLE, 0);
   return q;
 }
 
@@ -77,20 +83,30 @@ int64_t tk_symbol_high(const tk_quantity *symbol) {
   return bits == 1 ? 1 : INT64_MAX >> (64 - bits);
 }
 
-int64_t tk_symbol_low(const tk_quantity *symbol) {
-  bool is_extent = symbol->leaf.value.ptr && symbol->leaf.dimension >= 0;
-  return is_extent || tk_bit_width(symbol->type) == 1 ? 0 : -tk_symbol_high(symbol) - 1;
+static bool is_extent(const tk_quantity *symbol) {
+  return symbol->leaf.value.ptr && symbol->leaf.dimension >= 0;
 }
 
-static bool varies_within(const tk_quantity *symbol, MlirOperation op) {
-  return symbol->by_lane || (symbol->scope.ptr && tk_contains(op, symbol->scope));
+int64_t tk_symbol_low(const tk_quantity *symbol) {
+  return is_extent(symbol) || tk_bit_width(symbol->type) == 1 ? 0 : -tk_symbol_high(symbol) - 1;
+}
+
+tk_quantities tk_symbols_in(tk_prover *p, isl_set *set) {
+  tk_quantities symbols = {0};
+  for (int i = 0; i < isl_set_dim(set, isl_dim_param); i++)
+    TK_PUSH(p->b->arena, symbols, symbol_at(set, i));
+  return symbols;
+}
+
+bool tk_varies_within(const tk_quantity *q, MlirOperation op) {
+  return q->by_lane || (q->scope.ptr && tk_contains(op, q->scope));
 }
 
 isl_set *tk_other_set(tk_prover *p, isl_set *set, MlirOperation op) {
   set = isl_set_copy(set);
   for (int i = 0; i < isl_set_dim(set, isl_dim_param); i++) {
     tk_quantity *symbol = symbol_at(set, i);
-    if (!varies_within(symbol, op)) continue;
+    if (!tk_varies_within(symbol, op)) continue;
     set = isl_set_set_dim_id(set, isl_dim_param, i, isl_id_alloc(p->isl, "other", symbol));
   }
   return tk_keep_set(p, set);
@@ -100,7 +116,7 @@ isl_pw_aff *tk_other_value(tk_prover *p, isl_pw_aff *value, MlirOperation op) {
   value = isl_pw_aff_copy(value);
   for (int i = 0; i < isl_pw_aff_dim(value, isl_dim_param); i++) {
     tk_quantity *symbol = tk_symbol_of(isl_pw_aff_get_dim_id(value, isl_dim_param, i));
-    if (!varies_within(symbol, op)) continue;
+    if (!tk_varies_within(symbol, op)) continue;
     value = isl_pw_aff_set_dim_id(value, isl_dim_param, i, isl_id_alloc(p->isl, "other", symbol));
   }
   return tk_keep_value(p, value);
@@ -126,10 +142,15 @@ isl_set *tk_facts_about(tk_prover *p, isl_set *set) {
   facts = isl_set_align_params(facts, isl_set_get_space(set));
   for (int i = 0; i < isl_set_dim(facts, isl_dim_param); i++) {
     tk_quantity *symbol = symbol_at(facts, i);
-    if (symbol->origin != TK_FROM_CALL) continue;
+    if (symbol->origin == TK_FROM_LOOPS || (symbol->origin == TK_FROM_DATA && !p->follows_data) ||
+        !symbol->type.ptr)
+      continue;
     isl_val *low = isl_val_int_from_si(p->isl, tk_symbol_low(symbol));
     facts = isl_set_lower_bound_val(facts, isl_dim_param, i, low);
-    isl_val *high = isl_val_int_from_si(p->isl, tk_symbol_high(symbol));
+    // No address space holds more elements, which shows that many sums cannot overflow.
+    bool is_in_memory = p->follows_data && is_extent(symbol);
+    isl_val *high =
+        isl_val_int_from_si(p->isl, is_in_memory ? INT64_C(1) << 56 : tk_symbol_high(symbol));
     facts = isl_set_upper_bound_val(facts, isl_dim_param, i, high);
   }
   return tk_keep_set(p, facts);
@@ -150,6 +171,21 @@ bool tk_implies(tk_prover *p, isl_set *set, isl_set *consequence) {
   return isl_set_is_subset(in_valid_calls(p, tk_keep_set(p, wide)), consequence) == isl_bool_true;
 }
 
+isl_set *tk_unrefused(tk_prover *p, isl_set *set) {
+  if (isl_set_plain_is_empty(set) == isl_bool_true) return p->never;
+  set = in_valid_calls(p, set);
+  for (int i = 0; set; i++) {
+    if (isl_set_is_empty(set) == isl_bool_true) return p->never;
+    while (i < p->refused.count && (!tk_shares_symbols(set, TK_AT(p->refused, i)) ||
+                                    isl_set_is_empty(tk_both(p, set, TK_AT(p->refused, i)))))
+      i++;
+    if (i == p->refused.count) break;
+    set = tk_except(p, set, TK_AT(p->refused, i));
+    set = tk_both(p, set, tk_facts_about(p, set));
+  }
+  return isl_ctx_last_error(p->isl) == isl_error_none ? set : NULL;
+}
+
 static bool involves_data(isl_basic_set *piece) {
   for (int i = 0; i < isl_basic_set_dim(piece, isl_dim_param); i++)
     if (tk_symbol_of(isl_basic_set_get_dim_id(piece, isl_dim_param, i))->origin == TK_FROM_DATA &&
@@ -165,7 +201,7 @@ typedef struct {
 
 static isl_stat keep_if_sure(isl_basic_set *piece, void *user) {
   sieve *s = user;
-  bool sure = !involves_data(piece);
+  bool sure = s->p->follows_data || !involves_data(piece);
   isl_set *set = tk_keep_set(s->p, isl_set_from_basic_set(piece));
   if (sure && !tk_is_impossible(s->p, set)) s->kept = tk_either(s->p, s->kept, set);
   return isl_stat_ok;
@@ -176,6 +212,14 @@ isl_set *tk_without_iterations(isl_set *set) {
     if (symbol_at(set, i)->origin != TK_FROM_CALL)
       set = isl_set_project_out(set, isl_dim_param, i, 1);
   return set;
+}
+
+isl_set *tk_for_any_other(tk_prover *p, isl_set *set) {
+  set = isl_set_copy(set);
+  for (int i = isl_set_dim(set, isl_dim_param) - 1; i >= 0 && set; i--)
+    if (tk_equal(isl_set_get_dim_name(set, isl_dim_param, i), "other"))
+      set = isl_set_project_out(set, isl_dim_param, i, 1);
+  return tk_keep_set(p, set);
 }
 
 isl_set *tk_calls_with(tk_prover *p, isl_set *set) {

@@ -180,6 +180,13 @@ static bool record_signature(tk_run *run, MlirOperation function) {
   tk_builder *b = &run->builder;
   if (tk_has(function, "tk.signature")) return true;
   record_parameters(b, function);
+  // The proofs are over, and upstream's conversions would carry these along.
+  tk_ops ops = tk_collect(b->arena, function, NULL);
+  TK_PUSH(b->arena, ops, function);
+  TK_EACH (op, ops) {
+    tk_unset(op, TK_UNCHECKED);
+    tk_unset(op, TK_NO_RACES);
+  }
   const char *flops = tk_count_flops(b->arena, function);
   MlirAttribute count = flops ? tk_string_attr(b->context, flops) : (MlirAttribute){0};
   tk_set(function, "tk.signature", tk_dictionary_attr(b, TK_ATTRIBUTES({"flops", count})));

@@ -55,16 +55,34 @@ bool tk_finish_nests(tk_record *record) {
   return true;
 }
 
+static tk_map loops_outside_stages(tk_arena *arena, MlirOperation function) {
+  tk_map found = {0};
+  tk_ops loops = tk_collect(arena, function, "tk.for");
+  TK_EACH (loop, loops)
+    if (!tk_enclosing(loop, "tk.compute").ptr) tk_map_put(arena, &found, loop.ptr, loop.ptr);
+  return found;
+}
+
+// Run on its own, this pass comes before the proofs, which could not always tell as much again.
+static void vouch_for_new_loops(tk_builder *b, MlirOperation function, const tk_map *old) {
+  tk_ops loops = tk_collect(b->arena, function, "tk.for");
+  TK_EACH (loop, loops)
+    if (tk_is_unordered_loop(loop) && !tk_map_get(old, loop.ptr))
+      tk_set(loop, TK_NO_RACES, mlirUnitAttrGet(b->context));
+}
+
 static bool apply_schedule(tk_run *run, MlirOperation function) {
   tk_builder *b = &run->builder;
   MlirOperation schedule;
   if (!tk_choose_schedule(run, function, &schedule)) return false;
+  tk_map old = loops_outside_stages(b->arena, function);
   tk_record record = tk_open_record(run, function);
   if (schedule.ptr)
     TK_EACH_OP (directive, tk_body(schedule))
       if (!tk_record_directive(&record, directive)) return false;
   if (!tk_generate_nests(&record) || !tk_finish_nests(&record)) return false;
   erase_replaced_storage(b, function);
+  if (!tk_has(function, "tk.signature")) vouch_for_new_loops(b, function, &old);
   tk_ops schedules = tk_schedules_of(b->arena, function);
   TK_EACH (used, schedules) tk_erase(b, used);
   return true;

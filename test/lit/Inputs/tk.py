@@ -272,6 +272,7 @@ class Module:
                 arg.kind, arg.value.integer = 1, value
         try:
             self.call(args, function)
+            checked("tk_device_wait", self.device)
         finally:
             for tensor in staged.values():
                 tensor.finish()

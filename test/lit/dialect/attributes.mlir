@@ -2,7 +2,7 @@
 // RUN: tk-opt %s --split-input-file --verify-diagnostics
 
 func.func @f(%n: index,
-             // expected-error @+1 {{unknown attribute 'tk.shapes'; expected tk.shape, tk.name or tk.prefix}}
+             // expected-error @+1 {{unknown attribute 'tk.shapes'; expected tk.shape, tk.name, tk.prefix, tk.unchecked or tk.independent}}
              %A: memref<?xf32> {tk.shapes = "N"}) { return }
 
 // -----

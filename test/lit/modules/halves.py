@@ -45,10 +45,19 @@ for device, target, kind in GPUS:
 # Kernels of the same names and arguments, which compute something else.
 write("other.mlir", Path("add_pipeline.mlir").read_text().replace("1.0", "2.0"))
 run("tk-translate other.mlir -o other.spv")
-run(f"{TRANSLATE} --bounds-checks -o checked.spv")
+write(
+    "mark.mlir",
+    """func.func @mark(%A: memref<9xindex>, %i: index) attributes {tk.unchecked} {
+         %at = memref.load %A[%i] : memref<9xindex>
+         memref.store %i, %A[%at] : memref<9xindex>
+         return
+       }""",
+)
+run("tk-translate mark.mlir --target=vulkan --no-device -o unchecked.tkm")
+run("tk-translate mark.mlir --bounds-checks -o checked.spv")
 write("short.spv", Path("device.spv").read_bytes()[:-40])
 refused(f"{HOST} --import other.spv", "importing other.spv", MISMATCH, "be for vulkan, opencl")
-refused(f"{HOST} --import checked.spv", MISMATCH)
+refused("tk-run unchecked.tkm --import checked.spv", MISMATCH)
 run("tk-translate add.mlir --target=vulkan -o complete.tkm")
 refused("tk-run complete.tkm --size N=9 --import other.spv", "the module lacks no device code")
 refused(f"{HOST} --import short.spv", "importing short.spv: it is truncated")

@@ -76,3 +76,15 @@ func.func @f(%v: i32) {
   call @first(%v) : (i32) -> ()
   return
 }
+
+// -----
+// CHECK-LABEL: func @vouched_for
+// CHECK:         memref.load {{.*}} {tk.unchecked}
+func.func private @look_up(%A: memref<?xf32>, %i: index) -> f32 attributes {tk.unchecked} {
+  %a = memref.load %A[%i] : memref<?xf32>
+  return %a : f32
+}
+func.func @vouched_for(%A: memref<?xf32>, %i: index) {
+  %a = func.call @look_up(%A, %i) : (memref<?xf32>, index) -> f32
+  return
+}

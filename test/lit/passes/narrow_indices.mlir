@@ -24,10 +24,24 @@ func.func @dynamic(%A: memref<?xf32>, %v: f32) {
 // CHECK:       gpu.func @tk_static_0({{.*}}index_bits = 32
 // CHECK:         arith.trunci %{{.+}} : i64 to i32
 // CHECK-NOT:   gpu.func
-func.func @static(%I: memref<8xi64>, %X: memref<?xf32>, %Y: memref<8xf32>) {
+func.func @static(%I: memref<8xi64>, %X: memref<99xf32>, %Y: memref<8xf32>) {
   tk.compute "Y" %Y[%i] : memref<8xf32> {
     %wide = memref.load %I[%i] : memref<8xi64>
     %at = arith.index_cast %wide : i64 to index
+    %x = memref.load %X[%at] : memref<99xf32>
+    tk.yield %x : f32
+  }
+  return
+}
+
+// -----
+// Its test takes the extent, which must then fit.
+// CHECK-LABEL: func @tested
+// CHECK:       gpu.func @tk_tested_0_narrow({{.*}}index_bits = 32
+// CHECK:         arith.cmpi ult, {{.*}} : i64
+func.func @tested(%I: memref<8xindex>, %X: memref<?xf32>, %Y: memref<8xf32>) {
+  tk.compute "Y" %Y[%i] : memref<8xf32> {
+    %at = memref.load %I[%i] : memref<8xindex>
     %x = memref.load %X[%at] : memref<?xf32>
     tk.yield %x : f32
   }

@@ -1,7 +1,7 @@
 // RUN: tk-opt %s --tk-prove-bounds --split-input-file --verify-diagnostics -o %t
-// RUN: FileCheck %s --implicit-check-not=cf.assert < %t
+// RUN: FileCheck %s --implicit-check-not=cf.assert --implicit-check-not=tk.sites < %t
 // A second run adds nothing.
-// RUN: tk-opt %t --tk-prove-bounds --split-input-file | FileCheck %s --implicit-check-not=cf.assert
+// RUN: tk-opt %t --tk-prove-bounds --split-input-file | FileCheck %s --implicit-check-not=cf.assert --implicit-check-not=tk.sites
 
 // CHECK-LABEL: func @unrelated_extents
 // CHECK:         cf.assert {{.*}} "the load at prove_bounds.mlir:[[@LINE+4]] would read past the end of A (argument 0): extent 0 must be at least B.0" {tk.proof = "bounds"}
@@ -29,6 +29,7 @@ func.func @shapes_settle_it(%A: memref<?xi8> {tk.shape = "K ceildiv 2"}, %B: mem
 }
 
 // CHECK-LABEL: func @guards_and_clamps
+// CHECK:         cf.assert {{.*}} "an index that is compared at prove_bounds.mlir:[[@LINE+8]] would overflow 64 bits"
 func.func @guards_and_clamps(%A: memref<?xf32> {tk.shape = "N"}, %B: memref<?xf32> {tk.shape = "N"}, %s: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -63,9 +64,17 @@ func.func @asserted_by_the_author(%A: memref<8xf32>, %n: index, %v: f32) {
   return
 }
 
-// Only the affine index of an access that surely runs is checked.
+// The call checks the affine index of an access that surely runs, and the kernel tests the rest.
 // CHECK-LABEL: func @data
+// CHECK:         cf.assert {{.*}} would read past the end of argument 1: extent 0 must be at least 1"
 // CHECK:         cf.assert {{.*}} would read past the end of argument 1: extent 1 must be at least D"
+// CHECK:         %[[SITES:.+]] = tk.sites "the load at prove_bounds.mlir:[[@LINE+11]] went out of bounds of argument 1 in dimension 0",
+// CHECK:         %[[OK:.+]] = tk.expect %{{.+}} else %[[SITES]][0]
+// CHECK:         arith.select %[[OK]]
+// CHECK:         tk.expect %{{.+}} else %[[SITES]][1]
+// CHECK:         tk.expect %{{.+}} else %[[SITES]][2]
+// CHECK:         scf.if
+// CHECK-NEXT:      memref.load
 func.func @data(%I: memref<?xindex> {tk.shape = "N"}, %T: memref<?x?xf32>, %Y: memref<?x?xf32> {tk.shape = "N,D"}) {
   %c9 = arith.constant 9 : index
   tk.compute "Y" %Y[%i, %d] : memref<?x?xf32> {
@@ -126,6 +135,7 @@ func.func @temporary_and_atomic(%n: index {tk.name = "n"}, %at: i32 {tk.name = "
 
 // A narrow index wraps, and a hash is not affine.
 // CHECK-LABEL: func @wrapping
+// CHECK:         tk.sites "the store at prove_bounds.mlir:[[@LINE+10]] went out of bounds of argument 0 in dimension 0"{{$}}
 func.func @wrapping(%A: memref<256xf32>, %n: index, %v: f32) {
   %golden = arith.constant -7046029254386353131 : index
   %c56 = arith.constant 56 : index
@@ -278,6 +288,7 @@ func.func @too_hard(%A: memref<?xf32>, %n: index, %s: index, %v: f32) {
 // -----
 // A product is checked where its factor is greatest, which here the guard decides.
 // CHECK-LABEL: func @flat_in_tiles
+// CHECK: cf.assert {{.*}} would overflow in its index into argument 0 in dimension 0, as it does when
 // CHECK: cf.assert {{.*}} before the start {{.*}} when ((arg1 - 1) * arg2) < 0"
 // CHECK: cf.assert {{.*}} must be at least arg2 + ((arg1 - 1) * arg2)"
 // CHECK: cf.assert {{.*}} must be at least arg2"
@@ -297,6 +308,79 @@ func.func @flat_in_tiles(%A: memref<?xf32>, %M: index, %N: index, %v: f32) {
         }
       }
     }
+  }
+  return
+}
+
+// Neither a quotient and its remainder nor a loop over a grid needs a test in the kernel.
+// CHECK-LABEL: func @unravelled
+// CHECK: cf.assert {{.*}} "the loop at prove_bounds.mlir:[[@LINE+9]] needs a positive step"
+// CHECK: cf.assert {{.*}} would divide by zero in its index into argument 1 in dimension 0, as it does when N == 0
+// CHECK: cf.assert {{.*}} would write before the start of argument 1
+// CHECK: cf.assert {{.*}} would write past the end of argument 1: extent 0 must be at least ((L - 1) / N) + 1"
+// CHECK: cf.assert {{.*}} would write past the end of argument 1: extent 0 must be at least 1"
+func.func @unravelled(%A: memref<?xf32> {tk.shape = "L"}, %B: memref<?x?xf32> {tk.shape = "M,N"}, %step: index, %v: f32) {
+  %c0 = arith.constant 0 : index
+  %count = tk.dim %A[0] : memref<?xf32>
+  %n = tk.dim %B[1] : memref<?x?xf32>
+  scf.for %i = %c0 to %count step %step {
+    memref.store %v, %A[%i] : memref<?xf32>
+  }
+  tk.for %i in %count {
+    %row = arith.divui %i, %n : index
+    %column = arith.remui %i, %n : index
+    memref.store %v, %B[%row, %column] : memref<?x?xf32>
+  }
+  return
+}
+
+// The author's own test, or clamp, is understood.
+// CHECK-LABEL: func @tested_by_the_author
+func.func @tested_by_the_author(%I: memref<i32>, %A: memref<?xf32>, %B: memref<9xf32>, %v: f32) {
+  %c0 = arith.constant 0 : i32
+  %c8 = arith.constant 8 : i32
+  %n = tk.dim %A[0] : memref<?xf32>
+  %loaded = memref.load %I[] : memref<i32>
+  %at = arith.index_cast %loaded : i32 to index
+  %fits = arith.cmpi ult, %at, %n : index
+  scf.if %fits {
+    memref.store %v, %A[%at] : memref<?xf32>
+  }
+  %low = arith.maxsi %loaded, %c0 : i32
+  %clamped = arith.minsi %low, %c8 : i32
+  %edge = arith.index_cast %clamped : i32 to index
+  memref.store %v, %B[%edge] : memref<9xf32>
+  return
+}
+
+// This one passes the greatest index, whose successor wraps.
+// CHECK-LABEL: func @test_that_overflows
+// CHECK: tk.sites
+func.func @test_that_overflows(%I: memref<index>, %A: memref<?xf32>, %v: f32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tk.dim %A[0] : memref<?xf32>
+  %at = memref.load %I[] : memref<index>
+  %next = arith.addi %at, %c1 : index
+  %low = arith.cmpi sge, %at, %c0 : index
+  %high = arith.cmpi sle, %next, %n : index
+  %fits = arith.andi %low, %high : i1
+  scf.if %fits {
+    memref.store %v, %A[%at] : memref<?xf32>
+  }
+  return
+}
+
+// CHECK-LABEL: func @opted_out
+func.func @opted_out(%I: memref<4xindex>, %A: memref<?xf32>, %B: memref<4xf32>, %v: f32) {
+  tk.compute "B" %B[%i] : memref<4xf32> {
+    %at = memref.load %I[%i] : memref<4xindex>
+    %a = memref.load %A[%at] : memref<?xf32>
+    tk.yield %a : f32
+  } attributes {tk.unchecked}
+  tk.for %i in 4 {
+    %at = memref.load %I[%i] : memref<4xindex>
+    memref.store %v, %A[%at] {tk.unchecked} : memref<?xf32>
   }
   return
 }

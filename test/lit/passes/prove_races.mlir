@@ -25,14 +25,107 @@ func.func @rows_that_may_meet(%A: memref<?xf32>, %n: index, %m: index {tk.name =
   return
 }
 
-// CHECK-LABEL: func @authors_duty
-func.func @authors_duty(%I: memref<?xindex>, %Y: memref<?xf32>, %H: memref<f32>, %Z: memref<?xf32>, %n: index, %v: f32) {
+// CHECK-LABEL: func @scatters
+// CHECK-NEXT:    tk.for %{{.+}} in %{{[a-z0-9]+}} {
+// CHECK:         tk.for %{{.+}} parallel {
+// CHECK:         tk.for %{{.+}} parallel {
+func.func @scatters(%I: memref<?xindex>, %Y: memref<?xf32> {tk.name = "Y"}, %n: index, %v: f32) {
+  // expected-warning-re @+1 {{the parallel loop runs in order, because it is not proved free of races on Y (argument 1): in one iteration the store at {{.*}} may write an element that the store at {{.*}} writes in another; if it never does, write `attributes {tk.independent}` after the loop}}
   tk.for %i in %n parallel {
     %to = memref.load %I[%i] : memref<?xindex>
     memref.store %v, %Y[%to] : memref<?xf32>
-    %old = memref.atomic_rmw addf %v, %H[] : (f32, memref<f32>) -> f32
-    %scaled = arith.muli %i, %n : index
-    memref.store %v, %Z[%scaled] : memref<?xf32>
+  }
+  tk.for %i in %n parallel {
+    %to = memref.load %I[%i] : memref<?xindex>
+    memref.store %v, %Y[%to] : memref<?xf32>
+  } attributes {tk.independent}
+  tk.for %i in %n parallel {
+    %to = memref.load %I[%i] : memref<?xindex>
+    %old = memref.atomic_rmw addf %v, %Y[%to] : (f32, memref<?xf32>) -> f32
+  }
+  return
+}
+
+// Each of these is proved for every call, so it has no second copy.
+// CHECK-LABEL: func @not_affine
+// CHECK-NOT:     else
+// CHECK:         return
+func.func @not_affine(%A: memref<?xf32>, %B: memref<?x?xf32>, %P: memref<index>, %l: index, %m: index, %v: f32) {
+  %n = tk.dim %B[1] : memref<?x?xf32>
+  tk.for %i in %l parallel {
+    tk.for %j in %m parallel {
+      tk.for %k in %n vectorize {
+        %plane = arith.muli %i, %m : index
+        %row = arith.addi %plane, %j : index
+        %start = arith.muli %row, %n : index
+        %at = arith.addi %start, %k : index
+        %a = memref.load %A[%at] : memref<?xf32>
+        memref.store %a, %A[%at] : memref<?xf32>
+      }
+    }
+  }
+  tk.for %i in %l parallel {
+    %row = arith.divui %i, %n : index
+    %column = arith.remui %i, %n : index
+    memref.store %v, %B[%row, %column] : memref<?x?xf32>
+  }
+  %workers = tk.workers
+  tk.for %w in %workers parallel {
+    scf.for %i = %w to %l step %workers {
+      memref.store %v, %A[%i] : memref<?xf32>
+    }
+  }
+  tk.for %i in %l parallel {
+    %start = memref.load %P[] : memref<index>
+    %at = arith.addi %start, %i : index
+    memref.store %v, %A[%at] : memref<?xf32>
+  }
+  return
+}
+
+// CHECK-LABEL: func @tree_sum
+// CHECK:         threadIdx.x
+func.func @tree_sum(%S: memref<256xf32>) {
+  %c128 = arith.constant 128 : index
+  tk.for %t in 256 threadIdx.x {
+    tk.for %round in 8 {
+      %half = arith.shrui %c128, %round : index
+      %works = arith.cmpi slt, %t, %half : index
+      scf.if %works {
+        %partner = arith.addi %t, %half : index
+        %s = memref.load %S[%partner] : memref<256xf32>
+        memref.store %s, %S[%t] : memref<256xf32>
+      }
+      tk.barrier
+    }
+  }
+  return
+}
+
+// The rows are apart if n is at least 100.
+// CHECK-LABEL: func @order_by_the_call
+// CHECK:         scf.if
+// CHECK-NEXT:      tk.for %{{.+}} in 99 parallel {
+// CHECK:         } else {
+// CHECK-NEXT:      tk.for %{{.+}} in 99 {
+func.func @order_by_the_call(%A: memref<?xf32>, %n: index, %v: f32) {
+  tk.for %i in 99 parallel {
+    tk.for %j in 100 {
+      %start = arith.muli %i, %n : index
+      %at = arith.addi %start, %j : index
+      memref.store %v, %A[%at] : memref<?xf32>
+    }
+  }
+  return
+}
+
+// CHECK-LABEL: func @threads_that_meet
+// CHECK:         cf.assert {{.*}} "the threadIdx.x loop at prove_races.mlir:[[@LINE+2]] is not proved free of races on argument 0: {{.*}} writes in another, when n == 0"
+func.func @threads_that_meet(%A: memref<?xf32>, %n: index {tk.name = "n"}, %v: f32) {
+  tk.for %t in 32 threadIdx.x {
+    %at = arith.muli %t, %n : index
+    memref.store %v, %A[%at] : memref<?xf32>
+    tk.barrier
   }
   return
 }
@@ -200,6 +293,31 @@ func.func @sliding_output(%A: memref<8xf32>, %v: f32) {
   // expected-error @+1 {{stage "W" defines an element of argument 0 twice}}
   tk.compute "W" %windows[%i, %j] : memref<4x2xf32, strided<[1, 1]>> {
     tk.yield %v : f32
+  }
+  return
+}
+
+// The barrier may be passed by.
+func.func @barrier_in_a_branch(%S: memref<32xf32>, %flag: i1, %v: f32) {
+  %c0 = arith.constant 0 : index
+  // expected-error @+1 {{the threadIdx.x loop cannot run in order, because its threads meet or keep local storage, and it is not proved free of races on argument 0}}
+  tk.for %t in 32 threadIdx.x {
+    memref.store %v, %S[%t] : memref<32xf32>
+    scf.if %flag {
+      tk.barrier
+    }
+    %s = memref.load %S[%c0] : memref<32xf32>
+  }
+  return
+}
+
+func.func @gather_in_place(%A: memref<8xf32>, %I: memref<4xindex>) {
+  %low = memref.subview %A[0] [4] [1] : memref<8xf32> to memref<4xf32, strided<[1]>>
+  // expected-error-re @+1 {{stage "low" has no order, and is not proved free of races on argument 0: {{.*}} write `attributes {tk.independent}` after the stage}}
+  tk.compute "low" %low[%i] : memref<4xf32, strided<[1]>> {
+    %at = memref.load %I[%i] : memref<4xindex>
+    %a = memref.load %A[%at] : memref<8xf32>
+    tk.yield %a : f32
   }
   return
 }

@@ -3,93 +3,12 @@
 import collections
 import itertools
 import operator
-import random
 import subprocess
 import sys
 
 import numpy as np
 import tk
-
-
-def toward_zero(x, y):
-    return x // y if x >= 0 else -(-x // y)
-
-
-def unsigned(x):
-    return x % 2**64
-
-
-BINARY = {"addi": operator.add, "subi": operator.sub, "minsi": min, "maxsi": max}
-BY_CONSTANT = {
-    "muli": operator.mul,
-    "divsi": toward_zero,
-    "remsi": lambda x, y: x - y * toward_zero(x, y),
-    "remui": lambda x, y: unsigned(x) % y,
-    "floordivsi": operator.floordiv,
-    "ceildivsi": lambda x, y: -(-x // y),
-    "shrsi": operator.rshift,
-}
-PREDICATES = {
-    "eq": operator.eq,
-    "ne": operator.ne,
-    "slt": operator.lt,
-    "sge": operator.ge,
-    "sgt": operator.gt,
-    "ult": lambda x, y: unsigned(x) < unsigned(y),
-    "uge": lambda x, y: unsigned(x) >= unsigned(y),
-}
-LOGIC = {"andi": operator.and_, "ori": operator.or_, "xori": operator.xor}
-
-# A value's name in the IR, and a function that computes it from the values of the variables.
-Value = collections.namedtuple("Value", "name of")
-
-
-class Writer:
-    def __init__(self, seed):
-        self.random, self.lines = random.Random(seed), []
-
-    def emit(self, text, of):
-        self.lines.append(f"%v{len(self.lines)} = {text}")
-        return Value(f"%v{len(self.lines) - 1}", of)
-
-    def constant(self, number):
-        return self.emit(f"arith.constant {number} : index", lambda _: number)
-
-    def apply(self, table, name, x, y, of_type="index"):
-        text = f"arith.{name} {x.name}, {y.name} : {of_type}"
-        return self.emit(text, lambda v: table[name](x.of(v), y.of(v)))
-
-    def index(self, variables, depth):
-        choice = self.random.random()
-        if depth == 0:
-            if choice < 0.2:
-                return self.constant(self.random.randint(-1, 4))
-            name = self.random.choice(variables)
-            return Value(f"%{name}", lambda v: v[name])
-        x = self.index(variables, depth - 1)
-        if choice < 0.35:
-            y = self.constant(self.random.randint(1, 4))
-            return self.apply(BY_CONSTANT, self.random.choice(list(BY_CONSTANT)), x, y)
-        y = self.index(variables, self.random.randrange(depth))
-        if choice < 0.92:
-            return self.apply(BINARY, self.random.choice(["addi", "addi", *BINARY]), x, y)
-        test = self.condition(variables, 0)
-        text = f"arith.select {test.name}, {x.name}, {y.name} : index"
-        return self.emit(text, lambda v: (x if test.of(v) else y).of(v))
-
-    def condition(self, variables, depth):
-        if depth:
-            x, y = (self.condition(variables, depth - 1) for _ in range(2))
-            return self.apply(LOGIC, self.random.choice(list(LOGIC)), x, y, "i1")
-        x, y = self.index(variables, 1), self.index(variables, 0)
-        name = self.random.choice(list(PREDICATES))
-        text = f"arith.cmpi {name}, {x.name}, {y.name} : index"
-        return self.emit(text, lambda v: PREDICATES[name](x.of(v), y.of(v)))
-
-
-def function(parameters, writer):
-    body = "\n".join(writer.lines)
-    return f"func.func @f({parameters}) {{\n%one = arith.constant 1 : i32\n{body}\nreturn\n}}"
+from random_indices import BINARY, BY_CONSTANT, Value, Writer
 
 
 def compare(source, calls, outcome, words):
@@ -137,7 +56,7 @@ def check_bounds(seed):
         return bool(touched), any(not 0 <= at < m for at in touched)
 
     calls = list(itertools.product([0, 1, 2, 5, 11], [-1, 0, 1, 2, 3, 6], [-3, 0, 1, 4]))
-    source = function("%A: memref<?xi32>, %n: index, %s: index", w)
+    source = w.function("%A: memref<?xi32>, %n: index, %s: index")
     return compare(source, calls, outcome, ["past the end", "before the start"])
 
 
@@ -164,13 +83,13 @@ def check_products(seed):
         return bool(touched), any(not 0 <= at < m for at in touched)
 
     calls = list(itertools.product([0, 1, 5, 20, 90], [0, 1, 2, 3, 6], [-3, 0, 1, 4]))
-    source = function("%A: memref<?xi32>, %n: index, %s: index", w)
+    source = w.function("%A: memref<?xi32>, %n: index, %s: index")
     return compare(source, calls, outcome, ["past the end", "before the start"])
 
 
 def check_huge_scalars(seed):
-    """The store runs if the sum is negative, so the call must find the exact sum's sign."""
-    w = Writer(seed)
+    """The index is in bounds only if the sum is 0, so the call must find the exact sum's sign."""
+    w = Writer(seed, fit=int)
     s, t = (Value(f"%{name}", operator.itemgetter(name)) for name in "st")
     factors = [w.constant(w.random.choice([1, -1, 3, -7, 2**31 + 1, -(2**35)])) for _ in range(2)]
     x, y = (w.apply(BY_CONSTANT, "muli", *both) for both in zip((s, t), factors, strict=True))
@@ -178,21 +97,19 @@ def check_huge_scalars(seed):
     total = w.apply(BY_CONSTANT, "floordivsi", total, w.constant(w.random.choice([1, 5, 2**33])))
     total = w.apply(BINARY, "subi", total, s)
     zero = w.constant(0)
-    w.lines += [
-        f"%negative = arith.cmpi slt, {total.name}, {zero.name} : index",
-        f"scf.if %negative {{ memref.store %one, %A[{zero.name}] : memref<?xi32> }}",
-    ]
+    w.lines.append(f"memref.store %one, %A[{total.name}] : memref<?xi32>")
     edges = [-(2**63), -(2**62), -(2**24) - 1, -1, 0, 1, 2**48, 2**63 - 2, 2**63 - 1]
     # The kernel's own sum may overflow, so it must not run: a last assertion stops every call.
     w.lines += [f"%go = arith.cmpi eq, %stop, {zero.name} : index", 'cf.assert %go, "stopped"']
-    source = function("%A: memref<?xi32>, %s: index, %t: index, %stop: index", w)
+    source = w.function("%A: memref<?xi32>, %s: index, %t: index, %stop: index")
     module = tk.Module(source, "cpu")
     for s, t in itertools.product(edges, edges):
         refused = None
         try:
-            module(np.zeros(0, np.int32), s, t, 1)
+            module(np.zeros(1, np.int32), s, t, 1)
         except tk.Refused as refusal:
-            refused = "past the end" in str(refusal)
+            refused = "before the start" in str(refusal)
+            assert ("stopped" in str(refusal)) == (total.of({"s": s, "t": t}) == 0), refusal
         assert refused == (total.of({"s": s, "t": t}) < 0), f"{s, t}: {refused}\n{source}"
         yield "refused" if refused else "passed"
 
@@ -219,7 +136,7 @@ def check_races(seed):
         return n > 64 and sum(map(guard.of, iterations)) > 1 and guard.of(iterations[-1]), bad
 
     calls = list(itertools.product([5000], [0, 1, 2, 3, 7, 66], [-3, 0, 1, 2, 9]))
-    source = function("%A: memref<?xi32>, %n: index, %s: index", w)
+    source = w.function("%A: memref<?xi32>, %n: index, %s: index")
     return compare(source, calls, outcome, ["has a race"])
 
 
@@ -268,7 +185,7 @@ def check_barriers(seed):
             threads[phase, at].add(t)
             written |= {(phase, at)} if kind == "store" else set()
     races = any(len(threads[place]) > 1 for place in written)
-    source = function("%A: memref<99xi32>", w)
+    source = w.function("%A: memref<99xi32>")
     done = subprocess.run(
         ["tk-opt", "--tk-prove-races"], input=source, capture_output=True, text=True
     )

@@ -1,5 +1,5 @@
 # RUN: %python %s
-"""Faults that a source file can have, because its indices come from data."""
+"""Faults that a source file can have, where its author has vouched for indices from data."""
 
 import numpy as np
 import tk
@@ -10,7 +10,7 @@ func.func @gather(%X: memref<?xf32, strided<[?]>>, %I: memref<3xi64>, %Y: memref
   tk.for %i in 3 threadIdx.x {
     %where = memref.load %I[%i] : memref<3xi64>
     %j = arith.index_cast %where : i64 to index
-    %x = memref.load %X[%j] : memref<?xf32, strided<[?]>>
+    %x = memref.load %X[%j] {tk.unchecked} : memref<?xf32, strided<[?]>>
     memref.store %x, %Y[%i] : memref<3xf32>
   }
   return
@@ -23,10 +23,10 @@ func.func @scatter(%X: memref<?xi8> {tk.shape = "n"}, %I: memref<?xi32> {tk.shap
     %j = arith.index_cast %where : i32 to index
     %x = memref.load %X[%i] : memref<?xi8>
     memref.store %x, %Y[%j] : memref<?xi8>
-  }
+  } attributes {tk.independent}
   return
 }
-func.func @table(%I: memref<2xi64>, %Y: memref<2x3xi64>) {
+func.func @table(%I: memref<2xi64>, %Y: memref<2x3xi64>) attributes {tk.unchecked} {
   %T = tk.alloc : memref<5000xi64>
   tk.compute "T" %T[%i] : memref<5000xi64> {
     %v = arith.index_cast %i : index to i64

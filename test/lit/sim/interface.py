@@ -12,7 +12,7 @@ import tk
 from numpy.testing import assert_array_equal, assert_raises_regex
 
 SOURCE = """\
-func.func @shift(%Y: memref<64xi32>, %I: memref<i32>, %v: i32) {
+func.func @shift(%Y: memref<64xi32>, %I: memref<i32>, %v: i32) attributes {tk.unchecked} {
   tk.for %t in 64 threadIdx.x {
     %by = memref.load %I[] : memref<i32>
     %offset = arith.index_cast %by : i32 to index

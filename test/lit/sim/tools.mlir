@@ -9,7 +9,7 @@ func.func @gather(%X: memref<50xf32> {tk.name = "X"}, %I: memref<37xi32> {tk.nam
     %j = arith.index_cast %where : i32 to index
     // LINES: reads element 50 of argument 0 (X) at {{.*}}tools.mlir:[[@LINE+2]]:10; its elements are 0 to 49{{$}}
     // PLAIN: reads element 50 of argument 0 (X); its elements are 0 to 49; compile with -g for source lines{{$}}
-    %x = memref.load %X[%j] : memref<50xf32>
+    %x = memref.load %X[%j] {tk.unchecked} : memref<50xf32>
     tk.yield %x : f32
   }
   return
@@ -36,9 +36,9 @@ func.func @gather(%X: memref<50xf32> {tk.name = "X"}, %I: memref<37xi32> {tk.nam
 // RUN: tk-run --devices | FileCheck %s --check-prefix=DEVICES
 // DEVICES: {{^}}sim simulator of cuda and rocm code
 
-// The flag of --bounds-checks has many writers, which agree.
+// The fault word has many writers, which is no race.
 // RUN: not tk-run %s %{bad} --bounds-checks 2>&1 | FileCheck %s --check-prefix=CHECKED
-// CHECKED: went out of bounds, and was skipped
+// CHECKED: calling gather: {{.*}}the load at {{.*}} went out of bounds of X
 
 // RUN: tk-translate %s --target=cuda --strip -o %t.tkm
 // RUN: not tk-run %t.tkm %{good} 2>&1 | FileCheck %s --check-prefix=STRIPPED
