@@ -61,7 +61,7 @@ TK_API tk_status tk_device_wait(tk_device *device);
 // The same for a caller that cannot pass a failure on, such as a destructor. A kernel's failed
 // check is left for the next wait to report.
 TK_API tk_status tk_device_finish(tk_device *device);
-// Frees the temporaries that calls keep for next time, even those that captured graphs use.
+// Frees the temporaries that calls keep for next time, but not those of live captured graphs.
 TK_API void tk_device_trim(tk_device *device);
 
 // --- Streams -------------------------------------------------------------------------------------
@@ -89,7 +89,7 @@ TK_API tk_status tk_tensor_create(tk_device *device, DLDataType type, int32_t ra
                                   const int64_t *shape, TK_GIVE DLTensor **tensor);
 // Queued work that uses the tensor still finishes.
 TK_API void tk_tensor_destroy(TK_TAKE DLTensor *tensor);
-// The device whose kernels take the tensor: the CPU for pinned memory, the GPU for managed memory.
+// The device whose kernels take the tensor: the CPU for pinned memory, its home GPU for managed.
 TK_API tk_status tk_tensor_device(const DLTensor *tensor, tk_device **device);
 // Copies between row-major tensors of one type and shape, on any devices, after earlier calls on
 // their current streams. On return, host memory is filled or free to be used again.

@@ -1,6 +1,7 @@
 // Checks a call in three passes: each argument alone, the sizes that they share, then their memory.
 #include "runtime/call/arguments.h"
 
+#include "runtime/call/managed.h"
 #include "runtime/call/overlap.h"
 #include "runtime/device/device.h"
 #include "runtime/device/tensor.h"
@@ -189,7 +190,9 @@ static tk_status check_memory_of(tk_arguments *checked, const DLTensor *tensor, 
   tk_device *device = checked->device;
   const tk_driver *driver = device->driver;
   tk_view *view = &checked->values[index].view;
-  if (!tk_same_device(tk_device_of(tensor), device->id))
+  if (tk_is_managed(tensor) && device->id.device_type == kDLCUDA)
+    checked->has_managed = true;
+  else if (!tk_same_device(tk_device_of(tensor), device->id))
     return wrong_device(checked, tk_device_of(tensor));
   const tk_parameter *parameter = &checked->function->signature.parameters[index];
   if (checked->is_absent && checked->is_absent[index]) {
@@ -209,7 +212,8 @@ static tk_status check_memory(tk_arguments *checked, const tk_arg *args) {
   size_t first = checked->device_giver = function->first_tensor,
          count = function->signature.parameter_count;
   DLDevice id = function->module->default_device;
-  if (first < count) id = tk_device_of(args[first].as.tensor);
+  if (TK_HAS_GPUS && first < count) checked->device_giver = tk_deciding_tensor(args, count, first);
+  if (first < count) id = tk_device_of(args[checked->device_giver].as.tensor);
   tk_status status = tk_device_find(id, &checked->device);
   if (status) return status;
   for (size_t p = first; p < count; p++) {

@@ -35,7 +35,7 @@ typedef struct tk_arguments {
   const struct tk_kept *kept[TK_SETUP_LEVELS];
   tk_device *device;
   size_t device_giver;  // the tensor that decided it
-  bool has_misaligned;
+  bool has_misaligned, has_managed;
 } tk_arguments;
 
 // `checked` has all that comes before its `device`.
@@ -43,7 +43,8 @@ tk_status tk_check_arguments(tk_arguments *checked, const tk_arg *args, size_t c
 
 // The same, with no shortcut for the commonest calls.
 tk_status tk_check_fully(tk_arguments *checked, const tk_arg *args, size_t count);
-// All that can be said of one argument without the others. The first tensor decides the device.
+// All that can be said of one argument without the others. Unless there is a device, its tensor
+// decides that.
 tk_status tk_check_one(tk_arguments *checked, const tk_arg *arg, size_t index);
 TK_FAILS tk_status tk_wrong_count(const tk_function *function, size_t count);
 // Whether the shortcut can serve it: it has tensors, and each extent is a number or a lone size.

@@ -4,6 +4,7 @@
 
 #include "runtime/call/copies.h"
 #include "runtime/call/interpreter.h"
+#include "runtime/call/managed.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,7 +72,18 @@ static tk_status gather(tk_bound *b, const tk_arg *args) {
   return TK_OK;
 }
 
+static tk_status choose_device(const tk_bound *b, tk_arguments *checked) {
+  size_t first = 0;
+  while (first < count_of(b) && b->args[first].kind != TK_ARG_TENSOR) first++;
+  if (first == count_of(b) || !b->args[first].as.tensor || !tk_is_managed(b->args[first].as.tensor))
+    return TK_OK;
+  checked->device_giver = tk_deciding_tensor(b->args, count_of(b), first);
+  return tk_tensor_device(b->args[checked->device_giver].as.tensor, &checked->device);
+}
+
 static tk_status check(tk_bound *b, tk_arguments *checked) {
+  tk_status unopened = choose_device(b, checked);
+  if (unopened) return unopened;
   for (size_t p = 0; p < count_of(b); p++) {
     tk_status status =
         b->args[p].kind == TK_ARG_NONE ? TK_OK : tk_check_one(checked, &b->args[p], p);
@@ -104,6 +116,7 @@ static tk_status keep_tensor(tk_bound *b, size_t p, tk_buffer buffer, bool is_ne
       b->is_absent[p] ? TK_OK : tk_move_to_copy(b->device, &buffer, true, &own->copy);
   own->tensor.data = b->is_absent[p] ? NULL : buffer.handle;
   own->tensor.byte_offset = buffer.offset;
+  own->tensor.device = b->device->id;
   return status;
 }
 
@@ -131,11 +144,15 @@ static tk_status take_arguments(tk_bound *b) {
                           .is_absent = b->is_absent};
   tk_status status = checked.values ? check(b, &checked) : tk_out_of_memory();
   if (!status && b->device) {
+    if (TK_HAS_GPUS && checked.has_managed)
+      status = tk_order_with_homes(b->device, b->args, count_of(b), TK_BEFORE_CALL);
+    if (status) goto done;
     status = tk_align_inputs(&checked);
     if (!status) status = keep_tensors(b, &checked);
     status = tk_finish_launches(b->device, true, status);
     tk_release_aligned(&checked);
   }
+done:
   free(checked.values);
   return status;
 }

@@ -3,7 +3,7 @@
 #include "runtime/call/bound.h"
 #include "runtime/call/copies.h"
 #include "runtime/call/interpreter.h"
-#include "runtime/device/device.h"
+#include "runtime/call/managed.h"
 
 // Functions with more take their room from the CPU's pool of temporaries.
 enum { STACK_PARAMETERS = 64, STACK_SIZES = 256 };
@@ -31,6 +31,20 @@ set_up_and_run(const tk_program *program, const tk_binding *binding, tk_argument
   return status;
 }
 
+// Even a call that fails may have queued work.
+__attribute__((cold, noinline)) static tk_status run_on_managed(const tk_program *program,
+                                                                const tk_binding *binding,
+                                                                tk_arguments *arguments,
+                                                                const tk_arg *args, size_t count) {
+  tk_status status = tk_order_with_homes(binding->device, args, count, TK_BEFORE_CALL);
+  if (status) return status;
+  status = set_up_and_run(program, binding, arguments);
+  tk_status unordered = tk_order_with_homes(binding->device, args, count, TK_AFTER_CALL);
+  if (!status) return unordered;
+  tk_status_free(unordered);
+  return status;
+}
+
 __attribute__((always_inline)) static inline tk_status
 check_and_run(tk_arguments *arguments, const tk_arg *args, size_t count) {
   tk_status status = TK_OK;
@@ -38,12 +52,16 @@ check_and_run(tk_arguments *arguments, const tk_arg *args, size_t count) {
   const tk_binding *binding;
   TK_TRY(tk_check_arguments(arguments, args, count));
   TK_TRY(tk_module_bind(module, arguments->device, &binding));
-  if (module->file.is_watched && tk_is_cpu(binding->device)) TK_TRY(tk_check_file(module));
+  bool reads_file = module->file.is_watched && tk_is_cpu(binding->device);
+  if (reads_file) TK_TRY(tk_check_file(module));
   if (tk_has_fault_words(binding->device)) TK_TRY(tk_take_landed_faults(binding->device));
   const tk_program *program = &binding->target->programs[arguments->function->index];
+  if (TK_HAS_GPUS && arguments->has_managed)
+    return run_on_managed(program, binding, arguments, args, count);
   status = program->setups || arguments->has_misaligned
                ? set_up_and_run(program, binding, arguments)
                : run(program, binding, arguments);
+  if (reads_file && !status) status = tk_check_file(module);
 done:
   return status;
 }

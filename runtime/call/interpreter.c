@@ -170,6 +170,16 @@ static tk_status run_once_end(const tk_frame *f, tk_static *once) {
   return status;
 }
 
+// A graph would repeat the body at each launch, and cannot be waited for at the body's end.
+static tk_status run_once_begin(const tk_frame *f, tk_static *once, int64_t *must_run) {
+  tk_device *device = f->binding->device;
+  tk_stream_identity stream = {0};
+  tk_status status = tk_once_begin(once, f->mode == TK_PERFORM ? f : NULL, must_run);
+  if (!status && *must_run) status = tk_identify_stream(device, tk_stream_current(device), &stream);
+  if (status || !stream.capture) return status;
+  return tk_invalid("a tk.once cannot be captured into a graph; call the function once before");
+}
+
 static tk_status run_static(const tk_frame *f, const tk_instruction *i) {
   tk_static *slot = &f->arguments->function->module->statics[i->immediate];
   int64_t *r = f->registers;
@@ -182,7 +192,7 @@ static tk_status run_static(const tk_frame *f, const tk_instruction *i) {
   case TK_OP_STATIC_STORE:
     if (performs) slot->word = r[i->a];
     return TK_OK;
-  case TK_OP_ONCE_BEGIN: return tk_once_begin(once, performs ? f : NULL, &r[i->to]);
+  case TK_OP_ONCE_BEGIN: return run_once_begin(f, once, &r[i->to]);
   default: return performs ? run_once_end(f, once) : TK_OK;
   }
 }

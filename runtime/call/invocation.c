@@ -79,7 +79,9 @@ static tk_status invoke(const tk_frame *f, const tk_instruction *call,
   }
   tk_invocation invocation = {args, type->argument_count, f->binding->device, {TK_ARG_NONE}};
   tk_status status = tk_flush_launches(f, !callback->only_queues);
-  if (!status) status = callback->function(callback->user, &invocation);
+  if (status) return status;
+  status = callback->function(callback->user, &invocation);
+  if (callback->only_queues) status = tk_finish_launches(f->binding->device, false, status);
   if (status || !type->result.bits) return status;
   return take_result(&invocation.result, type->result, &f->registers[call->to]);
 }

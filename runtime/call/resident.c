@@ -55,6 +55,7 @@ static tk_status make_copy(tk_device *device, tk_constant *constant, tk_temporar
   if (status) return status;
   TK_TRY(tk_temporary_create(device, (int64_t)constant->size, &made));
   TK_TRY(fill_outside_capture(device, constant, &made->buffer));
+  TK_TRY(tk_check_file(constant->owner));
   *copy = made;
   return TK_OK;
 done:

@@ -58,6 +58,8 @@ static tk_status run(const tk_binding *binding, tk_arguments *arguments, int lev
   if (!status)
     status = tk_run_program(&setup->program, binding, arguments, lasts ? TK_SET_UP : TK_PERFORM);
   status = tk_finish_launches(binding->device, lasts, status);
+  if (!status && lasts && tk_is_cpu(binding->device))
+    status = tk_check_file(arguments->function->module);
   return tk_annotate(status, "setting up");
 }
 

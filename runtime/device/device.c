@@ -140,6 +140,19 @@ tk_status tk_driver_device_count(const char *driver, size_t *count) {
   return tk_annotate(status, "starting %s", driver);
 }
 
+// If the driver cannot start, opening the device will say why.
+DLDevice tk_home_of(const DLTensor *managed) {
+  DLDevice home = {kDLCUDA, managed->device.device_id};
+  size_t index;
+  if (!TK_HAS_GPUS) return home;
+  tk_lock(TK_LOCK_DEVICES);
+  tk_status status = start_driver_for(kDLCUDA, &index);
+  tk_unlock(TK_LOCK_DEVICES);
+  if (!status) driver_at(index)->find_home(platforms[index].state, managed->data, &home.device_id);
+  tk_status_free(status);
+  return home;
+}
+
 tk_device *tk_open_devices(void) {
   return atomic_load_explicit(&open_devices, memory_order_acquire);
 }

@@ -4,10 +4,18 @@
 
 #include "runtime/drivers/driver.h"
 
-// Pinned memory is the CPU's too, and all CPUs are one device. Managed memory is its GPU's.
+// Any CUDA GPU can use it.
+static inline bool tk_is_managed(const DLTensor *tensor) {
+  return TK_HAS_GPUS && tensor->device.device_type == kDLCUDAManaged;
+}
+
+// The GPU that managed memory was allocated on. DLPack gives all of it the number 0.
+DLDevice tk_home_of(const DLTensor *managed);
+
+// Pinned memory is the CPU's too, and all CPUs are one device.
 static inline DLDevice tk_device_of(const DLTensor *tensor) {
   DLDeviceType type = tensor->device.device_type;
-  if (type == kDLCUDAManaged) return (DLDevice){kDLCUDA, tensor->device.device_id};
+  if (tk_is_managed(tensor)) return tk_home_of(tensor);
   bool is_host = type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost;
   return is_host ? (DLDevice){kDLCPU, 0} : tensor->device;
 }

@@ -56,7 +56,7 @@ tk_status tk_stream_wait(tk_device *device, void *stream) {
 tk_status tk_stream_order(tk_device *device, void *first, void *then) {
   if (!tk_streams_of(device)) return check_stream(device, first ? first : then);
   if (first == then) return TK_OK;
-  tk_status status = tk_streams_of(device)->order(device, first, then);
+  tk_status status = tk_streams_of(device)->order(device, first, device, then);
   if (!status && tk_has_fault_words(device)) tk_share_faults(device, first, then);
   return status;
 }

@@ -1,6 +1,6 @@
 // A block stays with the stream that first used it, whose order is all that keeps one holder's work
-// apart from the next's. One that a graph has captured stays with that graph, which may run at any
-// time, and only tk_device_trim frees it.
+// apart from the next's. A graph may run at any time and on any stream, so it has blocks of its
+// own, which nothing else takes or frees until that graph is gone.
 //
 // When no idle block of a stream is large enough, its largest is replaced. So a stream never holds
 // more blocks than were once in use together, and growing sizes leave no trail of smaller ones.
@@ -16,12 +16,17 @@ enum { MOST_BLOCKS_OF_OTHER_STREAMS = 128 };
 
 static uint64_t release_count;  // under TK_LOCK_TEMPORARIES
 
-// A graph may take over the blocks that warmed its stream up. It cannot replace any.
+static bool is_live_graphs(const tk_temporary *block) {
+  return TK_HAS_GPUS && block->user.capture && !block->is_graph_gone;
+}
+
+// A capture cannot replace a block that is too small.
 static bool may_take(const tk_temporary *block, const tk_stream_identity *user, int64_t size) {
   const tk_stream_identity *last = &block->user;
-  if (last->stream != user->stream) return false;
-  if (!user->capture) return !last->capture && last->serial == user->serial;
-  return block->capacity >= size && (!last->capture || last->capture == user->capture);
+  if (!TK_HAS_GPUS) return true;
+  if (user->capture && block->capacity < size) return false;
+  return block->is_graph_gone || (last->stream == user->stream && last->serial == user->serial &&
+                                  last->capture == user->capture);
 }
 
 // Ends a search that began by taking the lock.
@@ -44,24 +49,24 @@ static tk_temporary *take_idle(tk_device *device, const tk_stream_identity *user
   return unlink_and_unlock(best);
 }
 
-// Takes the block that has been idle longest, if more than `kept` are neither a graph's nor
+// Takes the block that has been idle longest, if more than `kept` are neither a live graph's nor
 // `user`'s.
 static tk_temporary *take_stalest(tk_device *device, const tk_stream_identity *user, size_t kept) {
   tk_temporary **stalest = NULL;
   size_t count = 0;
   tk_lock(TK_LOCK_TEMPORARIES);
   for (tk_temporary **link = &device->idle_temporaries; *link; link = &(*link)->next_idle) {
-    if ((*link)->user.capture || (user && may_take(*link, user, 0))) continue;
+    if (is_live_graphs(*link) || (user && may_take(*link, user, 0))) continue;
     if (count++ == 0 || (*link)->released_at < (*stalest)->released_at) stalest = link;
   }
   return unlink_and_unlock(count > kept ? stalest : NULL);
 }
 
-// Takes one that is the stream's and no graph's. With no stream, takes any.
+// Takes one that is no live graph's, and is the stream's unless that is NULL.
 static tk_temporary *take_of_stream(tk_device *device, const void *stream) {
   tk_lock(TK_LOCK_TEMPORARIES);
   tk_temporary **link = &device->idle_temporaries;
-  while (stream && *link && ((*link)->user.stream != (uintptr_t)stream || (*link)->user.capture))
+  while (*link && (is_live_graphs(*link) || (stream && (*link)->user.stream != (uintptr_t)stream)))
     link = &(*link)->next_idle;
   return unlink_and_unlock(link);
 }
@@ -103,7 +108,7 @@ tk_status tk_alloc_making_room(tk_device *device, size_t size, void **handle) {
   }
 }
 
-// Freeing waits for the device, so nothing is freed during a capture.
+// Freeing waits for queued work, which a capture cannot do.
 static tk_status alloc_for(tk_device *device, const tk_stream_identity *user, size_t size,
                            void **handle) {
   if (user->capture) return device->driver->alloc(device, size, handle);
@@ -136,6 +141,19 @@ tk_status tk_temporary_create(tk_device *device, int64_t size, tk_temporary **te
   return status;
 }
 
+// After a failure the block is nobody's, until the driver says that it is free.
+static tk_status give_to_graph(tk_device *device, const tk_stream_identity *user,
+                               tk_temporary *block) {
+  if (block->user.capture == user->capture && !block->is_graph_gone) return TK_OK;
+  block->is_graph_gone = false;
+  tk_status status =
+      tk_streams_of(device)->watch_graph(device, tk_stream_current(device), &block->is_graph_gone);
+  if (!status) return TK_OK;
+  block->user.capture = UINT64_MAX;
+  tk_temporary_release(device, block);
+  return status;
+}
+
 tk_status tk_temporary_acquire(tk_device *device, int64_t size, tk_temporary **temporary) {
   tk_stream_identity user;
   tk_status status = TK_OK;
@@ -145,6 +163,10 @@ tk_status tk_temporary_acquire(tk_device *device, int64_t size, tk_temporary **t
     destroy(device, block);
     TK_TRY(create(device, &user, size, &block));
   }
+  if (user.capture)
+    TK_TRY(give_to_graph(device, &user, block));
+  else if (block->is_graph_gone)
+    block->is_graph_gone = false;
   block->user = user;
   block->buffer.high = size;
   *temporary = block;

@@ -12,7 +12,8 @@ typedef struct tk_temporary {
   int64_t capacity;                    // if it belongs to the pool; else TK_LENT or TK_UNPOOLED
   const struct tk_constant *in_place;  // the constant whose own bytes these are, or NULL
   tk_stream_identity user;
-  uint64_t released_at;  // counts releases
+  _Atomic bool is_graph_gone;  // if `user` is a capture: nothing uses it any more
+  uint64_t released_at;        // counts releases
   struct tk_temporary *next_idle;
 } tk_temporary;
 

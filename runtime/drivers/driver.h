@@ -62,8 +62,13 @@ typedef struct {
   tk_status (*create)(tk_device *device, void **stream);
   void (*destroy)(tk_device *device, void *stream);
   tk_status (*wait)(tk_device *device, void *stream);
-  tk_status (*order)(tk_device *device, void *first, void *then);
+  // `then` is a stream of `follower`, which is this device or another of its driver.
+  tk_status (*order)(tk_device *device, void *first, tk_device *follower, void *then);
+  // Where a handle is used again and there is no serial, it orders the new stream after the old.
   tk_status (*identify)(tk_device *device, void *stream, tk_stream_identity *identity);
+  // For a stream that is being captured. From any thread, and even after a failure, sets `is_gone`
+  // once that graph can no longer run. If the vendor's library does not say, that is never.
+  tk_status (*watch_graph)(tk_device *device, void *stream, _Atomic bool *is_gone);
   // `write` and `read`, without waiting until the host's memory is free again.
   tk_status (*queue_write)(tk_device *device, const tk_buffer *to, const void *from);
   tk_status (*queue_read)(tk_device *device, void *to, const tk_buffer *from);
@@ -84,6 +89,8 @@ typedef struct {
   // Called until it succeeds. `platform` is for `open`, which sets the state and description.
   tk_status (*start)(const void *api, void **platform, size_t *device_count);
   tk_status (*open)(void *platform, tk_device *device);
+  // Optional: sets the number of the device that managed memory was allocated on, if it knows it.
+  void (*find_home)(void *platform, const void *address, int *number);
 
   // Sizes are positive. `free` and `unload` let queued work finish first.
   tk_status (*alloc)(tk_device *device, size_t size, void **handle);
@@ -110,7 +117,8 @@ typedef struct {
   // Optional: sees every launch of a call before the first is made.
   tk_status (*check_launch)(tk_device *device, const tk_launch *launch);
   tk_status (*launch)(tk_device *device, const tk_launch *launch);
-  // Optional: `submit` ends a call, and starts the work that `launch` held back.
+  // Optional: `submit` ends a call, or precedes a callback or follows one that queues work. It
+  // starts the work that `launch` held back.
   tk_status (*submit)(tk_device *device);
   tk_status (*wait)(tk_device *device);
 

@@ -1,5 +1,6 @@
 // Calls an export's function for tvm-ffi: with its arguments, on its stream, raising its errors.
 #include "runtime/call/arguments.h"
+#include "runtime/call/managed.h"
 #include "runtime/device/device.h"
 #include "runtime/module/export.h"
 #include <dlfcn.h>
@@ -65,16 +66,18 @@ done:
 
 static tk_status convert_and_call(const tk_function *function, const any *values, size_t count,
                                   tk_arg *args) {
-  const DLTensor *first = NULL;
+  size_t first = count;
   for (size_t n = 0; n < count; n++) {
     tk_status status = convert(&values[n], &args[n]);
     if (status)
       return tk_annotate(tk_blame_argument(status, function, n), "calling %s",
                          function->signature.name);
-    if (!first && args[n].kind == TK_ARG_TENSOR) first = args[n].as.tensor;
+    if (first == count && args[n].kind == TK_ARG_TENSOR && args[n].as.tensor) first = n;
   }
-  if (!first || first->device.device_type == kDLCPU) return tk_call(function, args, count);
-  return call_on_device(function, args, count, first);
+  if (!TK_HAS_GPUS || first == count || args[first].as.tensor->device.device_type == kDLCPU)
+    return tk_call(function, args, count);
+  return call_on_device(function, args, count,
+                        args[tk_deciding_tensor(args, count, first)].as.tensor);
 }
 
 static tk_status call(const tk_function *function, const any *values, size_t count) {

@@ -176,8 +176,12 @@ static double_graph *end_capture(void *stream) {
 
 static void replay(const double_graph *graph, void *stream) { LOCKED(graph_replay(graph, stream)); }
 
+static void destroy_graph(double_graph *graph) { LOCKED(graph_destroy(graph)); }
+
+static void make_managed(const void *pointer) { LOCKED(memory_make_managed((uintptr_t)pointer)); }
+
 TK_API extern const double_control_table double_controls;
 const double_control_table double_controls = {
-    state,          thread_is_untouched, inject,      failed, create_stream,
-    destroy_stream, begin_capture,       end_capture, replay,
+    state,         thread_is_untouched, inject, failed,        create_stream, destroy_stream,
+    begin_capture, end_capture,         replay, destroy_graph, make_managed,
 };

@@ -97,7 +97,7 @@ static void run_launch(const work *w) {
   for (size_t p = 0; p < l->kernel->parameter_count; p++) {
     int owner = memory_owner(l->values[p], 1);
     parameters[p] = (void *)&l->values[p];
-    if (owner < 0 || owner == device) continue;
+    if (owner < 0 || owner == device || memory_is_managed(l->values[p])) continue;
     fault(device, ILLEGAL_ADDRESS, "it was given another device's memory");
     return;
   }

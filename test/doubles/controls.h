@@ -41,6 +41,10 @@ typedef struct {
   void (*begin_capture)(void *stream);
   double_graph *(*end_capture)(void *stream);  // NULL if something spoilt it
   void (*replay)(const double_graph *graph, void *stream);
+  // Its user objects go once its launches have run. Before HIP 6.3 they go when the capture ends.
+  void (*destroy_graph)(double_graph *graph);
+  // Lets every device use the allocation.
+  void (*make_managed)(const void *pointer);
 } double_control_table;
 
 #endif

@@ -143,6 +143,16 @@ TK_API int cuMemAlloc_v2(uint64_t *address, size_t size) {
 
 TK_API int cuMemFree_v2(uint64_t address) { return GUARDED(NEEDS_DEVICE, memory_free(address)); }
 
+static int pointer_attribute(int *value, int attribute, uint64_t address) {
+  if (attribute != 9) breach("it does not know pointer attribute %d", attribute);
+  int owner = memory_owner(address, 1);
+  return owner < 0 ? INVALID_VALUE : put_int(value, owner);
+}
+
+TK_API int cuPointerGetAttribute(int *value, int attribute, uint64_t address) {
+  return GUARDED(NEEDS_START, pointer_attribute(value, attribute, address));
+}
+
 TK_API int cuMemHostAlloc(void **host, size_t size, unsigned flags) {
   return GUARDED(NEEDS_DEVICE, memory_alloc_mapped(host, size, flags == 2));
 }
@@ -190,6 +200,27 @@ TK_API int cuStreamGetCaptureInfo(void *stream, int *status, unsigned long long 
 
 TK_API int cuThreadExchangeStreamCaptureMode(int *mode) {
   return GUARDED(NEEDS_START, exchange_capture_mode(mode));
+}
+
+TK_API int cuStreamGetCaptureInfo_v2(void *stream, int *status, unsigned long long *id,
+                                     double_graph **graph, const void *nodes,
+                                     const size_t *node_count) {
+  if (nodes || node_count) breach("it does not know a graph's nodes");
+  return GUARDED(NEEDS_DEVICE, graph_of_capture(stream, status, id, graph));
+}
+
+TK_API int cuUserObjectCreate(user_object **created, void *data, void (*destroy)(void *),
+                              unsigned count, unsigned flags) {
+  return GUARDED(NEEDS_START, object_create(created, data, destroy, count, flags));
+}
+
+TK_API int cuUserObjectRelease(user_object *object, unsigned count) {
+  return GUARDED(NEEDS_START, object_release(object, count));
+}
+
+TK_API int cuGraphRetainUserObject(double_graph *graph, user_object *object, unsigned count,
+                                   unsigned flags) {
+  return GUARDED(NEEDS_START, object_give(graph, object, count, flags));
 }
 #endif
 

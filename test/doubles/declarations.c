@@ -20,6 +20,11 @@
   static_assert(sizeof(ours) == sizeof(name), #name);
 GPU_TYPES(SAME_PASSING)  // NOLINT(bugprone-sizeof-expression): the pointers' sizes are meant
 
+#if !defined(CHECK_HIP) || HIP_VERSION >= 50300000
+#define HAS_OBJECTS
+GPU_OBJECT_TYPES(SAME_PASSING)  // NOLINT(bugprone-sizeof-expression)
+#endif
+
 #define SAME_VALUE(name, value, theirs) static_assert((value) == (int)(theirs), #name);
 #define SAME_SHARED_VALUE(name, value, cuda, hip) SAME_VALUE(name, value, THEIRS(cuda, hip))
 GPU_CONSTANTS(SAME_SHARED_VALUE)
@@ -46,10 +51,16 @@ static_assert(sizeof(hipDeviceProp_t) <= HIP_PROPERTIES_ROOM, "hipDeviceProp_t")
 CUDA_CONSTANTS(SAME_VALUE)
 CUDA_FUNCTIONS(SAME_OWN)
 CUDA_OPTIONAL_FUNCTIONS(SAME_OWN)
-// The one function whose first version is meant.
+// The one function whose earlier versions are meant.
 #undef cuStreamGetCaptureInfo
 extern __typeof__(*(PFN_cuStreamGetCaptureInfo_v10010)0) cuStreamGetCaptureInfo;
+extern __typeof__(*(PFN_cuStreamGetCaptureInfo_v11030)0) cuStreamGetCaptureInfo_v2;
 #endif
 
 GPU_FUNCTIONS(SAME_SHARED)
 GPU_CAPTURE_FUNCTIONS(SAME_SHARED)
+GPU_GRAPH_FUNCTIONS(SAME_SHARED)
+#ifdef HAS_OBJECTS
+GPU_OBJECT_FUNCTIONS(SAME_SHARED)
+GPU_OBJECT_CONSTANTS(SAME_SHARED_VALUE)
+#endif

@@ -91,6 +91,8 @@ void memory_show_to_kernel(void);
 void memory_show_to_host(void);
 // The device whose allocation holds all the bytes, or -1.
 int memory_owner(uint64_t address, size_t size);
+void memory_make_managed(uint64_t address);
+bool memory_is_managed(uint64_t address);
 // Each end is the host's pointer if there is one, and else the device's address.
 int memory_copy(void *to, uint64_t to_address, const void *from, uint64_t from_address, size_t size,
                 void *stream);
@@ -151,7 +153,7 @@ int stream_serial(void *handle, unsigned long long *serial);
 int stream_capture_info(void *handle, int *status, unsigned long long *id);
 void finish_device(int device);
 int device_wait(void);
-// Spoils the captures that forbid this thread to allocate, free or load.
+// Spoils the captures that forbid this thread to allocate, free, load or wait.
 int check_unsafe_call(void);
 int exchange_capture_mode(int *mode);
 
@@ -169,5 +171,13 @@ int event_destroy(event *e);
 void capture_begin(void *handle);
 double_graph *capture_end(void *handle);
 void graph_replay(const double_graph *graph, void *handle);
+void graph_destroy(double_graph *graph);
+int graph_of_capture(void *handle, int *status, unsigned long long *id, double_graph **graph);
+
+typedef struct user_object user_object;
+int object_create(user_object **created, void *data, void (*destroy)(void *), unsigned count,
+                  unsigned flags);
+int object_release(user_object *object, unsigned count);
+int object_give(double_graph *graph, user_object *object, unsigned count, unsigned flags);
 
 #endif

@@ -4,9 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
+// Only later headers have these, so they are defined here with types of the double's own.
+#define hipUserObjectCreate declared_create
+#define hipUserObjectRelease declared_release
+#define hipGraphRetainUserObject declared_retain
 #pragma GCC visibility push(default)
 #include <hip/hip_runtime_api.h>
 #pragma GCC visibility pop
+#undef hipUserObjectCreate
+#undef hipUserObjectRelease
+#undef hipGraphRetainUserObject
 
 const struct vendor_facts vendor = {"HIP", "gfx942:sramecc+:xnack-,gfx1100,gfx90a:sramecc+:xnack-",
                                     6020, .is_hip = true, .bad_stream = hipErrorContextIsDestroyed};
@@ -50,6 +57,11 @@ hipError_t hipGetLastError(void) {
 
 hipError_t hipGetDeviceCount(int *count) {
   return GUARDED(NEEDS_START, put_int(count, machine.device_count));
+}
+
+hipError_t hipRuntimeGetVersion(int *version) {
+  return GUARDED(NEEDS_START, put_int(version, (machine.version / 1000 * 10000000) +
+                                                   (machine.version % 1000 * 10000)));
 }
 
 hipError_t hipGetDevice(int *device) {
@@ -167,6 +179,28 @@ hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *s
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
   return GUARDED(NEEDS_START, exchange_capture_mode((int *)mode));
 }
+
+hipError_t
+hipStreamGetCaptureInfo_v2(hipStream_t stream, hipStreamCaptureStatus *status,
+                           unsigned long long *id, hipGraph_t *graph, const hipGraphNode_t **nodes,
+                           size_t *node_count) {  // NOLINT(readability-non-const-parameter)
+  if (nodes || node_count) breach("it does not know a graph's nodes");
+  return GUARDED(NEEDS_DEVICE, graph_of_capture(stream, (int *)status, id, (double_graph **)graph));
+}
+
+TK_API hipError_t hipUserObjectCreate(user_object **created, void *data, void (*destroy)(void *),
+                                      unsigned count, unsigned flags) {
+  return GUARDED(NEEDS_START, object_create(created, data, destroy, count, flags));
+}
+
+TK_API hipError_t hipUserObjectRelease(user_object *object, unsigned count) {
+  return GUARDED(NEEDS_START, object_release(object, count));
+}
+
+TK_API hipError_t hipGraphRetainUserObject(double_graph *graph, user_object *object, unsigned count,
+                                           unsigned flags) {
+  return GUARDED(NEEDS_START, object_give(graph, object, count, flags));
+}
 #endif
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *created, unsigned flags) {
@@ -180,6 +214,10 @@ hipError_t hipEventRecord(hipEvent_t e, hipStream_t stream) {
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t e, unsigned flags) {
   return GUARDED(NEEDS_DEVICE, event_await(stream, (event *)e, flags));
+}
+
+hipError_t hipEventSynchronize(hipEvent_t e) {
+  return GUARDED(NEEDS_DEVICE | WAITS, event_wait((event *)e));
 }
 
 hipError_t hipEventDestroy(hipEvent_t e) {

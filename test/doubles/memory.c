@@ -9,6 +9,7 @@ typedef struct allocation {
   uint64_t address;
   size_t size;
   int device;
+  bool is_managed;
   struct allocation *next;
 } allocation;
 
@@ -27,7 +28,7 @@ int memory_alloc(uint64_t *address, size_t size) {
     return OUT_OF_MEMORY;
   }
   allocation *made = allocate_zeroed(sizeof *made);
-  *made = (allocation){*address, size, current_device, allocations};
+  *made = (allocation){*address, size, current_device, .next = allocations};
   allocations = made;
   device->bytes_in_use += size;
   machine.state.allocations++;
@@ -42,7 +43,7 @@ int memory_free(uint64_t address) {
   while (*link && (*link)->address != address) link = &(*link)->next;
   allocation *found = *link;
   if (!found) breach("freeing what is not allocated");
-  finish_device(found->device);
+  if (vendor.is_hip) finish_device(found->device);  // cuda.h says only that it may
   tk_status_free(tk_sim_free(address));
   machine.devices[found->device].bytes_in_use -= found->size;
   machine.state.allocations--;
@@ -51,10 +52,26 @@ int memory_free(uint64_t address) {
   return 0;
 }
 
+static allocation *find(uint64_t address, size_t size) {
+  allocation *a = allocations;
+  while (a && (size > a->size || address - a->address > a->size - size)) a = a->next;
+  return a;
+}
+
 int memory_owner(uint64_t address, size_t size) {
-  for (const allocation *a = allocations; a; a = a->next)
-    if (size <= a->size && address - a->address <= a->size - size) return a->device;
-  return -1;
+  const allocation *a = find(address, size);
+  return a ? a->device : -1;
+}
+
+void memory_make_managed(uint64_t address) {
+  allocation *a = find(address, 1);
+  if (!a) breach("only an allocation can be made managed");
+  a->is_managed = true;
+}
+
+bool memory_is_managed(uint64_t address) {
+  const allocation *a = find(address, 1);
+  return a && a->is_managed;
 }
 
 // --- Mapped memory -------------------------------------------------------------------------------

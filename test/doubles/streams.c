@@ -15,8 +15,16 @@ typedef struct {
 struct double_graph {
   work_list work;
   unsigned long long id;
-  bool is_spoilt;
+  bool is_spoilt, is_destroyed;
+  size_t launches;  // that have not run to their end
+  user_object *objects;
   double_graph *next;
+};
+
+struct user_object {
+  void *data;
+  void (*destroy)(void *);
+  user_object *next;
 };
 
 typedef struct stream {
@@ -172,6 +180,7 @@ int stream_wait(void *handle) {
   if (!s) return vendor.bad_stream;
   if (s->capture) return spoil(s->capture, CAPTURE_UNSUPPORTED);
   int error = is_default(s) ? follow_implicitly(s) : 0;
+  if (!error) error = check_unsafe_call();
   if (error) return error;
   run_until(s, s->queued);
   return machine.devices[s->device].fault;
@@ -184,11 +193,18 @@ int stream_serial(void *handle, unsigned long long *serial) {
   return s->capture ? spoil(s->capture, CAPTURE_UNSUPPORTED) : 0;
 }
 
+static bool is_blocking_stream_captured(int device) {
+  const stream *s = streams;
+  while (s && !(s->device == device && s->is_blocking && s->capture)) s = s->next;
+  return s != NULL;
+}
+
 // Some versions of HIP refuse to say anything of the default stream.
 int stream_capture_info(void *handle, int *status, unsigned long long *id) {
   const stream *s = find_stream(handle);
   if (!s) return vendor.bad_stream;
-  if (is_default(s) && vendor.is_hip) return CAPTURE_IMPLICIT;
+  if (is_default(s) && (vendor.is_hip || is_blocking_stream_captured(s->device)))
+    return CAPTURE_IMPLICIT;
   if (s->capture && id) *id = s->capture->id;
   return put_int(status, s->capture ? 1 + s->capture->is_spoilt : 0);
 }
@@ -240,14 +256,15 @@ static void run_stamp(const work *w) {
 
 int event_wait(const event *e) {
   if (e->capture) return spoil(e->capture, CAPTURE_UNSUPPORTED);
-  if (!e->stream) return 0;
+  int error = check_unsafe_call();
+  if (error || !e->stream) return error;
   run_until(e->stream, e->count);
   return machine.devices[e->stream->device].fault;
 }
 
 // An earlier stamp must not outlive its event, nor land on a later one.
 static void settle(const event *e) {
-  if (e->is_timed && !e->capture) event_wait(e);
+  if (e->is_timed && !e->capture && e->stream) run_until(e->stream, e->count);
 }
 
 int event_elapsed(float *milliseconds, const event *start, const event *end) {
@@ -302,13 +319,71 @@ void capture_begin(void *handle) {
   expect_stream(handle)->capture = graphs = graph;
 }
 
+static void release_objects(double_graph *graph) {
+  for (user_object *first; (first = graph->objects);) {
+    graph->objects = first->next;
+    object_release(first, 1);
+  }
+}
+
 double_graph *capture_end(void *handle) {
   double_graph *graph = expect_stream(handle)->capture;
   for (stream *s = streams; s; s = s->next)
     if (s->capture == graph) s->capture = NULL;
+  if (graph && (graph->is_spoilt || (vendor.is_hip && machine.version < 6030)))
+    release_objects(graph);
   return graph && !graph->is_spoilt ? graph : NULL;
 }
 
+typedef struct {
+  work work;
+  double_graph *graph;
+} graph_end;
+
+static void run_graph_end(const work *w) {
+  double_graph *graph = ((const graph_end *)w)->graph;
+  if (--graph->launches == 0 && graph->is_destroyed) release_objects(graph);
+}
+
 void graph_replay(const double_graph *graph, void *handle) {
+  graph_end end = {{.bytes = sizeof end, .run = run_graph_end}, (double_graph *)graph};
+  if (graph->is_destroyed) breach("launching a graph that is destroyed");
   for (const work *w = graph->work.first; w; w = w->next) queue_on(expect_stream(handle), w);
+  end.graph->launches++;
+  queue_on(expect_stream(handle), &end.work);
+}
+
+void graph_destroy(double_graph *graph) {
+  graph->is_destroyed = true;
+  if (graph->launches == 0) release_objects(graph);
+}
+
+int graph_of_capture(void *handle, int *status, unsigned long long *id, double_graph **graph) {
+  int error = stream_capture_info(handle, status, id);
+  if (!error) *graph = find_stream(handle)->capture;
+  return error;
+}
+
+// --- User objects, each with a single reference --------------------------------------------------
+
+int object_create(user_object **created, void *data, void (*destroy)(void *), unsigned count,
+                  unsigned flags) {
+  if (count != 1 || flags != 1) return INVALID_VALUE;
+  *created = allocate_zeroed(sizeof **created);
+  **created = (user_object){data, destroy};
+  return 0;
+}
+
+int object_release(user_object *object, unsigned count) {
+  if (count != 1) return INVALID_VALUE;
+  object->destroy(object->data);
+  free(object);
+  return 0;
+}
+
+int object_give(double_graph *graph, user_object *object, unsigned count, unsigned flags) {
+  if (!graph || count != 1 || flags != 1) return INVALID_VALUE;
+  object->next = graph->objects;
+  graph->objects = object;
+  return 0;
 }

@@ -16,9 +16,12 @@
   X(void *, gpu_function, CUfunction, hipFunction_t)                          \
   X(void *, gpu_stream, CUstream, hipStream_t)                                \
   X(void *, gpu_event, CUevent, hipEvent_t)                                   \
+  X(void *, gpu_graph, CUgraph, hipGraph_t)                                   \
+  X(void *, gpu_node, CUgraphNode, hipGraphNode_t)                            \
   X(uint64_t, gpu_id, cuuint64_t, unsigned long long)                         \
   X(int, gpu_device_attribute, CUdevice_attribute, hipDeviceAttribute_t)      \
   X(int, gpu_function_attribute, CUfunction_attribute, hipFunction_attribute) \
+  X(int, cuda_pointer_attribute, CUpointer_attribute, int)                    \
   X(int, gpu_jit_option, CUjit_option, hipJitOption)                          \
   X(int, gpu_capture_mode, CUstreamCaptureMode, hipStreamCaptureMode)         \
   X(int, gpu_capture_status, CUstreamCaptureStatus, hipStreamCaptureStatus)
@@ -53,6 +56,7 @@
   X(wait_for_event, cuStreamWaitEvent, hipStreamWaitEvent, gpu_stream, gpu_event, unsigned)       \
   X(create_event, cuEventCreate, hipEventCreateWithFlags, gpu_event *, unsigned)                  \
   X(record_event, cuEventRecord, hipEventRecord, gpu_event, gpu_stream)                           \
+  X(finish_event, cuEventSynchronize, hipEventSynchronize, gpu_event)                             \
   X(destroy_event, cuEventDestroy_v2, hipEventDestroy, gpu_event)
 
 // A library may be too old to have these. The first is CUDA 10.1's form, which later ones keep.
@@ -62,16 +66,33 @@
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode, \
     gpu_capture_mode *)
 
+// These tell when a graph is gone. They came with CUDA 11.3 and HIP 5.3.
+#define GPU_GRAPH_FUNCTIONS(X)                                                         \
+  X(captured_graph, cuStreamGetCaptureInfo_v2, hipStreamGetCaptureInfo_v2, gpu_stream, \
+    gpu_capture_status *, gpu_id *, gpu_graph *, const gpu_node **, size_t *)
+#define GPU_OBJECT_FUNCTIONS(X)                                                            \
+  X(create_object, cuUserObjectCreate, hipUserObjectCreate, gpu_object *, void *,          \
+    void (*)(void *), unsigned, unsigned)                                                  \
+  X(release_object, cuUserObjectRelease, hipUserObjectRelease, gpu_object, unsigned)       \
+  X(give_object, cuGraphRetainUserObject, hipGraphRetainUserObject, gpu_graph, gpu_object, \
+    unsigned, unsigned)
+#define GPU_OBJECT_TYPES(X) X(void *, gpu_object, CUuserObject, hipUserObject_t)
+#define GPU_OBJECT_CONSTANTS(X)                                      \
+  X(GPU_OBJECT_UNSYNCHRONIZED, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC, \
+    hipUserObjectNoDestructorSync)                                   \
+  X(GPU_OBJECT_MOVE, 1, CU_GRAPH_USER_OBJECT_MOVE, hipGraphUserObjectMove)
+
 // Each is X(result, symbol, parameters).
-#define CUDA_FUNCTIONS(X)                                                      \
-  X(gpu_result, cuInit, unsigned)                                              \
-  X(gpu_result, cuDriverGetVersion, int *)                                     \
-  X(gpu_result, cuGetErrorName, gpu_result, const char **)                     \
-  X(gpu_result, cuDeviceGet, int *, int)                                       \
-  X(gpu_result, cuDevicePrimaryCtxRetain, gpu_context *, int)                  \
-  X(gpu_result, cuCtxPushCurrent_v2, gpu_context)                              \
-  X(gpu_result, cuCtxPopCurrent_v2, gpu_context *)                             \
-  X(gpu_result, cuFuncSetAttribute, gpu_function, gpu_function_attribute, int) \
+#define CUDA_FUNCTIONS(X)                                                           \
+  X(gpu_result, cuInit, unsigned)                                                   \
+  X(gpu_result, cuDriverGetVersion, int *)                                          \
+  X(gpu_result, cuGetErrorName, gpu_result, const char **)                          \
+  X(gpu_result, cuDeviceGet, int *, int)                                            \
+  X(gpu_result, cuDevicePrimaryCtxRetain, gpu_context *, int)                       \
+  X(gpu_result, cuPointerGetAttribute, void *, cuda_pointer_attribute, gpu_address) \
+  X(gpu_result, cuCtxPushCurrent_v2, gpu_context)                                   \
+  X(gpu_result, cuCtxPopCurrent_v2, gpu_context *)                                  \
+  X(gpu_result, cuFuncSetAttribute, gpu_function, gpu_function_attribute, int)      \
   X(gpu_result, cuModuleLoadDataEx, gpu_module *, const void *, unsigned, gpu_jit_option *, void **)
 
 #define CUDA_OPTIONAL_FUNCTIONS(X) X(gpu_result, cuStreamGetId, gpu_stream, unsigned long long *)
@@ -79,6 +100,7 @@
 #define HIP_FUNCTIONS(X)                       \
   X(const char *, hipGetErrorName, gpu_result) \
   X(gpu_result, hipGetLastError, void)         \
+  X(gpu_result, hipRuntimeGetVersion, int *)   \
   X(gpu_result, hipGetDevice, int *)           \
   X(gpu_result, hipSetDevice, int)             \
   X(gpu_result, hipModuleLoadData, gpu_module *, const void *)
@@ -129,6 +151,7 @@
   X(CUDA_DEVICE_MAX_SHARED, 97, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) \
   X(CUDA_FUNCTION_STATIC_SHARED, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)               \
   X(CUDA_FUNCTION_DYNAMIC_SHARED, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)  \
+  X(CUDA_POINTER_DEVICE, 9, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)                       \
   X(CUDA_JIT_ERROR_LOG, 5, CU_JIT_ERROR_LOG_BUFFER)                                    \
   X(CUDA_JIT_ERROR_LOG_SIZE, 6, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
 
@@ -141,6 +164,7 @@
   X(HIP_DEVICE_WAVE_SIZE, 87, hipDeviceAttributeWarpSize)
 
 #define GPU_ENUMERATOR(name, value, ...) name = (value),
+enum { GPU_OBJECT_CONSTANTS(GPU_ENUMERATOR) };
 enum { GPU_CONSTANTS(GPU_ENUMERATOR) CUDA_CONSTANTS(GPU_ENUMERATOR) HIP_CONSTANTS(GPU_ENUMERATOR) };
 
 // Handles that name no stream of their own. The second is another stream in each thread.

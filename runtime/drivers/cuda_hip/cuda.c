@@ -20,6 +20,8 @@ typedef struct {
 static const tk_symbol symbols[] = {
     GPU_FUNCTIONS(COMMON)
     GPU_CAPTURE_FUNCTIONS(COMMON_OPTIONAL)
+    GPU_GRAPH_FUNCTIONS(COMMON_OPTIONAL)
+    GPU_OBJECT_FUNCTIONS(COMMON_OPTIONAL)
     CUDA_FUNCTIONS(OWN)
     CUDA_OPTIONAL_FUNCTIONS(OWN_OPTIONAL)
     {0}};
@@ -48,9 +50,9 @@ static void leave(const gpu_device *gpu, int previous) {
 
 static tk_status stream_serial(const gpu_device *gpu, gpu_stream stream, uint64_t *serial) {
   unsigned long long id = 0;
-  tk_status status =
-      api_of(gpu)->cuStreamGetId ? CUDA_CALL(gpu, cuStreamGetId, stream, &id) : TK_OK;
-  *serial = id;
+  if (!api_of(gpu)->cuStreamGetId) return TK_OK;
+  tk_status status = CUDA_CALL(gpu, cuStreamGetId, stream, &id);
+  *serial = id + 1;
   return status;
 }
 
@@ -188,7 +190,7 @@ static const gpu_vendor vendor = {
 };
 
 static tk_status cuda_start(const void *api, void **platform, size_t *device_count) {
-  gpu_device pattern = {.vendor = &vendor, .api = api};
+  gpu_device pattern = {.vendor = &vendor, .api = api, .graphs_keep_objects = true};
   tk_status status = CUDA_CALL(&pattern, cuInit, 0);
   if (!status) status = CUDA_CALL(&pattern, cuDriverGetVersion, &pattern.driver_version);
   return status ? status : gpu_start(&pattern, platform, device_count);
@@ -224,6 +226,14 @@ static tk_status cuda_open(void *platform, tk_device *device) {
   return gpu_open(platform, device, describe);
 }
 
+// It needs no context, so no other GPU is opened to ask.
+static void find_home(void *platform, const void *address, int *number) {
+  int home;
+  if (!api_of(platform)->cuPointerGetAttribute(&home, CUDA_POINTER_DEVICE, (uintptr_t)address) &&
+      home >= 0)
+    *number = home;
+}
+
 const tk_driver tk_cuda_driver = {
     .name = "cuda",
     .device_type = kDLCUDA,
@@ -232,6 +242,7 @@ const tk_driver tk_cuda_driver = {
     .api_size = sizeof(cuda_api),
     .start = cuda_start,
     .open = cuda_open,
+    .find_home = find_home,
     .score = score,
     GPU_DRIVER_ENTRIES,
 };

@@ -8,7 +8,7 @@ static unsigned forks;  // that led to this process
 
 static void count_fork(void) { forks++; }
 
-static tk_status check_process(const gpu_device *gpu) {
+tk_status gpu_check_process(const gpu_device *gpu) {
   if (gpu->forks == forks) return TK_OK;
   return tk_fail(TK_UNAVAILABLE,
                  "%s was started before this process was forked, so it cannot be used here; fork "
@@ -41,8 +41,9 @@ tk_status gpu_open(const gpu_device *pattern, tk_device *device,
   if (!gpu) return tk_out_of_memory();
   *gpu = *pattern;
   gpu->ordinal = device->id.device_id;
-  TK_TRY(check_process(gpu));
+  TK_TRY(gpu_check_process(gpu));
   TK_TRY(describe(gpu, device));
+  pthread_mutex_init(&gpu->lock, NULL);
   device->state = gpu;
   return TK_OK;
 done:
@@ -67,7 +68,7 @@ done:
 tk_status gpu_enter(const tk_device *device, gpu_scope *scope) {
   const gpu_device *gpu = device->state;
   *scope = (gpu_scope){.gpu = gpu};
-  tk_status status = check_process(gpu);
+  tk_status status = gpu_check_process(gpu);
   if (!status) status = gpu->vendor->enter(gpu, &scope->previous);
   scope->is_entered = !status;
   return status;
@@ -90,7 +91,13 @@ tk_status gpu_leave(gpu_scope *scope, tk_status status) {
   return status;
 }
 
-tk_status gpu_wait(tk_device *device) { GPU_RETURN_CALL(gpu_enter, device, wait, ); }
+static tk_status wait_for_device(tk_device *device) { GPU_RETURN_CALL(gpu_enter, device, wait, ); }
+
+tk_status gpu_wait(tk_device *device) {
+  tk_status status = wait_for_device(device);
+  if (!status) gpu_free(device, NULL);
+  return status;
+}
 
 const char *gpu_find_in_code(const tk_image *image, const char *word, size_t *bytes_left) {
   const char *start = image->code, *found = NULL;

@@ -8,6 +8,7 @@
 
 #define GPU_TYPEDEF(type, name, ...) typedef type name;
 GPU_TYPES(GPU_TYPEDEF)
+GPU_OBJECT_TYPES(GPU_TYPEDEF)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): these declare names
 #define GPU_FIELD(field, cuda, hip, ...) gpu_result (*field)(__VA_ARGS__);
@@ -18,6 +19,8 @@ GPU_TYPES(GPU_TYPEDEF)
 typedef struct {
   GPU_FUNCTIONS(GPU_FIELD)
   GPU_CAPTURE_FUNCTIONS(GPU_FIELD)
+  GPU_GRAPH_FUNCTIONS(GPU_FIELD)
+  GPU_OBJECT_FUNCTIONS(GPU_FIELD)
 } gpu_api;
 
 typedef struct gpu_device gpu_device;
@@ -43,6 +46,7 @@ typedef struct {
   // Optional.
   tk_status (*stream_serial)(const gpu_device *gpu, gpu_stream stream, uint64_t *serial);
   gpu_device_attribute cores, core_threads, max_shared;
+  bool free_waits;        // it promises that freeing waits for the whole device
   unsigned mapped_flags;  // for host memory that kernels store to without a cache
   uint32_t max_block_z;
   uint64_t max_threads_per_axis;  // of grid times block
@@ -56,6 +60,10 @@ struct gpu_device {
   unsigned forks;  // when the library was started
   int ordinal;
   int max_shared_bytes;
+  bool graphs_keep_objects;  // until they, their instances and their launches are all gone
+  pthread_mutex_t lock;      // for the next two
+  struct gpu_known_stream *streams;
+  struct gpu_unfreed *_Atomic unfreed;
   union {
     struct {
       gpu_context context;
@@ -90,6 +98,9 @@ tk_status gpu_open(const gpu_device *pattern, tk_device *device,
 // For `describe`: what both vendors can be asked alike. `handle` is the vendor's for the device.
 tk_status gpu_ask_common(gpu_device *gpu, tk_device *device, int handle, char name[GPU_NAME_SIZE]);
 
+// Refuses a forked child.
+tk_status gpu_check_process(const gpu_device *gpu);
+
 // Every use of a device comes between these two. `gpu_leave` passes its status on.
 typedef struct {
   const gpu_device *gpu;
@@ -110,10 +121,24 @@ tk_status gpu_leave(gpu_scope *scope, TK_TAKE tk_status status);
   return gpu_leave(&scope,                         \
                    entered ? entered : GPU_CALL_IN(gpu_api, scope.gpu, field, (__VA_ARGS__)))
 
+// --- queued.c ------------------------------------------------------------------------------------
+
+// The same for each stream that a handle may name at one time, and 0 for the default stream.
+uintptr_t gpu_stream_key(const void *stream);
+// The others need the device to be entered.
+tk_status gpu_adopt_stream(tk_device *device, void *stream);
+void gpu_disown_stream(tk_device *device, void *stream);
+// Follows each launch or copy on the current stream. `gpu_submit` must follow if it is not the
+// last.
+tk_status gpu_note_work(tk_device *device, bool is_last);
+// Makes the stream wait for what tk has queued under its handle.
+tk_status gpu_follow_handle(tk_device *device, void *stream);
+
 // --- The entries of tk_driver --------------------------------------------------------------------
 
 tk_status gpu_alloc(tk_device *device, size_t size, void **handle);
 tk_status gpu_alloc_mapped(tk_device *device, size_t size, void **handle, void **mapped);
+// With NULL, it frees only what a capture made it put off.
 void gpu_free(tk_device *device, void *handle);
 tk_status gpu_write(tk_device *device, const tk_buffer *to, const void *from);
 tk_status gpu_read(tk_device *device, void *to, const tk_buffer *from);
@@ -122,13 +147,14 @@ tk_status gpu_load(tk_device *device, const tk_image *image, void **loaded);
 void gpu_unload(tk_device *device, void *loaded);
 tk_status gpu_check_launch(tk_device *device, const tk_launch *launch);
 tk_status gpu_launch(tk_device *device, const tk_launch *launch);
+tk_status gpu_submit(tk_device *device);
 tk_status gpu_wait(tk_device *device);
 extern const tk_stream_driver gpu_streams;
 
-#define GPU_DRIVER_ENTRIES                                                                 \
-  .handles_are_addresses = true, .alloc = gpu_alloc, .free = gpu_free, .write = gpu_write, \
-  .read = gpu_read, .copy = gpu_copy, .load = gpu_load, .unload = gpu_unload,              \
-  .check_launch = gpu_check_launch, .launch = gpu_launch, .wait = gpu_wait,                \
+#define GPU_DRIVER_ENTRIES                                                                        \
+  .handles_are_addresses = true, .alloc = gpu_alloc, .free = gpu_free, .write = gpu_write,        \
+  .read = gpu_read, .copy = gpu_copy, .load = gpu_load, .unload = gpu_unload,                     \
+  .check_launch = gpu_check_launch, .launch = gpu_launch, .submit = gpu_submit, .wait = gpu_wait, \
   .alloc_mapped = gpu_alloc_mapped, .streams = &gpu_streams
 
 static inline gpu_address gpu_address_of(const tk_buffer *buffer) {

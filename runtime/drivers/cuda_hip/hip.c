@@ -23,6 +23,8 @@ typedef struct {
 static const tk_symbol symbols[] = {
     GPU_FUNCTIONS(COMMON)
     GPU_CAPTURE_FUNCTIONS(COMMON_OPTIONAL)
+    GPU_GRAPH_FUNCTIONS(COMMON_OPTIONAL)
+    GPU_OBJECT_FUNCTIONS(COMMON_OPTIONAL)
     HIP_FUNCTIONS(OWN)
     PROPERTY_FUNCTIONS(OWN_OPTIONAL)
     {0}};
@@ -94,6 +96,7 @@ static const gpu_vendor vendor = {
     .cores = HIP_DEVICE_CORES,
     .core_threads = HIP_DEVICE_CORE_THREADS,
     .max_shared = HIP_DEVICE_MAX_SHARED,
+    .free_waits = true,
     .mapped_flags = GPU_HOST_MAPPED | HIP_HOST_COHERENT,
     .max_block_z = 1024,
     .max_threads_per_axis = UINT32_MAX,
@@ -121,13 +124,18 @@ static tk_status ask_for_chip(gpu_device *gpu) {
   return tk_fail(TK_UNAVAILABLE, "HIP does not name the device as an AMD GPU, gfx...");
 }
 
+// From HIP 6.3 on, a user object is known to last as long as its graph's launches.
+enum { OBJECTS_OUTLAST_LAUNCHES = 60300000 };
+
 static tk_status describe(gpu_device *gpu, tk_device *device) {
   tk_status status = TK_OK;
   char name[GPU_NAME_SIZE] = "";
-  int wave, ordinal = gpu->ordinal;
+  int wave, version, ordinal = gpu->ordinal;
   TK_TRY(ask_for_chip(gpu));
   TK_TRY(gpu_ask_common(gpu, device, ordinal, name));
   TK_TRY(GPU_CALL(gpu, device_attribute, &wave, HIP_DEVICE_WAVE_SIZE, ordinal));
+  TK_TRY(HIP_CALL(gpu, hipRuntimeGetVersion, &version));
+  gpu->graphs_keep_objects = version >= OBJECTS_OUTLAST_LAUNCHES;
   snprintf(device->chip, TK_CHIP_SIZE, "%.*s", (int)strcspn(gpu->chip, ":"), gpu->chip);
   snprintf(device->description, TK_DESCRIPTION_SIZE, "%s, %s, waves of %d", name, gpu->chip, wave);
 done:

@@ -105,8 +105,14 @@ tk_status gpu_launch(tk_device *device, const tk_launch *launch) {
   }
   for (int n = 0; n < record->scalar_count; n++)
     parameters[record->buffer_count + n] = (void *)&launch->scalars[n];
-  GPU_RETURN_CALL(gpu_enter, device, launch, kernel->function, clamped_grid(gpu, launch, 0),
+  tk_status status = TK_OK;
+  gpu_scope scope;
+  TK_TRY(gpu_enter(device, &scope));
+  TK_TRY(GPU_CALL(gpu, launch, kernel->function, clamped_grid(gpu, launch, 0),
                   clamped_grid(gpu, launch, 1), clamped_grid(gpu, launch, 2), record->block[0],
                   record->block[1], record->block[2], kernel->dynamic_shared_bytes,
-                  tk_stream_current(device), parameters, NULL);
+                  tk_stream_current(device), parameters, NULL));
+  status = gpu_note_work(device, false);
+done:
+  return gpu_leave(&scope, status);
 }

@@ -1,7 +1,5 @@
 // Memory, copies and streams.
 #include "runtime/drivers/cuda_hip/gpu.h"
-#include <sys/syscall.h>
-#include <unistd.h>
 
 // --- Memory --------------------------------------------------------------------------------------
 
@@ -16,6 +14,7 @@ static void *handle_of(gpu_address address) {
 
 tk_status gpu_alloc(tk_device *device, size_t size, void **handle) {
   gpu_address address = 0;
+  gpu_free(device, NULL);
   tk_status status = allocate(device, size, &address);
   *handle = handle_of(address);
   return tk_annotate(status, "allocating %zu bytes", size);
@@ -34,108 +33,153 @@ done:
   return gpu_leave(&scope, status);
 }
 
-// Both vendors let queued work finish first. Asking them to would spoil a capture in any thread.
-static tk_status deallocate(tk_device *device, void *handle) {
-  GPU_RETURN_CALL(gpu_enter_relaxed, device, free, (uintptr_t)handle);
-}
-
-// It fails only when the memory is gone anyway: at exit, after a fault, or in a forked child.
-void gpu_free(tk_device *device, void *handle) { tk_status_free(deallocate(device, handle)); }
-
 // --- Streams -------------------------------------------------------------------------------------
 
 static tk_status create_stream(tk_device *device, void **stream) {
-  GPU_RETURN_CALL(gpu_enter, device, create_stream, stream, GPU_STREAM_NON_BLOCKING);
-}
-
-static tk_status try_to_destroy_stream(tk_device *device, void *stream) {
-  GPU_RETURN_CALL(gpu_enter, device, destroy_stream, stream);
+  tk_status status = TK_OK;
+  gpu_scope scope;
+  void *made = NULL;
+  TK_TRY(gpu_enter_relaxed(device, &scope));
+  TK_TRY(GPU_CALL(scope.gpu, create_stream, &made, GPU_STREAM_NON_BLOCKING));
+  status = gpu_adopt_stream(device, made);
+  if (status)
+    tk_status_free(GPU_CALL(scope.gpu, destroy_stream, made));
+  else
+    *stream = made;
+done:
+  return gpu_leave(&scope, status);
 }
 
 static void destroy_stream(tk_device *device, void *stream) {
-  tk_status_free(try_to_destroy_stream(device, stream));
+  gpu_scope scope;
+  tk_status status = gpu_enter_relaxed(device, &scope);
+  if (!status) {
+    gpu_disown_stream(device, stream);
+    status = GPU_CALL(scope.gpu, destroy_stream, stream);
+  }
+  tk_status_free(gpu_leave(&scope, status));
 }
 
+// Unless the thread is relaxed, waiting for one stream spoils the capture of any other.
 static tk_status wait_for_stream(tk_device *device, void *stream) {
-  GPU_RETURN_CALL(gpu_enter, device, wait_for_stream, stream);
+  GPU_RETURN_CALL(gpu_enter_relaxed, device, wait_for_stream, stream);
 }
 
-static tk_status order_streams(tk_device *device, void *first, void *then) {
+static tk_status await_elsewhere(tk_device *device, void *stream, gpu_event event) {
+  GPU_RETURN_CALL(gpu_enter, device, wait_for_event, stream, event, 0);
+}
+
+static tk_status order_streams(tk_device *device, void *first, tk_device *follower, void *then) {
   tk_status status = TK_OK;
   gpu_scope scope;
   gpu_event event = NULL;
   TK_TRY(gpu_enter(device, &scope));
   TK_TRY(GPU_CALL(scope.gpu, create_event, &event, GPU_EVENT_UNTIMED));
   TK_TRY(GPU_CALL(scope.gpu, record_event, event, first));
-  TK_TRY(GPU_CALL(scope.gpu, wait_for_event, then, event, 0));
+  status = follower == device ? GPU_CALL(scope.gpu, wait_for_event, then, event, 0)
+                              : await_elsewhere(follower, then, event);
 done:
   if (event) tk_status_free(GPU_CALL(scope.gpu, destroy_event, event));
   return gpu_leave(&scope, status);
 }
 
 // A stream's serial cannot be asked for during a capture.
-static tk_status ask_identity(const gpu_device *gpu, void *stream, tk_stream_identity *identity) {
+static tk_status ask_identity(tk_device *device, void *stream, tk_stream_identity *identity) {
+  const gpu_device *gpu = device->state;
   tk_status status = TK_OK;
   gpu_capture_status capture = GPU_NOT_CAPTURING;
   gpu_id id = 0;
   if (gpu->api->capture_info) TK_TRY(GPU_CALL(gpu, capture_info, stream, &capture, &id));
-  if (capture == GPU_CAPTURING)
+  if (capture == GPU_CAPTURING) {
     identity->capture = id + 1;
-  else if (capture != GPU_NOT_CAPTURING)
-    status = tk_invalid("an earlier error has spoilt the stream's capture; end it first");
-  else if (gpu->vendor->stream_serial)
-    status = gpu->vendor->stream_serial(gpu, stream, &identity->serial);
+    return TK_OK;
+  }
+  if (capture != GPU_NOT_CAPTURING)
+    return tk_invalid("an earlier error has spoilt the stream's capture; end it first");
+  if (gpu->vendor->stream_serial)
+    TK_TRY(gpu->vendor->stream_serial(gpu, stream, &identity->serial));
+  if (!identity->serial) status = gpu_follow_handle(device, stream);
 done:
   return status;
 }
 
-// The default stream lasts for ever, and cannot be captured. A thread's own stream goes by the
-// kernel's number for the thread, which unlike a pthread_t is not soon used again.
+// The default stream lasts for ever, and cannot be captured.
 static tk_status identify_stream(tk_device *device, void *stream, tk_stream_identity *identity) {
-  uintptr_t handle = (uintptr_t)stream;
-  *identity = (tk_stream_identity){0};
-  if (handle <= GPU_LEGACY_STREAM) return TK_OK;
-  identity->stream = handle == GPU_PER_THREAD_STREAM ? (uintptr_t)syscall(SYS_gettid) : handle;
+  *identity = (tk_stream_identity){gpu_stream_key(stream)};
+  if (!identity->stream) return TK_OK;
   gpu_scope scope;
   tk_status status = gpu_enter(device, &scope);
-  return gpu_leave(&scope, status ? status : ask_identity(scope.gpu, stream, identity));
+  return gpu_leave(&scope, status ? status : ask_identity(device, stream, identity));
+}
+
+// --- Graphs --------------------------------------------------------------------------------------
+
+static void note_gone(void *is_gone) { *(_Atomic bool *)is_gone = true; }
+
+// The graph gets a user object, whose destructor the library runs on a thread of its own.
+static tk_status watch_graph(tk_device *device, void *stream, _Atomic bool *is_gone) {
+  const gpu_device *gpu = device->state;
+  if (!gpu->graphs_keep_objects || !gpu->api->give_object) return TK_OK;
+  tk_status status = TK_OK;
+  gpu_scope scope;
+  gpu_capture_status capture;
+  gpu_id id;
+  gpu_graph graph = NULL;
+  gpu_object object = NULL;
+  TK_TRY(gpu_enter_relaxed(device, &scope));
+  TK_TRY(GPU_CALL(gpu, captured_graph, stream, &capture, &id, &graph, NULL, NULL));
+  TK_TRY(GPU_CALL(gpu, create_object, &object, (void *)is_gone, note_gone, 1,
+                  GPU_OBJECT_UNSYNCHRONIZED));
+  TK_TRY(GPU_CALL(gpu, give_object, graph, object, 1, GPU_OBJECT_MOVE));
+done:
+  if (status && object) tk_status_free(GPU_CALL(gpu, release_object, object, 1));
+  if (status && !object) *is_gone = true;
+  return gpu_leave(&scope, status);
 }
 
 // --- Copies --------------------------------------------------------------------------------------
 //
-// Even those that wait use the asynchronous forms, since the others run on the default stream.
+// Even those that wait use the asynchronous forms, since the others run on the default stream. Any
+// may wait if the host's memory is not pinned, so all are relaxed. The scope is held throughout, so
+// that entering cannot fail between queueing a copy and waiting.
+
+// Each end is the host's pointer if there is one, and else a buffer.
+static tk_status copy(tk_device *device, void *to_host, const tk_buffer *to, const void *from_host,
+                      const tk_buffer *from, bool waits) {
+  tk_status status = TK_OK;
+  void *stream = tk_stream_current(device);
+  size_t size = (size_t)(to ? to : from)->high;
+  gpu_scope scope;
+  TK_TRY(gpu_enter_relaxed(device, &scope));
+  if (!to)
+    TK_TRY(GPU_CALL(scope.gpu, read, to_host, gpu_address_of(from), size, stream));
+  else if (!from)
+    TK_TRY(GPU_CALL(scope.gpu, write, gpu_address_of(to), from_host, size, stream));
+  else
+    TK_TRY(GPU_CALL(scope.gpu, copy, gpu_address_of(to), gpu_address_of(from), size, stream));
+  status = waits ? GPU_CALL(scope.gpu, wait_for_stream, stream) : gpu_note_work(device, true);
+done:
+  return gpu_leave(&scope, status);
+}
 
 static tk_status queue_write(tk_device *device, const tk_buffer *to, const void *from) {
-  GPU_RETURN_CALL(gpu_enter, device, write, gpu_address_of(to), from, (size_t)to->high,
-                  tk_stream_current(device));
+  return copy(device, NULL, to, from, NULL, false);
 }
 
 static tk_status queue_read(tk_device *device, void *to, const tk_buffer *from) {
-  GPU_RETURN_CALL(gpu_enter, device, read, to, gpu_address_of(from), (size_t)from->high,
-                  tk_stream_current(device));
+  return copy(device, to, NULL, NULL, from, false);
 }
 
 tk_status gpu_copy(tk_device *device, const tk_buffer *to, const tk_buffer *from) {
-  GPU_RETURN_CALL(gpu_enter, device, copy, gpu_address_of(to), gpu_address_of(from),
-                  (size_t)to->high, tk_stream_current(device));
-}
-
-// The scope is held throughout, so that entering cannot fail between queueing a copy and waiting.
-static tk_status finish(tk_device *device, gpu_scope *scope, TK_TAKE tk_status queued) {
-  void *stream = tk_stream_current(device);
-  return gpu_leave(scope, queued ? queued : GPU_CALL(scope->gpu, wait_for_stream, stream));
+  return copy(device, NULL, to, NULL, from, false);
 }
 
 tk_status gpu_write(tk_device *device, const tk_buffer *to, const void *from) {
-  gpu_scope scope;
-  tk_status status = gpu_enter(device, &scope);
-  return finish(device, &scope, status ? status : queue_write(device, to, from));
+  return copy(device, NULL, to, from, NULL, true);
 }
 
 tk_status gpu_read(tk_device *device, void *to, const tk_buffer *from) {
-  gpu_scope scope;
-  tk_status status = gpu_enter(device, &scope);
-  return finish(device, &scope, status ? status : queue_read(device, to, from));
+  return copy(device, to, NULL, NULL, from, true);
 }
 
 const tk_stream_driver gpu_streams = {
@@ -144,6 +188,7 @@ const tk_stream_driver gpu_streams = {
     .wait = wait_for_stream,
     .order = order_streams,
     .identify = identify_stream,
+    .watch_graph = watch_graph,
     .queue_write = queue_write,
     .queue_read = queue_read,
 };

@@ -130,6 +130,25 @@ TEST(a_capture_forbids_allocating_and_the_default_stream) {
   assert_null(controls->end_capture(stream));
 }
 
+TEST(a_capture_forbids_waiting_for_another_stream) {
+  make_current();
+  void *stream = controls->create_stream(0, false), *other = controls->create_stream(0, false);
+  controls->begin_capture(stream);
+  EXPECT_RAW(900, EITHER("cuStreamSynchronize", "hipStreamSynchronize"), P(other));
+  assert_null(controls->end_capture(stream));
+}
+
+TEST(only_hip_waits_before_it_frees) {
+  uint64_t address;
+  int64_t value = 0;
+  load_function();
+  void *y = ramp(1, 0)->data, *parameters[] = {(void *)&y, &value, &value};
+  EXPECT_LAUNCH(0, 1, 1, 1, 1, 1, 1, 0, 0, P(parameters));
+  EXPECT_RAW(0, EITHER("cuMemAlloc_v2", "hipMalloc"), P(&address), 4);
+  EXPECT_RAW(0, EITHER("cuMemFree_v2", "hipFree"), address);
+  assert_int_equal(controls->state().queued, EITHER(1, 0));
+}
+
 static int use_the_old_abi(void) { return RAW("cuMemAlloc", 0) * 0; }
 
 static int follow_a_device_pointer(void) {
@@ -168,6 +187,8 @@ int main(void) {
       BOTH(launches_keep_to_limits),
       BOTH(packed_arguments_are_aligned_and_end_in_the_vendors_marker),
       BOTH(a_capture_forbids_allocating_and_the_default_stream),
+      BOTH(a_capture_forbids_waiting_for_another_stream),
+      BOTH(only_hip_waits_before_it_frees),
       CUDA(silent_faults_end_the_process),
   };
   return run_vendor_cases(cases, LENGTH(cases));

@@ -68,6 +68,44 @@ TEST(managed_memory_is_its_gpus) {
   expect_ramp(&managed, 4);
 }
 
+// DLPack gives it the number 0, wherever it was allocated.
+static DLTensor managed_ramp(int home, int32_t step) {
+  DLTensor tensor = *ramp_on(open_numbered(home), SIZE, step);
+  controls->make_managed(tensor.data);
+  tensor.device = (DLDevice){kDLCUDAManaged, 0};
+  return tensor;
+}
+
+TEST(managed_memory_alone_runs_where_it_was_allocated) {
+  tk_device *device;
+  start(NULL);
+  DLTensor x = managed_ramp(1, 1), y = managed_ramp(1, 0);
+  EXPECT_OK(tk_tensor_device(&x, &device));
+  assert_ptr_equal(device, open_numbered(1));
+  EXPECT_OK(CALL(kernel("twice"), T(&x), T(&y)));
+  EXPECT_OK(tk_device_wait(gpu));
+  assert_int_equal(controls->state().queued, 2);
+  expect_ramp(&y, 2);
+}
+
+TEST(managed_memory_goes_with_the_other_tensors_in_order) {
+  tk_function *bound;
+  start(NULL);
+  DLTensor x = managed_ramp(0, 1), y = managed_ramp(0, 0), *z = ramp_on(open_numbered(1), SIZE, 0);
+  EXPECT_OK(CALL(kernel("twice"), T(&x), T(&y)));
+  EXPECT_OK(CALL(kernel("twice"), T(&y), T(z)));
+  EXPECT_OK(CALL(kernel("twice"), T(z), T(&x)));
+  expect_ramp(&x, 8);
+
+  EXPECT_OK(CALL(kernel("twice"), T(&x), T(&y)));
+  EXPECT_OK(tk_bind(kernel("add"), (tk_arg[]){T(&y), T(z), tk_arg_none()}, 3, &bound));
+  EXPECT_OK(CALL(bound, T(&x)));
+  expect_ramp(&x, 20);
+  tk_function_destroy(bound);
+  EXPECT_INVALID(CALL(kernel("twice"), T(&x), T(&HOST((int32_t[SIZE]){0}, I32, SIZE))),
+                 "*: expected a tensor on cuda:0, like argument 0*, but got one on cpu");
+}
+
 TEST(views_may_be_shifted_pointers_or_offsets) {
   int32_t values[9];
   start(NULL);
@@ -91,6 +129,8 @@ int main(void) {
       BOTH(a_deleter_that_cannot_wait_is_put_off),
       BOTH(pinned_memory_is_the_cpus_but_waits_for_gpus),
       CUDA(managed_memory_is_its_gpus),
+      CUDA(managed_memory_alone_runs_where_it_was_allocated),
+      CUDA(managed_memory_goes_with_the_other_tensors_in_order),
       BOTH(views_may_be_shifted_pointers_or_offsets),
   };
   return run_vendor_cases(cases, LENGTH(cases));

@@ -130,17 +130,68 @@ TEST(streams_do_not_share_a_temporary) {
   expect_ramp(z, 6);
 }
 
-TEST(a_handle_that_is_used_again_is_another_stream) {
+static void use_a_handle_again(bool has_call_between) {
   start(NULL);
   DLTensor *a = ramp(SIZE, 1), *b = ramp(SIZE, 3), *y = ramp(SIZE, 0), *z = ramp(SIZE, 0);
   void *stream = controls->create_stream(0, false);
   twice_on(stream, a, y);
   controls->destroy_stream(stream);
   assert_ptr_equal(controls->create_stream(0, false), stream);
+  if (has_call_between) EXPECT_OK(tk_tensor_copy(z, b));
   twice_on(stream, b, z);
   finish_all();
   expect_ramp(y, 2);
   expect_ramp(z, 6);
+}
+
+TEST(a_handle_that_is_used_again_is_another_stream) { use_a_handle_again(false); }
+
+TEST(a_handle_is_another_stream_to_an_old_library_too) {
+  load_double("old");
+  use_a_handle_again(false);
+  use_a_handle_again(true);
+}
+
+// The temporary is replaced by a larger one, then the pool is trimmed, then an input is destroyed.
+static void free_under_work(void *stream) {
+  DLTensor *small = ramp(3, 1), *x = ramp(SIZE, 1), *y = ramp(SIZE, 0), *z = ramp(SIZE, 0);
+  DLTensor *out = ramp(3, 0);
+  twice_on(stream, small, out);
+  twice_on(stream, x, y);
+  tk_device_trim(gpu);
+  twice_on(stream, y, z);
+  EXPECT_OK(tk_stream_use(gpu, NULL));
+  tk_tensor_destroy(y);
+  finish_all();
+  expect_ramp(out, 2);
+  expect_ramp(z, 4);
+}
+
+TEST(memory_is_freed_only_after_the_work_that_uses_it) {
+  void *own;
+  start(NULL);
+  EXPECT_OK(tk_stream_create(gpu, &own));
+  void *streams[] = {NULL, own, controls->create_stream(0, false), (void *)2};
+  for (size_t s = 0; s < LENGTH(streams); s++) free_under_work(streams[s]);
+
+  DLTensor *x = ramp(SIZE, 1), *y = ramp(SIZE, 0);
+  twice_on(streams[2], x, y);
+  EXPECT_OK(tk_stream_use(gpu, NULL));
+  controls->destroy_stream(streams[2]);
+  tk_device_trim(gpu);
+  finish_all();
+  expect_ramp(y, 2);
+  assert_int_equal(controls->state().events, 0);
+}
+
+TEST(abandoned_streams_do_not_keep_events_for_ever) {
+  start(NULL);
+  DLTensor *x = ramp(1, 1), *y = ramp(1, 0);
+  for (int n = 0; n < 300; n++) {
+    EXPECT_OK(tk_stream_use(gpu, controls->create_stream(0, false)));
+    EXPECT_OK(tk_tensor_copy(y, x));
+  }
+  assert_int_equal(controls->state().events, 256);
 }
 
 TEST(abandoned_streams_do_not_keep_memory_for_ever) {
@@ -205,20 +256,22 @@ static double_graph *capture_twice(void *stream, const DLTensor *x, const DLTens
   return graph;
 }
 
-TEST(a_warm_call_is_captured_without_allocating) {
+TEST(a_graph_may_run_beside_the_calls_that_warmed_its_stream) {
   start(NULL);
-  DLTensor *x = ramp(SIZE, 1), *y = ramp(SIZE, 0), *z = ramp(SIZE, 0);
+  DLTensor *x = ramp(SIZE, 1), *y = ramp(SIZE, 0), *w = ramp(SIZE, 3), *z = ramp(SIZE, 0);
   void *stream = use_new_stream();
-  twice_on(stream, x, z);
+  twice_on(stream, w, z);
   size_t made = controls->state().allocations_made;
   double_graph *graph = capture_twice(stream, x, y);
-  assert_int_equal(controls->state().allocations_made, made);
-  expect_ramp(y, 0);
-  controls->replay(graph, stream);
+  assert_int_equal(controls->state().allocations_made, made + 1);
+  controls->replay(graph, controls->create_stream(0, false));
+  finish_all();
   expect_ramp(y, 2);
+  expect_ramp(z, 6);
 }
 
 TEST(a_cold_call_is_captured_and_its_graph_keeps_the_temporary) {
+  setenv("TK_DOUBLE_HIP_VERSION", "6030", true);
   start(NULL);
   DLTensor *x[3], *y[3];
   for (int n = 0; n < 3; n++) {
@@ -235,8 +288,77 @@ TEST(a_cold_call_is_captured_and_its_graph_keeps_the_temporary) {
 
   tk_stream_destroy(gpu, stream);
   assert_int_equal(controls->state().allocations, 6 + 2);
+  for (int n = 0; n < 2; n++) {
+    controls->replay(graphs[n], controls->create_stream(0, false));
+    controls->destroy_graph(graphs[n]);
+  }
+  tk_device_trim(gpu);
+  assert_int_equal(controls->state().allocations, 6 + 2);
+  finish_all();
   tk_device_trim(gpu);
   assert_int_equal(controls->state().allocations, 6);
+}
+
+TEST(a_graph_that_is_gone_leaves_its_temporary_to_the_next) {
+  setenv("TK_DOUBLE_HIP_VERSION", "6030", true);
+  start(NULL);
+  DLTensor *x = ramp(SIZE, 1), *y = ramp(SIZE, 0);
+  void *stream = use_new_stream();
+  for (int n = 0; n < 5; n++) controls->destroy_graph(capture_twice(stream, x, y));
+  double_graph *last = capture_twice(stream, x, y);
+  tk_device_trim(gpu);
+  assert_int_equal(controls->state().allocations_made, 2 + 1);
+  controls->replay(last, stream);
+  expect_ramp(y, 2);
+}
+
+TEST(a_graph_keeps_its_temporary_where_nothing_tells_of_its_end) {
+  start(NULL);
+  DLTensor *x = ramp(SIZE, 1), *y = ramp(SIZE, 0);
+  void *stream = use_new_stream();
+  double_graph *graph = capture_twice(stream, x, y);
+  tk_device_trim(gpu);
+  assert_int_equal(controls->state().allocations, 2 + 1);
+  controls->replay(graph, stream);
+  expect_ramp(y, 2);
+}
+
+TEST(a_tensor_that_is_destroyed_during_a_capture_is_freed_after_its_work) {
+  start(NULL);
+  void *streams[] = {use_new_stream(), controls->create_stream(0, true)};
+  for (int s = 0; s < 2; s++) {
+    EXPECT_OK(tk_stream_use(gpu, s == 0 ? streams[0] : NULL));
+    DLTensor *x = ramp(SIZE, 1), *y = ramp(SIZE, 0);
+    EXPECT_OK(CALL(kernel("add"), T(x), T(x), T(y)));
+    controls->begin_capture(streams[s]);
+    tk_tensor_destroy(x);
+    REQUIRE(controls->end_capture(streams[s]));
+    finish_all();
+    assert_int_equal(controls->state().allocations, s + 1);
+    expect_ramp(y, 2);
+  }
+}
+
+TEST(a_once_is_refused_and_the_capture_goes_on) {
+  static const char source[] = "func.func @f(%A: memref<i32>, %v: i32) {\n"
+                               "  tk.once { memref.store %v, %A[] : memref<i32> }\n"
+                               "  return\n"
+                               "}";
+  start(NULL);
+  tk_module *module = load(compile(source, "tkm", TARGETS(tk_device_target(gpu))));
+  DLTensor scalar = *ramp(1, 0);
+  scalar.ndim = 0;
+  void *stream = use_new_stream();
+  controls->begin_capture(stream);
+  EXPECT_INVALID(
+      CALL(function_of(module, "f"), T(&scalar), N(1)),
+      "calling f: a tk.once cannot be captured into a graph; call the function once before");
+  REQUIRE(controls->end_capture(stream));
+  EXPECT_OK(CALL(function_of(module, "f"), T(&scalar), N(1)));
+  controls->begin_capture(stream);
+  EXPECT_OK(CALL(function_of(module, "f"), T(&scalar), N(1)));
+  REQUIRE(controls->end_capture(stream));
+  tk_module_destroy(module);
 }
 
 TEST(a_cold_capture_holds_a_setup_of_its_own) {
@@ -295,11 +417,18 @@ int main(void) {
       BOTH(destroying_waits_and_leaves_nothing),
       BOTH(a_warm_call_only_launches),
       BOTH(streams_do_not_share_a_temporary),
-      CUDA(a_handle_that_is_used_again_is_another_stream),
+      BOTH(a_handle_that_is_used_again_is_another_stream),
+      BOTH(a_handle_is_another_stream_to_an_old_library_too),
+      BOTH(memory_is_freed_only_after_the_work_that_uses_it),
+      BOTH(abandoned_streams_do_not_keep_events_for_ever),
       BOTH(abandoned_streams_do_not_keep_memory_for_ever),
       BOTH(threads_may_share_a_stream_or_have_one_each),
-      BOTH(a_warm_call_is_captured_without_allocating),
+      BOTH(a_graph_may_run_beside_the_calls_that_warmed_its_stream),
       BOTH(a_cold_call_is_captured_and_its_graph_keeps_the_temporary),
+      BOTH(a_graph_that_is_gone_leaves_its_temporary_to_the_next),
+      HIP(a_graph_keeps_its_temporary_where_nothing_tells_of_its_end),
+      BOTH(a_tensor_that_is_destroyed_during_a_capture_is_freed_after_its_work),
+      BOTH(a_once_is_refused_and_the_capture_goes_on),
       BOTH(a_cold_capture_holds_a_setup_of_its_own),
       BOTH(a_capture_survives_growth_and_work_beside_it),
       BOTH(waiting_during_a_capture_is_explained),
