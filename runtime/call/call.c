@@ -4,6 +4,7 @@
 #include "runtime/call/copies.h"
 #include "runtime/call/interpreter.h"
 #include "runtime/call/managed.h"
+#include "runtime/call/state.h"
 
 // Functions with more take their room from the CPU's pool of temporaries.
 enum { STACK_PARAMETERS = 64, STACK_SIZES = 256 };
@@ -31,17 +32,25 @@ set_up_and_run(const tk_program *program, const tk_binding *binding, tk_argument
   return status;
 }
 
-// Even a call that fails may have queued work.
-__attribute__((cold, noinline)) static tk_status run_on_managed(const tk_program *program,
-                                                                const tk_binding *binding,
-                                                                tk_arguments *arguments,
-                                                                const tk_arg *args, size_t count) {
-  tk_status status = tk_order_with_homes(binding->device, args, count, TK_BEFORE_CALL);
-  if (status) return status;
+// For a call on what other calls may be using too: state, or managed memory.
+__attribute__((noinline)) static tk_status run_in_order(const tk_program *program,
+                                                        const tk_binding *binding,
+                                                        tk_arguments *arguments, const tk_arg *args,
+                                                        size_t count) {
+  tk_status status = TK_OK;
+  bool has_managed = TK_HAS_GPUS && arguments->has_managed;
+  if (program->uses_state) TK_TRY(tk_take_state(binding, arguments));
+  if (has_managed) TK_TRY(tk_order_with_homes(binding->device, args, count, TK_BEFORE_CALL));
   status = set_up_and_run(program, binding, arguments);
-  tk_status unordered = tk_order_with_homes(binding->device, args, count, TK_AFTER_CALL);
-  if (!status) return unordered;
-  tk_status_free(unordered);
+  // Even a call that fails may have queued work.
+  tk_status unordered =
+      has_managed ? tk_order_with_homes(binding->device, args, count, TK_AFTER_CALL) : TK_OK;
+  if (status)
+    tk_status_free(unordered);
+  else
+    status = unordered;
+done:
+  tk_end_turn(arguments);
   return status;
 }
 
@@ -56,11 +65,12 @@ check_and_run(tk_arguments *arguments, const tk_arg *args, size_t count) {
   if (reads_file) TK_TRY(tk_check_file(module));
   if (tk_has_fault_words(binding->device)) TK_TRY(tk_take_landed_faults(binding->device));
   const tk_program *program = &binding->target->programs[arguments->function->index];
-  if (TK_HAS_GPUS && arguments->has_managed)
-    return run_on_managed(program, binding, arguments, args, count);
-  status = program->setups || arguments->has_misaligned
-               ? set_up_and_run(program, binding, arguments)
-               : run(program, binding, arguments);
+  if (program->uses_state || (TK_HAS_GPUS && arguments->has_managed))
+    status = run_in_order(program, binding, arguments, args, count);
+  else if (program->setups || arguments->has_misaligned)
+    status = set_up_and_run(program, binding, arguments);
+  else
+    status = run(program, binding, arguments);
   if (reads_file && !status) status = tk_check_file(module);
 done:
   return status;

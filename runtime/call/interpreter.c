@@ -170,10 +170,22 @@ static tk_status run_once_end(const tk_frame *f, tk_static *once) {
   return status;
 }
 
+// A call that updates static slots has them to itself from its first access, until it ends or comes
+// to something that may wait for another call.
+static void take_statics(const tk_frame *f) {
+  if (f->program->updates_statics && f->mode == TK_PERFORM)
+    tk_take_turn(&f->arguments->function->module->statics_turn, f->registers);
+}
+
+static void share_statics(const tk_frame *f) {
+  if (f->program->updates_statics) tk_end_turn(f->registers);
+}
+
 // A graph would repeat the body at each launch, and cannot be waited for at the body's end.
 static tk_status run_once_begin(const tk_frame *f, tk_static *once, int64_t *must_run) {
   tk_device *device = f->binding->device;
   tk_stream_identity stream = {0};
+  if (!once->is_done) share_statics(f);
   tk_status status = tk_once_begin(once, f->mode == TK_PERFORM ? f : NULL, must_run);
   if (!status && *must_run) status = tk_identify_stream(device, tk_stream_current(device), &stream);
   if (status || !stream.capture) return status;
@@ -186,6 +198,7 @@ static tk_status run_static(const tk_frame *f, const tk_instruction *i) {
   bool performs = f->mode == TK_PERFORM;
   bool is_per_device = f->binding->holder->statics[i->immediate].is_per_device;
   tk_static *once = is_per_device ? &f->binding->onces[i->immediate] : slot;
+  if (i->opcode == TK_OP_STATIC_LOAD || i->opcode == TK_OP_STATIC_STORE) take_statics(f);
   switch (i->opcode) {
   case TK_OP_STATIC_ADDRESS: r[i->to] = (intptr_t)&slot->word; return TK_OK;
   case TK_OP_STATIC_LOAD: r[i->to] = performs ? slot->word : 0; return TK_OK;
@@ -287,7 +300,7 @@ tk_status tk_run_effect(const tk_frame *f, const tk_instruction *i) {
   case TK_OP_SAME: return run_same(f, i);
   case TK_OP_WORKERS: r[i->to] = workers_of(f->binding->device); return TK_OK;
   case TK_OP_REHEARSING: r[i->to] = f->mode == TK_REHEARSE; return TK_OK;
-  case TK_OP_CALL: return tk_run_callback(f, i);
+  case TK_OP_CALL: share_statics(f); return tk_run_callback(f, i);
   default: return run_static(f, i);
   }
 }
@@ -319,6 +332,7 @@ static tk_status run_frame(const tk_frame *f) {
   tk_host_program *native = f->program->native;
   tk_status status = native ? native(&tk_this_runtime, f, f->registers) : execute(f);
   if (TK_HAS_GPUS && !status && f->mode == TK_SET_UP) status = confirm_launches(f);
+  share_statics(f);
   if (f->arguments->function->module->static_count) tk_once_end(NULL, f);
   for (size_t t = 0; t < temporary_count; t++)
     if (f->temporaries[t]) release(f, f->temporaries[t]);

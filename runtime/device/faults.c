@@ -36,10 +36,6 @@ typedef struct tk_fault_page {
 // of a driver.
 static tk_static clearing;
 
-static void begin_clearing(int64_t *holder) {
-  tk_status_free(tk_once_begin(&clearing, holder, holder));
-}
-
 static tk_buffer buffer_of(const tk_fault_page *page, size_t first, size_t count) {
   return (tk_buffer){page->handle, first * sizeof(uint32_t), 0,
                      (int64_t)(count * sizeof(uint32_t))};
@@ -227,10 +223,9 @@ static tk_status take(tk_device *device, void *stream, bool takes_all,
     for (size_t n = 0; n < count; n++) {
       if (!values[n]) continue;
       uintptr_t key = takes_all ? ANY_STREAM : key_of(device, stream);
-      int64_t holder = 0;
-      begin_clearing(&holder);
+      tk_take_turn(&clearing, &key);
       faults = join(faults, take_word(device, page, n, key, claim));
-      tk_once_end(NULL, &holder);
+      tk_end_turn(&key);
     }
     if (page->has_followers) drop_followers(page, takes_all ? ANY_STREAM : key_of(device, stream));
   }
@@ -323,10 +318,9 @@ static void retire(tk_device *device, const tk_binding *binding, void *stream) {
       if (!has_waited)
         unfinished = binding ? tk_device_finish(device) : tk_stream_finish(device, stream);
       has_waited = true;
-      int64_t holder = 0;
-      begin_clearing(&holder);
+      tk_take_turn(&clearing, &key);
       if (is_to_retire(&page->words[n], binding, key)) retire_word(device, page, n, !unfinished);
-      tk_once_end(NULL, &holder);
+      tk_end_turn(&key);
     }
   }
   tk_status_free(unfinished);

@@ -66,6 +66,9 @@ typedef struct {
   tk_status (*order)(tk_device *device, void *first, tk_device *follower, void *then);
   // Where a handle is used again and there is no serial, it orders the new stream after the old.
   tk_status (*identify)(tk_device *device, void *stream, tk_stream_identity *identity);
+  // Orders the current stream after the finished calls on the `stream` of an identity, even if that
+  // has since been destroyed.
+  tk_status (*follow)(tk_device *device, uintptr_t stream);
   // For a stream that is being captured. From any thread, and even after a failure, sets `is_gone`
   // once that graph can no longer run. If the vendor's library does not say, that is never.
   tk_status (*watch_graph)(tk_device *device, void *stream, _Atomic bool *is_gone);

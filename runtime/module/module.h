@@ -54,6 +54,8 @@ typedef struct {
   size_t callback_count;
   size_t register_count, temporary_count;
   const tk_instruction *faults;  // its TK_OP_FAULTS, or NULL
+  bool uses_state;
+  bool updates_statics;  // it stores to a static slot outside every tk.once
   bool may_refuse_after_launch;
   bool is_rehearsed_in_part;
   tk_host_program *native;        // an export's, which runs in place of the instructions
@@ -75,6 +77,14 @@ typedef struct {
   uint64_t stamp;
 } tk_target;
 
+// The last call that used the module's state on a device.
+typedef struct tk_state_user {
+  tk_static turn;    // guards the rest
+  uintptr_t stream;  // these two are of its tk_stream_identity
+  uint64_t serial;
+  bool has_queued;
+} tk_state_user;
+
 // The module's code for one device, loaded.
 typedef struct tk_binding {
   struct tk_binding *next;
@@ -86,6 +96,7 @@ typedef struct tk_binding {
   struct tk_resident *residents;        // one for each of the holder's constants
   struct tk_preparation *preparations;  // one for each function
   tk_static *onces;  // one for each static slot; only those that are per device are used
+  tk_state_user state_user;
 } tk_binding;
 
 struct tk_module {
@@ -103,6 +114,7 @@ struct tk_module {
   _Atomic DLDevice default_device;  // of a call with no tensors
   tk_static *statics;
   size_t static_count;
+  tk_static statics_turn;
   tk_binding *_Atomic bindings;  // only grows, under TK_LOCK_IMAGES
   tk_module *next_registered;    // under TK_LOCK_REGISTRY
   struct tk_allocation *allocations;

@@ -10,9 +10,8 @@ static bool is_this_threads(const tk_static *once) {
   return once->holder && pthread_equal(once->thread, pthread_self());
 }
 
-tk_status tk_once_begin(tk_static *once, const void *holder, int64_t *must_run) {
-  *must_run = !atomic_load_explicit(&once->is_done, memory_order_acquire);
-  if (!*must_run) return TK_OK;
+// False if this thread holds it already.
+static bool begin(tk_static *once, const void *holder, int64_t *must_run) {
   tk_lock(TK_LOCK_ONCE);
   bool is_reentered = is_this_threads(once);
   if (holder && !is_reentered) {
@@ -26,8 +25,16 @@ tk_status tk_once_begin(tk_static *once, const void *holder, int64_t *must_run) 
     }
   }
   tk_unlock(TK_LOCK_ONCE);
-  return is_reentered ? tk_invalid("a tk.once was reached again from within its own body") : TK_OK;
+  return !is_reentered;
 }
+
+tk_status tk_once_begin(tk_static *once, const void *holder, int64_t *must_run) {
+  *must_run = !atomic_load_explicit(&once->is_done, memory_order_acquire);
+  if (!*must_run || begin(once, holder, must_run)) return TK_OK;
+  return tk_invalid("a tk.once was reached again from within its own body");
+}
+
+void tk_take_turn(tk_static *turn, const void *holder) { begin(turn, holder, &(int64_t){0}); }
 
 // Takes those that have no holder off the list.
 static void prune_held(void) {

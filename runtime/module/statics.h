@@ -22,4 +22,9 @@ tk_status tk_once_begin(tk_static *once, const void *holder, int64_t *must_run);
 // Lets go of `finished` as done. With NULL, lets go of all that the holder has, as not done.
 void tk_once_end(tk_static *finished, const void *holder);
 
+// The same slot as a lock, which is never done. A thread that holds it already keeps it under its
+// first holder, and a forked child does not inherit another thread's hold.
+void tk_take_turn(tk_static *turn, const void *holder);
+static inline void tk_end_turn(const void *holder) { tk_once_end(NULL, holder); }
+
 #endif

@@ -13,8 +13,9 @@ typedef struct {
   int level;
   bool *uses;  // for each parameter; and then for each temporary, whether it is state
   const tk_instruction *current, *last_write;  // the latter may write a parameter or state
-  bool has_launched;                           // a kernel or a callback
-  tk_status status;                            // the first fault found
+  int once_depth;
+  bool has_launched;  // a kernel or a callback
+  tk_status status;   // the first fault found
 } verifier;
 
 static bool require(verifier *v, bool exists, const char *what, int64_t index) {
@@ -58,13 +59,17 @@ static void verify_data(verifier *v, const tk_instruction *data) {
   if (v->status) return;
   if (v->module->version == 1)
     v->status = tk_check_span(v->module, tk_data_span(data), 1, "bytes of a constant");
-  else if (require_index(v, data->a, v->module->constant_count, "constant"))
-    v->uses[data->to] |= v->module->constants[data->a].is_state;
+  else if (require_index(v, data->a, v->module->constant_count, "constant") &&
+           v->module->constants[data->a].is_state)
+    v->uses[data->to] = v->program->uses_state = true;
 }
 
 // What a tk.once writes on one device is not written on another.
 static void verify_static(verifier *v, const tk_instruction *instruction) {
   int64_t slot = instruction->immediate;
+  v->once_depth +=
+      (instruction->opcode == TK_OP_ONCE_BEGIN) - (instruction->opcode == TK_OP_ONCE_END);
+  v->program->updates_statics |= instruction->opcode == TK_OP_STATIC_STORE && v->once_depth <= 0;
   if (!require_index(v, slot, v->module->static_count, "static slot") ||
       instruction->opcode != TK_OP_ONCE_END)
     return;

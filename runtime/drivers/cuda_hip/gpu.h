@@ -125,6 +125,8 @@ tk_status gpu_leave(gpu_scope *scope, TK_TAKE tk_status status);
 
 // The same for each stream that a handle may name at one time, and 0 for the default stream.
 uintptr_t gpu_stream_key(const void *stream);
+// The `follow` of tk_stream_driver.
+tk_status gpu_follow_stream(tk_device *device, uintptr_t key);
 // The others need the device to be entered.
 tk_status gpu_adopt_stream(tk_device *device, void *stream);
 void gpu_disown_stream(tk_device *device, void *stream);

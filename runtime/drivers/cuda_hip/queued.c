@@ -35,11 +35,14 @@ uintptr_t gpu_stream_key(const void *stream) {
 
 // --- Under the device's lock ---------------------------------------------------------------------
 
-static known_stream **link_to(gpu_device *gpu, const void *stream) {
-  uintptr_t key = gpu_stream_key(stream);
+static known_stream **link_to_key(gpu_device *gpu, uintptr_t key) {
   known_stream **link = &gpu->streams;
   while (*link && (*link)->key != key) link = &(*link)->next;
   return link;
+}
+
+static known_stream **link_to(gpu_device *gpu, const void *stream) {
+  return link_to_key(gpu, gpu_stream_key(stream));
 }
 
 static void drop(const gpu_device *gpu, known_stream **link) {
@@ -218,6 +221,26 @@ tk_status gpu_follow_handle(tk_device *device, void *stream) {
   tk_status status = s && s->is_ours ? TK_OK : follow_mark(gpu, s);
   pthread_mutex_unlock(&gpu->lock);
   return status;
+}
+
+// A stream that is not known has finished. One that is being captured cannot be followed.
+tk_status gpu_follow_stream(tk_device *device, uintptr_t key) {
+  gpu_device *gpu = device->state;
+  void *stream = tk_stream_current(device);
+  if (!key) return gpu_streams.order(device, NULL, device, stream);
+  gpu_scope scope;
+  tk_status status = gpu_enter(device, &scope);
+  if (status) return gpu_leave(&scope, status);
+  pthread_mutex_lock(&gpu->lock);
+  const known_stream *s = *link_to_key(gpu, key);
+  if (s && s->is_ours && is_captured(gpu, s->handle))
+    status = tk_invalid("the module's state was last used on a stream that is now being captured");
+  else if (s && s->is_ours)
+    status = gpu_streams.order(device, s->handle, device, stream);
+  else if (s && s->mark)
+    status = GPU_CALL(gpu, wait_for_event, stream, s->mark, 0);
+  pthread_mutex_unlock(&gpu->lock);
+  return gpu_leave(&scope, status);
 }
 
 static bool is_ours(gpu_device *gpu, const void *stream) {

@@ -188,6 +188,7 @@ const tk_stream_driver gpu_streams = {
     .wait = wait_for_stream,
     .order = order_streams,
     .identify = identify_stream,
+    .follow = gpu_follow_stream,
     .watch_graph = watch_graph,
     .queue_write = queue_write,
     .queue_read = queue_read,

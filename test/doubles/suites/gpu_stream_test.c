@@ -244,6 +244,50 @@ TEST(threads_may_share_a_stream_or_have_one_each) {
   call_from_threads(per_thread, false);
 }
 
+TEST(calls_that_use_state_keep_their_order_across_streams) {
+  static const char source[] = "memref.global \"private\" @count : memref<i32> = dense<0>\n"
+                               "func.func @f(%Y: memref<1xi32>) {\n"
+                               "  %count = memref.get_global @count : memref<i32>\n"
+                               "  %one = arith.constant 1 : i32\n"
+                               "  tk.for %i in 1 parallel {\n"
+                               "    %old = memref.load %count[] : memref<i32>\n"
+                               "    %new = arith.addi %old, %one : i32\n"
+                               "    memref.store %new, %Y[%i] : memref<1xi32>\n"
+                               "    memref.store %new, %count[] : memref<i32>\n"
+                               "  }\n"
+                               "  return\n"
+                               "}";
+  start(NULL);
+  tk_module *module = load(compile(source, "tkm", TARGETS(tk_device_target(gpu))));
+  void *foreign = controls->create_stream(0, false), *own = use_new_stream();
+  void *streams[] = {NULL, own, foreign, foreign, own, (void *)2, own, NULL};
+  DLTensor *counts[LENGTH(streams)];
+  for (size_t s = 0; s < LENGTH(streams); s++) counts[s] = ramp(1, 0);
+  for (size_t s = 0; s < LENGTH(streams); s++) {
+    EXPECT_OK(tk_stream_use(gpu, streams[s]));
+    EXPECT_OK(CALL(function_of(module, "f"), T(counts[s])));
+    if (streams[s] != foreign) continue;
+    controls->destroy_stream(foreign);
+    assert_ptr_equal(controls->create_stream(0, false), foreign);
+  }
+  finish_all();
+  for (size_t s = 0; s < LENGTH(streams); s++) {
+    int32_t count;
+    read_vector(counts[s], &count);
+    assert_int_equal(count, s + 1);
+  }
+
+  EXPECT_OK(tk_stream_use(gpu, own));
+  EXPECT_OK(CALL(function_of(module, "f"), T(counts[0])));
+  controls->begin_capture(own);
+  EXPECT_OK(tk_stream_use(gpu, foreign));
+  EXPECT_INVALID(
+      CALL(function_of(module, "f"), T(counts[0])),
+      "calling f: the module's state was last used on a stream that is now being captured");
+  REQUIRE(controls->end_capture(own));
+  tk_module_destroy(module);
+}
+
 // --- Graphs --------------------------------------------------------------------------------------
 
 static double_graph *capture_twice(void *stream, const DLTensor *x, const DLTensor *y) {
@@ -423,6 +467,7 @@ int main(void) {
       BOTH(abandoned_streams_do_not_keep_events_for_ever),
       BOTH(abandoned_streams_do_not_keep_memory_for_ever),
       BOTH(threads_may_share_a_stream_or_have_one_each),
+      BOTH(calls_that_use_state_keep_their_order_across_streams),
       BOTH(a_graph_may_run_beside_the_calls_that_warmed_its_stream),
       BOTH(a_cold_call_is_captured_and_its_graph_keeps_the_temporary),
       BOTH(a_graph_that_is_gone_leaves_its_temporary_to_the_next),

@@ -128,6 +128,35 @@ for name in ("f.tkm", "f.so"):
         with raises(tkernel.ModuleError, "file was overwritten while its constants were mapped"):
             check(overwritten)
 
+# The same while a call is running.
+write(
+    "calling.mlir",
+    f"""
+memref.global "private" constant @W : memref<{W.size}xf32> = dense<"0x{W.tobytes().hex()}">
+func.func @main(%Y: memref<{W.size}xf32>) {{
+  %W = memref.get_global @W : memref<{W.size}xf32>
+  tk.call "overwrite"() : () -> ()
+  tk.for %i in {W.size} parallel {{
+    %w = memref.load %W[%i] : memref<{W.size}xf32>
+    memref.store %w, %Y[%i] : memref<{W.size}xf32>
+  }}
+  return
+}}""",
+)
+run("tk-translate calling.mlir -o calling.tkm")
+os.utime("calling.tkm", (1, 1))
+
+
+@tkernel.register("overwrite")
+def overwrite():
+    with open("calling.tkm", "r+b") as file:
+        file.seek(-W.nbytes // 2, os.SEEK_END)
+        file.write(b"wrong")
+
+
+with raises(tkernel.ModuleError, "file was overwritten while its constants were mapped"):
+    tkernel.load("calling.tkm")(np.empty(W.size, np.float32))
+
 # Past a share of the process's descriptors, a module is copied and needs none.
 run("tk-translate f.mlir -o many.tkm")
 run("tk-translate f.mlir -o many.so")
