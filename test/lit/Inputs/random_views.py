@@ -145,7 +145,8 @@ class Viewer:
         """Joins a dimension with the next."""
         outer, inner = view.extents[at : at + 2]
         if (
-            not view.is_contiguous
+            view.layout
+            and not view.is_contiguous
             and not outer.is_static
             and None not in view.layout[0][at : at + 2]
         ):
