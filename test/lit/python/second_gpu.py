@@ -5,7 +5,15 @@ import ctypes
 
 import numpy as np
 import tkernel
-from double import Array, Exchanged, capsule_pointer, current, new_stream, stand_in_libraries
+from double import (
+    Array,
+    Exchanged,
+    capsule_pointer,
+    controls,
+    current,
+    new_stream,
+    stand_in_libraries,
+)
 from harness import same
 from support import ramp
 
@@ -28,6 +36,34 @@ with second.use_stream(mine := new_stream(1)):
     add(x := Array(a, second), x, x)
 assert x.streams == [mine] * 3
 same(x.read(0), a + a)
+
+
+class Managed:
+    """Memory that says, as DLPack has it, that it is managed and on device 0."""
+
+    def __init__(self, tensor):
+        controls.make_managed(tensor._address())
+        self.tensor, self.device, self.numpy = tensor, tensor.device, tensor.numpy
+
+    def __dlpack_device__(self):
+        return 13, 0
+
+    def __dlpack__(self, **options):
+        capsule = self.tensor.__dlpack__(**options)
+        address = capsule_pointer(capsule, b"dltensor_versioned") + 40
+        (ctypes.c_int32 * 2).from_address(address)[:] = self.__dlpack_device__()
+        return capsule
+
+
+for library, kind in (("exchange", Exchanged), ("cupy", CuPy), (None, Array)):
+    x = kind(a, second)
+    x.memory = Managed(x.memory)
+    with second.use_stream(mine):
+        add(x, x, x)
+    expected = current[library, 1] if library else mine
+    assert set(x.streams) <= {-1, expected}
+    same(x.read(expected), a + a)
+    assert tkernel.from_dlpack(x).device == second
 
 
 # The capsule of a copy says that it is one.

@@ -27,6 +27,8 @@ class Controls(c.Structure):
         ("begin_capture", c.CFUNCTYPE(None, c.c_void_p)),
         ("end_capture", c.CFUNCTYPE(c.c_void_p, c.c_void_p)),
         ("replay", c.CFUNCTYPE(None, c.c_void_p, c.c_void_p)),
+        ("destroy_graph", c.c_void_p),
+        ("make_managed", c.CFUNCTYPE(None, c.c_void_p)),
     ]
 
 
