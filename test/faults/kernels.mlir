@@ -1,5 +1,5 @@
 // Y = X - max(X) + [1, 2, 3, 4][i % 4] + W, with a temporary, a constant, a setup of each level, a
-// tk.once and a callback. It also keeps max(X) as state.
+// tk.once, a callback and a checked index, for which W must be 0. It also keeps max(X) as state.
 memref.global "private" constant @steps : memref<4xi32> = dense<[1, 2, 3, 4]>
 memref.global "private" @top : memref<i32> = dense<0>
 
@@ -18,8 +18,10 @@ func.func @main(%X: memref<?xi32> {tk.shape = "N"}, %Y: memref<?xi32> {tk.shape 
   }
   tk.for %i in 4 parallel {
     %zero = arith.constant 0 : index
-    %step = memref.load %copied[%i] : memref<4xi32>
     %w = memref.load %W[%zero] : memref<1xi32>
+    %shift = arith.index_cast %w : i32 to index
+    %j = arith.addi %i, %shift : index
+    %step = memref.load %copied[%j] : memref<4xi32>
     %sum = arith.addi %step, %w : i32
     memref.store %sum, %shifted[%i] : memref<4xi32>
   }

@@ -1,56 +1,38 @@
 // Which wait or call hears that a kernel's check has failed, among streams and graphs.
 #include "test/doubles/suites/support.h"
 
-// Its bytecode is edited, so that W is the fault word and the assertion's message is its first.
-static const char source[] = "func.func @f(%N: memref<1xi32>, %W: memref<1xi32>, %yes: i1) {\n"
-                             "  cf.assert %yes, \"it is wrong\"\n"
-                             "  %c0 = arith.constant 0 : index\n"
-                             "  %zero = arith.constant 0 : i32\n"
-                             "  %n = memref.load %N[%c0] : memref<1xi32>\n"
-                             "  %fails = arith.cmpi ne, %n, %zero : i32\n"
-                             "  scf.if %fails { memref.store %n, %W[%c0] : memref<1xi32> }\n"
-                             "  return\n"
-                             "}";
-enum { W = 1, WORD = 3 };
+// Each fails unless I[0] is 0.
+#define PARAMETERS "(%I: memref<1xi32>, %Y: memref<1xi32>) {\n"
+#define GATHER                                    \
+  "%c0 = arith.constant 0 : index\n"              \
+  "%word = memref.load %I[%c0] : memref<1xi32>\n" \
+  "%i = arith.index_cast %word : i32 to index\n"  \
+  "%y = memref.load %I[%i] : memref<1xi32>\n"     \
+  "memref.store %y, %Y[%c0] : memref<1xi32>\n"
+static const char source[] =
+    "func.func @f" PARAMETERS GATHER "return }\n"
+    "func.func @once" PARAMETERS "tk.once {\n" GATHER "tk.call \"listen\"() : () -> () }\n"
+    "return }";
 
-#define FAULT "an earlier call of f failed: *it is wrong"
+#define FAULT "an earlier call of f failed: the load at kernels.mlir:5 went out of bounds*"
 
 static bytes code;
 static tk_module *module;
-static DLTensor *good, *bad, *unused;
-
-static void *at(tk_span span) { return (char *)code.data + span.offset; }
-
-static void make_fault_word(void) {
-  tk_module_header *header = code.data;
-  const tk_image_record *image = at(header->images);
-  const tk_kernel_record *records = at(image->kernels);
-  tk_program_record *program = at(image->programs);
-  program->temporary_count = 1;
-  for (tk_instruction *i = at(program->instructions); i->opcode != TK_OP_RETURN; i++) {
-    if (i->opcode == TK_OP_REQUIRE) *i = (tk_instruction){TK_OP_FAULTS, WORD, 0, 1, i->immediate};
-    if (i->opcode != TK_OP_LAUNCH) continue;
-    uint16_t *buffers = (uint16_t *)at(program->operands) + i->immediate + TK_LAUNCH_ARGUMENTS;
-    for (int n = 0; n < records[i->a].buffer_count; n++)
-      if (buffers[n] == W) buffers[n] = WORD;
-  }
-  header->checksum = tk_module_checksum(header, header->size);
-}
+static DLTensor *good, *bad, *out;
 
 static void prepare(void) {
   start(NULL);
   code = compile(source, "tkm", TARGETS(EITHER("cuda:sm_80", "rocm:gfx942")));
-  make_fault_word();
   module = load(code);
   good = ramp(1, 0);
   bad = ramp(1, 0);
-  unused = ramp(1, 0);
+  out = ramp(1, 0);
   EXPECT_OK(tk_tensor_copy(bad, &HOST(&(int32_t){1}, I32, 1)));
 }
 
 static tk_status call_on(void *stream, const DLTensor *n) {
   EXPECT_OK(tk_stream_use(gpu, stream));
-  return CALL(function_of(module, "f"), T(n), T(unused), N(1));
+  return CALL(function_of(module, "f"), T(n), T(out));
 }
 
 static void *new_stream(void) { return controls->create_stream(0, false); }
@@ -99,7 +81,7 @@ TEST(a_later_call_is_refused_if_it_has_landed) {
   prepare();
   EXPECT_OK(call_on(NULL, bad));
   EXPECT_OK(tk_device_finish(gpu));
-  DLTensor *x = good, *y = unused;
+  DLTensor *x = good, *y = out;
   EXPECT_INVALID(CALL(kernel("add"), T(x), T(x), T(y)), "calling add: " FAULT);
   assert_int_equal(controls->state().queued, 0);
   EXPECT_OK(call_on(NULL, good));
@@ -171,6 +153,28 @@ TEST(one_wait_reports_all_however_many_streams_there_are) {
   EXPECT_OK(tk_device_wait(gpu));
 }
 
+// It plays another thread, whose wait on the stream is the one to hear.
+static tk_status listen(void *heard, tk_invocation *invocation) {
+  tk_status status = tk_stream_wait(invocation->device, NULL);
+  *(int *)heard += status != TK_OK;
+  tk_status_free(status);
+  return TK_OK;
+}
+
+TEST(a_once_is_not_done_though_another_wait_took_its_fault) {
+  int heard = 0;
+  prepare();
+  EXPECT_OK(tk_callback_set("listen", &(tk_callback){listen, &heard, .only_queues = true}));
+  for (int n = 1; n <= 2; n++) {
+    EXPECT_INVALID(CALL(function_of(module, "once"), T(bad), T(out)),
+                   "calling once: this or an earlier call of once failed: the load at *");
+    assert_int_equal(heard, n);
+  }
+  EXPECT_OK(CALL(function_of(module, "once"), T(good), T(out)));
+  EXPECT_OK(CALL(function_of(module, "once"), T(bad), T(out)));
+  EXPECT_OK(tk_device_wait(gpu));
+}
+
 static int call_in_child(void) {
   EXPECT_FAILURE(call_on(NULL, good), TK_UNAVAILABLE, "* before this process was forked, *");
   tk_module_destroy(module);
@@ -195,6 +199,7 @@ int main(void) {
       BOTH(it_outlives_its_stream_and_its_module),
       BOTH(it_outlives_a_module_that_could_not_wait),
       BOTH(one_wait_reports_all_however_many_streams_there_are),
+      BOTH(a_once_is_not_done_though_another_wait_took_its_fault),
       BOTH(a_forked_child_does_not_look),
   };
   return run_vendor_cases(cases, LENGTH(cases));

@@ -39,7 +39,7 @@ func.func @gather(%I: memref<?xi32> {tk.shape = "N"}, %Y: memref<?xi32> {tk.shap
   tk.for %i in %n parallel {
     %word = memref.load %I[%i] : memref<?xi32>
     %j = arith.index_cast %word : i32 to index
-    %y = memref.load %I[%j] : memref<?xi32>
+    %y = memref.load %I[%j] {tk.unchecked} : memref<?xi32>
     memref.store %y, %Y[%i] : memref<?xi32>
   }
   return

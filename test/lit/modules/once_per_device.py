@@ -57,10 +57,14 @@ def twice_on_each_gpu(module, function):
     return results
 
 
-for host in (None, "llvm"):
+def check(host):
     module, created = tk.Module(SOURCE, "cuda", host), []
     assert twice_on_each_gpu(module, "argument") == [1, 2, 0, 0]
     assert twice_on_each_gpu(module, "state") == [1, 2, 1, 2]
     with registered(create=lambda: created.append(True)):
         assert twice_on_each_gpu(module, "handle") == [1, 1, 1, 1]
     assert len(created) == 1
+
+
+check(None)
+check("llvm")
