@@ -61,6 +61,7 @@ static void make_kernels(builder *p) {
   add(p, "tk-align-accesses");     // before peeling, which then finds fewer tails
   add(p, "tk-peel-tails");
   add(p, "tk-simplify");
+  add(p, "tk-hoist-tests");  // once no guard of a tail stands between them and their loops
   add(p, "tk-transpose-tiles");
   add(p, "tk-vectorize");
   add(p, "tk-unroll");  // after vectorizing, so that there is one body to vectorize

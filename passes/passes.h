@@ -37,6 +37,7 @@
   X(tk_simplify) \
   X(tk_peel_tails) \
   X(tk_flatten) \
+  X(tk_hoist_tests) \
   X(tk_transpose_tiles) \
   X(tk_vectorize) \
   X(tk_unroll) \

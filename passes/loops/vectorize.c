@@ -175,7 +175,10 @@ static bool widen_arithmetic(vectorizer *v, MlirOperation op) {
       !are_scalars(operands))
     return false;
   if (keep_strided(v, op) || keep_prefix(v, op)) return true;
-  MlirOperation wide = tk_emit_like(v->b, op, as_vectors(v, operands), vector_types(v, results));
+  tk_values vectors = as_vectors(v, operands);
+  if (tk_clamping_test(TK_AT(results, 0)).ptr)  // one branch serves all its lanes
+    TK_AT(vectors, 0) = lanes_of(v, TK_AT(operands, 0)).value;
+  MlirOperation wide = tk_emit_like(v->b, op, vectors, vector_types(v, results));
   define_vectors(v, results, tk_results(v->b->arena, wide));
   return true;
 }

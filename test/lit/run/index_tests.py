@@ -64,7 +64,14 @@ def test_append(call):
 
 def test_ragged(call):
     x, y = tk.numbers(20), tk.poison()
-    for bad in (0, 21, 1), (1, 11, 2), (5, 7, -1), (1, 5, 2**62), (0, 2**63 - 1, 2), (1, 3, -(2**63)):
+    for bad in (
+        (0, 21, 1),
+        (1, 11, 2),
+        (5, 7, -1),
+        (1, 5, 2**62),
+        (0, 2**63 - 1, 2),
+        (1, 3, -(2**63)),
+    ):
         fails(call, x, np.array(bad), y)
     for start, size, step in (1, 10, 2), (5, 6, -1), (19, 9, 0), (99, 0, 1):
         call(x, np.array([start, size, step]), y)
