@@ -9,6 +9,7 @@
 #   make bench   time tk against libraries and other compilers (docs/benchmarks.md)
 #   make bench-models  time whole models against ONNX Runtime and PyTorch (docs/models.md)
 #   make bench-python  time a call from Python against tvm-ffi
+#   make bench-index-tests  time the tests of indices from data (docs/proofs.md)
 #   make bench-drivers, make bench-gpu   the same for GPU code (docs/gpu-benchmarks.md)
 #   make lint    check formatting, analyse the code, and build it with warnings as errors
 #   make clean
@@ -17,7 +18,7 @@ BUILD ?= build
 CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
-.PHONY: test-models bench-models
+.PHONY: test-models bench-models bench-index-tests
 .NOTPARALLEL:
 
 # The tests need more packages, so they stay out of a build folder until `make test` turns them on.
@@ -100,6 +101,12 @@ bench-python:
 	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
 	@$(PYTHON_TOOLS)
 	@PYTHONPATH=$(BUILD)/python $(BUILD)/venv/bin/python bench/python/calls.py
+
+bench-index-tests:
+	@scripts/setup.sh build python
+	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
+	@$(PYTHON_TOOLS)
+	@TK_NUM_THREADS=1 PYTHONPATH=$(BUILD)/python $(BUILD)/venv/bin/python bench/index_tests.py
 
 bench:
 	@scripts/setup.sh build bench

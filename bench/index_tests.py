@@ -11,7 +11,8 @@ import numpy as np
 import tkernel
 
 SOURCE = """
-func.func @look_up(%X: memref<{row}xf32> {{tk.shape = "V{d}"}}, %I: memref<?x{type}> {{tk.shape = "N"}},
+func.func @look_up(%X: memref<{row}xf32> {{tk.shape = "V{d}"}},
+                   %I: memref<?x{type}> {{tk.shape = "N"}},
                    %Y: memref<{row}xf32> {{tk.shape = "N{d}"}}) {attributes} {{
   tk.compute "Y" %Y[%i{j}] : memref<{row}xf32> {{
     %where = memref.load %I[%i] : memref<?x{type}>

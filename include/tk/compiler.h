@@ -46,7 +46,7 @@ typedef struct {
   size_t target_count;
   // Compile the unscheduled scalar program, with the C library's math, to check results against.
   bool reference;
-  // Test every index as the kernel runs, and fail the call if one is out of bounds.
+  // Test the indices that are tk.unchecked too, and have each call wait for the result.
   bool bounds_checks;
   // A module's CUDA and ROCm code carries the IR that the simulator runs. `debug` adds source lines
   // to it, and puts it in a bare ptx or hsaco too. `strip` leaves it out. On every target, `debug`

@@ -31,7 +31,7 @@ static void report_fault(int number) {
   _exit(1);
 }
 
-// No check of a call covers indices that come from data, and a made tensor easily has wild ones.
+// Nothing tests the indices that are tk.unchecked, and a made tensor easily has wild ones.
 static tk_status run_watched(const call *c, int64_t times) {
   struct sigaction report = {.sa_handler = report_fault}, segv_before, bus_before;
   sigaction(SIGSEGV, &report, &segv_before);

@@ -32,7 +32,7 @@ const cli_tool run_tool = {
             "  --save N=out.npy   write argument N, counted from 0 or named; may be repeated\n"
             "  --bind P           mark parameters as tk.bound, as tk-translate does. Those that\n"
             "                     are marked are bound before the first call\n"
-            "  --bounds-checks    test every index as the kernel runs, those from data too\n"
+            "  --bounds-checks    test tk.unchecked indices too, and wait for each call\n"
             "  --check            compare with the unscheduled scalar program, or for linalg\n"
             "                     with upstream's own lowering of it\n"
             "  --rtol R, --atol A allow |result - reference| <= A + R * |reference|\n"

@@ -14,7 +14,7 @@ FAR = [-1, 2**31, -(2**32), 2**32 + 1, 2**63 - 1, -(2**63)]
 
 
 def fails(call, *arguments):
-    """The line is the one that the kernel's name marks. Module checks the bytes around each array."""
+    """The kernel's name marks the line. Module checks the bytes around each array."""
     line = LINES[call.keywords["function"]]
     try:
         call(*arguments)
