@@ -36,6 +36,7 @@ static void bind_threads(builder *p) {
   add(p, "tk-prove-bounds");  // on the source: a fused index is no longer affine
   add(p, "tk-prove-races");
   add(p, "tk-prove-written");
+  add(p, "tk-tame-comparisons");
   add(p, "tk-update-slices");
   add(p, "tk-skip-copies");
   add(p, "tk-signature");  // before scheduling, which makes a reduction read its own output

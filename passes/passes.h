@@ -17,6 +17,7 @@
   X(tk_prove_bounds) \
   X(tk_prove_races) \
   X(tk_prove_written) \
+  X(tk_tame_comparisons) \
   X(tk_update_slices) \
   X(tk_skip_copies) \
   X(tk_signature) \

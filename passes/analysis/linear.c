@@ -99,6 +99,11 @@ bool tk_divide_linear(tk_arena *arena, tk_linear form, int64_t divisor, tk_linea
   return range.low >= 0 && range.high < divisor;
 }
 
+bool tk_orders_indices(MlirOperation op) {
+  return (tk_is(op, "arith.cmpi") || tk_is(op, "arith.minsi") || tk_is(op, "arith.maxsi")) &&
+         tk_is_index(tk_operand(op, 0));
+}
+
 bool tk_inequality_of(tk_arena *arena, MlirValue condition, tk_linear *form) {
   MlirOperation op = tk_definer(condition);
   if (!tk_is(op, "arith.cmpi") || !tk_is_index(tk_operand(op, 0))) return false;

@@ -27,6 +27,8 @@ MlirValue tk_emit_linear(tk_builder *b, tk_linear form);
 bool tk_divide_linear(tk_arena *arena, tk_linear form, int64_t divisor, tk_linear *quotient,
                       tk_linear *remainder);
 
+// A comparison of two indices, or their signed minimum or maximum.
+bool tk_orders_indices(MlirOperation op);
 // Whether `condition` is a signed or provably signed inequality of indices: `form` >= 0.
 bool tk_inequality_of(tk_arena *arena, MlirValue condition, tk_linear *form);
 

@@ -248,11 +248,6 @@ static bool prove_step(const subject *s) {
                                    tk_line_of(p->b->arena, s->op)));
 }
 
-static bool orders_indices(MlirOperation op) {
-  return (tk_is(op, "arith.cmpi") || tk_is(op, "arith.minsi") || tk_is(op, "arith.maxsi")) &&
-         tk_is_index(tk_operand(op, 0));
-}
-
 static bool has_wide_scalar(tk_arena *arena, MlirValue value) {
   tk_linear form = tk_linear_of(arena, value);
   if (form.terms.count == 1 && TK_AT(form.terms, 0).coefficient == 1 && !form.constant)
@@ -405,7 +400,7 @@ static bool prove_view(subject *s) {
 static bool prove_op(subject *s) {
   if (tk_is(s->op, "tk.compute")) return prove_outputs(s);
   if (tk_is(s->op, "scf.for")) return prove_step(s);
-  if (orders_indices(s->op)) return prove_no_overflow(s);
+  if (tk_orders_indices(s->op)) return prove_no_overflow(s);
   if (tk_is_view(s->op)) return prove_view(s);
   tk_access access = tk_access_of(s->op);
   return !(access.reads || access.writes) || prove_access(s);
