@@ -67,6 +67,15 @@ static bool check_dimension(MlirOperation op) {
   return tk_error(op, "this tensor has no dimension %lld", (long long)d);
 }
 
+// Upstream would fold it only once its input may have another type, and so spoil a yield.
+static bool is_idle_transpose(tk_arena *arena, MlirOperation op) {
+  if (!tk_is(op, "linalg.transpose") || !tk_result_count(op)) return false;
+  tk_integers order = tk_integers_of(arena, op, "permutation");
+  TK_EACH (dimension, order)
+    if (dimension != dimension_at) return false;
+  return tk_same_type(tk_type(tk_operand(op, 0)), tk_type(tk_result(op, 0)));
+}
+
 static bool is_affine_loop(MlirOperation op) { return tk_is(op, "affine.for"); }
 
 static bool lower_affine(tk_run *run, tk_import *in, MlirOperation box) {
@@ -81,6 +90,8 @@ static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
   TK_EACH (op, ops) {
     if (!check_dimension(op)) return false;
     if (tk_is_label(tk_name(op))) tk_label_op(op, tk_name(op));
+    if (is_idle_transpose(in->b->arena, op))
+      mlirValueReplaceAllUsesOfWith(tk_result(op, 0), tk_operand(op, 0));
   }
   // Within an affine.for that never runs, upstream's folding would take away a loop's every bound.
   if (tk_find(box, is_affine_loop).ptr && !lower_affine(run, in, box)) return false;
@@ -106,6 +117,7 @@ static bool import_boxed(tk_run *run, tk_import *in, MlirOperation box) {
   if (!check_imported(in)) return false;
   tk_lower_assertions(in->b, in->function);  // before a stage that nothing reads goes, with its own
   tk_remove_needless_stages(in);
+  tk_detach_empty_views(in);
   tk_name_stages(in->b, in->function);
   if (!tk_run_passes(run, box, TIDY)) return false;
   tk_steer_from_host(in);

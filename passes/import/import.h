@@ -126,6 +126,8 @@ MlirValue tk_reshaped_like(tk_builder *b, MlirValue memref, MlirOperation alloc)
 MlirValue tk_view_with_extents(tk_builder *b, MlirValue memref, tk_values extents);
 // The same element's indices in the view's source. False if those would be harder to analyse.
 bool tk_index_source(tk_builder *b, MlirOperation view, tk_values *indices);
+// Gives a buffer of its own to each slice that starts at the very end of its source.
+void tk_detach_empty_views(tk_import *in);
 // Loads straight from the buffer behind a cast, a slice, or a reshape of extents of 1.
 void tk_load_past_views(tk_import *in);
 

@@ -62,7 +62,9 @@ void tk_normalize_loop(tk_builder *b, MlirOperation loop) {
 }
 
 MlirOperation tk_independent_for(tk_builder *b, MlirValue extent) {
-  return tk_for(b, extent, TK_PARALLEL);
+  MlirOperation loop = tk_for(b, extent, TK_PARALLEL);
+  tk_set(loop, TK_NO_RACES, mlirUnitAttrGet(b->context));
+  return loop;
 }
 
 static void make_parallel(tk_builder *b, MlirOperation loop) {

@@ -2,6 +2,8 @@
 #include "passes/analysis/signature.h"
 #include "passes/import/buffers.h"
 
+#include <mlir-c/AffineMap.h>
+
 enum { MOST_CHOSEN_ELEMENTS = 16 };
 
 // The extents of a type, with `given` in turn for the dynamic ones and null for the others.
@@ -264,7 +266,8 @@ static tk_held row_major(tk_buffers *s, MlirValue tensor) {
 // The type of a view of `source` that has the shape of `like`. Null strides are the source's own.
 static MlirType view_type(tk_builder *b, MlirValue source, MlirType like, const int64_t *strides) {
   MlirType packed = tk_buffer_type(b->arena, like);
-  if (tk_is_packed(tk_type(source))) return packed;
+  // Upstream takes strided<[1]> for no layout at all.
+  if (mlirAffineMapIsIdentity(mlirMemRefTypeGetAffineMap(tk_type(source)))) return packed;
   tk_integers own, shape = {0};
   int64_t offset;
   tk_strides_of(b->arena, tk_type(source), &own, &offset);

@@ -1,7 +1,7 @@
 // Makes views, and sees through them.
 #include "passes/analysis/linear.h"
 #include "passes/analysis/signature.h"
-#include "passes/import/import.h"
+#include "passes/import/sizes.h"
 
 // Gives the array of literals, and adds the values that are none to `operands`.
 static MlirAttribute mixed(tk_builder *b, tk_values values, int64_t *literals,
@@ -78,9 +78,11 @@ static MlirValue view_as(tk_builder *b, MlirValue memref, MlirType type, tk_valu
     MlirValue size = shape[d] == TK_DYNAMIC ? TK_AT(sizes, --next) : arith_index(b, shape[d]);
     stride = index_mul(b, stride, size);
   }
-  const int32_t segments[] = {1, 0, sizes.count, strides.count};
+  tk_values first = tk_join(b, TK_VALUES(memref), TK_NO_VALUES);
+  if (offset == TK_DYNAMIC) TK_PUSH(b->arena, first, arith_index(b, 0));
+  const int32_t segments[] = {1, first.count - 1, sizes.count, strides.count};
   return TK_VALUE(
-      b, type, "memref.reinterpret_cast", tk_join(b, TK_VALUES(memref), tk_join(b, sizes, strides)),
+      b, type, "memref.reinterpret_cast", tk_join(b, first, tk_join(b, sizes, strides)),
       .attributes = TK_ATTRIBUTES(
           {"operandSegmentSizes", tk_segments_attr(b, TK_COUNT(segments), segments)},
           {"static_offsets", mlirDenseI64ArrayGet(b->context, 1, &offset)},
@@ -95,6 +97,33 @@ MlirValue tk_reshaped_like(tk_builder *b, MlirValue memref, MlirOperation alloc)
 MlirValue tk_view_with_extents(tk_builder *b, MlirValue memref, tk_values extents) {
   MlirType type = tk_type_with_extents(b->arena, tk_element_type(memref), extents);
   return view_as(b, memref, type, tk_dynamic_extents(b->arena, type, extents));
+}
+
+static bool starts_at_end(tk_sizes *s, MlirOperation subview) {
+  tk_slice slice = tk_slice_of(s->arena, subview);
+  int64_t start, extent;
+  TK_EACH (offset, slice.offsets)
+    if (tk_polynomial_is_number(tk_value_of(s, offset), &start) &&
+        tk_polynomial_is_number(tk_extent_value(s, tk_operand(subview, 0), offset_at), &extent) &&
+        start >= extent)
+      return true;
+  return false;
+}
+
+// Upstream refuses such a slice, even an empty one, once canonicalize has made both numbers static.
+void tk_detach_empty_views(tk_import *in) {
+  tk_builder *b = in->b;
+  tk_sizes sizes = tk_sizes_of(b->arena, in->function);
+  tk_ops subviews = tk_collect(b->arena, in->function, "memref.subview"), empty = {0};
+  TK_EACH (op, subviews)
+    if (starts_at_end(&sizes, op)) TK_PUSH(b->arena, empty, op);
+  TK_EACH (op, empty) {
+    MlirValue view = tk_result(op, 0);
+    tk_move_before(b, op);
+    MlirValue nothing = tk_alloc(b, NULL, tk_element_type(view), TK_VALUES(arith_index(b, 0)));
+    tk_values extents = tk_dynamic_extents(b->arena, tk_type(view), tk_emit_extents(b, view));
+    tk_replace(b, op, TK_VALUES(view_as(b, nothing, tk_type(view), extents)));
+  }
 }
 
 // --- Loads ---------------------------------------------------------------------------------------

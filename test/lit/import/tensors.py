@@ -147,5 +147,23 @@ def test_unwritten(kernel):
         assert [result.tolist() for result in results] == expected
 
 
+def test_fold_prefix(kernel):
+    y = poison(2, 3)
+    kernel(numbers(9), y)
+    assert_array_equal(y.ravel(), numbers(9)[:6])
+
+
+def test_idle_transpose(kernel):
+    y = poison(3, 2)
+    kernel(numbers(3, 2), 2, 3, y)
+    assert_array_equal(y, numbers(3, 2))
+
+
+def test_no_columns(kernel):
+    kernel(poison(3, 0), poison(6, 0), poison(3, 0))
+    with refusal("(result0): expected extent 0 to be 2*x.0 = 6"):
+        kernel(poison(3, 0), poison(5, 0), poison(3, 0))
+
+
 for device in sys.argv[2:]:
     tk.run_tests(sys.argv[1], globals(), lambda text, on=device: tk.Module(text, on))

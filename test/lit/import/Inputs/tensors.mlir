@@ -262,3 +262,31 @@ func.func @unwritten(%x: tensor<2xf32>, %c: i1) -> (tensor<5xf32>, tensor<5xf32>
   %chosen = arith.select %c, %x, %short : tensor<2xf32>
   return %e, %gap, %sum, %chosen : tensor<5xf32>, tensor<5xf32>, tensor<2xf32>, tensor<2xf32>
 }
+
+func.func @fold_prefix(%x: tensor<9xf32>) -> tensor<2x3xf32> {
+  %prefix = tensor.extract_slice %x[0] [6] [1] : tensor<9xf32> to tensor<6xf32>
+  %y = tensor.expand_shape %prefix [[0, 1]] output_shape [2, 3] : tensor<6xf32> into tensor<2x3xf32>
+  return %y : tensor<2x3xf32>
+}
+
+func.func @idle_transpose(%x: tensor<3x2xf32>, %steps: index, %rows: index) -> tensor<?x2xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %a = tensor.cast %x : tensor<3x2xf32> to tensor<?x2xf32>
+  %y = scf.for %i = %c0 to %steps step %c1 iter_args(%p = %a) -> tensor<?x2xf32> {
+    %q = scf.for %j = %c0 to %steps step %c1 iter_args(%s = %p) -> tensor<?x2xf32> {
+      scf.yield %a : tensor<?x2xf32>
+    }
+    %e = tensor.empty(%rows) : tensor<?x2xf32>
+    %t = linalg.transpose ins(%q : tensor<?x2xf32>) outs(%e : tensor<?x2xf32>) permutation = [0, 1]
+    scf.yield %t : tensor<?x2xf32>
+  }
+  return %y : tensor<?x2xf32>
+}
+
+// Only the cast tells that the parts have no elements.
+func.func @no_columns(%x: tensor<?x?xf32>) -> (tensor<?x?xf32>, tensor<?x0xf32>) {
+  %y = tensor.concat dim(0) %x, %x : (tensor<?x?xf32>, tensor<?x?xf32>) -> tensor<?x?xf32>
+  %z = tensor.cast %x : tensor<?x?xf32> to tensor<?x0xf32>
+  return %y, %z : tensor<?x?xf32>, tensor<?x0xf32>
+}
