@@ -43,19 +43,51 @@ static void keep_scalars(tk_builder *b, MlirOperation op) {
   replace_scalars(b, tk_results(b->arena, op), tk_results(b->arena, kept));
 }
 
-// The extents of a tensor inside `op`, computed before it. False if they cannot be.
-static bool extents_before(tk_builder *b, MlirOperation op, tk_held held, tk_values *extents) {
+static bool is_known_before(tk_arena *arena, MlirOperation op, MlirValue value) {
+  tk_values sources = tk_sources(arena, value);
+  TK_EACH (source, sources)
+    if (tk_defined_inside(source, op) && !tk_host_computes(tk_definer(source))) return false;
+  return true;
+}
+
+// Null if it cannot be. Where data inside the op choose between two extents, as an inner branch
+// does, both are mostly the same, and this takes the first.
+static MlirValue compute_before(tk_builder *b, MlirOperation op, MlirValue extent, tk_map *map) {
+  if (tk_map_get(map, extent.ptr) || is_known_before(b->arena, op, extent))
+    return tk_recompute(b, extent, op, map);
+  MlirOperation step = tk_definer(extent);
+  if (tk_is(step, "arith.select") && !is_known_before(b->arena, op, tk_operand(step, 0)))
+    return compute_before(b, op, tk_operand(step, 1), map);
+  if (!tk_host_computes(step)) return (MlirValue){0};
+  tk_values operands = tk_operands(b->arena, step, 0);
+  TK_EACH (operand, operands) {
+    TK_AT(operands, operand_at) = compute_before(b, op, operand, map);
+    if (!TK_AT(operands, operand_at).ptr) return (MlirValue){0};
+  }
+  MlirValue copy = tk_result(tk_emit_like(b, step, operands, TK_TYPES(tk_type(extent))), 0);
+  tk_map_value(b, map, extent, copy);
+  return copy;
+}
+
+// The extents of a tensor inside `op`, computed before it. False if they cannot be. Before `end`,
+// it checks those that it has had to guess.
+static bool extents_before(tk_builder *b, MlirOperation op, MlirOperation end, tk_held held,
+                           tk_values *extents) {
   tk_map map = {0};
   *extents = TK_NO_VALUES;
-  tk_move_before(b, op);
   TK_EACH (extent, held.extents) {
-    tk_values sources = extent.ptr ? tk_sources(b->arena, extent) : TK_NO_VALUES;
-    TK_EACH (source, sources)
-      if (tk_defined_inside(source, op) && !tk_host_computes(tk_definer(source)))
-        return tk_error(op, "the extents of the tensors that this %s gives must be known before it",
-                        tk_name(op));
-    TK_PUSH(b->arena, *extents, extent.ptr ? tk_recompute(b, extent, op, &map) : extent);
+    tk_move_before(b, op);
+    MlirValue early = extent.ptr ? compute_before(b, op, extent, &map) : extent;
+    if (extent.ptr && !early.ptr)
+      return tk_error(op, "the extents of the tensors that this %s gives must be known before it",
+                      tk_name(op));
+    TK_PUSH(b->arena, *extents, early);
+    if (!extent.ptr || is_known_before(b->arena, op, extent)) continue;
+    tk_move_before(b, end);
+    cf_assert(b, arith_cmpi(b, TK_EQ, extent, early),
+              "the extents of a tensor that this region gives may not depend on data inside it");
   }
+  tk_move_before(b, op);
   return true;
 }
 
@@ -65,8 +97,9 @@ static bool extents_before(tk_builder *b, MlirOperation op, tk_held held, tk_val
 static bool join(tk_buffers *s, MlirOperation branch, MlirValue result, const tk_held sides[2]) {
   tk_builder *b = s->b;
   tk_values yes, no;
-  if (!extents_before(b, branch, sides[sides[0].has_any_shape], &yes) ||
-      !extents_before(b, branch, sides[!sides[1].has_any_shape], &no))
+  int first = sides[0].has_any_shape, second = !sides[1].has_any_shape;
+  if (!extents_before(b, branch, end_of(branch, first), sides[first], &yes) ||
+      !extents_before(b, branch, end_of(branch, second), sides[second], &no))
     return false;
   TK_EACH (extent, yes)
     if (!tk_same(extent, TK_AT(no, extent_at)))
@@ -181,7 +214,7 @@ static bool place_passed(tk_buffers *s, MlirOperation op, const tk_held *carried
       tk_map_put(s->b->arena, &unclaimed, passed[value_at].memref.ptr, NULL);
       continue;
     }
-    if (!extents_before(s->b, op, passed[value_at], &extents)) return false;
+    if (!extents_before(s->b, op, tk_last(op), passed[value_at], &extents)) return false;
     passed[value_at] = tk_new_buffer(s->b, tk_type(value), extents);
   }
   return true;

@@ -93,6 +93,7 @@ static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
     if (is_idle_transpose(in->b->arena, op))
       mlirValueReplaceAllUsesOfWith(tk_result(op, 0), tk_operand(op, 0));
   }
+  tk_keep_ranks_of_slices(in);
   // Within an affine.for that never runs, upstream's folding would take away a loop's every bound.
   if (tk_find(box, is_affine_loop).ptr && !lower_affine(run, in, box)) return false;
   if (!run_if_found(run, box, is_arithmetic_on_tensors, ELEMENTWISE) ||

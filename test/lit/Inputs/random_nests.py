@@ -187,7 +187,7 @@ class NestFunction(Function):
         i = counters and self.rng.choice(counters)
         if i and max(self.ranges[i]) >= first and self.chance(0.15):
             text = f"min affine_map<(i) -> (i + 1, {extent})>({i})"
-            return text, lambda values: min(values[i] + 1, extent), extent
+            return text, lambda v: min(v[i] + 1, extent), min(max(self.ranges[i]) + 1, extent)
         n = self.rng.choice([extent, extent, extent - 1, self.rng.randint(0, extent)])
         if x.dynamic[d] and x in self.parameters and n > first:
             whole = self.value("index")

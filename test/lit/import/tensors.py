@@ -165,5 +165,22 @@ def test_no_columns(kernel):
         kernel(poison(3, 0), poison(5, 0), poison(3, 0))
 
 
+def test_drop_last(kernel):
+    x, row, y = numbers(2, 3, 2), poison(1, 3), poison(2, 3, 2)
+    kernel(x, row, y)
+    assert_array_equal(row, x[1:, :, 1])
+    x[0, :, 0] = row
+    assert_array_equal(y, x)
+
+
+def test_inner_choice(kernel):
+    x, y, z = numbers(3), numbers(3) + 20, poison(3)
+    for flags, expected in ([0, 0], x), ([1, 0], -2 * y), ([1, 1], 2 * x):
+        kernel(x, y, np.array(flags, bool), z)
+        assert_array_equal(z, expected)
+    with refusal("the extents of a tensor that this region gives may not depend on data inside it"):
+        kernel(x, y[1:], np.array([True, False]), z)
+
+
 for device in sys.argv[2:]:
     tk.run_tests(sys.argv[1], globals(), lambda text, on=device: tk.Module(text, on))

@@ -290,3 +290,31 @@ func.func @no_columns(%x: tensor<?x?xf32>) -> (tensor<?x?xf32>, tensor<?x0xf32>)
   %z = tensor.cast %x : tensor<?x?xf32> to tensor<?x0xf32>
   return %y, %z : tensor<?x?xf32>, tensor<?x0xf32>
 }
+
+// Each slice drops its last extent of 1, and keeps the first.
+func.func @drop_last(%x: tensor<2x3x2xf32>) -> (tensor<1x?xf32>, tensor<2x3x2xf32>) {
+  %c3 = arith.constant 3 : index
+  %row = tensor.extract_slice %x[1, 0, 1] [1, %c3, 1] [1, 1, 1] : tensor<2x3x2xf32> to tensor<1x?xf32>
+  %y = tensor.insert_slice %row into %x[0, 0, 0] [1, %c3, 1] [1, 1, 6] : tensor<1x?xf32> into tensor<2x3x2xf32>
+  return %row, %y : tensor<1x?xf32>, tensor<2x3x2xf32>
+}
+
+func.func @inner_choice(%x: tensor<?xf32>, %y: tensor<?xf32>, %flags: tensor<2xi1>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %outer = tensor.extract %flags[%c0] : tensor<2xi1>
+  %r = scf.if %outer -> tensor<?xf32> {
+    %inner = tensor.extract %flags[%c1] : tensor<2xi1>
+    %s = scf.if %inner -> tensor<?xf32> {
+      scf.yield %x : tensor<?xf32>
+    } else {
+      %negated = arith.negf %y : tensor<?xf32>
+      scf.yield %negated : tensor<?xf32>
+    }
+    %t = arith.addf %s, %s : tensor<?xf32>
+    scf.yield %t : tensor<?xf32>
+  } else {
+    scf.yield %x : tensor<?xf32>
+  }
+  return %r : tensor<?xf32>
+}
