@@ -4,13 +4,23 @@
 
 static pthread_mutex_t locks[] = {[0 ... TK_LOCK_COUNT - 1] = PTHREAD_MUTEX_INITIALIZER};
 
-// fork is its one writer. Readers come first, so one may nest, or enter from a destructor that
-// dlclose runs, while fork waits.
-static pthread_rwlock_t forks = PTHREAD_RWLOCK_INITIALIZER;
+// A fork that waits keeps nobody out, so a delay may nest, or begin in a destructor that dlclose
+// runs while another delay waits for the loader.
+static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t may_fork = PTHREAD_COND_INITIALIZER;
+static size_t delays;
 
-void tk_delay_forks(void) { pthread_rwlock_rdlock(&forks); }
+void tk_delay_forks(void) {
+  pthread_mutex_lock(&fork_lock);
+  delays++;
+  pthread_mutex_unlock(&fork_lock);
+}
 
-void tk_allow_forks(void) { pthread_rwlock_unlock(&forks); }
+void tk_allow_forks(void) {
+  pthread_mutex_lock(&fork_lock);
+  if (--delays == 0) pthread_cond_broadcast(&may_fork);
+  pthread_mutex_unlock(&fork_lock);
+}
 
 static bool covers_loading(tk_lock_name name) { return name <= TK_LOCK_IMAGES; }
 
@@ -28,26 +38,23 @@ void tk_lock_wait(tk_lock_name name, pthread_cond_t *condition) {
   pthread_cond_wait(condition, &locks[name]);
 }
 
-static void before_fork(void) {
-  pthread_rwlock_wrlock(&forks);
+static void lock_all(void) {
+  pthread_mutex_lock(&fork_lock);
+  while (delays) pthread_cond_wait(&may_fork, &fork_lock);
   for (int n = 0; n < TK_LOCK_COUNT; n++) pthread_mutex_lock(&locks[n]);
 }
 
 static void unlock_all(void) {
   for (int n = 0; n < TK_LOCK_COUNT; n++) pthread_mutex_unlock(&locks[n]);
+  pthread_mutex_unlock(&fork_lock);
 }
 
-static void after_fork_in_parent(void) {
+// Other threads may have been waiting to fork too.
+static void unlock_all_in_child(void) {
+  may_fork = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
   unlock_all();
-  tk_allow_forks();
-}
-
-// The lock knows its writer by a thread id that the child does not have.
-static void after_fork_in_child(void) {
-  unlock_all();
-  forks = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
 }
 
 __attribute__((constructor)) static void hold_locks_across_fork(void) {
-  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  pthread_atfork(lock_all, unlock_all, unlock_all_in_child);
 }

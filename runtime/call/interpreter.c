@@ -34,9 +34,9 @@ static tk_status run_alloc(const tk_frame *f, const tk_instruction *alloc) {
   if (__builtin_mul_overflow(count, alloc->immediate, &size))
     return tk_invalid("a temporary of %" PRId64 " elements of %" PRId64 " bytes overflows 64 bits",
                       count, alloc->immediate);
-  tk_status status = f->mode == TK_SET_UP ? tk_temporary_create(f->binding->device, size, slot)
-                                          : tk_temporary_acquire(f->binding->device, size, slot);
   tk_device *device = f->binding->device;
+  tk_status status = f->mode == TK_SET_UP ? tk_temporary_create(device, size, slot)
+                                          : tk_temporary_acquire(device, size, slot);
   if (TK_HAS_GPUS && !status && device->driver->begin_temporary && f->mode != TK_REHEARSE)
     status = device->driver->begin_temporary(device, &(*slot)->buffer);
   return status ? tk_annotate(status, "making a temporary") : TK_OK;

@@ -38,8 +38,7 @@ static tk_device *_Atomic open_devices;
 // The built-in drivers, the added ones, then NULL.
 static const tk_driver *driver_at(size_t index) {
   if (index < TK_COUNT(drivers)) return drivers[index];
-  return TK_HAS_GPUS && index < TK_COUNT(platforms) ? added_drivers[index - TK_COUNT(drivers)]
-                                                    : NULL;
+  return index < TK_COUNT(platforms) ? added_drivers[index - TK_COUNT(drivers)] : NULL;
 }
 
 static tk_status add_driver(const tk_driver *driver) {

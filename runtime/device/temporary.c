@@ -22,8 +22,8 @@ static bool is_live_graphs(const tk_temporary *block) {
 
 // A capture cannot replace a block that is too small.
 static bool may_take(const tk_temporary *block, const tk_stream_identity *user, int64_t size) {
-  const tk_stream_identity *last = &block->user;
   if (!TK_HAS_GPUS) return true;
+  const tk_stream_identity *last = &block->user;
   if (user->capture && block->capacity < size) return false;
   return block->is_graph_gone || (last->stream == user->stream && last->serial == user->serial &&
                                   last->capture == user->capture);

@@ -45,7 +45,7 @@ static tk_status call_and_wait(const tk_function *f, int fault) {
   return tk_device_wait(device);
 }
 
-#define EITHER(cpu, other) (is_cpu ? cpu : other)
+#define EITHER(cpu, other) (is_cpu ? (cpu) : (other))
 #define LATER "an earlier call of f failed: "
 #define WITHIN "calling f: this or an earlier call of f failed: "
 

@@ -8,8 +8,8 @@ static tk_status allocate(tk_device *device, size_t size, gpu_address *address) 
 }
 
 static void *handle_of(gpu_address address) {
-  return (
-      void *)(uintptr_t)address;  // NOLINT(performance-no-int-to-ptr): the host never follows it
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the host never follows it
+  return (void *)(uintptr_t)address;
 }
 
 tk_status gpu_alloc(tk_device *device, size_t size, void **handle) {
@@ -143,43 +143,38 @@ done:
 // may wait if the host's memory is not pinned, so all are relaxed. The scope is held throughout, so
 // that entering cannot fail between queueing a copy and waiting.
 
-// Each end is the host's pointer if there is one, and else a buffer.
-static tk_status copy(tk_device *device, void *to_host, const tk_buffer *to, const void *from_host,
-                      const tk_buffer *from, bool waits) {
-  tk_status status = TK_OK;
-  void *stream = tk_stream_current(device);
-  size_t size = (size_t)(to ? to : from)->high;
-  gpu_scope scope;
-  TK_TRY(gpu_enter_relaxed(device, &scope));
-  if (!to)
-    TK_TRY(GPU_CALL(scope.gpu, read, to_host, gpu_address_of(from), size, stream));
-  else if (!from)
-    TK_TRY(GPU_CALL(scope.gpu, write, gpu_address_of(to), from_host, size, stream));
-  else
-    TK_TRY(GPU_CALL(scope.gpu, copy, gpu_address_of(to), gpu_address_of(from), size, stream));
-  status = waits ? GPU_CALL(scope.gpu, wait_for_stream, stream) : gpu_note_work(device, true);
-done:
-  return gpu_leave(&scope, status);
+#define RETURN_COPY(device, waits, field, ...)           \
+  gpu_scope scope;                                       \
+  tk_status entered = gpu_enter_relaxed(device, &scope); \
+  return end_copy(device, &scope, waits,                 \
+                  entered ? entered                      \
+                          : GPU_CALL(scope.gpu, field, __VA_ARGS__, tk_stream_current(device)))
+
+static tk_status end_copy(tk_device *device, gpu_scope *scope, bool waits,
+                          TK_TAKE tk_status status) {
+  if (status) return gpu_leave(scope, status);
+  return gpu_leave(scope, waits ? GPU_CALL(scope->gpu, wait_for_stream, tk_stream_current(device))
+                                : gpu_note_work(device, true));
 }
 
 static tk_status queue_write(tk_device *device, const tk_buffer *to, const void *from) {
-  return copy(device, NULL, to, from, NULL, false);
+  RETURN_COPY(device, false, write, gpu_address_of(to), from, (size_t)to->high);
 }
 
 static tk_status queue_read(tk_device *device, void *to, const tk_buffer *from) {
-  return copy(device, to, NULL, NULL, from, false);
+  RETURN_COPY(device, false, read, to, gpu_address_of(from), (size_t)from->high);
 }
 
 tk_status gpu_copy(tk_device *device, const tk_buffer *to, const tk_buffer *from) {
-  return copy(device, NULL, to, NULL, from, false);
+  RETURN_COPY(device, false, copy, gpu_address_of(to), gpu_address_of(from), (size_t)to->high);
 }
 
 tk_status gpu_write(tk_device *device, const tk_buffer *to, const void *from) {
-  return copy(device, NULL, to, from, NULL, true);
+  RETURN_COPY(device, true, write, gpu_address_of(to), from, (size_t)to->high);
 }
 
 tk_status gpu_read(tk_device *device, void *to, const tk_buffer *from) {
-  return copy(device, to, NULL, NULL, from, true);
+  RETURN_COPY(device, true, read, to, gpu_address_of(from), (size_t)from->high);
 }
 
 const tk_stream_driver gpu_streams = {
