@@ -123,6 +123,14 @@ static void test_view(tester *t, tk_doubts doubts) {
   tk_move_before(b, op);
   MlirValue fits = tk_view_fits(b, op), source = tk_operand(op, 0);
   tk_integers operands = remedies(b->arena, doubts, &empties);
+  // The host may need the view's extents, and could not compute them from a tk.expect.
+  bool is_on_host = !tk_enclosing(op, "tk.compute").ptr &&
+                    !tk_find_around(op, tk_is_concurrent_loop).ptr &&
+                    tk_is_known_at_call(b->arena, fits);
+  if (is_on_host) {
+    assert_on_host(t, fits, overrun_of(b->arena, op, source));
+    return;
+  }
   if (serves_stage && operands.count == 0) {
     assert_on_host(t, fits,
                    tk_format(b->arena, "a view went out of bounds of %s",

@@ -160,3 +160,17 @@ func.func @whole_vectors_of_zeros(%Y: memref<4096xf32>) {
   }
   return
 }
+
+// The slice is not proved in bounds, since its extent could overflow, and the host needs that extent.
+func.func @collapsed_slice(%X: memref<?x?xf32> {tk.shape = "(M+8)+8,2*U+2"}, %Y: memref<?xf32> {tk.shape = "M"},
+                           %M: index {tk.name = "M"}, %U: index {tk.name = "U"}) {
+  %c8 = arith.constant 8 : index
+  %rows = arith.addi %M, %c8 : index
+  %part = memref.subview %X[4, 1] [%rows, %U] [1, 2] : memref<?x?xf32> to memref<?x?xf32, strided<[?, 2], offset: ?>>
+  %flat = memref.collapse_shape %part [[0, 1]] : memref<?x?xf32, strided<[?, 2], offset: ?>> into memref<?xf32, strided<[?], offset: ?>>
+  tk.compute "Y" %Y[%i] : memref<?xf32> {
+    %x = memref.load %flat[%i] : memref<?xf32, strided<[?], offset: ?>>
+    tk.yield %x : f32
+  }
+  return
+}

@@ -82,3 +82,9 @@ def test_whole_vectors_of_zeros(kernel):
     y = poison(4096)
     kernel(y)
     assert not y.any()
+
+
+def test_collapsed_slice(kernel):
+    x, y = numbers(19, 4), poison(3)
+    kernel(x, y, 3, 1)
+    assert_array_equal(y, x[4:7, 1])
