@@ -80,7 +80,14 @@ static MlirLogicalResult report(MlirDiagnostic diagnostic, void *user) {
   tk_session *s = user;
   tk_printout m = {&s->arena, {0}};
   describe(s, diagnostic, &m);
-  if (m.bytes.count) deliver(s, m.bytes.items);
+  if (m.bytes.count == 0) return mlirLogicalResultSuccess();
+  // Each target would give a warning again, and so would the program to check against.
+  if (mlirDiagnosticGetSeverity(diagnostic) == MlirDiagnosticWarning) {
+    const void *text = tk_string_attr(s->context, m.bytes.items).ptr;
+    if (s->options->reference || tk_map_get(&s->warnings, text)) return mlirLogicalResultSuccess();
+    tk_map_put(&s->arena, &s->warnings, text, text);
+  }
+  deliver(s, m.bytes.items);
   return mlirLogicalResultSuccess();
 }
 

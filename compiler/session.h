@@ -19,6 +19,7 @@ typedef struct {
   MlirStringRef text;           // without its blobs, and NUL-terminated; empty for bytecode
   TK_LIST(const char *) lines;  // where each starts in the text, and then its end
   tk_map blobs;                 // by their interned names
+  tk_map warnings;              // those given so far, by their interned text
   bool is_finishing;            // deferred code, whose blobs are in the module that held it
 } tk_session;
 

@@ -124,9 +124,8 @@ static void test_view(tester *t, tk_doubts doubts) {
   MlirValue fits = tk_view_fits(b, op), source = tk_operand(op, 0);
   tk_integers operands = remedies(b->arena, doubts, &empties);
   // The host may need the view's extents, and could not compute them from a tk.expect.
-  bool is_on_host = !tk_enclosing(op, "tk.compute").ptr &&
-                    !tk_find_around(op, tk_is_concurrent_loop).ptr &&
-                    tk_is_known_at_call(b->arena, fits);
+  bool is_on_host = tk_may_run_on_host(op) && tk_is_known_at_call(b->arena, fits) &&
+                    (tk_parent(op).ptr == t->function.ptr || tk_holds_launch(tk_parent(op)));
   if (is_on_host) {
     assert_on_host(t, fits, overrun_of(b->arena, op, source));
     return;
