@@ -9,8 +9,12 @@ bool tk_can_reshape_stage(tk_graph *g, const tk_node *node) {
   TK_EACH (output, stage.outputs)
     if (!tk_is_whole_and_packed(g, output) || !tk_same_lengths(g, shape, tk_lengths_of(g, output)))
       return false;
+  // Merged axes are matched with the old ones by their products.
+  tk_polynomial count = tk_polynomial_number(g->arena, 1);
+  TK_EACH (length, shape) count = tk_polynomial_mul(g->arena, count, length.value);
   tk_run_pairs pairs;
-  return stage.axis_count < TK_MOST_AXES && tk_pair_runs(g, shape, shape, &pairs);
+  return stage.axis_count < TK_MOST_AXES && !count.is_too_large &&
+         tk_pair_runs(g, shape, shape, &pairs);
 }
 
 static int count_of(tk_values values, MlirValue value) {
