@@ -63,6 +63,8 @@ void tk_give_buffers_in(tk_buffers *s, MlirBlock block);
 
 // tensor_ops.c. NULL if it has none for an op of this name.
 tk_buffer_rule *tk_tensor_rule(const char *name);
+// Whether its type says so.
+bool tk_has_no_elements(MlirValue shaped);
 // Copies the first operand of a tensor.insert_slice or the like into its part of `destination`.
 void tk_insert_slice(tk_buffers *s, MlirOperation op, MlirValue destination);
 

@@ -156,7 +156,7 @@ static bool import_insert(tk_buffers *s, MlirOperation op) {
 
 // --- Slices --------------------------------------------------------------------------------------
 
-static bool has_no_elements(MlirValue shaped) {
+bool tk_has_no_elements(MlirValue shaped) {
   for (int d = 0; d < tk_rank(shaped); d++)
     if (tk_static_extent(shaped, d) == 0) return true;
   return false;
@@ -209,7 +209,7 @@ static bool import_extract_slice(tk_buffers *s, MlirOperation op) {
   tk_held whole = tk_held_of(s, source);
   tk_values extents;
   MlirValue view = slice_of(b, op, 1, whole.memref, result, &extents);
-  if (has_no_elements(result)) {  // which may lie anywhere
+  if (tk_has_no_elements(result)) {  // which may lie anywhere
     tk_erase(b, tk_definer(view));
     return give(s, op, tk_new_buffer(b, tk_type(result), extents));
   }
@@ -220,7 +220,7 @@ static bool import_extract_slice(tk_buffers *s, MlirOperation op) {
 void tk_insert_slice(tk_buffers *s, MlirOperation op, MlirValue destination) {
   MlirValue source = tk_operand(op, 0);
   tk_values extents;
-  if (has_no_elements(source)) return;
+  if (tk_has_no_elements(source)) return;
   tk_copy_buffer(s->b, tk_memref_of(s, source),
                  slice_of(s->b, op, 2, destination, source, &extents));
 }
@@ -249,7 +249,7 @@ static bool import_concat(tk_buffers *s, MlirOperation op) {
     tk_values sizes = tk_held_extents(b, held);
     TK_EACH (size, sizes)
       if (size_at != along) tk_require_equal(s->in, op, tk_held_extent(b, whole, size_at), size);
-    if (!has_no_elements(part))
+    if (!tk_has_no_elements(part))
       tk_copy_buffer(b, held.memref, tk_part_of(b, whole.memref, starts, sizes, ones));
     TK_AT(starts, along) = index_add(b, TK_AT(starts, along), TK_AT(sizes, along));
   }
@@ -345,7 +345,7 @@ static bool import_collapse(tk_buffers *s, MlirOperation op) {
   tk_builder *b = s->b;
   tk_held source = tk_held_of(s, tk_operand(op, 0));
   int64_t *strides = TK_NEW(b->arena, int64_t, tk_rank(tk_result(op, 0)));
-  if (has_no_elements(source.memref) ||
+  if (tk_has_no_elements(source.memref) ||
       !find_collapsed_strides(b->arena, op, source.memref, strides))
     source = row_major(s, tk_operand(op, 0));
   MlirType type = view_type(b, source.memref, tk_type(tk_result(op, 0)), strides);
@@ -355,8 +355,8 @@ static bool import_collapse(tk_buffers *s, MlirOperation op) {
 static bool import_expand(tk_buffers *s, MlirOperation op) {
   tk_builder *b = s->b;
   MlirValue result = tk_result(op, 0);
-  tk_held source =
-      has_no_elements(result) ? row_major(s, tk_operand(op, 0)) : tk_held_of(s, tk_operand(op, 0));
+  tk_held source = tk_has_no_elements(result) ? row_major(s, tk_operand(op, 0))
+                                              : tk_held_of(s, tk_operand(op, 0));
   int next = 1, rank = tk_rank(result);
   tk_integers own;
   int64_t offset, *strides = TK_NEW(b->arena, int64_t, rank);
