@@ -179,6 +179,18 @@ static bool prove_against_output(subject *s, tk_touch output, tk_touch touch) {
   return refuse(p, &both, bad, problem, "it is read here");
 }
 
+static MlirValue without_casts(MlirValue memref) {
+  while (tk_is(tk_definer(memref), "memref.cast")) memref = tk_operand(tk_definer(memref), 0);
+  return memref;
+}
+
+// canonicalize folds a cast into a load, but not into a stage's output.
+static bool loads_own_element(const subject *s, tk_touch touch, MlirValue output) {
+  tk_stage stage = tk_stage_of(s->p->b->arena, s->scope);
+  return tk_same(without_casts(touch.memref), without_casts(output)) &&
+         tk_loads_own_position(&stage, touch.op);
+}
+
 static bool prove_stage(subject *s) {
   tk_touches touches = tk_touches_in(s->p->b->arena, s->scope);  // the outputs come first
   for (int o = 0; o < tk_integer_of(s->scope, "outputs"); o++)
@@ -188,7 +200,9 @@ static bool prove_stage(subject *s) {
       // The verifier has seen to loads of the output itself, and only a view can overlap itself.
       bool is_safe = tk_same(touch.memref, output) &&
                      !(touch.writes && may_overlap_itself(s->p->b->arena, output));
-      if (is_safe || !tk_same(tk_root_buffer(touch.memref), tk_root_buffer(output))) continue;
+      if (is_safe || !tk_same(tk_root_buffer(touch.memref), tk_root_buffer(output)) ||
+          loads_own_element(s, touch, output))
+        continue;
       if (!prove_against_output(s, TK_AT(touches, o), touch) || !tk_check_limit(s->p, s->scope))
         return false;
     }
