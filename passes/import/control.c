@@ -185,7 +185,8 @@ static void hand_on(tk_buffers *s, MlirOperation end, int first, const tk_held *
     if (from[i].has_any_shape) tk_fill_like(s, from[i], to[i].memref);
     if (from[i].has_any_shape || !from[i].memref.ptr) continue;
     require_same_shape(b, to[i], from[i]);
-    if (!tk_has_no_elements(from[i].memref)) tk_copy_buffer(b, from[i].memref, to[i].memref);
+    if (!tk_has_no_elements(tk_root_buffer(from[i].memref)))
+      tk_copy_buffer(b, from[i].memref, to[i].memref);
   }
 }
 
