@@ -44,7 +44,9 @@ static void plan_block(tk_builder *b, MlirBlock block) {
     int *place = TK_NEW(b->arena, int, 1);
     *place = count++;
     tk_map_put(b->arena, &places, op.ptr, place);
-    if (tk_is(op, "gpu.alloc") && !tk_has(op, "tk.kept")) TK_PUSH(b->arena, allocs, op);
+    // A fault word must stay ahead of all launches.
+    if (tk_is(op, "gpu.alloc") && !tk_has(op, "tk.kept") && !tk_has(op, "tk.faults"))
+      TK_PUSH(b->arena, allocs, op);
     for (int region = 0; region < tk_region_count(op); region++)
       plan_block(b, tk_block(op, region));
   }

@@ -174,3 +174,17 @@ func.func @collapsed_slice(%X: memref<?x?xf32> {tk.shape = "(M+8)+8,2*U+2"}, %Y:
   }
   return
 }
+
+// Only the second of two kernels tests its indices.
+func.func @gather_comes_second(%X: memref<4x5xf32>, %At: memref<4xindex>, %Top: memref<f32>, %Y: memref<4xf32>) {
+  tk.compute "Top" %Top[] reduce max(%i in 4, %j in 5) : memref<f32> {
+    %x = memref.load %X[%i, %j] : memref<4x5xf32>
+    tk.yield %x : f32
+  }
+  tk.compute "Y" %Y[%i] : memref<4xf32> {
+    %j = memref.load %At[%i] : memref<4xindex>
+    %x = memref.load %X[%i, %j] : memref<4x5xf32>
+    tk.yield %x : f32
+  }
+  return
+}

@@ -88,3 +88,10 @@ def test_collapsed_slice(kernel):
     x, y = numbers(19, 4), poison(3)
     kernel(x, y, 3, 1)
     assert_array_equal(y, x[4:7, 1])
+
+
+def test_gather_comes_second(kernel):
+    x, at, top, y = numbers(4, 5), np.array([4, 0, 2, 2]), poison(), poison(4)
+    kernel(x, at, top, y)
+    assert top == x.max()
+    assert_array_equal(y, x[range(4), at])
