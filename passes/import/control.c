@@ -43,10 +43,19 @@ static void keep_scalars(tk_builder *b, MlirOperation op) {
   replace_scalars(b, tk_results(b->arena, op), tk_results(b->arena, kept));
 }
 
+// tk_sources would also visit the op's terminators, whose tensors have left their blocks.
 static bool is_known_before(tk_arena *arena, MlirOperation op, MlirValue value) {
-  tk_values sources = tk_sources(arena, value);
-  TK_EACH (source, sources)
-    if (tk_defined_inside(source, op) && !tk_host_computes(tk_definer(source))) return false;
+  tk_values open = {0};
+  tk_map seen = {0};
+  TK_PUSH(arena, open, value);
+  while (open.count) {
+    value = open.items[--open.count];
+    if (!tk_defined_inside(value, op) || tk_map_get(&seen, value.ptr)) continue;
+    MlirOperation step = tk_definer(value);
+    if (!tk_host_computes(step)) return false;
+    tk_map_put(arena, &seen, value.ptr, step.ptr);
+    for (int i = 0; i < tk_operand_count(step); i++) TK_PUSH(arena, open, tk_operand(step, i));
+  }
   return true;
 }
 
