@@ -45,12 +45,16 @@ static void hoist_from(tk_builder *b, MlirOperation loop) {
   TK_EACH (op, ops) mlirOperationMoveBefore(op, loop);
 }
 
+// Past a barrier, a load may see what another thread wrote before the loop.
+static bool holds_loads_back(MlirOperation op) {
+  return tk_is_concurrent_loop(op) || tk_needs_block(op);
+}
+
 static bool hoist_tests(tk_run *run, MlirOperation function) {
   if (!tk_find(function, tk_is_expectation).ptr) return true;
   tk_ops loops = tk_collect_inside_out(run->builder.arena, function, "tk.for");
   TK_EACH (loop, loops)
-    if (!tk_is_concurrent_loop(loop) && !tk_find(loop, tk_is_block_loop).ptr)
-      hoist_from(&run->builder, loop);
+    if (!tk_find(loop, holds_loads_back).ptr) hoist_from(&run->builder, loop);
   return true;
 }
 

@@ -20,10 +20,20 @@ static bool repeats(MlirOperation op) {
   return tk_is(op, "tk.for") || tk_is(op, "scf.for") || tk_is(op, "scf.while");
 }
 
+// What stands for the temporary in the block whose runs each have their own. Threads share one
+// that is `shared`, wherever it is declared.
+static MlirOperation start_of_life(MlirOperation alloc) {
+  MlirOperation start = alloc;
+  for (MlirOperation op = alloc; op.ptr && tk_is_alloc_in(alloc, "shared"); op = tk_parent(op))
+    if (tk_is_thread_loop(op)) start = op;
+  return start;
+}
+
 // The loops around both within the temporary's life, innermost first.
 static tk_ops common_loops(const subject *s, MlirOperation write) {
   tk_ops loops = {0};
-  for (MlirOperation op = tk_parent(write); !tk_contains(op, s->alloc); op = tk_parent(op))
+  MlirOperation end = tk_parent(start_of_life(s->alloc));
+  for (MlirOperation op = tk_parent(write); op.ptr != end.ptr; op = tk_parent(op))
     if (repeats(op) && tk_contains(op, s->read.op)) TK_PUSH(s->p->b->arena, loops, op);
   return loops;
 }
@@ -38,8 +48,7 @@ static bool stands_before(MlirOperation op, MlirOperation other) {
 
 // A later call passes over the tk.once, and has a new temporary.
 static bool is_only_in_first_call(const subject *s, MlirOperation write) {
-  MlirOperation once = tk_enclosing(write, "tk.once");
-  return once.ptr && !tk_contains(once, s->read.op);
+  return tk_enclosing(write, "tk.once").ptr && !tk_enclosing(s->read.op, "tk.once").ptr;
 }
 
 static bool has_plain_indices(tk_touch touch) {
@@ -107,7 +116,7 @@ static isl_set *runs_earlier(const subject *s, MlirOperation write, MlirOperatio
 // The iterations of the read whose element the write may have written.
 static isl_set *reached_by(const subject *s, const tk_place *read, tk_touch write) {
   tk_prover *p = s->p;
-  MlirOperation scope = tk_ancestor_in(mlirOperationGetBlock(s->alloc), write.op);
+  MlirOperation scope = tk_ancestor_in(mlirOperationGetBlock(start_of_life(s->alloc)), write.op);
   p->follows_data = true;
   tk_place place = place_in_buffer(p, write);
   isl_set *set = tk_other_set(p, place.domain.set, scope);

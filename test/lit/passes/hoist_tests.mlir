@@ -28,3 +28,18 @@ func.func @chase(%T: memref<9xindex>, %I: memref<index>) {
   }
   return
 }
+
+// CHECK-LABEL: func @after_a_barrier
+// CHECK:         tk.barrier
+// CHECK:         tk.expect
+func.func @after_a_barrier(%T: memref<9xindex>, %I: memref<index>, %Y: memref<32xindex>) {
+  tk.for %t in 32 threadIdx.x {
+    tk.for %round in 5 {
+      tk.barrier
+      %at = memref.load %I[] : memref<index>
+      %y = memref.load %T[%at] : memref<9xindex>
+      memref.store %y, %Y[%t] : memref<32xindex>
+    }
+  }
+  return
+}

@@ -30,6 +30,20 @@ func.func @written_by_the_iteration_before(%n: index, %v: f32) {
   return
 }
 
+// CHECK-LABEL: func @written_by_another_thread
+func.func @written_by_another_thread(%Y: memref<32xf32>, %v: f32) {
+  %c31 = arith.constant 31 : index
+  tk.for %t in 32 threadIdx.x {
+    %S = tk.alloc shared : memref<32xf32>
+    %mirror = arith.subi %c31, %t : index
+    memref.store %v, %S[%t] : memref<32xf32>
+    tk.barrier
+    %s = memref.load %S[%mirror] : memref<32xf32>
+    memref.store %s, %Y[%t] : memref<32xf32>
+  }
+  return
+}
+
 // Data may fill the holes, and padding that a select drops is no mistake.
 // CHECK-LABEL: func @not_provable
 func.func @not_provable(%I: memref<8xindex>, %Y: memref<8xf32>, %Z: memref<8xf32>, %v: f32) {
