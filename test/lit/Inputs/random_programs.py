@@ -161,7 +161,8 @@ class Program:
                 spatial, reducing = like.dims, reducing if self.rng.random() < 0.4 else []
             if may_shorten and not convolves and len(spatial) > 1 and self.rng.random() < 0.25:
                 spatial, reducing = spatial[:-1], spatial[-1:]  # a result for each row
-            if np.prod([max(n, 1) for n in self.shape(spatial + reducing)]) <= most:
+            fits = np.prod([max(n, 1) for n in self.shape(spatial + reducing)]) <= most
+            if fits or (like and not reducing and attempt > 100):  # `like` is itself too large
                 return spatial, reducing
 
     def axes(self, dims):

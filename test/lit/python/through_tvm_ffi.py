@@ -82,7 +82,7 @@ modules[0]["add"](x, x, y)
 assert gpu.stream == 0 and not y.read(0).any()
 same(y.read(side), 2 * a[:9])
 
-on_vulkan = tvm_ffi.from_dlpack(tkernel.empty(3, device="vulkan")._capsule(True))
+on_vulkan = tvm_ffi.from_dlpack(tkernel.empty(3, device="vulkan")._capsule(True, False))
 with raises(ValueError, "calling add: tensors on vulkan cannot come through tvm-ffi"):
     modules[0]["add"](on_vulkan, on_vulkan, on_vulkan)
 

@@ -19,7 +19,7 @@ func.func @gather(%X: memref<?xf32> {tk.shape = "V"}, %I: memref<9xi64>, %Y: mem
   tk.compute "Y" %Y[%n] : memref<9xf32> {
     %i = memref.load %I[%n] : memref<9xi64>
     %at = arith.index_cast %i : i64 to index
-    %x = memref.load %X[%at] : memref<?xf32>
+    %x = memref.load %X[%at] {tk.unchecked} : memref<?xf32>
     tk.yield %x : f32
   }
   return
