@@ -168,7 +168,8 @@ bool tk_may_overflow(tk_prover *p, isl_set *domain, const tk_quantity *x) {
 static isl_pw_aff *wide_value(tk_prover *p, isl_set *domain, const tk_quantity *x) {
   if (!tk_may_overflow(p, domain, x)) return x->value;
   p->has_cut_off = true;
-  if (!p->follows_data) return x->value;
+  if (!p->follows_data || tk_unrefused(p, tk_both(p, domain, tk_overflows(p, x))) == p->never)
+    return x->value;
   return wrapped_anyhow(p, domain, x, times(p, power_of_two(p, 63), -1), power_of_two(p, 64));
 }
 

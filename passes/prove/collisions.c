@@ -148,6 +148,11 @@ bool tk_is_unconditional(tk_prover *p, const tk_pair *both, isl_set *bad) {
     far = tk_both(p, long_runs, tk_either(p, far, tk_other_set(p, far, both->scope)));
     if (!tk_is_impossible(p, far)) long_runs = far;
   }
+  // Where the iterations' lengths are unknown, even a long loop may touch next to nothing.
+  TK_EACH (index, both->one.indices) {
+    isl_set *far = tk_both(p, long_runs, tk_where_int(p, index->value, TK_SGE, SHORT_LOOP));
+    if (p->follows_data && !tk_is_impossible(p, far)) long_runs = far;
+  }
   isl_set *calls = tk_calls_with(p, long_runs);
   return calls != p->never && are_all_bad(p, calls, bad);
 }

@@ -6,6 +6,7 @@
 #include "passes/prove/formula.h"
 #include "passes/prove/lemmas.h"
 #include "passes/prove/place.h"
+#include "passes/prove/wild_scalars.h"
 
 // One way for an op to leave a memref.
 typedef struct {
@@ -231,59 +232,6 @@ static bool prove_outputs(subject *s) {
   return true;
 }
 
-// A loop that never ends would take its index anywhere.
-static bool prove_step(const subject *s) {
-  tk_prover *p = s->p;
-  tk_sweep sweep;
-  if (tk_range_of(tk_operand(s->op, 2)).low > 0 || !tk_sweep_of(p, tk_loop_index(s->op), &sweep))
-    return true;
-  tk_domain domain = tk_domain_of(p, s->op);
-  isl_set *bad = tk_both(p, domain.set, tk_where(p, sweep.from->value, TK_SLT, sweep.below->value));
-  bad = tk_both(
-      p, bad, tk_where_int(p, sweep.step->value, tk_has(s->op, "unsignedCmp") ? TK_EQ : TK_SLE, 0));
-  bad = tk_calls_with(p, bad);
-  if (bad == p->never || tk_is_refused(p, bad)) return true;
-  return tk_refuse_calls(p, s->op, bad,
-                         tk_format(p->b->arena, "the loop at %s needs a positive step",
-                                   tk_line_of(p->b->arena, s->op)));
-}
-
-static bool has_wide_scalar(tk_arena *arena, MlirValue value) {
-  tk_linear form = tk_linear_of(arena, value);
-  if (form.terms.count == 1 && TK_AT(form.terms, 0).coefficient == 1 && !form.constant)
-    return false;
-  TK_EACH (term, form.terms) {
-    MlirOperation cast = tk_definer(term.value);
-    MlirValue scalar = tk_is(cast, "arith.index_cast") ? tk_operand(cast, 0) : term.value;
-    if (tk_is(tk_argument_owner(scalar), "func.func") && tk_bit_width(tk_type(scalar)) == 64)
-      return true;
-  }
-  return false;
-}
-
-// `start + n <= size` holds for a start near 2^63, but guards nothing. Later passes reorder the
-// terms of such a test, so it must not overflow, whatever the function's own assertions seem to
-// say.
-static bool prove_no_overflow(const subject *s) {
-  tk_prover *p = s->p;
-  isl_set *bad = p->never;
-  for (int i = 0; i < 2; i++)
-    if (has_wide_scalar(p->b->arena, tk_operand(s->op, i)))
-      bad = tk_either(p, bad, tk_overflows(p, tk_quantity_of(p, tk_operand(s->op, i))));
-  if (bad == p->never) return true;
-  bad = tk_both(p, bad, tk_domain_of(p, s->op).set);
-  tk_sets asserted = p->asserted;
-  p->asserted = (tk_sets){0};
-  bad = tk_calls_with(p, bad);
-  bool ok = bad == p->never || tk_is_refused(p, bad) ||
-            tk_refuse_calls(p, s->op, bad,
-                            tk_format(p->b->arena,
-                                      "an index that is compared at %s would overflow 64 bits",
-                                      tk_line_of(p->b->arena, s->op)));
-  p->asserted = asserted;
-  return ok;
-}
-
 // --- Views ---------------------------------------------------------------------------------------
 
 static tk_quantity *apply(const subject *s, const char *op, tk_quantity *x, tk_quantity *y) {
@@ -399,8 +347,8 @@ static bool prove_view(subject *s) {
 
 static bool prove_op(subject *s) {
   if (tk_is(s->op, "tk.compute")) return prove_outputs(s);
-  if (tk_is(s->op, "scf.for")) return prove_step(s);
-  if (tk_orders_indices(s->op)) return prove_no_overflow(s);
+  if (tk_is(s->op, "scf.for") || tk_is(s->op, "tk.for")) return tk_refuse_wild_loop(s->p, s->op);
+  if (tk_orders_indices(s->op)) return tk_refuse_wild_comparison(s->p, s->op);
   if (tk_is_view(s->op)) return prove_view(s);
   tk_access access = tk_access_of(s->op);
   return !(access.reads || access.writes) || prove_access(s);

@@ -96,6 +96,57 @@ static isl_set *at_edge(tk_prover *p, const tk_phases *phases, side s, MlirOpera
   return set;
 }
 
+// The two values that a loop's argument may have come from.
+static tk_values origins_of(tk_arena *arena, MlirValue carried) {
+  MlirOperation loop = tk_argument_owner(carried);
+  int at = (int)mlirBlockArgumentGetArgNumber(carried);
+  bool is_first = tk_defining_block(carried).ptr == tk_body(loop).ptr;
+  MlirOperation end = mlirBlockGetTerminator(tk_block(loop, tk_is(loop, "scf.while") && is_first));
+  tk_values origins = {0};
+  if (tk_is(loop, "scf.for")) {
+    TK_PUSH(arena, origins, tk_operand(loop, at ? 2 + at : 0));
+    TK_PUSH(arena, origins, at ? tk_operand(end, at - 1) : tk_operand(loop, 2));
+  } else {
+    TK_PUSH(arena, origins, is_first ? tk_operand(loop, at) : tk_operand(end, 1 + at));
+    TK_PUSH(arena, origins, tk_operand(end, is_first ? at : 1 + at));
+  }
+  return origins;
+}
+
+// Whether all threads have the same in each iteration, as the stride of a tree reduction is.
+static bool is_uniform(tk_arena *arena, const tk_phases *phases, MlirValue carried) {
+  tk_values values = {0};
+  tk_map seen = {0};
+  TK_PUSH(arena, values, carried);
+  TK_EACH (value, values) {
+    MlirOperation op = tk_definer(value), owner = tk_argument_owner(value);
+    if (!tk_defined_inside(value, phases->loop) || tk_kind(owner) == TK_SERIAL ||
+        tk_kind(owner) == TK_UNROLL || tk_map_get(&seen, value.ptr))
+      continue;
+    tk_map_put(arena, &seen, value.ptr, value.ptr);
+    bool is_carried = tk_is(owner, "scf.for") || tk_is(owner, "scf.while");
+    if (!is_carried && !tk_starts_with(tk_name(op), "arith.")) return false;
+    tk_values sources = is_carried ? origins_of(arena, value) : tk_operands(arena, op, 0);
+    TK_EACH (source, sources) TK_PUSH(arena, values, source);
+  }
+  return true;
+}
+
+static isl_set *carry_alike(tk_prover *p, const tk_phases *phases, MlirOperation loop) {
+  isl_set *set = p->always;
+  for (int region = 0; region < tk_region_count(loop); region++) {
+    tk_values all = tk_arguments(p->b->arena, tk_block(loop, region), !tk_is(loop, "scf.while"));
+    TK_EACH (carried, all) {
+      if (!(tk_is_index(carried) || mlirTypeIsAInteger(tk_type(carried))) ||
+          !is_uniform(p->b->arena, phases, carried))
+        continue;
+      isl_pw_aff *mine = tk_quantity_of(p, carried)->value;
+      set = tk_both(p, set, tk_where(p, mine, TK_EQ, tk_other_value(p, mine, phases->loop)));
+    }
+  }
+  return set;
+}
+
 // Both are in one iteration of `common` and the loops around it; or if `advances`, `late` is in the
 // next iteration of `common`.
 static isl_set *in_step(tk_prover *p, const tk_phases *phases, side early, side late,
@@ -104,10 +155,12 @@ static isl_set *in_step(tk_prover *p, const tk_phases *phases, side early, side 
   set = tk_both(p, set, at_edge(p, phases, late, common, false));
   for (MlirOperation loop = common; loop.ptr; loop = next_stepped(phases, loop)) {
     tk_sweep sweep;
-    if (!sweep_of(p, loop, &sweep)) return p->follows_data ? set : p->never;
+    bool is_next = advances && loop.ptr == common.ptr, has_sweep = sweep_of(p, loop, &sweep);
+    if (!has_sweep && !p->follows_data) return p->never;
+    if (p->follows_data && !is_next) set = tk_both(p, set, carry_alike(p, phases, loop));
+    if (!has_sweep) continue;
     // Threads may start from different indices, yet meet after equally many iterations.
     isl_pw_aff *gone = tk_minus(p, sweep.index->value, sweep.from->value), *before = gone;
-    bool is_next = advances && loop.ptr == common.ptr;
     if (is_next) before = tk_plus(p, gone, sweep.step->value);
     before = seen_by(p, phases, early, before);
     // The iterations in between may have passed their barriers by.

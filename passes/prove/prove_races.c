@@ -282,6 +282,8 @@ static void recall_refusals(tk_prover *p, subjects open) {
   tk_mute_errors(true);
   TK_EACH (s, open) {
     tk_ops ops = tk_collect(p->b->arena, s.scope, NULL);
+    for (MlirOperation op = s.scope; op.ptr != p->function.ptr; op = tk_parent(op))
+      TK_PUSH(p->b->arena, ops, op);
     TK_EACH (op, ops) {
       if (tk_map_get(&seen, op.ptr)) continue;
       tk_map_put(p->b->arena, &seen, op.ptr, op.ptr);

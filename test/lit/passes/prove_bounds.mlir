@@ -384,3 +384,14 @@ func.func @opted_out(%I: memref<4xindex>, %A: memref<?xf32>, %B: memref<4xf32>, 
   }
   return
 }
+
+// For the least n, n - 2 is the greatest.
+// CHECK-LABEL: func @wrapping_extent
+// CHECK: cf.assert {{.*}} "a bound of the loop at prove_bounds.mlir:[[@LINE+4]] would overflow 64 bits"
+func.func @wrapping_extent(%n: index) {
+  %c2 = arith.constant 2 : index
+  %inner = arith.subi %n, %c2 : index
+  tk.for %i in %inner {
+  }
+  return
+}

@@ -102,6 +102,33 @@ func.func @tree_sum(%S: memref<256xf32>) {
   return
 }
 
+// Every thread carries the same stride.
+// CHECK-LABEL: func @halving
+// CHECK:         threadIdx.x
+func.func @halving(%S: memref<256xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c128 = arith.constant 128 : index
+  tk.for %t in 256 threadIdx.x {
+    %last = scf.while (%next = %c128) : (index) -> index {
+      %more = arith.cmpi sgt, %next, %c0 : index
+      scf.condition(%more) %next : index
+    } do {
+    ^bb0(%half: index):
+      %works = arith.cmpi slt, %t, %half : index
+      scf.if %works {
+        %partner = arith.addi %t, %half : index
+        %s = memref.load %S[%partner] : memref<256xf32>
+        memref.store %s, %S[%t] : memref<256xf32>
+      }
+      tk.barrier
+      %less = arith.shrui %half, %c1 : index
+      scf.yield %less : index
+    }
+  }
+  return
+}
+
 // The rows are apart if n is at least 100.
 // CHECK-LABEL: func @order_by_the_call
 // CHECK:         scf.if
@@ -318,6 +345,24 @@ func.func @gather_in_place(%A: memref<8xf32>, %I: memref<4xindex>) {
     %at = memref.load %I[%i] : memref<4xindex>
     %a = memref.load %A[%at] : memref<8xf32>
     tk.yield %a : f32
+  }
+  return
+}
+
+// Each thread carries a start of its own.
+func.func @carried_apart(%S: memref<256xf32>, %v: f32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c8 = arith.constant 8 : index
+  // expected-error @+1 {{the threadIdx.x loop cannot run in order}}
+  tk.for %t in 32 threadIdx.x {
+    %last = scf.for %round = %c0 to %c8 step %c1 iter_args(%start = %c8) -> index {
+      %at = arith.addi %start, %t : index
+      memref.store %v, %S[%at] : memref<256xf32>
+      tk.barrier
+      %back = arith.subi %c8, %t : index
+      scf.yield %back : index
+    }
   }
   return
 }
