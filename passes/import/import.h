@@ -124,6 +124,8 @@ MlirValue tk_part_of(tk_builder *b, MlirValue memref, tk_values offsets, tk_valu
 MlirValue tk_reshaped_like(tk_builder *b, MlirValue memref, MlirOperation alloc);
 // The same, with these extents.
 MlirValue tk_view_with_extents(tk_builder *b, MlirValue memref, tk_values extents);
+// The start of a buffer as that type, whose dynamic extents are `sizes`.
+MlirValue tk_view_as(tk_builder *b, MlirValue memref, MlirType type, tk_values sizes);
 // The same element's indices in the view's source. False if those would be harder to analyse.
 bool tk_index_source(tk_builder *b, MlirOperation view, tk_values *indices);
 // Gives a buffer of its own to each slice that starts at the very end of its source.

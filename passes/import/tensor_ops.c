@@ -288,19 +288,24 @@ static bool import_cast(tk_buffers *s, MlirOperation op) {
 }
 
 static tk_held collapse(tk_builder *b, tk_held source, MlirType type, MlirAttribute groups) {
-  MlirValue view = TK_VALUE(b, type, "memref.collapse_shape", TK_VALUES(source.memref),
-                            .attributes = TK_ATTRIBUTES({"reassociation", groups}));
   tk_values extents = {0};
-  for (int group = 0, d = 0; group < tk_rank(view); group++) {
+  bool is_empty = false;
+  for (int group = 0, d = 0; group < mlirShapedTypeGetRank(type); group++) {
     int end = d + (int)mlirArrayAttrGetNumElements(mlirArrayAttrGetElement(groups, group));
     MlirValue product = {0};
     for (; d < end; d++) {
       if (!mlirShapedTypeIsDynamicDim(type, group)) continue;
       MlirValue extent = tk_held_extent(b, source, d);
+      is_empty |= tk_is_constant_equal(extent, 0);
       product = product.ptr ? index_mul(b, product, extent) : extent;
     }
     TK_PUSH(b->arena, extents, product);
   }
+  // Upstream's folding takes 0 times ? for 0, which its own verifier then refuses.
+  MlirValue view =
+      is_empty ? tk_view_as(b, source.memref, type, tk_dynamic_extents(b->arena, type, extents))
+               : TK_VALUE(b, type, "memref.collapse_shape", TK_VALUES(source.memref),
+                          .attributes = TK_ATTRIBUTES({"reassociation", groups}));
   return tk_view_of(b, source, view, extents);
 }
 

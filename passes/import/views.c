@@ -65,8 +65,7 @@ MlirValue tk_part_of(tk_builder *b, MlirValue memref, tk_values offsets, tk_valu
                       {"static_strides", arrays[2]}));
 }
 
-// `sizes` are the type's dynamic extents.
-static MlirValue view_as(tk_builder *b, MlirValue memref, MlirType type, tk_values sizes) {
+MlirValue tk_view_as(tk_builder *b, MlirValue memref, MlirType type, tk_values sizes) {
   MlirValue stride = arith_index(b, 1);
   tk_integers layout;
   int64_t offset, *shape = TK_NEW(b->arena, int64_t, mlirShapedTypeGetRank(type));
@@ -91,12 +90,12 @@ static MlirValue view_as(tk_builder *b, MlirValue memref, MlirType type, tk_valu
 }
 
 MlirValue tk_reshaped_like(tk_builder *b, MlirValue memref, MlirOperation alloc) {
-  return view_as(b, memref, tk_type(tk_result(alloc, 0)), tk_operands(b->arena, alloc, 0));
+  return tk_view_as(b, memref, tk_type(tk_result(alloc, 0)), tk_operands(b->arena, alloc, 0));
 }
 
 MlirValue tk_view_with_extents(tk_builder *b, MlirValue memref, tk_values extents) {
   MlirType type = tk_type_with_extents(b->arena, tk_element_type(memref), extents);
-  return view_as(b, memref, type, tk_dynamic_extents(b->arena, type, extents));
+  return tk_view_as(b, memref, type, tk_dynamic_extents(b->arena, type, extents));
 }
 
 static bool starts_at_end(tk_sizes *s, MlirOperation subview) {
@@ -122,7 +121,7 @@ void tk_detach_empty_views(tk_import *in) {
     tk_move_before(b, op);
     MlirValue nothing = tk_alloc(b, NULL, tk_element_type(view), TK_VALUES(arith_index(b, 0)));
     tk_values extents = tk_dynamic_extents(b->arena, tk_type(view), tk_emit_extents(b, view));
-    tk_replace(b, op, TK_VALUES(view_as(b, nothing, tk_type(view), extents)));
+    tk_replace(b, op, TK_VALUES(tk_view_as(b, nothing, tk_type(view), extents)));
   }
 }
 
