@@ -23,7 +23,9 @@ static MlirValue emit_quantity(tk_builder *b, tk_quantity *q) {
                             emit_quantity(b, q->operands.items[1]));
   else
     q->emitted = TK_VALUE(b, q->type, q->op, operands);
-  if (q->saturates) q->emitted = saturated(b, q->emitted, TK_AT(operands, 0), TK_AT(operands, 1));
+  if (q->saturates)
+    q->emitted = saturated(b, q->emitted, emit_quantity(b, q->operands.items[0]),
+                           emit_quantity(b, q->operands.items[1]));
   return q->emitted;
 }
 
