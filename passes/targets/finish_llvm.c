@@ -2,11 +2,14 @@
 // run those on every gpu.module, whoever's it is.
 #include "passes/passes.h"
 
-#define CONVERSION(last) \
-  "convert-vector-to-llvm,convert-scf-to-cf," last ",reconcile-unrealized-casts,canonicalize,cse"
-#define TO_LLVM CONVERSION("convert-to-llvm")
-#define TO_NVVM CONVERSION("convert-gpu-to-nvvm")
-#define TO_ROCDL CONVERSION("convert-gpu-to-rocdl")
+// Upstream's conversions for GPUs merge blocks that differ only in their operands, which in a chain
+// of guards takes minutes and makes thousands of phis. So they run before there are any blocks.
+#define CONVERSION(gpu)                                              \
+  "convert-vector-to-llvm," gpu "convert-scf-to-cf,convert-to-llvm," \
+  "reconcile-unrealized-casts,canonicalize,cse"
+#define TO_LLVM CONVERSION("")
+#define TO_NVVM CONVERSION("convert-gpu-to-nvvm,")
+#define TO_ROCDL CONVERSION("convert-gpu-to-rocdl,")
 
 static bool is_unconverted(MlirOperation op) {
   return !tk_is(op, "gpu.module") && !tk_starts_with(tk_name(op), "llvm.") &&
