@@ -41,6 +41,21 @@ static bool assemble(tk_session *s, const tk_target *target, tk_bytes ptx, tk_by
                      ptx, cubin);
 }
 
+// NVPTX makes one load of an aligned vector with a constant mask. It then drops what the other
+// lanes should hold, or aborts if there are three. With less alignment, it loads lane by lane.
+static void unalign_masked_loads(LLVMModuleRef module) {
+  unsigned align = LLVMGetEnumAttributeKindForName("align", strlen("align"));
+  unsigned masked_load = LLVMLookupIntrinsicID("llvm.masked.load", strlen("llvm.masked.load"));
+  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
+    if (LLVMGetIntrinsicID(f) != masked_load) continue;
+    LLVMTypeRef lane = LLVMGetElementType(LLVMGetReturnType(LLVMGlobalGetValueType(f)));
+    unsigned bytes = LLVMABIAlignmentOfType(LLVMGetModuleDataLayout(module), lane);
+    LLVMAttributeRef own = LLVMCreateEnumAttribute(LLVMGetModuleContext(module), align, bytes);
+    for (LLVMUseRef use = LLVMGetFirstUse(f); use; use = LLVMGetNextUse(use))
+      LLVMAddCallSiteAttribute(LLVMGetUser(use), 1, own);
+  }
+}
+
 bool tk_emit_cuda(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
                   tk_bytes *code) {
   tk_llvm llvm = {0};
@@ -51,9 +66,10 @@ bool tk_emit_cuda(tk_session *s, MlirOperation kernels, const tk_target *target,
   // As nvcc does: libdevice's bounds rest on a rounded square root.
   if (ok) tk_llvm_set_flag(&llvm, "nvvm-reflect-prec-sqrt", 1);
   ok = ok && tk_link_math_library(s, &llvm, &libdevice) &&
-       tk_llvm_optimize(s, &llvm, "globaldce,default<O3>") &&
-       tk_llvm_emit(s, &llvm, form == TK_FORM_LLVM_IR ? form : TK_FORM_ASSEMBLY,
-                    form == TK_FORM_CUBIN ? &ptx : code);
+       tk_llvm_optimize(s, &llvm, "globaldce,default<O3>");
+  if (ok) unalign_masked_loads(llvm.module);
+  ok = ok && tk_llvm_emit(s, &llvm, form == TK_FORM_LLVM_IR ? form : TK_FORM_ASSEMBLY,
+                          form == TK_FORM_CUBIN ? &ptx : code);
   tk_llvm_close(&llvm);
   if (ok) tk_attach_lowering(&s->arena, lowering, code);
   return ok && (form != TK_FORM_CUBIN || assemble(s, target, ptx, code));
