@@ -136,6 +136,27 @@ static void stream_stores(tk_builder *b, MlirOperation kernel, MlirBlock entry) 
   tk_move_before(b, branch);
 }
 
+static bool rounds_to(MlirOperation op, int width) {
+  return tk_is(op, "arith.truncf") && tk_bit_width(tk_type(tk_result(op, 0))) == width;
+}
+
+static bool rounds_to_half(MlirOperation op) { return rounds_to(op, 16); }
+
+// LLVM sees a copysign in its bit ops, takes its sign from before the roundings, and on x86 then
+// calls a library to round that from f64 to f16. So it may not look past the first rounding.
+static void fence_roundings(tk_builder *b, MlirOperation kernel) {
+  tk_ops ops = tk_collect(b->arena, kernel, "arith.truncf");
+  TK_EACH (op, ops) {
+    if (!rounds_to(op, 32)) continue;
+    tk_move_before(b, op);
+    tk_types types = tk_types_of(b, tk_results(b->arena, op));
+    MlirValue rounded = tk_result(tk_emit_like(b, op, tk_operands(b->arena, op, 0), types), 0);
+    MlirOperation fence =
+        llvm_call_intrinsic(b, "llvm.arithmetic.fence", TK_VALUES(rounded), types);
+    tk_replace(b, op, tk_results(b->arena, fence));
+  }
+}
+
 static bool lower_kernel(tk_run *run, MlirOperation kernel) {
   tk_builder *b = &run->builder;
   if (tk_thread_count(tk_block_of(kernel)) > 1)
@@ -143,10 +164,12 @@ static bool lower_kernel(tk_run *run, MlirOperation kernel) {
   tk_ops ops = tk_collect(b->arena, kernel, NULL);
   TK_EACH (op, ops)
     if (tk_is_atomic(op)) tk_lower_atomic(b, op, NULL);
+  bool is_x86 = tk_starts_with(run->target.baseline->triple, "x86");
+  if (is_x86 && tk_find(kernel, rounds_to_half).ptr) fence_roundings(b, kernel);
   tk_move_before(b, kernel);
   MlirBlock entry = tk_body(open_function(b, tk_attribute(kernel, "sym_name"), TK_NO_VALUES));
   entry = pass_buffers(b, kernel, entry);
-  if (tk_starts_with(run->target.baseline->triple, "x86")) stream_stores(b, kernel, entry);
+  if (is_x86) stream_stores(b, kernel, entry);
   for (int i = 0, next = LAST + 1; i < tk_parameter_count(kernel); i++) {
     MlirValue old = tk_argument(tk_body(kernel), i);
     mlirValueReplaceAllUsesOfWith(
