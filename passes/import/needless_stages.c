@@ -188,6 +188,17 @@ static void erase_if_covered(tk_builder *b, const tk_stage *fill) {
 
 // --- Copies --------------------------------------------------------------------------------------
 
+// Only outside branches and loops is an extent that a cast makes static held to that number.
+static bool keeps_every_element(MlirOperation view) {
+  if (!tk_is(view, "memref.cast"))
+    return tk_is(view, "memref.expand_shape") || tk_is(view, "memref.collapse_shape");
+  for (int d = 0; d < tk_rank(tk_result(view, 0)) && !tk_is_top_level(view); d++)
+    if (tk_static_extent(tk_operand(view, 0), d) == TK_DYNAMIC &&
+        tk_static_extent(tk_result(view, 0), d) != TK_DYNAMIC)
+      return false;
+  return true;
+}
+
 // Only one of the two may change after the copy, or else the temporary is not read again.
 static void write_in_place_of_copy(tk_builder *b, const tk_stage *copy) {
   tk_arena *arena = b->arena;
@@ -204,9 +215,7 @@ static void write_in_place_of_copy(tk_builder *b, const tk_stage *copy) {
   for (int d = 0; d < copy->spatial_count; d++)
     if (!tk_are_equal(&sizes, tk_extent_value(&sizes, source, d), tk_extent_value(&sizes, to, d)))
       return;
-  while (tk_is(tk_definer(from), "memref.expand_shape") || tk_is(tk_definer(from), "memref.cast") ||
-         tk_is(tk_definer(from), "memref.collapse_shape"))
-    from = tk_operand(tk_definer(from), 0);
+  while (keeps_every_element(tk_definer(from))) from = tk_operand(tk_definer(from), 0);
   MlirOperation alloc = tk_definer(from);
   if (!is_temporary(from) || tk_parent(alloc).ptr != tk_parent(copy->op).ptr ||
       !tk_is(tk_argument_owner(to), "func.func") || !tk_is_packed(tk_type(to)) ||
