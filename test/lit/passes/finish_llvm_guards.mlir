@@ -3,7 +3,7 @@
 // RUN: tk-opt %s --tk-to-nvvm | FileCheck %s --implicit-check-not='{{\^bb[0-9]+\(([^,]*,){40}.*}}'
 // RUN: tk-opt %s --tk-to-rocdl | FileCheck %s --implicit-check-not='{{\^bb[0-9]+\(([^,]*,){40}.*}}'
 
-// CHECK: llvm.func @padded
+// CHECK: llvm.func @tk_padded
 func.func @padded(%Y: memref<?x?xf32> {tk.shape = "N,N"}, %X: memref<?x?x?xf32> {tk.shape = "R,N,N"},
                   %W: memref<?x?xf32> {tk.shape = "R,N"}) {
   %c0 = arith.constant 0 : index
