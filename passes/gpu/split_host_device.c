@@ -181,7 +181,8 @@ static void erase_unused(tk_builder *b, MlirOperation function) {
     MlirOperation op = TK_AT(ops, i);
     bool unused = tk_result_count(op) > 0;
     for (int r = 0; r < tk_result_count(op); r++) unused &= !tk_is_used(tk_result(op, r));
-    if (unused && tk_region_count(op) == 0 && !tk_is(op, "tk.call")) tk_erase(b, op);
+    if (unused && (tk_region_count(op) ? tk_has_no_effects(op) : !tk_is(op, "tk.call")))
+      tk_erase(b, op);
   }
   tk_erase_dead(b, function);
 }

@@ -1,5 +1,5 @@
 # RUN: %python %s 0 40
-# RUN: for seed in 12380 20250 32943 301528 304806 40101; do \
+# RUN: for seed in 12380 20250 32943 301528 304806 313322 40101; do \
 # RUN:   %python %s $seed 1 sim-cuda || exit 1; done
 # RUN: %python %s 40 16 upstream
 """Random programs of upstream's ops, on tensors and on memrefs: each gives what NumPy does.
