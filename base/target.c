@@ -35,31 +35,6 @@ static const struct {
   const char *alias, *family;
 } aliases[] = {{"llvm", "cpu"}, {"nvptx", "cuda"}};
 
-enum { X86_64, X86_64_V2, X86_64_V3, X86_64_V4, AARCH64 };
-
-static const tk_baseline baselines[] = {
-    [X86_64] = {"x86-64", "x86_64-linux-gnu", "x86-64", 16, 16, 256, .rounds = false},
-    [X86_64_V2] = {"x86-64-v2", "x86_64-linux-gnu", "x86-64-v2", 16, 16, 256, .rounds = true},
-    [X86_64_V3] = {"x86-64-v3", "x86_64-linux-gnu", "x86-64-v3", 32, 16, 512, .rounds = true,
-                   .has_fma = true, .converts_f16 = true},
-    [X86_64_V4] = {"x86-64-v4", "x86_64-linux-gnu", "x86-64-v4", 64, 32, 1024, .rounds = true,
-                   .has_fma = true, .converts_f16 = true},
-    [AARCH64] = {"aarch64", "aarch64-linux-gnu", "generic", 16, 32, 512, .rounds = true,
-                 .max_keeps_nan = true, .has_fma = true, .converts_f16 = true},
-};
-
-// LLVM's names for CPUs, with a space after each.
-static const char *const cpus[] = {
-    [X86_64] = "core2 penryn ",
-    [X86_64_V2] = "nehalem westmere sandybridge ivybridge silvermont goldmont tremont ",
-    [X86_64_V3] = "haswell broadwell skylake alderlake raptorlake meteorlake arrowlake lunarlake "
-                  "sierraforest znver1 znver2 znver3 ",
-    [X86_64_V4] = "skylake-avx512 cascadelake cooperlake icelake-client icelake-server tigerlake "
-                  "rocketlake sapphirerapids emeraldrapids graniterapids znver4 znver5 ",
-    [AARCH64] = "cortex-a53 cortex-a55 cortex-a72 cortex-a76 cortex-a78 neoverse-n1 neoverse-n2 "
-                "neoverse-v1 neoverse-v2 apple-m1 apple-m2 apple-m3 apple-m4 ",
-};
-
 // The first of each backend is its default. PTX for sm_75 runs on all the others; a ROCm code
 // object runs on its own processor alone.
 static const struct {
@@ -85,36 +60,16 @@ static const struct {
     {"gfx1200", TK_ROCM, 12000, 32, 64}, {"gfx1201", TK_ROCM, 12001, 32, 64},
 };
 
-static const tk_baseline *host_baseline(void) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("x86-64-v4")) return &baselines[X86_64_V4];
-  if (__builtin_cpu_supports("x86-64-v3")) return &baselines[X86_64_V3];
-  return &baselines[__builtin_cpu_supports("x86-64-v2") ? X86_64_V2 : X86_64];
-#elif defined(__aarch64__)
-  return &baselines[AARCH64];
-#else
-#error "tk builds on x86-64 and AArch64"
-#endif
-}
-
-static bool lists(const char *names, const char *name) {
-  size_t length = strlen(name);
-  for (const char *end; (end = strchr(names, ' ')); names = end + 1)
-    if ((size_t)(end - names) == length && memcmp(names, name, length) == 0) return true;
-  return false;
-}
-
 static const char *choose_cpu(tk_arena *arena, tk_target *target) {
   if (target->chip && strcmp(target->chip, "native") == 0) target->chip = NULL;
-  if (!target->chip) target->baseline = host_baseline();
-  for (int i = 0; i < TK_COUNT(baselines) && !target->baseline; i++)
-    if (strcmp(baselines[i].name, target->chip) == 0 || lists(cpus[i], target->chip))
-      target->baseline = &baselines[i];
-  if (!target->baseline)
+  if (!target->chip)
+    target->cpu = tk_this_cpu();
+  else if (!tk_find_cpu(target->chip, &target->cpu))
     return tk_format(arena,
                      "unknown CPU '%s'; name one as LLVM does (znver3, skylake-avx512), or its "
                      "baseline: x86-64, x86-64-v2, x86-64-v3, x86-64-v4 or aarch64",
                      target->chip);
+  target->baseline = target->cpu.baseline;
   target->vector_bytes = target->baseline->vector_bytes;
   return NULL;
 }

@@ -3,6 +3,7 @@
 #define TK_BASE_TARGET_H
 
 #include "base/arena.h"
+#include "base/cpus.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,18 +18,6 @@ typedef enum {
   TK_METAL,
 } tk_backend;
 
-// A CPU's code uses the instructions of its baseline, which the runtime can test for.
-typedef struct {
-  const char *name;
-  const char *triple;
-  const char *llvm_cpu;
-  int vector_bytes, vector_registers;
-  int cache_kib;  // of one core's second level, in the smaller chips that have this baseline
-  bool rounds;    // has floor, ceil and the like
-  bool has_fma, converts_f16;
-  bool max_keeps_nan;
-} tk_baseline;
-
 typedef struct {
   const char *family;  // "cpu", "cuda"
   const char *chip;    // "znver3", "sm_90"; NULL if none was named
@@ -42,7 +31,8 @@ typedef struct {
   int64_t sure_shared_bytes;  // that every device of the target gives a block
   int64_t local_bytes;        // of one thread
   int64_t small_bytes;        // the largest temporary that the compiler gives each thread or block
-  const tk_baseline *baseline;  // CPU only
+  const tk_baseline *baseline;  // CPU only: that of `cpu`
+  tk_cpu cpu;                   // CPU only
   const char *processor;        // CUDA and ROCm: the chip, or the family's default
   int warp_threads;             // that can shuffle in registers; 0 if compiling cannot know
   int version;  // CUDA: the lowest PTX for `processor`, times ten. ROCm: the ISA, as OCML numbers

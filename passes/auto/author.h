@@ -3,9 +3,24 @@
 #ifndef TK_PASSES_AUTO_AUTHOR_H
 #define TK_PASSES_AUTO_AUTHOR_H
 
+#include "passes/auto/call_sizes.h"
 #include "passes/schedule/record.h"
 
 #include <setjmp.h>
+
+// One of the candidates that the CPU's rules list for a stage.
+typedef struct {
+  const char *stage;  // interned
+  int number;
+} tk_choice;
+typedef TK_LIST(tk_choice) tk_choices;
+
+// The tuner asks for each stage's candidate of this rank, from 0, for the sizes of one call.
+typedef struct {
+  tk_call_extents call;
+  int rank;
+  int ranks;  // an answer: how many candidates the stage with the most has
+} tk_wish;
 
 typedef struct {
   tk_arena *arena;
@@ -14,7 +29,11 @@ typedef struct {
   tk_record record;   // of the copy
   bool may_place;     // whether rules may make caches, and place stages inside others
   bool has_placed;
-  jmp_buf refused;  // a directive that cannot be followed ends the attempt there
+  tk_wish *wish;               // or NULL
+  tk_choices refused_choices;  // in earlier attempts
+  tk_choice writing;           // the candidate that is being written, if any
+  tk_choices placing;          // those written that have placed a stage
+  jmp_buf refused;             // a directive that cannot be followed ends the attempt there
 } tk_author;
 
 typedef struct {

@@ -17,7 +17,7 @@ static bool auto_schedule(tk_run *run, MlirOperation function) {
   MlirOperation schedule =
       TK_OP(b, "tk.schedule", .attributes = TK_ATTRIBUTES({"function", name}, {"for", audience}),
             .regions = 1, .blocks = {body});
-  tk_write_missing_directives(run, function, schedule);
+  tk_write_missing_directives(run, function, schedule, NULL);
   return true;
 }
 

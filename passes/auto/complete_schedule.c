@@ -6,7 +6,7 @@
 static bool complete_schedule(tk_run *run, MlirOperation function) {
   MlirOperation schedule;
   if (!tk_choose_schedule(run, function, &schedule)) return false;
-  if (schedule.ptr) tk_write_missing_directives(run, function, schedule);
+  if (schedule.ptr) tk_write_missing_directives(run, function, schedule, NULL);
   return true;
 }
 

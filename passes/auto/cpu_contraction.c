@@ -79,7 +79,7 @@ static void choose_tile(tk_product *p) {
 static int64_t choose_depth(const tk_product *p, int64_t panels) {
   const tk_structure *s = p->s;
   int64_t bytes = p->tile_columns * panels * p->a->target->vector_bytes / s->lanes;
-  int64_t depth = p->a->target->baseline->cache_kib * INT64_C(1024) / 2 / bytes;
+  int64_t depth = p->a->target->cpu.cache_bytes[TK_L2] / 2 / bytes;
   for (int axis = s->stage.spatial_count; axis < s->stage.axis_count; axis++)
     if (axis != p->depth_axis) depth /= tk_max(tk_min(tk_likely_extent(s, axis), depth), 1);
   return tk_max(depth, LEAST_DEPTH);

@@ -59,7 +59,7 @@ void tk_fit_tile(tk_product *p) {
 
 int64_t tk_half_of_l2(const tk_product *p) {
   int64_t element_bytes = p->a->target->vector_bytes / p->s->lanes;
-  return p->a->target->baseline->cache_kib * INT64_C(1024) / 2 / element_bytes;
+  return p->a->target->cpu.cache_bytes[TK_L2] / 2 / element_bytes;
 }
 
 // The rows of a window overlap, so only the depth counts.

@@ -6,6 +6,7 @@
 #include "passes/analysis/arithmetic.h"
 
 typedef enum { FUSING, CACHING, LOOPS_ONLY } ambition;
+enum { MOST_TRIES = 3 };  // at each of those, without the candidates that were refused before
 
 // Elements in one partial result. It is fixed, so that a sum does not depend on the cores.
 enum { PART = 16384 };
@@ -94,23 +95,40 @@ static bool try_on_copy(tk_author *a, MlirOperation schedule, ambition level) {
   return write_on_copy(a, schedule, level);
 }
 
-static bool attempt(tk_run *run, MlirOperation function, MlirOperation schedule, ambition level) {
+// A candidate that is refused as it is written is to blame. Otherwise those that placed stages are.
+static bool attempt(tk_run *run, MlirOperation function, MlirOperation schedule, ambition level,
+                    tk_wish *wish, tk_choices *refused) {
   tk_arena *arena = run->builder.arena;
   int given = tk_collect(arena, schedule, NULL).count;
   MlirOperation copy = mlirOperationClone(function);
-  tk_author a = {arena, &run->target, run->builder, tk_open_record(run, copy), level != LOOPS_ONLY};
+  tk_author a = {arena,
+                 &run->target,
+                 run->builder,
+                 tk_open_record(run, copy),
+                 level != LOOPS_ONLY,
+                 .wish = wish,
+                 .refused_choices = *refused};
   tk_move_to_end(&a.writer, tk_body(schedule));
   tk_mute_errors(true);
   bool accepted = try_on_copy(&a, schedule, level);
   tk_mute_errors(false);
   mlirOperationDestroy(copy);
+  if (accepted) return true;
   tk_ops all = tk_collect(arena, schedule, NULL);
-  for (int i = all.count - 1; i >= given && !accepted; i--) tk_erase(&a.writer, TK_AT(all, i));
-  return accepted;
+  for (int i = all.count - 1; i >= given; i--) tk_erase(&a.writer, TK_AT(all, i));
+  tk_choices blamed = a.writing.stage ? (tk_choices){&a.writing, 1, 0} : a.placing;
+  TK_EACH (choice, blamed) TK_PUSH(arena, *refused, choice);
+  return false;
 }
 
-void tk_write_missing_directives(tk_run *run, MlirOperation function, MlirOperation schedule) {
-  ambition level = tk_first(tk_body(schedule)).ptr ? CACHING : FUSING;
-  while (level <= LOOPS_ONLY && !attempt(run, function, schedule, level)) level++;
-  assert(level <= LOOPS_ONLY);
+void tk_write_missing_directives(tk_run *run, MlirOperation function, MlirOperation schedule,
+                                 tk_wish *wish) {
+  for (ambition level = tk_first(tk_body(schedule)).ptr ? CACHING : FUSING;; level++) {
+    assert(level <= LOOPS_ONLY);
+    tk_choices refused = {0};
+    for (int tries = 0, before = -1; tries < MOST_TRIES && refused.count > before; tries++) {
+      before = refused.count;
+      if (attempt(run, function, schedule, level, wish, &refused)) return;
+    }
+  }
 }

@@ -6,8 +6,9 @@
 #include "passes/auto/author.h"
 #include "passes/auto/structure.h"
 
-// Adds directives for the stages that the schedule does not name yet.
-void tk_write_missing_directives(tk_run *run, MlirOperation function, MlirOperation schedule);
+// Adds directives for the stages that the schedule does not name yet. `wish` may be NULL.
+void tk_write_missing_directives(tk_run *run, MlirOperation function, MlirOperation schedule,
+                                 tk_wish *wish);
 
 // Writes the target's rule for a stage that stands alone.
 void tk_write_rule(tk_author *a, tk_plan *plan);

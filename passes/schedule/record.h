@@ -131,6 +131,9 @@ bool tk_check_unmarked(MlirOperation directive, const tk_loop *loop);
 // Whether the loop is serial and has no stage placed at it, and so can be replaced.
 bool tk_check_replaceable(tk_record *record, MlirOperation directive, const tk_loop *loop);
 
+// Whether no directive has made or changed the stage, so that a tk.variant can copy it.
+bool tk_is_untouched(const tk_record *record, const tk_plan *plan);
+
 // The stage that writes what were this stage's outputs: the last of its flushes, or itself.
 tk_plan *tk_last_flush(tk_plan *plan);
 // The stage's flush, if that is placed at one of its loops; else null.

@@ -5,7 +5,7 @@
 #include "passes/analysis/values.h"
 #include "passes/schedule/record.h"
 
-static bool is_untouched(const tk_record *record, const tk_plan *plan) {
+bool tk_is_untouched(const tk_record *record, const tk_plan *plan) {
   TK_EACH (other, record->plans)
     if (other->at && other->at->plan == plan) return false;
   return !plan->scheduled && !plan->at && !plan->made_by.ptr && !plan->flush && !plan->layout.ptr;
@@ -21,7 +21,7 @@ static bool find_run(tk_record *record, MlirOperation op, tk_plan *first, tk_pla
                       first->name);
     }
     tk_plan *plan = tk_map_get(&record->by_name, tk_string_of(next, "name"));
-    if (!is_untouched(record, plan))
+    if (!tk_is_untouched(record, plan))
       return tk_error(op, "tk.variant must come before the directives that change \"%s\"",
                       plan->name);
     TK_PUSH(record->builder->arena, *run, plan);

@@ -2,11 +2,8 @@
 #ifndef TK_PASSES_AUTO_TUNE_MUTATE_H
 #define TK_PASSES_AUTO_TUNE_MUTATE_H
 
+#include "passes/auto/call_sizes.h"
 #include "passes/pass.h"
-
-// The call that is tuned for: each tensor parameter's extents, and each integer one's value. NULL
-// stands for one that is not known.
-typedef const int64_t *const *tk_call_extents;
 
 // Changes a schedule of `function`, which is ready for --tk-apply-schedule. Stages that the call
 // never reaches keep their directives. After false, the schedule is fit only to be erased; true

@@ -1,0 +1,43 @@
+// Chooses among the candidates of the CPU's rules. A rule lists them as plain structs and writes
+// nothing; the cheapest is then written as ordinary directives. With dynamic extents, the few that
+// win somewhere become variants.
+#ifndef TK_PASSES_AUTO_CPU_CHOICE_H
+#define TK_PASSES_AUTO_CPU_CHOICE_H
+
+#include "passes/auto/author.h"
+#include "passes/auto/cpu_cost.h"
+#include "passes/auto/structure.h"
+
+typedef struct {
+  // The rule's own. `write` may be given copies of the stages, so they name axes by number.
+  const void *choices;
+  // `extents` has one for each axis of the first stage, and none is below 1.
+  tk_cost (*count)(const void *choices, const int64_t *extents);
+  // It may leave stages after the first alone, if `count` has charged for that.
+  void (*write)(const void *choices, tk_author *a, tk_plans stages);
+  int number;  // set by the framework
+} tk_candidate;
+typedef TK_LIST(tk_candidate) tk_candidates;
+
+// Neighbouring stages that are scheduled together, and the calls that they may get.
+typedef struct {
+  tk_author *a;
+  tk_plans stages;
+  tk_structure s;                   // of the first
+  TK_LIST(const int64_t *) shapes;  // its extents: just one shape if they are static
+  // Sets of axes whose joint extent may decide between candidates, such as a product's rows. Single
+  // axes, all the spatial ones and all the reducing ones are among them from the start.
+  TK_LIST(tk_axis_set) deciders;
+  tk_candidates candidates;
+} tk_problem;
+
+// The first stage has at most TK_MOST_AXES.
+tk_problem *tk_open_problem(tk_author *a, tk_plans stages);
+void tk_add_candidate(tk_problem *p, tk_candidate candidate);
+// The candidates from `first` on that are best or nearly best for some shape, on one core or on
+// many. A rule can list its main choices, and then vary the finer ones of these alone.
+tk_candidates tk_front_runners(const tk_problem *p, int first);
+// Writes the cheapest, or variants of several. There must be one that places nothing.
+void tk_write_best(tk_problem *p);
+
+#endif

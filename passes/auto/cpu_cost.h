@@ -1,0 +1,38 @@
+// The CPU's cost model. A rule counts what a candidate would execute and move, and the chip's rates
+// turn that into cycles.
+#ifndef TK_PASSES_AUTO_CPU_COST_H
+#define TK_PASSES_AUTO_CPU_COST_H
+
+#include "base/target.h"
+
+// Of one launch, over all cores.
+typedef struct {
+  double arithmetic;     // vector instructions, wasted lanes and all; a multiply-add is one
+  double loads, stores;  // instructions
+  double shuffles;       // also inserts and extracts
+  double scalar;         // addresses, masks, loops and branches
+  double chain;          // cycles that accumulators take, one update after another
+  double stalls;         // cycles that overlap with nothing: divisions, mispredicted branches
+  double fills[TK_CACHE_LEVELS];  // bytes that reach L1 from L2, L2 from L3, and L3 from memory
+  double tasks;                   // into how many equal parts the cores can share it at most
+} tk_counts;
+
+// Cycles on one core, and a charge in the same unit for the cores that would stand idle.
+typedef struct {
+  double cycles, idle;
+} tk_cost;
+
+tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts);
+static inline tk_cost tk_add_costs(tk_cost a, tk_cost b) {
+  return (tk_cost){a.cycles + b.cycles, a.idle + b.idle};
+}
+// Adds `times` the work of `part`, which runs within the tasks of `whole`.
+void tk_add_counts(tk_counts *whole, const tk_counts *part, double times);
+
+// Counts `bytes` that are read or written in order, out of a working set of this size: they pass
+// into each cache that cannot hold it.
+void tk_count_stream(const tk_target *target, tk_counts *counts, double bytes, double working_set);
+// How much of a cache a working set may fill and still stay in it.
+double tk_room_in(const tk_target *target, int level);
+
+#endif
