@@ -4,10 +4,11 @@
 //   (8 * %o + %l) / 8            =>  %o              where %l is below 8
 //   %f / %n * %n + %f % %n       =>  %f
 //   %i < %n                      =>  true            inside tk.for %i in %n
-#include "base/integers.h"
+//   %n                           =>  1               inside the host's scf.if %n == 1
 #include "passes/analysis/extent.h"
 #include "passes/analysis/linear.h"
 #include "passes/analysis/values.h"
+#include "passes/loops/rejoin.h"
 #include "passes/passes.h"
 
 static const MlirValue unchanged = {0};
@@ -58,45 +59,6 @@ static MlirValue simplify_division(tk_builder *b, MlirOperation op) {
   return is_quotient(op) ? index_div(b, x, y) : index_rem(b, x, y);
 }
 
-static bool is_quotient_of(MlirValue value, MlirValue whole, MlirValue divisor) {
-  MlirOperation op = tk_definer(value);
-  return tk_is(op, "arith.divui") && tk_same(tk_operand(op, 0), whole) &&
-         tk_same(tk_operand(op, 1), divisor);
-}
-
-// Whether `term` is scale * (whole / divisor * divisor).
-static bool is_rounded_down(tk_linear_term term, int64_t scale, MlirValue whole,
-                            MlirValue divisor) {
-  int64_t constant;
-  if (tk_is_constant(divisor, &constant))
-    return term.coefficient == tk_saturating_mul(scale, constant) &&
-           is_quotient_of(term.value, whole, divisor);
-  MlirOperation product = tk_definer(term.value);
-  if (term.coefficient != scale || !tk_is(product, "arith.muli")) return false;
-  int side = tk_same(tk_operand(product, 0), divisor) ? 0 : 1;
-  return tk_same(tk_operand(product, side), divisor) &&
-         is_quotient_of(tk_operand(product, 1 - side), whole, divisor);
-}
-
-// This undoes a fusion of loops where a flat index puts their parts together again.
-static MlirValue simplify_sum(tk_builder *b, MlirOperation op) {
-  tk_arena *arena = b->arena;
-  tk_linear form = tk_linear_of(arena, tk_result(op, 0));
-  TK_EACH (part, form.terms) {
-    MlirOperation remainder = tk_definer(part.value);
-    if (!tk_is(remainder, "arith.remui")) continue;
-    MlirValue whole = tk_operand(remainder, 0);
-    TK_EACH (other, form.terms) {
-      if (!is_rounded_down(other, part.coefficient, whole, tk_operand(remainder, 1))) continue;
-      tk_linear rest =
-          tk_linear_without(arena, tk_linear_without(arena, form, part.value), other.value);
-      return tk_emit_linear(
-          b, tk_linear_add(arena, rest, part.coefficient, tk_linear_of(arena, whole)));
-    }
-  }
-  return unchanged;
-}
-
 static MlirValue simplify_dim(tk_builder *b, MlirOperation op) {
   tk_extent own = {0, tk_operand(op, 0), (int)tk_integer_of(op, "dimension")};
   tk_extent first = tk_extent_of_index(b->arena, tk_result(op, 0));
@@ -112,7 +74,7 @@ static MlirValue simplified(tk_builder *b, MlirOperation op) {
     return tk_operand(op, 0);
   if (tk_result_count(op) != 1 || !tk_is_index(tk_result(op, 0))) return unchanged;
   if (tk_is(op, "tk.dim")) return simplify_dim(b, op);
-  if (tk_is(op, "arith.addi")) return simplify_sum(b, op);
+  if (tk_is(op, "arith.addi")) return tk_rejoin(b, tk_result(op, 0));
   if (tk_is(op, "arith.minsi") || tk_is(op, "arith.maxsi")) return simplify_extremum(op);
   if (is_quotient(op) || tk_is(op, "arith.remui") || tk_is(op, "arith.remsi"))
     return simplify_division(b, op);
@@ -133,6 +95,52 @@ static void simplify_loop(tk_builder *b, MlirOperation loop) {
   }
 }
 
+// Adds each index that is 1 where the condition holds.
+static void find_ones(tk_builder *b, MlirValue condition, tk_values *ones) {
+  MlirOperation op = tk_definer(condition);
+  if (tk_is(op, "arith.andi")) {
+    find_ones(b, tk_operand(op, 0), ones);
+    find_ones(b, tk_operand(op, 1), ones);
+  } else if (tk_is(op, "arith.cmpi") && tk_integer_of(op, "predicate") == TK_EQ &&
+             tk_is_index(tk_operand(op, 0)) && tk_is_constant_equal(tk_operand(op, 1), 1)) {
+    TK_PUSH(b->arena, *ones, tk_operand(op, 0));
+  }
+}
+
+// `value` as it is at the cursor, given the values that `known` maps. This maps it too.
+static MlirValue specialized(tk_builder *b, MlirValue value, tk_map *known) {
+  MlirOperation op = tk_definer(value);
+  if (tk_map_get(known, value.ptr) || !tk_host_computes(op)) return tk_mapped(known, value);
+  bool changes = false;
+  for (int i = 0; i < tk_operand_count(op); i++)
+    changes |= !tk_same(specialized(b, tk_operand(op, i), known), tk_operand(op, i));
+  if (changes)
+    tk_clone(b, op, known);
+  else
+    tk_map_value(b, known, value, value);
+  return tk_mapped(known, value);
+}
+
+// Strides and extents were computed before the branch, so its first block computes them again.
+static bool specialize_branch(tk_builder *b, MlirOperation branch) {
+  tk_values ones = {0};
+  find_ones(b, tk_operand(branch, 0), &ones);
+  if (ones.count == 0 || tk_find_around(branch, tk_is_concurrent_loop).ptr) return false;
+  tk_ops ops = tk_collect(b->arena, branch, NULL);
+  tk_map known = {0};
+  tk_move_to_start(b, tk_body(branch));
+  TK_EACH (one, ones) tk_map_value(b, &known, one, arith_index(b, 1));
+  bool changed = false;
+  TK_EACH (op, ops)
+    for (int i = 0; tk_ancestor_in(tk_body(branch), op).ptr && i < tk_operand_count(op); i++) {
+      MlirValue old = tk_operand(op, i);
+      if (tk_defined_inside(old, branch) || tk_same(specialized(b, old, &known), old)) continue;
+      mlirOperationSetOperand(op, i, tk_mapped(&known, old));
+      changed = true;
+    }
+  return changed;
+}
+
 static void simplify_once(tk_builder *b, MlirOperation function) {
   tk_ops loops = tk_collect_inside_out(b->arena, function, "tk.for");
   TK_EACH (loop, loops) simplify_loop(b, loop);
@@ -149,6 +157,10 @@ static void simplify_once(tk_builder *b, MlirOperation function) {
 static bool simplify(tk_run *run, MlirOperation function) {
   simplify_once(&run->builder, function);
   if (!tk_run_passes(run, function, "canonicalize,cse")) return false;
+  tk_ops branches = tk_collect(run->builder.arena, function, "scf.if");
+  bool changed = false;
+  TK_EACH (branch, branches) changed |= specialize_branch(&run->builder, branch);
+  if (changed && !tk_run_passes(run, function, "canonicalize,cse")) return false;
   simplify_once(&run->builder, function);
   return tk_run_passes(run, function, "canonicalize,cse");
 }

@@ -1,6 +1,7 @@
 // tk.variant: copies a run of stages, for calls in which some loops are short. The host chooses.
-//   tk.variant %i below 2 through "Y" as "few"
-//     =>  scf.if %M < 2 { "C.few" ... "Y.few" } else { "C" ... "Y" }
+//   tk.variant %i below 4 through "Y" as "few"
+//     =>  scf.if %M < 4 { "C.few" ... "Y.few" } else { "C" ... "Y" }
+// For `below 2` the test is %M == 1, from which --tk-simplify knows the copies' extent.
 #include "passes/analysis/extent.h"
 #include "passes/analysis/values.h"
 #include "passes/schedule/record.h"
@@ -38,12 +39,17 @@ static const char *copy_name(tk_record *record, MlirOperation op, const tk_plan 
 static MlirValue is_short(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_builder *b = record->builder;
   tk_stage stage = tk_stage_of(b->arena, TK_AT(loops, 0)->plan->op);
-  MlirValue product = arith_index(b, 1);
+  int64_t below = tk_integer_of(op, "below");
+  MlirValue product = arith_index(b, 1), are_ones = {0};
   TK_EACH (loop, loops) {
     int axis = tk_loop_position(loop->plan->axes, loop);
-    product = index_mul(b, product, tk_emit_extent(b, tk_extent_of_axis(b->arena, &stage, axis)));
+    MlirValue extent = tk_emit_extent(b, tk_extent_of_axis(b->arena, &stage, axis));
+    if (below == 2)
+      are_ones = tk_and(b, are_ones, arith_cmpi_int(b, TK_EQ, extent, 1));
+    else
+      product = index_mul(b, product, extent);
   }
-  return arith_cmpi_int(b, TK_SLT, product, tk_integer_of(op, "below"));
+  return below == 2 ? are_ones : arith_cmpi_int(b, TK_SLT, product, below);
 }
 
 // A temporary that only these stages use gets a copy of its own in each branch.

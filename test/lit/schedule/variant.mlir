@@ -66,3 +66,20 @@ tk.schedule @f {
   // expected-error @+1 {{there is already a stage named "A.few"}}
   tk.variant %i below 4 as "few"
 }
+
+// -----
+// The copy for one column has no loop over columns.
+// CHECK-LABEL: func @column
+// CHECK:      %[[ONE:.+]] = arith.cmpi eq, %{{.+}}, %c1
+// CHECK:      scf.if %[[ONE]] {
+// CHECK-NEXT:   tk.for %[[I:.+]] in
+// CHECK-NEXT:     memref.store %arg1, %arg0[%[[I]], %c0]
+// CHECK:      } else {
+func.func @column(%A: memref<?x?xf32>, %v: f32) {
+  tk.compute "A" %A[%i, %j] : memref<?x?xf32> { tk.yield %v : f32 }
+  return
+}
+tk.schedule @column {
+  %i, %j = tk.loops "A"
+  tk.variant %j below 2 as "one"
+}
