@@ -4,7 +4,7 @@
 //   (8 * %o + %l) / 8            =>  %o              where %l is below 8
 //   %f / %n * %n + %f % %n       =>  %f
 //   %i < %n                      =>  true            inside tk.for %i in %n
-//   %n                           =>  1               inside the host's scf.if %n == 1
+//   %n                           =>  1               inside scf.if %n == 1, for an extent %n
 #include "passes/analysis/extent.h"
 #include "passes/analysis/linear.h"
 #include "passes/analysis/values.h"
@@ -125,7 +125,7 @@ static MlirValue specialized(tk_builder *b, MlirValue value, tk_map *known) {
 static bool specialize_branch(tk_builder *b, MlirOperation branch) {
   tk_values ones = {0};
   find_ones(b, tk_operand(branch, 0), &ones);
-  if (ones.count == 0 || tk_find_around(branch, tk_is_concurrent_loop).ptr) return false;
+  if (ones.count == 0 || !tk_is_known_at_call(b->arena, tk_operand(branch, 0))) return false;
   tk_ops ops = tk_collect(b->arena, branch, NULL);
   tk_map known = {0};
   tk_move_to_start(b, tk_body(branch));
