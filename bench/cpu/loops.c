@@ -21,33 +21,47 @@ void bias_gelu(const float *restrict x, const float *restrict bias, float *restr
 
 // Enough independent chains to fill the pipelines, and few enough to stay in registers.
 #if defined(__AVX512F__)
-enum { LANES = 16, CHAINS = 24 };
+enum { VECTOR_BYTES = 64, CHAINS = 24 };
 #elif defined(__AVX__)
-enum { LANES = 8, CHAINS = 12 };
+enum { VECTOR_BYTES = 32, CHAINS = 12 };
 #elif defined(__aarch64__)
-enum { LANES = 4, CHAINS = 24 };
+enum { VECTOR_BYTES = 16, CHAINS = 24 };
 #else
-enum { LANES = 4, CHAINS = 12 };
+enum { VECTOR_BYTES = 16, CHAINS = 12 };
 #endif
-typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
 
-// Returns the number of operations done. `sink` keeps them from being optimized away.
-int64_t multiply_and_add(float *sink, int64_t steps) {
-  float factor = *sink, total = 0;
+// On Intel's chips clang prefers 256 bits. Without min_vector_width it cuts each 512-bit chain in
+// two, and the halves spill. A parallel region does not inherit that attribute, so it calls this.
+#define DEFINE_CHAINS(name, real)                                                           \
+  __attribute__((noinline, min_vector_width(512))) static double name(real factor,          \
+                                                                      int64_t steps) {      \
+    typedef real vector __attribute__((vector_size(VECTOR_BYTES)));                         \
+    vector chains[CHAINS];                                                                  \
+    for (int c = 0; c < CHAINS; c++) chains[c] = (vector){0} + (real)c;                     \
+    for (int64_t step = 0; step < steps; step++) {                                          \
+      _Pragma("clang loop unroll(full)") for (int c = 0; c < CHAINS; c++) chains[c] +=      \
+          chains[c] * factor;                                                               \
+    }                                                                                       \
+    for (int c = 1; c < CHAINS; c++) chains[0] += chains[c];                                \
+    real lanes[VECTOR_BYTES / sizeof(real)], total = 0;                                     \
+    memcpy(lanes, chains, sizeof lanes);                                                    \
+    for (size_t lane = 0; lane < VECTOR_BYTES / sizeof(real); lane++) total += lanes[lane]; \
+    return total;                                                                           \
+  }
+DEFINE_CHAINS(chains_f32, float)
+DEFINE_CHAINS(chains_f64, double)
+
+// Returns the number of operations done, on elements of `size` bytes. `sink` holds the factor, and
+// takes a result, so that nothing is optimized away.
+int64_t multiply_and_add(float *sink, int64_t size, int64_t steps) {
+  double total = 0;
   int64_t flops = 0;
 #pragma omp parallel reduction(+ : total, flops)
   {
-    vector chains[CHAINS];
-    for (int c = 0; c < CHAINS; c++) chains[c] = (vector){0} + (float)c;
-    for (int64_t step = 0; step < steps; step++) {
-#pragma clang loop unroll(full)
-      for (int c = 0; c < CHAINS; c++) chains[c] = (chains[c] * factor) + 1;
-    }
-    for (int c = 1; c < CHAINS; c++) chains[0] += chains[c];
-    for (int lane = 0; lane < LANES; lane++) total += chains[0][lane];
-    flops += 2 * steps * CHAINS * LANES;
+    total += size == sizeof(float) ? chains_f32(*sink, steps) : chains_f64(*sink, steps);
+    flops += 2 * steps * CHAINS * (VECTOR_BYTES / size);
   }
-  sink[1] = total;
+  sink[1] = (float)total;
   return flops;
 }
 
