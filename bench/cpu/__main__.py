@@ -6,10 +6,17 @@ import importlib.metadata
 import json
 import multiprocessing
 import pathlib
+import random
 import sys
 
 from . import cache, chart, compile_cost, measure, report, sides, suite
+from .drawn import draw
+from .drawn import measure as measure_drawn
+from .drawn import report as report_drawn
 from .workload import WrongAnswer
+
+DRAWN_COUNT = 200
+SMALL_SEED, SMALL_COUNT = 260, 12  # which has every kind
 
 
 def words(text):
@@ -22,35 +29,75 @@ def positive(text):
     return int(text)
 
 
+def whole(text):
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a number of 0 or more, but got '{text}'")
+    return int(text)
+
+
+def list_of(parse):
+    return lambda text: [parse(word) for word in words(text)]
+
+
+def add_drawn_options(add):
+    add("--drawn", action="store_true", help="these alone, as each option below also asks")
+    add("--seed", type=whole, help="by default a new one")
+    add("--count", type=positive, help=f"by default {DRAWN_COUNT}")
+    add("--kinds", type=words, help=f"some of {','.join(draw.KINDS)}")
+    add("--case", type=list_of(whole), help="the seed's cases of these numbers")
+    add("--sources", type=pathlib.Path, help="a folder to write each case's source in")
+    add("--tune", type=positive, help="also time each case after this many seconds of tuning")
+
+
+def choose_cases(parser, options):
+    asks = [options.seed, options.count, options.kinds, options.case, options.sources, options.tune]
+    asks_for_drawn = options.drawn or any(ask is not None for ask in asks)
+    for kind in set(options.kinds or []) - set(draw.KINDS):
+        parser.error(f"no kind is called '{kind}'; the kinds are {', '.join(draw.KINDS)}")
+    if options.case and options.seed is None:
+        parser.error("--case needs the --seed that it was drawn from")
+    try:
+        options.cases = suite.select(options.only or ([] if asks_for_drawn else ["*"]))
+    except ValueError as error:
+        parser.error(str(error))
+
+    limits, count, seed = draw.USUAL, DRAWN_COUNT, random.randrange(10**6)
+    if options.small:
+        options.cases, options.rounds = suite.shrink(options.cases), 1
+        limits, count, seed = draw.TINY, SMALL_COUNT, SMALL_SEED
+    options.seed = seed if options.seed is None else options.seed
+    if options.case:
+        options.drawn = [draw.one(options.seed, number, limits) for number in options.case]
+    elif asks_for_drawn or not options.only:
+        kinds = options.kinds or draw.KINDS
+        options.drawn = draw.several(options.seed, options.count or count, kinds, limits)
+
+
 def parse_options():
     parser = argparse.ArgumentParser(prog="python -m bench.cpu", description=__doc__)
     add = parser.add_argument
-    add("--only", type=words, default=["*"], help="kernels or cases: add,'conv*',matmul:96x80x700")
+    add("--only", type=words, help="fixed kernels or cases: add,'conv*',matmul:96x80x700")
     add("--peers", type=words, help=f"some of {','.join(sides.PEERS)}; by default all")
-    add("--threads", type=lambda text: [positive(w) for w in words(text)], help="by default 1,ALL")
+    add("--threads", type=list_of(positive), help="by default 1,ALL")
     add("--rounds", type=positive, default=7, help="turns for each side")
     add("--least", action="store_true", help="compare least times, not medians: for a busy machine")
     add("--small", action="store_true", help="tiny sizes, NumPy and clang: checks answers alone")
     add(
         "--tvm-trials",
         type=positive,
-        help=f"tune each case that has had fewer; by default {cache.USUAL_TRIALS} for a new one",
+        help=f"tune each case that has had fewer; by default TVM needs {cache.FAIR_TRIALS} cached",
     )
     add("--prepare", action="store_true", help="fill the cache, and measure nothing")
     add("--cache", type=pathlib.Path, default=f"{sys.prefix}/cache", help="the compilers' modules")
     add("--build", type=pathlib.Path, default="build", help="tk's build folder")
+    add_drawn_options(parser.add_argument_group("the drawn cases").add_argument)
     options = parser.parse_args()
 
     if options.peers is None:
         options.peers = ["numpy", "clang"] if options.small else sides.PEERS
     for peer in set(options.peers) - set(sides.PEERS):
         parser.error(f"no peer is called '{peer}'; the peers are {', '.join(sides.PEERS)}")
-    try:
-        options.cases = suite.select(options.only)
-    except ValueError as error:
-        parser.error(str(error))
-    if options.small:
-        options.cases, options.rounds = suite.shrink(options.cases), 1
+    choose_cases(parser, options)
     options.threads = options.threads or sorted({1, cache.cores()})
     options.statistic = "min_s" if options.least else "median_s"
     options.build, options.cache = options.build.resolve(), options.cache.resolve()
@@ -92,9 +139,22 @@ def run_on(threads, options):
     return run
 
 
+def run_drawn(options):
+    if not options.drawn or options.prepare:
+        return []
+    print(f"bench: drawing cases from the seed {options.seed}", file=sys.stderr)
+    modules, runs = measure_drawn.compile_all(options), []
+    for threads in options.threads:
+        runs.append(in_new_process(threads, measure_drawn.run, modules, options, threads))
+        report_drawn.judge(runs[-1], options.statistic)
+        report_drawn.print_run(runs[-1], options)
+    return runs
+
+
 def compile_costs(compilers, options):
     """Without the case, TVM has no schedule to compile."""
-    if not options.small and suite.COMPILE_CASE.name not in [case.name for case in options.cases]:
+    names = [case.name for case in options.cases]
+    if not names or not (options.small or suite.COMPILE_CASE.name in names):
         return None
     costs = {
         side: cost
@@ -107,8 +167,10 @@ def compile_costs(compilers, options):
 
 def main():
     options, notes = parse_options(), []
-    versions = installed_versions(options.peers, notes)
+    peers = [peer for peer in options.peers if options.cases or peer in sides.LIBRARIES]
+    versions = installed_versions(peers, notes)
     options.sides = ["tk", *versions]
+    drawn = run_drawn(options)
     compilers = [side for side in versions if side in sides.COMPILERS]
     for side in compilers:
         notes += prepare(side, options)
@@ -116,22 +178,25 @@ def main():
         report.print_notes(versions, notes)
         return
 
-    runs = [run_on(threads, options) for threads in options.threads]
+    runs = [run_on(threads, options) for threads in options.threads if options.cases]
     costs = compile_costs(compilers, options)
-    notes += dict.fromkeys(note for run in runs for row in run["rows"] for note in row["notes"])
+    rows = [row for run in drawn + runs for row in run["rows"]]
+    notes += dict.fromkeys(note for row in rows for note in row["notes"])
     report.print_notes(versions, notes)
     results = {
         "processor": cache.processor(),
         "versions": versions,
         "statistic": options.statistic,
+        "drawn": drawn,
         "runs": runs,
         "compiling": costs,
         "notes": notes,
     }
     folder = options.build / "bench"
     (folder / "results.json").write_text(json.dumps(results, indent=1) + "\n")
-    (folder / "chart.svg").write_text(chart.draw(runs))
-    print(f"bench: wrote results.json and chart.svg in {folder}", file=sys.stderr)
+    if runs:
+        (folder / "chart.svg").write_text(chart.draw(runs))
+    print(f"bench: wrote results.json{' and chart.svg' * bool(runs)} in {folder}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ import sys
 
 from . import child, compilers, sides
 
-USUAL_TRIALS = 128
+# With far fewer, TVM's cost model has had little to learn from, and its search is mostly chance.
+FAIR_TRIALS = 1000
 RECIPE_LIMITS = {"cpu_seconds": 120, "memory_bytes": 4 << 30}
 
 
@@ -26,6 +27,13 @@ def processor():
     text = pathlib.Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
     keys = "model name|cpu family|model|CPU implementer|CPU part"
     return dict(re.findall(rf"^({keys})\s*: (.*)", text, re.MULTILINE))
+
+
+def processor_name():
+    """A virtual machine may hide the model's name, so its numbers follow."""
+    facts = dict(processor())
+    name = facts.pop("model name", "An unnamed processor")
+    return f"{name} ({', '.join(f'{key} {value}' for key, value in facts.items())})"
 
 
 def folder_of(side, case, options):
@@ -46,11 +54,21 @@ def modules_of(side, case, options):
 
 
 def lacks(side, case, options):
-    """Any tuning will do, unless --tvm-trials asks for more."""
-    manifest = manifest_of(side, case, options)
-    if manifest and side == "tvm":
-        return manifest["trials"] < (options.tvm_trials or 0)
-    return not manifest
+    """TVM is tuned only when --tvm-trials asks, since a fair budget takes hours."""
+    if side == "tvm":
+        return trials_of(case, options) < (options.tvm_trials or 0)
+    return not manifest_of(side, case, options)
+
+
+def trials_of(case, options):
+    manifest = manifest_of("tvm", case, options)
+    return manifest["trials"] if manifest else 0
+
+
+def competes(side, case, options):
+    """Whether a compiler is compared on the case."""
+    is_tuned = side != "tvm" or trials_of(case, options) >= (options.tvm_trials or FAIR_TRIALS)
+    return case.is_for_compilers and is_tuned
 
 
 def fill_case(side, case, options):
@@ -59,7 +77,7 @@ def fill_case(side, case, options):
     folder.mkdir(parents=True)
     manifest = {"modules": {}, "failures": {}}
     if side == "tvm":
-        trials, threads = options.tvm_trials or USUAL_TRIALS, max(options.threads)
+        trials, threads = options.tvm_trials, max(options.threads)
         tuning = child.run(lambda: compiler.tune(case, folder, cores(), threads, trials))
         manifest.update(trials=trials, threads=threads, cpu_seconds=tuning.cpu_seconds)
         if tuning.error:
@@ -82,8 +100,13 @@ def fill(side, cases, options):
 
 
 def notes(side, cases, options):
-    manifests = {case.name: manifest_of(side, case, options) for case in cases}
-    if side == "tvm" and cases:
+    manifests = {c.name: manifest_of(side, c, options) for c in cases if competes(side, c, options)}
+    if left_out := len(cases) - len(manifests):
+        yield (
+            f"TVM is left out of {left_out} of {len(cases)} cases, where its tuner has not had "
+            f"a fair budget. `--tvm-trials {FAIR_TRIALS}` gives it one."
+        )
+    if side == "tvm" and manifests:
 
         def span(key):
             values = [manifest[key] for manifest in manifests.values()]
@@ -94,6 +117,8 @@ def notes(side, cases, options):
             f"TVM's tuner had {span('trials')} trials for each case, timed on {span('threads')} of "
             f"{cores()} cores: {minutes:.1f} CPU minutes in all."
         )
+        if min(manifest["trials"] for manifest in manifests.values()) < FAIR_TRIALS:
+            yield f"That is no fair budget: quote TVM's figures only from {FAIR_TRIALS} trials."
     for name, manifest in manifests.items():
         for recipe, reason in manifest["failures"].items():
             yield f"{name}: {sides.TITLES[side]} ({recipe}) fails: {reason}"

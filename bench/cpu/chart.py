@@ -4,9 +4,9 @@ import math
 
 from .sides import PEERS, TITLES
 
-COLORS = ("#0072b2", "#d55e00", "#777777", "#009e73", "#cc79a7", "#e69f00")
+COLORS = ("#0072b2", "#d55e00", "#56b4e9", "#777777", "#009e73", "#cc79a7", "#e69f00")
 TICKS = (0.25, 0.5, 1, 2, 4, 8, 16)
-LABELS, PANEL, GAP, TOP, ROW = 230, 330, 30, 90, 16  # pixels
+LABELS, PANEL, GAP, TOP, ROW, LEGEND = 230, 330, 30, 90, 16, 110  # pixels
 
 
 def text(x, y, words, anchor="start"):
@@ -40,7 +40,8 @@ def panel(run, left):
 
 def draw(runs):
     rows = runs[0]["rows"]
-    width, height = LABELS + (PANEL + GAP) * len(runs), TOP + ROW * (len(rows) + 1)
+    width = max(LABELS + (PANEL + GAP) * len(runs), LEGEND * len(PEERS))
+    height = TOP + ROW * (len(rows) + 1)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
         'font-family="sans-serif" font-size="12">',
@@ -48,7 +49,7 @@ def draw(runs):
         text(10, 14, "tk's speed over each peer. To the right of 1, tk is faster."),
     ]
     for number, peer in enumerate(p for p in PEERS if any(p in row["ratios"] for row in rows)):
-        parts += [dot(14 + 80 * number, 34, peer), text(22 + 80 * number, 34, TITLES[peer])]
+        parts += [dot(14 + LEGEND * number, 34, peer), text(22 + LEGEND * number, 34, TITLES[peer])]
     for number, row in enumerate(rows):
         parts.append(text(LABELS - 14, TOP + ROW * number, row["case"].replace(":", " "), "end"))
     for number, run in enumerate(runs):

@@ -8,15 +8,17 @@ import tempfile
 
 from . import cache, child, compilers
 from .sides import tk
-from .suite import COMPILE_CASE
+from .suite import COMPILE_CASE, KERNELS
 
 REPEATS = 3
 
 
 def recipes_of(side, options):
     if side == "tk":
-        command = tk.compile_command(options.build, COMPILE_CASE.kernel)
+        command = tk.compile_command(options.build, KERNELS[COMPILE_CASE.kernel].source)
         return {"tk-translate": lambda path: subprocess.check_call([*command, "-o", path])}
+    if not cache.competes(side, COMPILE_CASE, options):
+        return {}
     folder = cache.folder_of(side, COMPILE_CASE, options)
     return compilers.load(side).recipes(COMPILE_CASE, folder, cache.cores())
 

@@ -5,7 +5,7 @@ import re
 import statistics
 import sys
 
-from . import roof, sides, timing
+from . import cache, roof, sides, timing
 from .workload import Workload, WrongAnswer
 
 # Settings that would hold a peer to other code or another policy than its own choice.
@@ -40,7 +40,7 @@ def fastest(variants, rounds):
 
 def right_variants(side, workload, options, notes):
     """A compiler's wrong answer is its own fault, and is noted. Any other fails the run."""
-    if side in sides.COMPILERS and not workload.case.is_for_compilers:
+    if side in sides.COMPILERS and not cache.competes(side, workload.case, options):
         return []
     right = []
     for variant in sides.load(side).variants(workload, options):
@@ -55,6 +55,10 @@ def right_variants(side, workload, options, notes):
     return right
 
 
+def summarize(variant, samples):
+    return {"variant": variant.name, "median_s": statistics.median(samples), "min_s": min(samples)}
+
+
 def measure_case(case, options, threads):
     workload, notes = Workload(case), []
     found = {side: right_variants(side, workload, options, notes) for side in options.sides}
@@ -62,7 +66,7 @@ def measure_case(case, options, threads):
     chosen = {side: fastest(ways, options.rounds) for side, ways in found.items() if ways}
     samples = timing.interleave([variant.run for variant in chosen.values()], options.rounds)
     times = {
-        side: {"variant": variant.name, "median_s": statistics.median(own), "min_s": min(own)}
+        side: summarize(variant, own)
         for (side, variant), own in zip(chosen.items(), samples, strict=True)
     }
     return {

@@ -4,7 +4,7 @@ import collections
 import statistics
 
 from . import suite
-from .sides import COMPILERS, PEERS, TITLES
+from .sides import COMPILERS, LIBRARIES, PEERS, TITLES
 
 
 def verdict(is_met):
@@ -18,7 +18,8 @@ def judge(row, case, statistic):
     ratios = row["ratios"] = {side: time / own for side, time in seconds.items()}
     row["rate"] = (case.flops or case.bytes) / own
     row["share"] = row["rate"] / (row["roof"]["work"] / row["roof"][statistic])
-    peer = min(ratios, key=ratios.get, default=None) if case.peer == suite.FASTEST else case.peer
+    rivals = {suite.FASTEST: PEERS, suite.FASTEST_LIBRARY: LIBRARIES}.get(case.peer, [case.peer])
+    peer = min(ratios.keys() & rivals, key=ratios.get, default=None)
     row["goal"] = None
     if peer in ratios:
         ratio = ratios[peer]
@@ -68,6 +69,10 @@ def time_text(seconds):
     return f"{value:.{(value < 100) + (value < 10)}f} {unit}"
 
 
+def threads_text(threads):
+    return f"{threads} thread{'s' * (threads > 1)}"
+
+
 def case_cells(row, peers):
     goal, ratios = row["goal"], row["ratios"]
     return [
@@ -94,7 +99,7 @@ def mean_cells(mean):
 def print_run(run, statistic):
     rows = run["rows"]
     peers = [peer for peer in PEERS if any(peer in row["ratios"] for row in rows)]
-    print(f"### {run['threads']} thread{'s' * (run['threads'] > 1)}\n")
+    print(f"### The fixed suite, on {threads_text(run['threads'])}\n")
     print("Under a peer's name is tk's speed over it.\n")
     header = ["Case", "tk", "Rate", "Of roof", *(TITLES[peer] for peer in peers), "Goal"]
     print_table(header, [case_cells(row, peers) for row in rows])

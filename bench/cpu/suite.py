@@ -7,8 +7,10 @@ import pathlib
 from collections.abc import Callable
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-EPSILON = 1e-5  # of the normalizations, as in their sources
-FASTEST = "fastest"  # as a goal's peer: whichever is, on that case
+# Of the normalizations: 1e-5 as an f32, which is all that ONNX can state.
+EPSILON = 9.999999747378752e-06
+# As a goal's peer: whichever is fastest on that case, of all the peers or of the libraries.
+FASTEST, FASTEST_LIBRARY = "fastest", "fastest library"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -96,20 +98,21 @@ MATMUL_SIZES = [(512,) * 3, (1024,) * 3, (1027,) * 3, (128, 3072, 768), (4096, 6
 IN_CACHE, BEYOND_CACHE = (256, 1024), (8192, 4096)  # 1 MiB and 128 MiB
 BOUND_BY_MEMORY = "transpose row_sums column_sums gemv blur softmax layer_norm rms_norm"
 MEAN_GOALS = {"matmul": 1.0, "suite": 1.3}
+PRODUCT_GOAL = FASTEST_LIBRARY, 0.97
 COMPILE_CASE = Case("matmul", (1024,) * 3)
 COMPILE_TIME_GOAL, COMPILE_MEGABYTES_GOAL = 0.5, 300
 
 SUITE = [
     *(
-        Case(kernel, sizes, "numpy", 0.95, ("matmul", "suite"))
+        Case(kernel, sizes, *PRODUCT_GOAL, ("matmul", "suite"))
         for kernel in ("matmul", "matmul_ta", "matmul_tb")
         for sizes in MATMUL_SIZES
     ),
-    Case("matmul", (64, 64, 64), "numpy", 1.2, ("suite",)),
-    Case("batched_matmul", (96, 128, 64, 128), "numpy", 1.2, ("suite",)),
+    Case("matmul", (64, 64, 64), *PRODUCT_GOAL, ("suite",)),
+    Case("batched_matmul", (96, 128, 64, 128), *PRODUCT_GOAL, ("suite",)),
     Case("matmul_bias_gelu", (512, 3072, 768), "torch", 1.05, ("suite",)),
-    Case("conv3x3", (56, 56, 64, 64), "torch", 0.9, ("suite",)),
-    Case("conv1x1", (14, 14, 1024, 256), "torch", 0.9, ("suite",)),
+    Case("conv3x3", (56, 56, 64, 64), *PRODUCT_GOAL, ("suite",)),
+    Case("conv1x1", (14, 14, 1024, 256), *PRODUCT_GOAL, ("suite",)),
     Case("attention", (12, 512, 64), "torch", 0.8, ("suite",)),
     *(Case("add", (r * c,), FASTEST, 1.0, ("suite",)) for r, c in (IN_CACHE, BEYOND_CACHE)),
     *(

@@ -26,26 +26,40 @@ class Variant:
     fetch: Callable | None = None
 
 
-def aligned(shape):
-    size = 4 * math.prod(shape)
+@dataclasses.dataclass(frozen=True)
+class Reference:
+    """The error allowed is `tolerance` of an element's magnitude plus the mean magnitude."""
+
+    answer: Callable  # from the inputs, in double precision
+    tolerance: float
+    dtype: type = np.float32
+    least_magnitude: float = 0
+
+
+def aligned(shape, dtype=np.float32):
+    size = np.dtype(dtype).itemsize * math.prod(shape)
     storage = np.empty(size + ALIGNMENT, np.uint8)
     start = -storage.ctypes.data % ALIGNMENT
-    return storage[start : start + size].view(np.float32).reshape(shape)
+    return storage[start : start + size].view(dtype).reshape(shape)
 
 
 class Workload:
-    def __init__(self, case):
-        self.case = case
-        self.tensors = [aligned(shape) for shape in case.shapes]
+    def __init__(self, case, reference=None):
+        """A case of the fixed suite needs no reference."""
+        if reference is None:
+            tolerance = TOLERANCES.get(case.kernel, USUAL_TOLERANCE)
+            reference = Reference(ANSWERS[case.kernel], tolerance)
+        self.case, self.tolerance, dtype = case, reference.tolerance, reference.dtype
+        self.tensors = [aligned(shape, dtype) for shape in case.shapes]
         *self.inputs, self.output = self.tensors
         random = np.random.default_rng(0)
         for tensor in self.inputs:
-            random.random(dtype=np.float32, out=tensor)
+            random.random(dtype=dtype, out=tensor)
             tensor *= 2
             tensor -= 1
-        answer = ANSWERS[case.kernel](*(tensor.astype(float) for tensor in self.inputs))
-        self.expected = answer.astype(np.float32, order="C").ravel()
-        self.magnitude = np.abs(self.expected).mean()
+        answer = reference.answer(*(tensor.astype(float) for tensor in self.inputs))
+        self.expected = answer.astype(dtype, order="C").ravel()
+        self.magnitude = max(np.abs(self.expected).mean(), reference.least_magnitude)
 
     def check(self, variant):
         self.output.fill(np.nan)
@@ -53,10 +67,10 @@ class Workload:
         answer = np.asarray(variant.fetch(result)) if variant.fetch else self.output
         if answer.shape != self.output.shape:
             raise WrongAnswer(f"gives the shape {answer.shape}, not {self.output.shape}")
-        answer, tolerance = answer.ravel(), TOLERANCES.get(self.case.kernel, USUAL_TOLERANCE)
+        answer = answer.ravel()
         for start in range(0, answer.size, CHECK_CHUNK):
             got, wanted = (a[start : start + CHECK_CHUNK] for a in (answer, self.expected))
-            right = np.abs(got - wanted) <= tolerance * (np.abs(wanted) + self.magnitude)
+            right = np.abs(got - wanted) <= self.tolerance * (np.abs(wanted) + self.magnitude)
             if not right.all():
                 i = right.argmin()
                 raise WrongAnswer(

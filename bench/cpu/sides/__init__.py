@@ -5,13 +5,14 @@
 
 import importlib
 
-LIBRARIES = ("numpy", "torch", "clang")
+LIBRARIES = ("numpy", "torch", "onnxruntime")
 COMPILERS = ("tvm", "iree", "halide")
-PEERS = LIBRARIES + COMPILERS
+PEERS = (*LIBRARIES, "clang", *COMPILERS)
 TITLES = {
     "tk": "tk",
     "numpy": "NumPy",
     "torch": "PyTorch",
+    "onnxruntime": "ONNX Runtime",
     "clang": "clang",
     "tvm": "TVM",
     "iree": "IREE",
@@ -20,6 +21,7 @@ TITLES = {
 PACKAGES = {
     "numpy": "numpy",
     "torch": "torch",
+    "onnxruntime": "onnxruntime",
     "tvm": "apache-tvm",
     "iree": "iree-base-compiler",
     "halide": "halide",

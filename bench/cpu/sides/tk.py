@@ -36,7 +36,7 @@ class Argument(ctypes.Structure):
 
 def tensor_argument(array):
     shape = (ctypes.c_int64 * array.ndim)(*array.shape)
-    tensor = Tensor(array.ctypes.data, (CPU, 0), array.ndim, FLOAT, 32, 1, shape)
+    tensor = Tensor(array.ctypes.data, (CPU, 0), array.ndim, FLOAT, 8 * array.itemsize, 1, shape)
     return Argument(TENSOR_ARGUMENT, Value(tensor=ctypes.pointer(tensor)))
 
 
@@ -54,13 +54,17 @@ def check(runtime, status):
         raise RuntimeError(runtime.tk_status_message(ctypes.c_void_p(status)).decode())
 
 
-def compile_command(build, kernel):
-    return [build / "bin" / "tk-translate", KERNELS[kernel].source, "--target=cpu", "--emit=tkm"]
+def compile_command(build, source):
+    return [build / "bin" / "tk-translate", source, "--target=cpu", "--emit=tkm"]
 
 
 @functools.cache
-def load_function(build, kernel):
-    code = subprocess.check_output(compile_command(build, kernel))
+def compile_file(build, source):
+    return subprocess.check_output(compile_command(build, source))
+
+
+@functools.cache
+def load_function(build, code):
     runtime, module, function = open_runtime(build), ctypes.c_void_p(), ctypes.c_void_p()
     size = ctypes.c_size_t(len(code))
     check(runtime, runtime.tk_module_load_bytes(code, size, ctypes.byref(module)))
@@ -68,16 +72,23 @@ def load_function(build, kernel):
     return function
 
 
-def variants(workload, options):
-    case, runtime = workload.case, open_runtime(options.build)
-    arguments = [tensor_argument(array) for array in workload.tensors]
-    if case.kernel == "attention":
-        arguments.insert(3, Argument(FLOAT_ARGUMENT, Value(real=1 / math.sqrt(case.sizes[2]))))
+def bind(build, code, arguments):
+    """A call of the module's function, which has succeeded once."""
+    runtime = open_runtime(build)
     run = functools.partial(
         runtime.tk_call,
-        load_function(options.build, case.kernel),
+        load_function(build, code),
         (Argument * len(arguments))(*arguments),
         ctypes.c_size_t(len(arguments)),
     )
     check(runtime, run())
-    return [Variant("no schedule", run)]
+    return run
+
+
+def variants(workload, options):
+    case = workload.case
+    arguments = [tensor_argument(array) for array in workload.tensors]
+    if case.kernel == "attention":
+        arguments.insert(3, Argument(FLOAT_ARGUMENT, Value(real=1 / math.sqrt(case.sizes[2]))))
+    code = compile_file(options.build, KERNELS[case.kernel].source)
+    return [Variant("no schedule", bind(options.build, code, arguments))]

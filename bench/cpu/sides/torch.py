@@ -58,8 +58,8 @@ def blur(x, y):
 
 def rms_norm(x, scale, y):
     def in_place():
-        squares = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_()
-        torch.mul(x, squares.div_(x.shape[1]).add_(EPSILON).rsqrt_(), out=y).mul_(scale)
+        squares = torch.linalg.vector_norm(x, dim=-1, keepdim=True).square_()
+        torch.mul(x, squares.div_(x.shape[-1]).add_(EPSILON).rsqrt_(), out=y).mul_(scale)
 
     yield Variant("in place", in_place)
     yield returning("rms_norm", functional.rms_norm, x, scale.shape, scale, EPSILON)
