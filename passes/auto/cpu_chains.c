@@ -7,6 +7,7 @@
 #include "base/integers.h"
 #include "passes/auto/chains.h"
 #include "passes/auto/cpu_products.h"
+#include "passes/auto/cpu_tilings.h"
 
 enum {
   LEAST_BLOCKS = 2,  // in a core's part: packing for fewer would take much of its time
@@ -69,7 +70,7 @@ static void write_stages_between(tk_author *a, tk_plans stages, int leading, Mli
     }
     tk_values loops = tk_write_loops(a, plan);
     row = TK_AT(loops, leading - 1);
-    tk_write_cpu_elementwise(a, &s, loops, TK_NESTED);
+    tk_write_inner_nest(a, &s, loops);
   }
 }
 

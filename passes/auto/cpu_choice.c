@@ -15,7 +15,7 @@ enum {
   PROBES = 40,         // shapes on which every candidate is counted
   CALL_CYCLES = 1500,  // what a call takes whichever candidate runs
 };
-static const double least_saving = 0.04;  // of the mean regret, for one more variant
+static const double least_saving = 0.025;  // of the mean regret, for one more variant
 static const double nearly = 1.03;
 
 tk_problem *tk_open_problem(tk_author *a, tk_plans stages) {
@@ -35,7 +35,11 @@ tk_problem *tk_open_problem(tk_author *a, tk_plans stages) {
 
 // Its number tells it from the others when the rules are run again without it.
 void tk_add_candidate(tk_problem *p, tk_candidate candidate) {
+  tk_cost *probes = TK_NEW(p->a->arena, tk_cost, tk_min(p->shapes.count, PROBES));
+  for (int shape = 0; shape < tk_min(p->shapes.count, PROBES); shape++)
+    probes[shape] = candidate.count(candidate.choices, TK_AT(p->shapes, shape));
   candidate.number = p->candidates.count;
+  candidate.probes = probes;
   TK_PUSH(p->a->arena, p->candidates, candidate);
 }
 
@@ -64,7 +68,7 @@ static tk_candidates winners_among(const tk_problem *p, tk_candidates all) {
   tk_cost *costs = TK_NEW(arena, tk_cost, all.count), *means = TK_NEW(arena, tk_cost, all.count);
   for (int shape = 0; shape < tk_min(p->shapes.count, PROBES); shape++) {
     TK_EACH (c, all) {
-      costs[c_at] = c.count(c.choices, TK_AT(p->shapes, shape));
+      costs[c_at] = c.probes[shape];
       means[c_at].cycles += log(total(costs[c_at]));
     }
     mark_winners(costs, all.count, wins);
@@ -107,7 +111,8 @@ static void fill_regrets(table *t) {
   TK_EACH (shape, t->p->shapes) {
     double *row = t->regrets + (ptrdiff_t)shape_at * count, least = INFINITY;
     TK_EACH (c, t->candidates) {
-      row[c_at] = total(c.count(c.choices, shape)) + CALL_CYCLES;
+      row[c_at] =
+          total(shape_at < PROBES ? c.probes[shape_at] : c.count(c.choices, shape)) + CALL_CYCLES;
       least = fmin(least, row[c_at]);
     }
     double weight = 1 + log2(least / CALL_CYCLES);
@@ -216,7 +221,7 @@ static tk_candidate ranked(const tk_problem *p, tk_candidates all) {
   tk_wish *wish = p->a->wish;
   double *costs = TK_NEW(p->a->arena, double, all.count);
   int found = 0;
-  TK_EACH (c, all) costs[c_at] = total(c.count(c.choices, TK_AT(p->shapes, 0)));
+  TK_EACH (c, all) costs[c_at] = total(c.probes[0]);
   wish->ranks = (int)tk_max(wish->ranks, all.count);
   for (int rank = 0; rank <= wish->rank % all.count; rank++) {
     for (int i = 0; i < all.count; i++)
@@ -226,17 +231,27 @@ static tk_candidate ranked(const tk_problem *p, tk_candidates all) {
   return TK_AT(all, found);
 }
 
+static node *open_tree(table *t) {
+  fill_regrets(t);
+  tk_integers shapes = {0};
+  while (shapes.count < t->p->shapes.count) TK_PUSH(t->p->a->arena, shapes, shapes.count);
+  return make_leaf(t, shapes);
+}
+
+tk_candidate tk_cheapest(const tk_problem *p) {
+  table t = {p, winners_among(p, p->candidates)};
+  int best = open_tree(&t)->candidate;
+  return TK_AT(t.candidates, best);
+}
+
 void tk_write_best(tk_problem *p) {
   tk_candidates all = not_refused(p);
-  if (p->a->wish) {
+  if (p->a->wish && !p->a->writing.stage) {
     write_candidate(p, ranked(p, all), p->stages);
     return;
   }
   table t = {p, winners_among(p, all)};
-  fill_regrets(&t);
-  tk_integers shapes = {0};
-  while (shapes.count < p->shapes.count) TK_PUSH(p->a->arena, shapes, shapes.count);
-  node *root = make_leaf(&t, shapes);
+  node *root = open_tree(&t);
   bool may_vary = !p->s.is_ragged;
   TK_EACH (plan, p->stages) may_vary &= tk_is_untouched(&p->a->record, plan);
   for (int leaves = 1; may_vary && leaves < MOST_VARIANTS; leaves++)

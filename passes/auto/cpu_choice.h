@@ -15,7 +15,9 @@ typedef struct {
   tk_cost (*count)(const void *choices, const int64_t *extents);
   // It may leave stages after the first alone, if `count` has charged for that.
   void (*write)(const void *choices, tk_author *a, tk_plans stages);
-  int number;  // set by the framework
+  // Set as it is added: its place in the list, and its costs on the first few shapes.
+  int number;
+  const tk_cost *probes;
 } tk_candidate;
 typedef TK_LIST(tk_candidate) tk_candidates;
 
@@ -37,6 +39,8 @@ void tk_add_candidate(tk_problem *p, tk_candidate candidate);
 // The candidates from `first` on that are best or nearly best for some shape, on one core or on
 // many. A rule can list its main choices, and then vary the finer ones of these alone.
 tk_candidates tk_front_runners(const tk_problem *p, int first);
+// The one that is best for all the shapes together.
+tk_candidate tk_cheapest(const tk_problem *p);
 // Writes the cheapest, or variants of several. There must be one that places nothing.
 void tk_write_best(tk_problem *p);
 

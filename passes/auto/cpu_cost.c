@@ -4,14 +4,14 @@
 
 enum {
   LAUNCH_CYCLES = 150,
-  LEAST_SHARE = 30000,  // cycles: less is done before another core has woken
+  LEAST_SHARE = 50000,  // cycles: less is done before another core has woken
 };
 
 // A module does not know the machine that it will run on, so it should suit each of these. Halving
 // the busy share of one costs `weight` of the time.
 static const struct {
   double workers, weight;
-} machines[] = {{2, 0.3}, {16, 0.15}, {96, 0.1}};
+} machines[] = {{2, 0.3}, {16, 0.1}, {96, 0.05}};
 
 // Units that work side by side take as long as the slowest, and hinder each other a little.
 static double overlapped(const double *times, int count, double hindrance) {

@@ -1,12 +1,10 @@
 // Runs stages together on a CPU, so that what they share is read from memory once:
 //   a contraction's epilogues follow each strip of its results, and
 //   the stages of a normalization take each row in turn.
-#include "base/integers.h"
 #include "passes/analysis/shared_axes.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/cpu_products.h"
-
-enum { VECTORS_PER_SLAB = 4, CHUNK = 1024 };
+#include "passes/auto/cpu_slabs.h"
 
 static void write_with_epilogues(tk_author *a, tk_plans plans, int first) {
   tk_structure host = tk_structure_of(a->arena, a->target, TK_AT(plans, first));
@@ -51,47 +49,6 @@ static bool has_something_to_share(const group *g) {
   return g->members.count > 1 && large != 1;
 }
 
-// Returns the parallel loop. Leaves in `loops` what remains of each axis within it.
-static MlirValue write_slab_loop(tk_author *a, group *g, tk_values *loops) {
-  tk_structure *last = &TK_AT(g->members, 0);
-  int lanes_axis = last->stage.spatial_count - 1;
-  bool is_elementwise = g->axes.shared == tk_only(last->stage.axis_count) - 1;
-  tk_values outer = {0};
-  for (int axis = 0; axis <= lanes_axis; axis++) {
-    if (!(g->axes.shared & tk_only(axis))) continue;
-    tk_halves part = {TK_AT(*loops, axis)};
-    int64_t length = 1;
-    if (axis == lanes_axis && tk_row_axis(last) < 0) {
-      length = is_elementwise ? CHUNK : VECTORS_PER_SLAB * last->lanes;
-      length = tk_fitted(length, last->axes[axis].extent);
-      part = tk_write_split(a, part.outer, length);
-    }
-    TK_PUSH(a->arena, outer, part.outer);
-    TK_AT(*loops, axis) = part.inner;
-    TK_EACH (m, g->members) m.axes[TK_AT(g->axes.members, m_at).axis_for[axis]].extent = length;
-  }
-  tk_write_reorder(a, tk_join(&a->writer, outer, *loops));
-  MlirValue slab = tk_write_fuse(a, outer);
-  tk_write_kind(a, slab, TK_PARALLEL);
-  return slab;
-}
-
-static void write_group(tk_author *a, group *g) {
-  const tk_structure *last = &TK_AT(g->members, 0);
-  a->writer.loc = tk_loc(last->stage.op);
-  tk_values loops = tk_write_loops(a, last->plan);
-  MlirValue slab = write_slab_loop(a, g, &loops);
-  if (tk_reduces(last))
-    tk_write_cpu_reduction(a, last, loops, TK_NESTED);
-  else
-    tk_write_cpu_elementwise(a, last, loops, TK_NESTED);
-  for (int i = g->members.count - 1; i > 0; i--) {
-    const tk_structure *s = &TK_AT(g->members, i);
-    tk_write_compute_at(a, s->plan, slab);
-    tk_write_cpu_rule(a, s, TK_NESTED);
-  }
-}
-
 void tk_write_cpu_fusions(tk_author *a) {
   tk_plans plans = tk_standing_plans(a);
   for (int last = plans.count - 1; last > 0; last--)
@@ -105,6 +62,8 @@ void tk_write_cpu_fusions(tk_author *a) {
     TK_PUSH(a->arena, g.members, s);
     for (int i = last - 1; i >= 0 && tk_are_neighbours(TK_AT(plans, i), TK_AT(plans, i + 1)); i--)
       if (!try_to_join(a, &g, TK_AT(plans, i))) break;
-    if (has_something_to_share(&g)) write_group(a, &g);
+    if (!has_something_to_share(&g)) continue;
+    a->writer.loc = tk_loc(s.stage.op);
+    tk_write_cpu_slabs(a, (tk_plans){plans.items + last + 1 - g.members.count, g.members.count, 0}, &g.axes);
   }
 }

@@ -46,9 +46,9 @@ static int find_sizes(const tk_problem *p, int64_t *known, int *first) {
   int count = 0;
   for (int axis = 0; axis < stage->axis_count; axis++) {
     tk_extent extent = tk_extent_of_axis(arena, stage, axis);
-    known[axis] = p->a->wish
-                      ? tk_extent_in_call(arena, p->a->record.function, p->a->wish->call, extent)
-                      : p->s.axes[axis].extent;
+    known[axis] = p->s.axes[axis].extent;
+    if (known[axis] == TK_DYNAMIC && p->a->wish)
+      known[axis] = tk_extent_in_call(arena, p->a->record.function, p->a->wish->call, extent);
     first[axis] = 0;
     while (!tk_same_extent(extent, tk_extent_of_axis(arena, stage, first[axis])) &&
            first[axis] < axis)

@@ -4,6 +4,7 @@
 
 #include "base/integers.h"
 #include "passes/analysis/arithmetic.h"
+#include "passes/auto/cpu_tilings.h"
 
 typedef enum { FUSING, CACHING, LOOPS_ONLY } ambition;
 enum { MOST_TRIES = 3 };  // at each of those, without the candidates that were refused before
@@ -19,40 +20,50 @@ int64_t tk_fitted(int64_t factor, int64_t extent) {
   return extent == TK_DYNAMIC ? factor : tk_max(tk_min(factor, extent), 1);
 }
 
+static void write_best_tiling(tk_author *a, tk_plan *plan) {
+  tk_problem *p = tk_open_problem(a, TK_PLANS(plan));
+  tk_add_cpu_tilings(p);
+  tk_write_best(p);
+}
+
+void tk_write_cpu_few_rows(tk_author *a, const tk_structure *s, const tk_contraction *c) {
+  (void)c;
+  write_best_tiling(a, s->plan);
+}
+
 void tk_write_cpu_rule(tk_author *a, const tk_structure *s, tk_standing standing) {
   tk_contraction c;
-  if (standing == TK_ALONE && tk_wants_packing(a, s, &c))
+  if (s->stage.axis_count == 0 || s->stage.axis_count > TK_MOST_AXES) return;
+  if (standing == TK_NESTED)
+    tk_write_inner_nest(a, s, tk_write_loops(a, s->plan));
+  else if (tk_wants_packing(a, s, &c))
     tk_write_cpu_contraction(a, TK_PLANS(s->plan));
-  else if (standing == TK_ALONE && tk_is_contraction(a->arena, s, &c) &&
-           tk_is_shorter(tk_row_count(s, &c), TK_FEW_ROWS))
-    tk_write_cpu_few_rows(a, s, &c);
-  else if (tk_reduces(s))
-    tk_write_cpu_reduction(a, s, tk_write_loops(a, s->plan), standing);
-  else if (s->stage.axis_count)
-    tk_write_cpu_elementwise(a, s, tk_write_loops(a, s->plan), standing);
+  else
+    write_best_tiling(a, s->plan);
 }
 
-static void write_for_target(tk_author *a, tk_plan *plan) {
+static void write_for_gpu(tk_author *a, tk_plan *plan) {
   tk_structure s = tk_structure_of(a->arena, a->target, plan);
-  if (a->target->backend == TK_CPU)
-    tk_write_cpu_rule(a, &s, TK_ALONE);
-  else if (s.stage.axis_count)
-    tk_write_gpu_rule(a, &s);
+  if (s.stage.axis_count) tk_write_gpu_rule(a, &s);
 }
 
-// A reduction to one value has no spatial loop to share out. Its outermost loop becomes one, in a
-// stage of partial results, and both stages then follow the usual rules.
+// On a GPU, a reduction to one value has no spatial loop to share out. Its outermost loop becomes
+// one, in a stage of partial results, and both stages then follow the usual rules.
 void tk_write_rule(tk_author *a, tk_plan *plan) {
   tk_structure s = tk_structure_of(a->arena, a->target, plan);
   a->writer.loc = tk_loc(plan->op);
+  if (a->target->backend == TK_CPU) {
+    tk_write_cpu_rule(a, &s, TK_ALONE);
+    return;
+  }
   if (s.stage.spatial_count == 0 && !s.is_ragged &&
       !tk_is_shorter(tk_reduction_size(&s), PART + 1)) {
     tk_values loops = tk_write_loops(a, plan);
     MlirValue outermost = TK_AT(loops, 0);
     if (loops.count == 1) outermost = tk_write_split(a, outermost, PART).outer;
-    write_for_target(a, tk_write_rfactor(a, outermost, "parts"));
+    write_for_gpu(a, tk_write_rfactor(a, outermost, "parts"));
   }
-  write_for_target(a, plan);
+  write_for_gpu(a, plan);
 }
 
 static bool is_left_to_rules(const tk_author *a, const tk_map *named, const tk_plan *plan) {

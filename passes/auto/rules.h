@@ -17,10 +17,6 @@ void tk_write_gpu_rule(tk_author *a, const tk_structure *s);
 // A nested stage runs within one core's share of another.
 typedef enum { TK_ALONE, TK_NESTED } tk_standing;
 void tk_write_cpu_rule(tk_author *a, const tk_structure *s, tk_standing standing);
-void tk_write_cpu_elementwise(tk_author *a, const tk_structure *s, tk_values loops,
-                              tk_standing standing);
-void tk_write_cpu_reduction(tk_author *a, const tk_structure *s, tk_values loops,
-                            tk_standing standing);
 
 // Neighbouring rows of a stencil share their loads, if an element costs no more than this.
 enum { TK_STENCIL_ROWS = 4, TK_LIGHT_STENCIL = 128 };

@@ -93,6 +93,19 @@ static void open_parallel(tk_run *run, tk_ops loops, tk_values extents, tk_loop_
   mlirValueReplaceAllUsesOfWith(tk_loop_index(TK_AT(loops, 0)), index);
 }
 
+// A core runs the blocks along x in a plain loop, so only the step from one row to the next
+// divides.
+static void open_rows_of_blocks(tk_run *run, tk_ops loops, tk_values extents) {
+  tk_builder *b = &run->builder;
+  MlirOperation last = TK_AT(loops, loops.count - 1);
+  MlirValue length = TK_AT(extents, loops.count - 1), rows = arith_index(b, 1);
+  loops.count--;
+  for (int i = 0; i < loops.count; i++) rows = index_mul(b, rows, TK_AT(extents, i));
+  TK_AT(extents, loops.count) = rows;
+  open_parallel(run, loops, extents, TK_BLOCK_Y, false);
+  reopen(b, last, length, TK_BLOCK_X);
+}
+
 static bool is_in_order(tk_ops nest) {
   TK_EACH (loop, nest)
     if (!tk_is_block_loop(loop)) return false;
@@ -125,7 +138,9 @@ static void bind_grid(tk_run *run, MlirOperation root) {
 
   TK_EACH (loop, nest)
     if (tk_is_block_loop(loop)) reopen(b, loop, TK_AT(extents, loop_at), tk_kind(loop));
-  if (parallel.count)
+  if (run->target.backend == TK_CPU && parallel.count > 1 && parallel.count == nest.count)
+    open_rows_of_blocks(run, parallel, parallel_extents);
+  else if (parallel.count)
     open_parallel(run, parallel, parallel_extents, axis <= TK_BLOCK_Z ? axis : TK_SERIAL,
                   tk_find(root, tk_needs_block).ptr);
   TK_EACH (loop, nest)

@@ -1,0 +1,119 @@
+// A loop nest as a plain struct: what the CPU's general rule lists, counts and writes.
+//
+// Its loops run over dimensions. A dimension is one axis of the stage, or several that run through
+// every buffer as one would. Y[i, j] = sum of X[i, j, k] has two, ij and k, and might get:
+//   ij parallel;  k serial;  ij unroll 4;  k vectorize 16
+#ifndef TK_PASSES_AUTO_CPU_NEST_H
+#define TK_PASSES_AUTO_CPU_NEST_H
+
+#include "passes/auto/accesses.h"
+#include "passes/auto/author.h"
+#include "passes/auto/cpu_cost.h"
+
+enum { TK_MOST_LEVELS = TK_MOST_AXES + 8 };
+
+typedef struct {
+  tk_integers axes;  // outermost first
+  bool reduces;
+  int64_t extent;  // or TK_DYNAMIC
+} tk_dimension;
+
+// How one of the stage's walks moves along one dimension.
+typedef struct {
+  bool moves, is_guarded;
+  bool is_pattern;  // the dimension's axes do not run together for it
+  double stride;    // if that is the same in every call; else -1
+} tk_motion;
+
+typedef struct {
+  const tk_target *target;
+  tk_structure s;
+  tk_walks walks;
+  TK_LIST(tk_dimension) dimensions;  // the spatial ones first, each kind in the order of memory
+  int spatial_count;
+  tk_motion *motions;  // by walk, then by dimension
+  double arithmetic;   // instructions for each vector of the body, the combiner's included
+  double latency;      // of the combiner, in cycles
+} tk_space;
+
+// Only the axes in `whole` are joined.
+tk_space *tk_open_space(tk_author *a, const tk_structure *s, tk_axis_set whole);
+// The same stage with its last two spatial dimensions as one, although some loads take them apart.
+tk_space *tk_join_last_dimensions(tk_arena *arena, const tk_space *space);
+
+static inline tk_motion tk_motion_of(const tk_space *space, int walk, int dimension) {
+  return space->motions[walk * space->dimensions.count + dimension];
+}
+
+typedef struct {
+  int dimension;
+  tk_loop_kind kind;
+  int64_t trips;  // 0 in a dimension's outermost loop, which takes what the others leave
+} tk_level;
+
+// The parallel loops come first, and the tile last: unrolled loops, then the lanes. A parallel
+// loop over a reducing dimension is split-K.
+typedef struct {
+  const tk_space *space;
+  TK_LIST(tk_level) levels;  // outermost first
+  bool rows_apart;  // the unrolled rows each read on through their own part of the dimension
+} tk_loop_nest;
+
+// -1 if it has none.
+static inline int tk_split_k_level(const tk_loop_nest *nest) {
+  TK_EACH (l, nest->levels)
+    if (l.kind == TK_PARALLEL && nest->space->dimensions.items[l.dimension].reduces) return l_at;
+  return -1;
+}
+
+// One call of a nest. A stage that is placed in another computes a box of its extents at a time.
+typedef struct {
+  const int64_t *extents, *box;  // by axis
+  double resident;               // bytes that are touched before the same ones are again
+} tk_nest_call;
+
+tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call);
+// With the launch that combines split-K's parts, and a charge for the size of the code.
+tk_cost tk_cost_of_nest(const tk_loop_nest *nest, tk_nest_call call);
+// A share of its time, by which a smaller tile wins among equals.
+double tk_charge_for_code(const tk_loop_nest *nest);
+// `loops` has one for each axis. It is null for an axis that has no loop left to write.
+void tk_write_nest(tk_author *a, const tk_loop_nest *nest, tk_plan *plan, tk_values loops);
+
+// --- cpu_traffic.c -------------------------------------------------------------------------------
+
+// What a walk touches while each dimension covers some iterations.
+typedef struct {
+  double bytes;     // in whole lines
+  double pressure;  // the room that those take in a cache, where strides make them share its sets
+  double runs, run_bytes;
+} tk_footprint;
+
+// A walk's strides in one call, in bytes.
+typedef struct {
+  int count, bytes;
+  double strides[TK_MOST_AXES];  // by dimension
+  int order[TK_MOST_AXES];       // the `count` dimensions that move it, least stride first
+} tk_strides_in_call;
+
+void tk_find_strides(const tk_space *space, int walk, const int64_t *extents,
+                     tk_strides_in_call *found);
+tk_footprint tk_footprint_of(const tk_strides_in_call *strides, const double *covers);
+// Adds what it takes to bring `bytes` into a cache, in runs of this length.
+void tk_count_fills(tk_counts *counts, int level, double bytes, double run_bytes, bool writes);
+
+// The loops of a nest in one call.
+typedef struct {
+  double extents[TK_MOST_AXES];        // by dimension
+  double covers[TK_MOST_LEVELS];       // iterations of its dimension that one run of the loop takes
+  double steps[TK_MOST_LEVELS];        // the same for one iteration of it
+  double entries[TK_MOST_LEVELS + 1];  // how often it starts in all; at the end, the body's runs
+} tk_trips;
+
+void tk_count_traffic(const tk_loop_nest *nest, tk_nest_call call, const tk_trips *trips,
+                      const tk_strides_in_call *strides, tk_counts *counts);
+
+// The walks past these are counted as the others' average.
+enum { TK_MOST_WALKS = 12 };
+
+#endif

@@ -1,0 +1,289 @@
+// Counts the instructions of a loop nest, as the lowering will generate them.
+//   Y[i] = sum of A[i, k] * x[k], 4 rows by 16 lanes of 8: each step is 8 multiply-adds, 8 loads of
+//   A and 2 of x. Each 4 results then take 4 additions and 12 shuffles to fold their lanes.
+#include "base/integers.h"
+#include "passes/auto/cpu_nest.h"
+
+#include <math.h>
+
+enum {
+  MOST_SHUFFLED_STRIDE = 8,
+  DIVISION_CYCLES = 16,
+  MISS_CYCLES = 12,      // of the branch that ends a loop
+  PREDICTED_TRIPS = 32,  // the predictor learns the length of a loop up to this
+  WINDOW = 96,           // instructions that a core runs ahead of a chain
+  MASKED_STORE = 5,      // instructions, where there are no masks
+  CODE_BUDGET = 6000,    // instructions that would double the cost: this favours small tiles
+};
+
+typedef struct {
+  const tk_loop_nest *nest;
+  const tk_space *space;
+  tk_trips trips;
+  int tile;                        // its first level
+  int reduction;                   // the first level that combines; or the count of levels
+  int lanes;                       // the dimension that is vectorized
+  double vectors;                  // in the tile's lanes, on average
+  double lanes_each;               // in one of those
+  double tails;                    // the share of the tiles whose lanes are masked
+  double heights[TK_MOST_LEVELS];  // of the unrolled loops, on average
+  tk_counts counts;
+} tally;
+
+static tk_level level_at(const tally *t, int level) { return t->nest->levels.items[level]; }
+static bool reduces(const tally *t, int level) {
+  return t->space->dimensions.items[level_at(t, level).dimension].reduces;
+}
+
+static void count_trips(tally *t, const int64_t *box) {
+  tk_trips *trips = &t->trips;
+  double reached[TK_MOST_AXES];
+  TK_EACH (d, t->space->dimensions) {
+    trips->extents[d_at] = reached[d_at] = 1;
+    TK_EACH (axis, d.axes) trips->extents[d_at] *= (double)box[axis];
+  }
+  for (int level = t->nest->levels.count - 1; level >= 0; level--) {
+    tk_level l = level_at(t, level);
+    double extent = trips->extents[l.dimension];
+    trips->steps[level] = reached[l.dimension];
+    reached[l.dimension] = l.trips ? fmin(reached[l.dimension] * (double)l.trips, extent) : extent;
+    trips->covers[level] = reached[l.dimension];
+  }
+  double pieces[TK_MOST_AXES];
+  for (int d = 0; d < t->space->dimensions.count; d++) pieces[d] = 1;
+  trips->entries[0] = 1;
+  TK_EACH (l, t->nest->levels) {
+    double finer = ceil(trips->extents[l.dimension] / trips->steps[l_at]);
+    trips->entries[l_at + 1] = trips->entries[l_at] * finer / pieces[l.dimension];
+    pieces[l.dimension] = finer;
+  }
+}
+
+// In a hot loop, a tail repeats the tile's last row. Elsewhere it skips the rows that are missing.
+static void measure_tile(tally *t) {
+  int last = t->nest->levels.count - 1;
+  t->lanes = level_at(t, last).dimension;
+  for (t->tile = last; t->tile > 0 && level_at(t, t->tile - 1).kind == TK_UNROLL;) t->tile--;
+  while (t->reduction <= last &&
+         (!reduces(t, t->reduction) || level_at(t, t->reduction).kind == TK_PARALLEL))
+    t->reduction++;
+  for (int level = t->tile; level < last; level++) {
+    double live = t->trips.entries[level + 1] / t->trips.entries[level];
+    bool repeats = t->reduction < t->tile && !reduces(t, level) && level_at(t, level).trips;
+    t->heights[level] = repeats ? (double)level_at(t, level).trips : live;
+  }
+  double extent = t->trips.extents[t->lanes], lanes = (double)t->space->s.lanes;
+  double width = level_at(t, last).trips ? (double)level_at(t, last).trips : extent;
+  double pieces = ceil(extent / width);
+  bool is_static = t->space->dimensions.items[t->lanes].extent != TK_DYNAMIC;
+  t->vectors = is_static ? ceil(extent / lanes) / pieces : ceil(width / lanes);
+  t->lanes_each = is_static ? extent / ceil(extent / lanes) : fmin(lanes, width);
+  t->vectors = fmax(t->vectors, 1);
+  if (fmod(extent, is_static ? lanes : width)) t->tails = 1 / pieces / (is_static ? t->vectors : 1);
+}
+
+// How many places in memory the unrolled loops give a walk. The taps of a window share some.
+static double places_in_tile(const tally *t, int w, const tk_strides_in_call *strides) {
+  const tk_walk *walk = &t->space->walks.items[w];
+  double places = walk->count, last_stride = 0, last_height = 1;
+  for (int level = t->tile; level < t->nest->levels.count - 1; level++) {
+    int d = level_at(t, level).dimension;
+    double height = t->heights[level], halo = 0;
+    if (!tk_motion_of(t->space, w, d).moves) continue;
+    int64_t axis = t->space->dimensions.items[d].axes.items[0];
+    TK_EACH (own, walk->dimensions)
+      if (own.steps[axis] == 1) halo = fmin((double)own.high - (double)own.low, walk->count - 1);
+    if (strides->strides[d] == last_stride) halo += last_height - 1;
+    places *= (height + halo) / (1 + halo);
+    if (!last_stride) last_stride = strides->strides[d], last_height = height;
+  }
+  return places;
+}
+
+// The height of the unrolled loop around the lanes, if the walk runs along that in order.
+static double rows_in_order(const tally *t, int w) {
+  int level = t->nest->levels.count - 2;
+  if (level < t->tile) return 1;
+  tk_motion m = tk_motion_of(t->space, w, level_at(t, level).dimension);
+  if (m.stride != 1 || m.is_pattern) return 1;
+  return t->trips.covers[level] >= (double)level_at(t, level).trips ? t->trips.covers[level] : 1;
+}
+
+// What one vector of the walk takes, as loads, or as stores.
+static void count_access(const tally *t, int w, double stride, double times, double *accesses,
+                         tk_counts *c) {
+  const tk_walk *walk = &t->space->walks.items[w];
+  tk_motion m = tk_motion_of(t->space, w, t->lanes);
+  double lanes = t->lanes_each, rows = rows_in_order(t, w), moved = 1, shuffles = 0;
+  bool is_plain = !m.is_pattern && (m.stride == 1 || (m.stride < 0 && stride == 1));
+  if (is_plain) {
+    double masking = t->space->target->baseline->has_masks ? 1 : walk->op.ptr ? 2 : MASKED_STORE;
+    c->scalar += times * t->tails * masking;
+  } else if (m.stride >= 0 && stride <= 1) {
+    shuffles = 1;
+  } else if (m.stride > 1 && m.stride <= MOST_SHUFFLED_STRIDE && !m.is_pattern &&
+             (walk->op.ptr || rows >= m.stride)) {
+    moved = m.stride / fmin(m.stride, rows * walk->count);
+    shuffles = moved + log2(m.stride);
+  } else if (rows > 1 && !walk->guarded) {
+    double side = exp2(floor(log2(fmin(rows, lanes))));
+    moved = lanes / side;
+    shuffles = log2(side) + moved - 1;
+    c->shuffles += times * t->tails * lanes;
+  } else {
+    moved = shuffles = lanes;
+    c->scalar += times * lanes * (0.5 + 2 * t->tails + 2 * m.is_guarded);
+  }
+  *accesses += times * moved;
+  c->shuffles += times * shuffles;
+  if (m.is_guarded)
+    c->scalar += times * fmin(8 * (double)t->space->s.lanes / t->trips.extents[t->lanes], 4);
+}
+
+static void count_load(tally *t, int w, const tk_strides_in_call *strides) {
+  const tk_space *space = t->space;
+  bool is_vector = tk_motion_of(space, w, t->lanes).moves;
+  double places = places_in_tile(t, w, strides) * (is_vector ? t->vectors : 1);
+  // A few values that the inner loops do not change wait in registers.
+  int level = t->tile;
+  while (level > 0 && 2 * places <= space->target->baseline->vector_registers &&
+         !tk_motion_of(space, w, level_at(t, level - 1).dimension).moves)
+    level--;
+  double times = places * t->trips.entries[level];
+  if (space->walks.items[w].guarded) t->counts.scalar += times;
+  if (is_vector)
+    count_access(t, w, strides->strides[t->lanes] / strides->bytes, times, &t->counts.loads,
+                 &t->counts);
+  else
+    t->counts.loads += times;
+}
+
+// The vectors of one tile that hold different results, and so are different accumulators.
+static double accumulators(const tally *t) {
+  double count = t->vectors;
+  for (int level = t->tile; level < t->nest->levels.count - 1; level++)
+    if (!reduces(t, level)) count *= t->heights[level];
+  return count;
+}
+
+static double tiles_of_results(const tally *t) {
+  double tiles = t->trips.entries[t->tile];
+  for (int level = t->reduction; level < t->tile; level++)
+    if (reduces(t, level)) tiles /= t->trips.entries[level + 1] / t->trips.entries[level];
+  return tiles;
+}
+
+static void count_store(tally *t, int w, const tk_strides_in_call *strides) {
+  tk_counts *c = &t->counts;
+  double vectors = accumulators(t) * tiles_of_results(t);
+  if (!t->space->dimensions.items[t->lanes].reduces) {
+    count_access(t, w, strides->strides[t->lanes] / strides->bytes, vectors, &c->stores, c);
+    return;
+  }
+  double results = vectors / t->vectors, halvings = ceil(log2(t->lanes_each));
+  c->shuffles += results * halvings;
+  c->arithmetic += results * (halvings + t->vectors) * fmax(t->space->latency / 4, 1);
+  c->stores += results;
+}
+
+// Where spatial loops stand inside the reduction, the accumulators are in L1. Otherwise each waits
+// for its last update, unless the core can already start on the next tile.
+static void count_accumulators(tally *t, double copies) {
+  tk_counts *c = &t->counts;
+  double steps = t->trips.entries[t->tile], own = accumulators(t);
+  double cells = own * t->space->s.stage.outputs.count;
+  if (t->reduction < t->tile && !reduces(t, t->tile - 1)) {
+    double run = (double)level_at(t, t->tile - 1).trips * t->trips.entries[t->reduction];
+    c->loads += cells * (steps + run);
+    c->stores += cells * (steps + run);
+    c->chain += t->trips.entries[t->tile - 1] * (copies / own + 2) * t->space->latency;
+    return;
+  }
+  double tiles = tiles_of_results(t), updates = steps / tiles * copies / own;
+  double each = (c->arithmetic + c->loads + c->shuffles + c->scalar) / tiles;
+  c->chain += tiles * updates * t->space->latency * fmin(each / WINDOW, 1);
+}
+
+static void count_loops(tally *t) {
+  tk_counts *c = &t->counts;
+  const double *entries = t->trips.entries;
+  int parallel = 0, walks = t->space->walks.count;
+  while (parallel < t->tile && level_at(t, parallel).kind == TK_PARALLEL) parallel++;
+  c->tasks = entries[parallel];
+  // All but the last of the parallel loops are fused, and are taken apart by division.
+  for (int level = 0; level < parallel - 1; level++) {
+    bool is_static = t->space->dimensions.items[level_at(t, level).dimension].extent != TK_DYNAMIC;
+    c->scalar += entries[parallel - 1] * (3 + 2 * walks);
+    if (!is_static) c->stalls += entries[parallel - 1] * DIVISION_CYCLES;
+  }
+  for (int level = parallel ? parallel - 1 : 0; level < t->tile; level++) {
+    bool is_static = t->space->dimensions.items[level_at(t, level).dimension].extent != TK_DYNAMIC;
+    c->scalar += entries[level + 1] * (level < parallel && !is_static ? 4 : 2);
+    c->scalar += entries[level] * (is_static ? 1 + walks : 6 + 2 * walks);
+    if (entries[level + 1] > PREDICTED_TRIPS * entries[level])
+      c->stalls += entries[level] * MISS_CYCLES;
+  }
+}
+
+tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call) {
+  const tk_space *space = nest->space;
+  tally t;
+  t.nest = nest, t.space = space, t.reduction = 0, t.tails = 0, t.counts = (tk_counts){0};
+  count_trips(&t, call.box);
+  measure_tile(&t);
+  double copies = t.vectors;  // of the body, in the tile
+  for (int level = t.tile; level < nest->levels.count - 1; level++) copies *= t.heights[level];
+  t.counts.arithmetic = t.trips.entries[t.tile] * copies * space->arithmetic;
+  tk_strides_in_call strides[TK_MOST_WALKS + 1];
+  TK_EACH (walk, space->walks) {
+    tk_strides_in_call *own = &strides[tk_min(walk_at, TK_MOST_WALKS)];
+    tk_find_strides(space, walk_at, call.extents, own);
+    (walk.op.ptr ? count_load : count_store)(&t, walk_at, own);
+  }
+  count_loops(&t);
+  if (tk_reduces(&space->s)) count_accumulators(&t, copies);
+  tk_count_traffic(nest, call, &t.trips, strides, &t.counts);
+  return t.counts;
+}
+
+// The parts are written once and read once.
+static tk_cost cost_of_combining(const tk_space *space, const int64_t *extents, double parts) {
+  double results = 1;
+  for (int axis = 0; axis < space->s.stage.spatial_count; axis++) results *= (double)extents[axis];
+  double vectors = ceil(results / (double)space->s.lanes);
+  double bytes = results * parts * space->target->vector_bytes / (double)space->s.lanes;
+  tk_counts c = {.arithmetic = vectors * parts,
+                 .loads = vectors * parts,
+                 .stores = vectors,
+                 .scalar = vectors * parts,
+                 .tasks = ceil(vectors / 4)};
+  tk_count_stream(space->target, &c, 3 * bytes, 2 * bytes);
+  return tk_add_costs(tk_cost_of_launch(space->target, &c),
+                      tk_cost_of_launch(space->target, &(tk_counts){0}));
+}
+
+double tk_charge_for_code(const tk_loop_nest *nest) {
+  double code = (double)nest->space->s.cost;
+  TK_EACH (l, nest->levels) {
+    double trips = (double)(l.trips ? l.trips : nest->space->dimensions.items[l.dimension].extent);
+    if (l.kind == TK_UNROLL) code *= trips;
+    if (l.kind == TK_VECTORIZE) code *= ceil(trips / (double)nest->space->s.lanes);
+  }
+  return code / CODE_BUDGET;
+}
+
+tk_cost tk_cost_of_nest(const tk_loop_nest *nest, tk_nest_call call) {
+  const tk_space *space = nest->space;
+  tk_counts counts = tk_count_nest(nest, call);
+  tk_cost cost = tk_cost_of_launch(space->target, &counts);
+  if (tk_split_k_level(nest) >= 0) {
+    int split = TK_AT(nest->levels, tk_split_k_level(nest)).dimension;
+    double parts = 1;
+    TK_EACH (axis, TK_AT(space->dimensions, split).axes) parts *= (double)call.extents[axis];
+    TK_EACH (inner, nest->levels)
+      if (inner.dimension == split && inner.trips) parts /= (double)inner.trips;
+    cost = tk_add_costs(cost, cost_of_combining(space, call.extents, ceil(parts)));
+  }
+  cost.cycles *= 1 + tk_charge_for_code(nest);
+  return cost;
+}

@@ -1,0 +1,126 @@
+// Finds a stage's dimensions, and how its walks move along each.
+#include "base/integers.h"
+#include "passes/auto/cpu_nest.h"
+
+static int innermost_axis(tk_dimension d) { return (int)TK_AT(d.axes, d.axes.count - 1); }
+
+static tk_dimension joined(tk_arena *arena, tk_dimension outer, tk_dimension inner) {
+  bool is_dynamic = outer.extent == TK_DYNAMIC || inner.extent == TK_DYNAMIC;
+  tk_dimension both = {.reduces = outer.reduces,
+                       .extent =
+                           is_dynamic ? TK_DYNAMIC : tk_saturating_mul(outer.extent, inner.extent)};
+  TK_EACH (axis, outer.axes) TK_PUSH(arena, both.axes, axis);
+  TK_EACH (axis, inner.axes) TK_PUSH(arena, both.axes, axis);
+  return both;
+}
+
+// How many of the walk's dimensions follow the last that the axis moves; -1 if it moves none.
+static int depth_in(const tk_walk *walk, int axis) {
+  for (int d = walk->dimensions.count - 1; d >= 0; d--)
+    if (TK_AT(walk->dimensions, d).steps[axis]) return walk->dimensions.count - 1 - d;
+  return -1;
+}
+
+// Spatial axes follow the output, and reducing ones the load that the most axes move.
+static int depth_of(const tk_space *space, int axis) {
+  if (space->s.axes[axis].extent == 1) return TK_MOST_AXES;
+  if (axis < space->s.stage.spatial_count)
+    return depth_in(&TK_AT(space->walks, space->walks.count - 1), axis);
+  int depth = TK_MOST_AXES, most = 0;
+  TK_EACH (walk, space->walks)
+    if (walk.axes & tk_only(axis) && __builtin_popcountll(walk.axes) > most) {
+      most = __builtin_popcountll(walk.axes);
+      depth = depth_in(&walk, axis);
+    }
+  return depth;
+}
+
+static tk_integers axes_by_memory(tk_arena *arena, const tk_space *space, int first, int end) {
+  tk_integers axes = {0};
+  for (int axis = first; axis < end; axis++) {
+    int at = axes.count;
+    TK_PUSH(arena, axes, axis);
+    for (; at > 0 && depth_of(space, (int)TK_AT(axes, at - 1)) < depth_of(space, axis); at--)
+      TK_AT(axes, at) = TK_AT(axes, at - 1);
+    TK_AT(axes, at) = axis;
+  }
+  return axes;
+}
+
+static void add_dimensions(tk_arena *arena, tk_space *space, int first, int end,
+                           tk_axis_set whole) {
+  tk_integers axes = axes_by_memory(arena, space, first, end);
+  TK_EACH (axis, axes) {
+    int64_t extent = space->s.axes[axis].extent;
+    tk_dimension d = {{0}, first >= space->s.stage.spatial_count,
+                      extent == TK_DYNAMIC ? extent : tk_max(extent, 1)};
+    TK_PUSH(arena, d.axes, axis);
+    int outer = axis_at ? (int)TK_AT(axes, axis_at - 1) : -1;
+    if (outer >= 0 && whole & tk_only((int)axis) && whole & tk_only(outer) && space->s.axes[outer].extent != 1 &&
+        tk_are_one_axis(arena, &space->s, space->walks, outer, (int)axis))
+      d = joined(arena, space->dimensions.items[--space->dimensions.count], d);
+    TK_PUSH(arena, space->dimensions, d);
+  }
+}
+
+static tk_motion motion_along(tk_arena *arena, const tk_space *space, const tk_walk *walk,
+                              tk_dimension d) {
+  tk_motion m = {.stride = tk_static_stride(walk, innermost_axis(d))};
+  TK_EACH (axis, d.axes) {
+    m.moves |= (walk->axes & tk_only((int)axis)) != 0;
+    m.is_guarded |= (walk->guarded & tk_only((int)axis)) != 0;
+    if (axis_at)
+      m.is_pattern |=
+          !tk_walks_together(arena, &space->s, walk, (int)TK_AT(d.axes, axis_at - 1), (int)axis);
+  }
+  return m;
+}
+
+static void find_motions(tk_arena *arena, tk_space *space) {
+  int count = space->dimensions.count;
+  space->motions = TK_NEW(arena, tk_motion, (size_t)space->walks.count *(size_t)count);
+  TK_EACH (walk, space->walks)
+    TK_EACH (d, space->dimensions)
+      space->motions[walk_at * count + d_at] = motion_along(arena, space, &walk, d);
+}
+
+static void count_body(tk_space *space) {
+  const tk_stage *stage = &space->s.stage;
+  const tk_baseline *baseline = space->target->baseline;
+  MlirOperation term = tk_definer(tk_operand(mlirBlockGetTerminator(tk_body(stage->op)), 0));
+  bool is_float = mlirTypeIsAFloat(tk_scalar_type(tk_type(TK_AT(stage->outputs, 0))));
+  bool orders = stage->reduction == TK_REDUCE_MAX || stage->reduction == TK_REDUCE_MIN;
+  double combiner = is_float && orders && !baseline->max_keeps_nan ? 3 : tk_reduces(&space->s);
+  space->latency = is_float || stage->combiner.ptr ? space->target->cpu.core->latency : 1;
+  if (stage->reduction == TK_REDUCE_ADD && baseline->has_fma && tk_is(term, "arith.mulf"))
+    combiner = 0;
+  space->arithmetic = (double)space->s.cost + combiner;
+  TK_EACH (walk, space->walks)
+    if (walk.op.ptr) space->arithmetic -= walk.count * (walk.guarded ? 2 : 1);
+  if (space->arithmetic < 0) space->arithmetic = 0;
+}
+
+tk_space *tk_open_space(tk_author *a, const tk_structure *s, tk_axis_set whole) {
+  tk_space *space = TK_NEW(a->arena, tk_space, 1);
+  *space = (tk_space){a->target, *s, tk_walks_of(&a->record, s)};
+  add_dimensions(a->arena, space, 0, s->stage.spatial_count, whole);
+  space->spatial_count = space->dimensions.count;
+  add_dimensions(a->arena, space, s->stage.spatial_count, s->stage.axis_count, whole);
+  find_motions(a->arena, space);
+  count_body(space);
+  return space;
+}
+
+tk_space *tk_join_last_dimensions(tk_arena *arena, const tk_space *space) {
+  tk_space *other = TK_NEW(arena, tk_space, 1);
+  *other = *space;
+  other->dimensions = (__typeof__(other->dimensions)){0};
+  other->spatial_count--;
+  TK_EACH (d, space->dimensions) {
+    if (d_at == other->spatial_count)
+      d = joined(arena, other->dimensions.items[--other->dimensions.count], d);
+    TK_PUSH(arena, other->dimensions, d);
+  }
+  find_motions(arena, other);
+  return other;
+}
