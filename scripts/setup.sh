@@ -54,6 +54,7 @@ test   dpkg                         program dpkg-deb
 test   file                         program file
 test   clang-22                     program clang-22
 bench  python3-venv                 python_module ensurepip
+test   libomp-22-dev                openmp
 bench  libomp-22-dev                openmp
 bench-drivers  libclblast1          library libclblast.so.1
 sanitizers  clang-22                program clang-22

@@ -13,6 +13,7 @@ from . import cache, chart, compile_cost, measure, report, sides, suite
 from .drawn import draw
 from .drawn import measure as measure_drawn
 from .drawn import report as report_drawn
+from .sides import tk
 from .workload import WrongAnswer
 
 DRAWN_COUNT = 200
@@ -98,9 +99,9 @@ def parse_options():
     for peer in set(options.peers) - set(sides.PEERS):
         parser.error(f"no peer is called '{peer}'; the peers are {', '.join(sides.PEERS)}")
     choose_cases(parser, options)
-    options.threads = options.threads or sorted({1, cache.cores()})
     options.statistic = "min_s" if options.least else "median_s"
     options.build, options.cache = options.build.resolve(), options.cache.resolve()
+    options.threads = options.threads or sorted({1, tk.default_threads(options.build)})
     return options
 
 

@@ -3,10 +3,10 @@
 // to wake delays nobody.
 #include "runtime/device/thread_pool.h"
 
+#include "runtime/device/processors.h"
 #include "runtime/status.h"
 #include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 enum {
-  MAX_THREADS = 4096,
   CHUNKS_PER_THREAD = 4,
+  WAKES_PER_THREAD = 8,
   SPINS = 2048,  // some tens of microseconds: about what sleeping and waking would cost
   STACK_SIZE = 8 << 20,
   CACHE_LINE = 64,
@@ -32,12 +32,13 @@ static struct {
   event jobs_posted;
   event gate;  // GATE_OPEN, plus the number of workers inside
   _Alignas(CACHE_LINE) atomic_int next_chunk;
+  atomic_int wakes_left;
   atomic_bool is_owned;
   // Only the owner writes these, and only while the gate is shut.
   const tk_job *job;
   int chunk_count;
   bool is_started;
-  int thread_count;
+  int thread_count, worker_count;
 } pool;
 
 static void relax(void) {
@@ -73,11 +74,11 @@ static void run_chunks(void) {
   }
 }
 
-static bool enter_gate(void) {
-  unsigned gate = pool.gate.value;
-  while (gate & GATE_OPEN)
-    if (atomic_compare_exchange_weak(&pool.gate.value, &gate, gate + 1)) return true;
-  return false;
+// Each thread that is woken costs its waker microseconds, so those that join in wake the next.
+static void wake_some_workers(void) {
+  if (pool.wakes_left <= 0) return;
+  int left = atomic_fetch_sub(&pool.wakes_left, WAKES_PER_THREAD);
+  if (left > 0) wake(&pool.jobs_posted, left < WAKES_PER_THREAD ? left : WAKES_PER_THREAD);
 }
 
 static void *work(void *unused) {
@@ -85,8 +86,12 @@ static void *work(void *unused) {
   pthread_setname_np(pthread_self(), "tk worker");
   for (unsigned seen = 0;;) {
     seen = wait_for_change(&pool.jobs_posted, seen);
-    if (!enter_gate()) continue;
-    run_chunks();
+    if (!(pool.gate.value & GATE_OPEN)) continue;
+    // The gate may shut meanwhile. Many workers at once would make a compare-and-swap loop slow.
+    if (pool.gate.value++ & GATE_OPEN) {
+      wake_some_workers();
+      run_chunks();
+    }
     if (--pool.gate.value == 0) wake(&pool.gate, 1);
   }
   return NULL;
@@ -104,9 +109,14 @@ static void start_workers(void) {
   pthread_attr_setstacksize(&attributes, STACK_SIZE);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  pthread_t thread;
-  for (int n = 1; n < pool.thread_count; n++)
+  tk_processors processors;
+  bool is_known = tk_find_processors(&processors);
+  for (pool.worker_count = 0; pool.worker_count < pool.thread_count - 1; pool.worker_count++) {
+    pthread_t thread;
     if (pthread_create(&thread, &attributes, work, NULL)) break;
+    // It would keep the mask of a caller that OpenMP has pinned.
+    if (is_known) pthread_setaffinity_np(thread, sizeof processors, processors.sets);
+  }
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   pthread_attr_destroy(&attributes);
   pool.is_started = true;
@@ -118,13 +128,18 @@ void tk_thread_pool_run(const tk_job *job) {
     return;
   }
   if (!pool.is_started) start_workers();
-  int most_chunks = pool.thread_count * CHUNKS_PER_THREAD;
+  int threads = job->most_threads < pool.thread_count ? job->most_threads : pool.thread_count;
+  int most_chunks = threads * CHUNKS_PER_THREAD;
   pool.job = job;
   pool.chunk_count = job->block_count < most_chunks ? (int)job->block_count : most_chunks;
   pool.next_chunk = 0;
-  pool.gate.value = GATE_OPEN;
+  pool.wakes_left = 0;
+  pool.gate.value += GATE_OPEN;
   pool.jobs_posted.value++;
-  wake(&pool.jobs_posted, pool.chunk_count - 1);
+  // A worker that is not yet counted as a sleeper will see the job by itself.
+  int awake = pool.worker_count - (int)pool.jobs_posted.sleepers;
+  pool.wakes_left = (pool.chunk_count < threads ? pool.chunk_count : threads) - 1 - awake;
+  wake_some_workers();
   run_chunks();
   for (unsigned inside = pool.gate.value -= GATE_OPEN; inside;)
     inside = wait_for_change(&pool.gate, inside);
@@ -141,22 +156,19 @@ __attribute__((constructor)) static void survive_fork(void) {
   pthread_atfork(NULL, NULL, forget_threads);
 }
 
-static int count_processors(void) {
-  cpu_set_t sets[MAX_THREADS / CPU_SETSIZE];
-  return sched_getaffinity(0, sizeof sets, sets) ? 1 : CPU_COUNT_S(sizeof sets, sets);
-}
-
 tk_status tk_thread_pool_configure(int *thread_count) {
   const char *text = getenv("TK_NUM_THREADS");
   if (text && *text) {
     char *end;
     long count = strtol(text, &end, 10);
-    if (*end || count < 1 || count > MAX_THREADS)
+    if (*end || count < 1 || count > TK_MAX_THREADS)
       return tk_invalid("expected TK_NUM_THREADS to be a number from 1 to %d, but got '%s'",
-                        MAX_THREADS, text);
+                        TK_MAX_THREADS, text);
     pool.thread_count = (int)count;
   } else {
-    pool.thread_count = count_processors();
+    tk_processors processors;
+    int count = tk_find_processors(&processors);
+    pool.thread_count = tk_limit_to_quota(count ? count : 1);
   }
   *thread_count = pool.thread_count;
   return TK_OK;

@@ -9,9 +9,11 @@ typedef struct {
   const tk_slot *arguments;
   const int64_t *grid;
   int64_t block_count;
+  int most_threads;  // that its work is worth waking, the caller included
 } tk_job;
 
-// Sizes the pool from TK_NUM_THREADS or the affinity mask, before its first job. Starts no thread.
+// Sizes the pool from TK_NUM_THREADS, or else from the processors and the quota that the process
+// has, before its first job. Starts no thread.
 tk_status tk_thread_pool_configure(int *thread_count);
 
 // Returns when every block has run. The caller takes part, and works alone if the pool is busy.

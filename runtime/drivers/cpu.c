@@ -1,4 +1,5 @@
 // The CPU as a device: an image is a shared object, and a launch is a parallel loop over blocks.
+#include "runtime/device/processors.h"
 #include "runtime/device/thread_pool.h"
 #include "runtime/drivers/cpu_baseline.h"
 #include "runtime/drivers/cpu_library.h"
@@ -13,8 +14,8 @@
 enum {
   ALIGNMENT = 64,
   HUGE_PAGES_FROM = 4 << 20,
-  // In instructions. Less work than this, some 15 microseconds, is over before a worker can wake.
-  PARALLEL_FROM = 100000,
+  // In instructions. Twice this, some 15 microseconds, is over before a worker can wake.
+  WORK_PER_THREAD = 50000,
   BEYOND_CACHES = 32 << 20,  // bytes
 };
 
@@ -112,10 +113,11 @@ static tk_status cpu_load(tk_device *device, const tk_image *image, void **loade
 
 // --- Launches ------------------------------------------------------------------------------------
 
-static bool is_worth_sharing(const tk_launch *launch, int64_t blocks) {
+static int threads_worth_using(const tk_launch *launch, int64_t blocks) {
   uint32_t step_cost = launch->kernel->record->step_cost;
   double work = (double)blocks * ((double)launch->steps + 1) * (step_cost ? step_cost : 1);
-  return work >= PARALLEL_FROM;
+  return work < (double)WORK_PER_THREAD * TK_MAX_THREADS ? (int)(work / WORK_PER_THREAD)
+                                                         : TK_MAX_THREADS;
 }
 
 static int64_t find_huge_buffers(const tk_launch *launch) {
@@ -139,10 +141,10 @@ static tk_status cpu_launch(tk_device *device, const tk_launch *launch) {
     return tk_fail(TK_LIMIT_EXCEEDED, "the number of blocks overflows 64 bits");
   for (size_t n = 0; n < record->buffer_count; n++) slots[n].buffer = address(launch->buffers[n]);
   for (size_t n = 0; n < record->scalar_count; n++) scalars[n].scalar = launch->scalars[n];
-  bool is_large = is_worth_sharing(launch, blocks);
-  if (is_large) grid[TK_CPU_HUGE] = find_huge_buffers(launch);
-  if (is_large && blocks > 1)
-    tk_thread_pool_run(&(tk_job){kernel, slots, grid, blocks});
+  int threads = threads_worth_using(launch, blocks);
+  if (threads > 1) grid[TK_CPU_HUGE] = find_huge_buffers(launch);
+  if (threads > 1 && blocks > 1)
+    tk_thread_pool_run(&(tk_job){kernel, slots, grid, blocks, threads});
   else
     kernel(slots, grid, 0, blocks);
   return TK_OK;

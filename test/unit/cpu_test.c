@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { THREADS = 3 };
+enum { THREADS = 20 };  // more than the caller wakes by itself
 
 static int count_entries(const char *path) {
   int count = 0;
@@ -29,9 +29,9 @@ TEST(the_thread_count_must_be_a_positive_number) {
         tk_device_open("cpu", &device),
         "opening cpu: expected TK_NUM_THREADS to be a number from 1 to 4096, but got '*'");
   }
-  setenv("TK_NUM_THREADS", "3", true);
+  setenv("TK_NUM_THREADS", "20", true);
   EXPECT_OK(tk_device_open("cpu", &device));
-  assert_non_null(strstr(tk_device_description(device), ", 3 threads"));
+  assert_non_null(strstr(tk_device_description(device), ", 20 threads"));
 }
 
 // Unless its blocks all run in one piece, each needs a thread of its own, or it never returns.
@@ -77,6 +77,13 @@ TEST(large_launches_use_the_caller_and_every_worker) {
 }
 
 static int meet_all_workers(void) { return count_workers(meet(INT64_MAX)) != THREADS - 1; }
+
+TEST(workers_wake_the_others_whether_they_spin_or_sleep) {
+  for (int round = 0; round < 12; round++) {
+    usleep(round % 3 * 5000);
+    assert_int_equal(meet_all_workers(), 0);
+  }
+}
 
 TEST(the_pool_works_on_both_sides_of_a_fork) {
   assert_int_equal(meet_all_workers(), 0);
@@ -239,6 +246,7 @@ static int run_cases(void) {
       CASE(the_thread_count_must_be_a_positive_number),
       CASE(small_launches_start_no_thread),
       CASE(large_launches_use_the_caller_and_every_worker),
+      CASE(workers_wake_the_others_whether_they_spin_or_sleep),
       CASE(the_pool_works_on_both_sides_of_a_fork),
       CASE(each_module_runs_its_own_image),
       CASE(a_module_holds_no_descriptor),

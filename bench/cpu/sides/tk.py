@@ -43,15 +43,22 @@ def tensor_argument(array):
 @functools.cache
 def open_runtime(build):
     runtime = ctypes.CDLL(str(build / "lib" / "libtkrt.so"))
-    for function in (runtime.tk_module_load_bytes, runtime.tk_module_find, runtime.tk_call):
-        function.restype = ctypes.c_void_p
-    runtime.tk_status_message.restype = ctypes.c_char_p
+    for name in ("tk_device_open", "tk_module_load_bytes", "tk_module_find", "tk_call"):
+        getattr(runtime, name).restype = ctypes.c_void_p
+    runtime.tk_status_message.restype = runtime.tk_device_description.restype = ctypes.c_char_p
     return runtime
 
 
 def check(runtime, status):
     if status:
         raise RuntimeError(runtime.tk_status_message(ctypes.c_void_p(status)).decode())
+
+
+def default_threads(build):
+    """As many as the processors and the CPU quota allow."""
+    runtime, device = open_runtime(build), ctypes.c_void_p()
+    check(runtime, runtime.tk_device_open(b"cpu", ctypes.byref(device)))
+    return int(runtime.tk_device_description(device).split()[-2])
 
 
 def compile_command(build, source):
