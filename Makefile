@@ -3,6 +3,7 @@
 #   make demo    compile, check and time the examples on every device
 #   make test    run every test but those of test-packages
 #   make test-sanitized  run them again, built by Clang under ASan, UBSan and TSan (docs/testing.md)
+#   make instruction-counts  rewrite the table that guards the CPU's speed (docs/testing.md)
 #   make fuzz    run each fuzzer for FUZZ_SECONDS
 #   make test-packages  install the Python package by pip, and call it from PyTorch (minutes, and GBs)
 #   make test-models  export small models with torch-mlir, and check them against PyTorch
@@ -18,7 +19,7 @@ BUILD ?= build
 CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
-.PHONY: test-models bench-models bench-index-tests
+.PHONY: test-models bench-models bench-index-tests instruction-counts
 .NOTPARALLEL:
 
 # The tests need more packages, so they stay out of a build folder until `make test` turns them on.
@@ -46,6 +47,12 @@ test:
 	$(call compile,-DTK_TESTS=ON)
 	@$(PYTHON_TOOLS)
 	@python3 test/run.py $(BUILD)
+
+instruction-counts:
+	@scripts/setup.sh build test
+	$(call compile,$(TESTS_AT_FIRST))
+	@TK_LIB=$(abspath $(BUILD)/lib) PYTHONPATH=$(CURDIR):$(CURDIR)/test/lit/Inputs:$(CURDIR)/test/lit/cpu_speed/Inputs \
+	  /usr/bin/python3 -B test/lit/cpu_speed/instruction_counts.py $(BUILD)/test/counts --write
 
 # Usage: $(call sanitized,FOLDER,SANITIZERS,FURTHER_FLAGS)
 sanitized = @cmake -S . -B $(BUILD)/$(1) -G Ninja -DCMAKE_C_COMPILER=clang-22 -DTK_TESTS=ON -DTK_WERROR=ON \
