@@ -21,6 +21,7 @@ static void group_stages(builder *p) {
   add(p, "tk-fold-views");
   add(p, "tk-inline-stages");
   add(p, "tk-narrow-constants");  // once a widening has met its comparison
+  add(p, "tk-store-repeats");  // after inlining, which may have made them
   add(p, "tk-choose-layouts");    // once transpositions have gone into the stages that read them
   add(p, "tk-fold-constants");    // in the order that the layouts need
   add(p, "tk-outline-groups");

@@ -25,6 +25,7 @@
   X(tk_narrow_constants) \
   X(tk_fold_views) \
   X(tk_inline_stages) \
+  X(tk_store_repeats) \
   X(tk_choose_layouts) \
   X(tk_fold_constants) \
   X(tk_count_arithmetic) \

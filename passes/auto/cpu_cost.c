@@ -13,6 +13,8 @@ static const struct {
   double workers, weight;
 } machines[] = {{2, 0.3}, {16, 0.1}, {96, 0.05}};
 
+static const double busy_enough = 0.95;
+
 // Units that work side by side take as long as the slowest, and hinder each other a little.
 static double overlapped(const double *times, int count, double hindrance) {
   double longest = 0, sum = 0;
@@ -30,7 +32,7 @@ static double cycles_of(const tk_core *core, const tk_counts *c) {
     levels[level] = c->fills[level] / core->fill_bytes[level];
   double sides[] = {overlapped(units, TK_COUNT(units), 0.03),
                     overlapped(levels, TK_CACHE_LEVELS, 0.1)};
-  return overlapped(sides, TK_COUNT(sides), 0.2) + c->stalls;
+  return overlapped(sides, TK_COUNT(sides), 0.4) + c->stalls;
 }
 
 tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts) {
@@ -38,8 +40,9 @@ tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts) {
   double tasks = fmax(counts->tasks, 1);
   for (int i = 0; i < TK_COUNT(machines); i++) {
     double workers = fmin(machines[i].workers, floor(cost.cycles / LEAST_SHARE));
-    if (workers > 1)
-      cost.idle += cost.cycles * machines[i].weight * log2(ceil(tasks / workers) * workers / tasks);
+    double busy = workers > 1 ? tasks / (ceil(tasks / workers) * workers) : 1;
+    if (busy < busy_enough)
+      cost.idle += cost.cycles * machines[i].weight * log2(busy_enough / busy);
   }
   cost.cycles += LAUNCH_CYCLES;
   return cost;

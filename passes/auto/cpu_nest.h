@@ -25,15 +25,21 @@ typedef struct {
   double stride;    // if that is the same in every call; else -1
 } tk_motion;
 
+// The body's arithmetic that varies along just these dimensions, a bit for each.
+typedef struct {
+  uint64_t dimensions;
+  double instructions;
+} tk_work;
+
 typedef struct {
   const tk_target *target;
   tk_structure s;
   tk_walks walks;
   TK_LIST(tk_dimension) dimensions;  // the spatial ones first, each kind in the order of memory
   int spatial_count;
-  tk_motion *motions;  // by walk, then by dimension
-  double arithmetic;   // instructions for each vector of the body, the combiner's included
-  double latency;      // of the combiner, in cycles
+  tk_motion *motions;     // by walk, then by dimension
+  TK_LIST(tk_work) work;  // the combiner's included
+  double latency;         // of the combiner, in cycles
 } tk_space;
 
 // Only the axes in `whole` are joined.

@@ -13,7 +13,7 @@ enum {
   PREDICTED_TRIPS = 32,  // the predictor learns the length of a loop up to this
   WINDOW = 96,           // instructions that a core runs ahead of a chain
   MASKED_STORE = 5,      // instructions, where there are no masks
-  CODE_BUDGET = 6000,    // instructions that would double the cost: this favours small tiles
+  CODE_BUDGET = 2000,    // instructions that would double the cost: this favours small tiles
 };
 
 typedef struct {
@@ -80,6 +80,13 @@ static void measure_tile(tally *t) {
   t->lanes_each = is_static ? extent / ceil(extent / lanes) : fmin(lanes, width);
   t->vectors = fmax(t->vectors, 1);
   if (fmod(extent, is_static ? lanes : width)) t->tails = 1 / pieces / (is_static ? t->vectors : 1);
+  // One masked copy of the tile serves all its edges.
+  for (int level = t->tile; level < last && !is_static; level++) {
+    tk_level l = level_at(t, level);
+    double rows = t->trips.extents[l.dimension] / (double)l.trips;
+    bool is_repeated = t->reduction < t->tile && !reduces(t, level);
+    if (l.trips && !is_repeated) t->tails = 1 - (1 - t->tails) * floor(rows) / ceil(rows);
+  }
 }
 
 // How many places in memory the unrolled loops give a walk. The taps of a window share some.
@@ -158,6 +165,16 @@ static void count_load(tally *t, int w, const tk_strides_in_call *strides) {
     t->counts.loads += times;
 }
 
+// What the inner loops do not change is computed outside them.
+static void count_work(tally *t, tk_work work) {
+  double times = work.dimensions & tk_only(t->lanes) ? t->vectors : 1;
+  int level = t->nest->levels.count - 1;
+  while (level-- > t->tile)
+    if (work.dimensions & tk_only(level_at(t, level).dimension)) times *= t->heights[level];
+  while (level >= 0 && !(work.dimensions & tk_only(level_at(t, level).dimension))) level--;
+  t->counts.arithmetic += work.instructions * times * t->trips.entries[level + 1];
+}
+
 // The vectors of one tile that hold different results, and so are different accumulators.
 static double accumulators(const tally *t) {
   double count = t->vectors;
@@ -233,7 +250,7 @@ tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call) {
   measure_tile(&t);
   double copies = t.vectors;  // of the body, in the tile
   for (int level = t.tile; level < nest->levels.count - 1; level++) copies *= t.heights[level];
-  t.counts.arithmetic = t.trips.entries[t.tile] * copies * space->arithmetic;
+  TK_EACH (work, space->work) count_work(&t, work);
   tk_strides_in_call strides[TK_MOST_WALKS + 1];
   TK_EACH (walk, space->walks) {
     tk_strides_in_call *own = &strides[tk_min(walk_at, TK_MOST_WALKS)];

@@ -49,7 +49,15 @@ static MlirValue take_loop(tk_author *a, const tk_loop_nest *nest, int level, Ml
         TK_AT(nest->levels, outer).dimension != l.dimension || outer == tk_split_k_level(nest);
   if (is_outermost || !taken.ptr) return taken;
   bool is_apart = nest->rows_apart && l.kind == TK_UNROLL;
-  tk_halves halves = (is_apart ? tk_write_split_into : tk_write_split)(a, taken, l.trips);
+  // Runs of equal length keep the cores' shares even. Accumulators need one that is static.
+  bool is_run = l.kind != TK_UNROLL && l.kind != TK_VECTORIZE;
+  for (int outer = 0; outer <= level; outer++) {
+    tk_level around = TK_AT(nest->levels, outer);
+    is_run &=
+        around.kind == TK_PARALLEL || !TK_AT(nest->space->dimensions, around.dimension).reduces;
+  }
+  tk_halves halves = is_apart ? tk_write_split_into(a, taken, l.trips)
+                              : tk_write_split_as(a, taken, l.trips, is_run ? "balanced" : "");
   *rest = is_apart ? halves.inner : halves.outer;
   return is_apart ? halves.outer : halves.inner;
 }

@@ -52,11 +52,13 @@ static void add_dimensions(tk_arena *arena, tk_space *space, int first, int end,
   tk_integers axes = axes_by_memory(arena, space, first, end);
   TK_EACH (axis, axes) {
     int64_t extent = space->s.axes[axis].extent;
-    tk_dimension d = {{0}, first >= space->s.stage.spatial_count,
+    tk_dimension d = {{0},
+                      first >= space->s.stage.spatial_count,
                       extent == TK_DYNAMIC ? extent : tk_max(extent, 1)};
     TK_PUSH(arena, d.axes, axis);
     int outer = axis_at ? (int)TK_AT(axes, axis_at - 1) : -1;
-    if (outer >= 0 && whole & tk_only((int)axis) && whole & tk_only(outer) && space->s.axes[outer].extent != 1 &&
+    if (outer >= 0 && whole & tk_only((int)axis) && whole & tk_only(outer) &&
+        space->s.axes[outer].extent != 1 &&
         tk_are_one_axis(arena, &space->s, space->walks, outer, (int)axis))
       d = joined(arena, space->dimensions.items[--space->dimensions.count], d);
     TK_PUSH(arena, space->dimensions, d);
@@ -78,26 +80,73 @@ static tk_motion motion_along(tk_arena *arena, const tk_space *space, const tk_w
 
 static void find_motions(tk_arena *arena, tk_space *space) {
   int count = space->dimensions.count;
-  space->motions = TK_NEW(arena, tk_motion, (size_t)space->walks.count *(size_t)count);
+  space->motions = TK_NEW(arena, tk_motion, (size_t)space->walks.count * (size_t)count);
   TK_EACH (walk, space->walks)
     TK_EACH (d, space->dimensions)
       space->motions[walk_at * count + d_at] = motion_along(arena, space, &walk, d);
 }
 
-static void count_body(tk_space *space) {
+static void add_work(tk_arena *arena, tk_space *space, tk_axis_set axes, double instructions) {
+  uint64_t dimensions = 0;
+  TK_EACH (d, space->dimensions)
+    TK_EACH (axis, d.axes)
+      if (axes & tk_only((int)axis)) dimensions |= tk_only(d_at);
+  int at = 0;
+  while (at < space->work.count && TK_AT(space->work, at).dimensions != dimensions) at++;
+  if (at == space->work.count) TK_PUSH(arena, space->work, (tk_work){dimensions});
+  TK_AT(space->work, at).instructions += instructions;
+}
+
+// Loads and the conditions on indices are counted with the walks.
+static double instructions_in(tk_arena *arena, MlirOperation op) {
+  double count = 0;
+  if (tk_is(op, "scf.if")) {
+    for (int side = 0; side < 2; side++)
+      TK_EACH_OP (inner, tk_block(op, side)) count += instructions_in(arena, inner);
+    return count;
+  }
+  if (tk_is(op, "memref.load") || !tk_result_count(op) ||
+      (tk_bit_width(tk_type(tk_result(op, 0))) == 1 && !tk_is(op, "arith.cmpf")))
+    return 0;
+  return (double)tk_cost_of(arena, op);
+}
+
+static double instructions_of_combiner(tk_arena *arena, const tk_space *space, bool is_float) {
   const tk_stage *stage = &space->s.stage;
   const tk_baseline *baseline = space->target->baseline;
   MlirOperation term = tk_definer(tk_operand(mlirBlockGetTerminator(tk_body(stage->op)), 0));
+  double count = 0;
+  switch (stage->reduction) {
+  case TK_ELEMENTWISE: return 0;
+  case TK_REDUCE_ADD: return !(baseline->has_fma && tk_is(term, "arith.mulf"));
+  case TK_REDUCE_MAX:
+  case TK_REDUCE_MIN: return is_float && !baseline->max_keeps_nan ? 3 : 1;
+  case TK_REDUCE_CUSTOM:
+    TK_EACH_OP (op, stage->combiner) count += (double)tk_cost_of(arena, op);
+    return count;
+  default: return 1;
+  }
+}
+
+static void count_body(tk_arena *arena, tk_space *space) {
+  const tk_stage *stage = &space->s.stage;
+  tk_map known = {0};  // from an op to the axes that it varies with
+  space->work = (__typeof__(space->work)){0};
+  TK_EACH_OP (op, tk_body(stage->op)) {
+    tk_axis_set *axes = TK_NEW(arena, tk_axis_set, 1);
+    tk_values inputs = tk_inputs(arena, op);
+    TK_EACH (input, inputs) {
+      const tk_axis_set *own =
+          tk_definer(input).ptr ? tk_map_get(&known, tk_definer(input).ptr) : NULL;
+      if (own) *axes |= *own;
+      if (tk_axis_number(stage, input) >= 0) *axes |= tk_only(tk_axis_number(stage, input));
+    }
+    tk_map_put(arena, &known, op.ptr, axes);
+    add_work(arena, space, *axes, instructions_in(arena, op));
+  }
   bool is_float = mlirTypeIsAFloat(tk_scalar_type(tk_type(TK_AT(stage->outputs, 0))));
-  bool orders = stage->reduction == TK_REDUCE_MAX || stage->reduction == TK_REDUCE_MIN;
-  double combiner = is_float && orders && !baseline->max_keeps_nan ? 3 : tk_reduces(&space->s);
+  add_work(arena, space, ~(tk_axis_set)0, instructions_of_combiner(arena, space, is_float));
   space->latency = is_float || stage->combiner.ptr ? space->target->cpu.core->latency : 1;
-  if (stage->reduction == TK_REDUCE_ADD && baseline->has_fma && tk_is(term, "arith.mulf"))
-    combiner = 0;
-  space->arithmetic = (double)space->s.cost + combiner;
-  TK_EACH (walk, space->walks)
-    if (walk.op.ptr) space->arithmetic -= walk.count * (walk.guarded ? 2 : 1);
-  if (space->arithmetic < 0) space->arithmetic = 0;
 }
 
 tk_space *tk_open_space(tk_author *a, const tk_structure *s, tk_axis_set whole) {
@@ -107,7 +156,7 @@ tk_space *tk_open_space(tk_author *a, const tk_structure *s, tk_axis_set whole) 
   space->spatial_count = space->dimensions.count;
   add_dimensions(a->arena, space, s->stage.spatial_count, s->stage.axis_count, whole);
   find_motions(a->arena, space);
-  count_body(space);
+  count_body(a->arena, space);
   return space;
 }
 
@@ -122,5 +171,6 @@ tk_space *tk_join_last_dimensions(tk_arena *arena, const tk_space *space) {
     TK_PUSH(arena, other->dimensions, d);
   }
   find_motions(arena, other);
+  count_body(arena, other);
   return other;
 }

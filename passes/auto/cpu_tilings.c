@@ -327,8 +327,6 @@ static void vary_runs(tk_problem *p, tiling t) {
     other.block = 2 * run;
     offer(p, other);
   }
-  other = t, other.run = 0;
-  offer(p, other);
 }
 
 // The parts have a fixed size, so that a sum does not depend on the cores.

@@ -1,5 +1,5 @@
-// Counts the bytes that a nest brings into each cache. The innermost loops whose footprint fits in a
-// cache find their lines there again, so the loop around them brings each line in once.
+// Counts the bytes that a nest brings into each cache. The innermost loops whose footprint fits in
+// a cache find their lines there again, so the loop around them brings each line in once.
 //   for j in 4096 { for i in 4096 { Y[j] += X[i, j] } }   The loop over i touches 4096 lines, which
 //   overflow L1 and fit in L2. So L1 gets a line of X for each element, and L2 gets X once.
 #include "base/integers.h"
@@ -76,6 +76,7 @@ void tk_count_traffic(const tk_loop_nest *nest, tk_nest_call call, const tk_trip
   double covers[TK_MOST_AXES], bytes[TK_CACHE_LEVELS][TK_MOST_WALKS], runs[TK_MOST_WALKS];
   double share = (double)space->walks.count / walks;
   tk_footprint prints[TK_MOST_WALKS];
+  bool is_followed[TK_MOST_WALKS];  // by the prefetcher, through the loops so far
   for (int d = 0; d < space->dimensions.count; d++) covers[d] = 1;
   for (int level = nest->levels.count - 1; level >= 0; level--) {
     int d = nest->levels.items[level].dimension;
@@ -85,7 +86,8 @@ void tk_count_traffic(const tk_loop_nest *nest, tk_nest_call call, const tk_trip
     for (int w = 0; w < walks; w++) {
       if (is_first || (grows && strides[w].strides[d])) {
         prints[w] = tk_footprint_of(&strides[w], covers);
-        if (is_first || prints[w].runs <= MOST_STREAMS) runs[w] = prints[w].run_bytes;
+        is_followed[w] = is_first || (is_followed[w] && prints[w].runs <= MOST_STREAMS);
+        if (is_followed[w]) runs[w] = prints[w].run_bytes;
       }
       pressure += share * prints[w].pressure;
     }

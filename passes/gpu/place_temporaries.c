@@ -120,8 +120,24 @@ static MlirValue count_blocks(tk_run *run, MlirOperation nest, tk_ops allocs) {
   return suffice ? (MlirValue){0} : blocks;
 }
 
-// Replaces the block loops by one serial loop over every `blocks`-th of their iterations.
-static void stride_over(tk_builder *b, tk_ops grid, MlirValue first, MlirValue blocks) {
+// A GPU's block takes every `blocks`-th iteration, and a CPU's takes a run of neighbours.
+static MlirValue open_share(tk_run *run, MlirValue all, MlirValue block, MlirValue blocks) {
+  tk_builder *b = &run->builder;
+  if (run->target.backend != TK_CPU)
+    return tk_loop_index(scf_for(b, block, all, blocks, TK_NO_VALUES));
+  MlirValue one = arith_index(b, 1), length = index_div(b, all, blocks);
+  MlirValue longer = index_rem(b, all, blocks), bounds[2];
+  for (int end = 0; end < 2; end++) {
+    MlirValue before = end ? index_add(b, block, one) : block;
+    MlirValue whole = index_mul(b, before, length);
+    bounds[end] = index_add(b, whole, index_min(b, before, longer));
+  }
+  return tk_loop_index(scf_for(b, bounds[0], bounds[1], one, TK_NO_VALUES));
+}
+
+// Replaces the block loops by one serial loop over a block's share of their iterations.
+static void share_out(tk_run *run, tk_ops grid, MlirValue block, MlirValue blocks) {
+  tk_builder *b = &run->builder;
   tk_move_before(b, TK_AT(grid, 0));
   tk_values extents = {0};
   MlirValue all = arith_index(b, 1);
@@ -129,12 +145,14 @@ static void stride_over(tk_builder *b, tk_ops grid, MlirValue first, MlirValue b
     TK_PUSH(b->arena, extents, tk_at_least_zero(b, tk_loop_extent(b, loop)));
     all = index_mul(b, all, TK_AT(extents, loop_at));
   }
-  MlirValue rest = tk_loop_index(scf_for(b, first, all, blocks, TK_NO_VALUES));
-  TK_EACH (loop, grid) {
-    bool last = loop_at == grid.count - 1;
-    MlirValue index = last ? rest : index_rem(b, rest, TK_AT(extents, loop_at));
-    mlirValueReplaceAllUsesOfWith(tk_loop_index(loop), index);
-    if (!last) rest = index_div(b, rest, TK_AT(extents, loop_at));
+  MlirValue rest = open_share(run, all, block, blocks);
+  // A CPU's neighbours are those of the innermost loop.
+  for (int i = 0; i < grid.count; i++) {
+    int at = run->target.backend == TK_CPU ? grid.count - 1 - i : i;
+    bool last = i == grid.count - 1;
+    MlirValue index = last ? rest : index_rem(b, rest, TK_AT(extents, at));
+    mlirValueReplaceAllUsesOfWith(tk_loop_index(TK_AT(grid, at)), index);
+    if (!last) rest = index_div(b, rest, TK_AT(extents, at));
   }
   tk_take(b, TK_AT(grid, 0));
   TK_EACH (loop, grid) {
@@ -157,7 +175,7 @@ static void place_in_device_memory(tk_run *run, MlirOperation nest, tk_ops alloc
     tk_expansion parts = outside(b->arena, nest, alloc, tk_is_unordered_loop);
     tk_expand_storage(b, alloc, &parts);
   }
-  if (blocks.ptr) stride_over(b, grid, tk_loop_index(nest), blocks);
+  if (blocks.ptr) share_out(run, grid, tk_loop_index(nest), blocks);
 }
 
 static bool place_in_nest(tk_run *run, MlirOperation nest) {

@@ -24,37 +24,58 @@ typedef struct {
   int named;
 } outliner;
 
-// Whether every member has its first two axes for the group's, and runs through them as one.
-static bool can_merge_leading_axes(tk_graph *g, const tk_group *group) {
-  if (group->kind == TK_ROW_GROUP ? (group->rows.shared & 3) != 3 : group->kind != TK_PRODUCT_GROUP)
+// A member's own axis for one of the group's.
+static int axis_in(const tk_group *group, const tk_node *node, int axis) {
+  TK_EACH (member, group->rows.members)
+    if (member.stage.op.ptr == node->op.ptr) return member.axis_for[axis];
+  return axis;
+}
+
+// Whether every member has this axis of the group right after the one before, and runs through the
+// two as one. A product keeps its columns apart.
+static bool can_merge_axes(tk_graph *g, const tk_group *group, int axis) {
+  bool has_rows = group->kind == TK_ROW_GROUP;
+  if (has_rows ? (group->rows.shared >> (axis - 1) & 3) != 3
+               : group->kind != TK_PRODUCT_GROUP || axis > 1)
     return false;
   int most = 0;
   TK_EACH (node, group->members) {
     tk_stage stage = tk_stage_of(g->arena, node->op);
-    if (stage.spatial_count < (group->kind == TK_ROW_GROUP ? 2 : 3) ||
-        !tk_can_reshape_stage(g, node) || !tk_axes_run_together(g, &stage, 0, 1))
+    int own = axis_in(group, node, axis);
+    if (own + !has_rows >= stage.spatial_count || axis_in(group, node, axis - 1) != own - 1 ||
+        !tk_can_reshape_stage(g, node) || !tk_axes_run_together(g, &stage, own - 1, own))
       return false;
     most = stage.axis_count > most ? stage.axis_count : most;
   }
-  TK_EACH (member, group->rows.members)
-    if (member.axis_for[0] != 0 || member.axis_for[1] != 1) return false;
   return most > 2;
 }
 
-// So 12x128x128 gets the code of 1536x128, and a convolution of one pixel that of a matmul.
-static void merge_leading_axes(tk_graph *g, tk_group *group) {
-  while (can_merge_leading_axes(g, group)) {
-    TK_EACH (node, group->members) {
-      tk_stage stage = tk_stage_of(g->arena, node->op);
-      tk_move_before(g->b, node->op);
-      tk_reshape_stage(g, node, tk_merged_shape(g, &stage, tk_only(1)));
-      tk_fold_loads(g, node, TK_MULTIPLYING);
-    }
-    group->rows.shared >>= 1;
-    TK_EACH (member, group->rows.members)
-      for (int axis = 1; axis + 1 < TK_MOST_AXES; axis++)
-        member.axis_for[axis] = member.axis_for[axis + 1] - 1;
+static void merge_axis(tk_graph *g, tk_group *group, int axis) {
+  TK_EACH (node, group->members) {
+    tk_stage stage = tk_stage_of(g->arena, node->op);
+    tk_move_before(g->b, node->op);
+    tk_reshape_stage(g, node, tk_merged_shape(g, &stage, tk_only(axis_in(group, node, axis))));
+    tk_fold_loads(g, node, TK_MULTIPLYING);
+    tk_erase_dead(g->b, node->op);  // or the old indices would keep the next axis from joining
   }
+  tk_axis_set before = tk_only(axis) - 1;
+  group->rows.shared = (group->rows.shared & before) | (group->rows.shared >> 1 & ~before);
+  TK_EACH (member, group->rows.members) {
+    int gone = member.axis_for[axis];
+    for (int at = 0; at + 1 < TK_MOST_AXES; at++) {
+      int own = member.axis_for[at + (at >= axis)];
+      member.axis_for[at] = own - (own > gone);
+    }
+  }
+}
+
+// So 12x128x128 gets the code of 1536x128, a convolution of one pixel that of a matmul, and a
+// softmax over the channels of an image runs its lanes across the rows of pixels.
+static void merge_axes(tk_graph *g, tk_group *group) {
+  int axis = 1;
+  do
+    while (can_merge_axes(g, group, axis)) merge_axis(g, group, axis);
+  while (++axis < TK_MOST_AXES - 1 && group->rows.shared >> axis);
 }
 
 static void add_to_module(outliner *o, MlirOperation caller, MlirOperation function) {
@@ -104,7 +125,7 @@ static bool outline_function(outliner *o, tk_run *run, MlirOperation function) {
   TK_LIST(site) sites = {0};
   TK_EACH (g, graphs) {
     tk_groups groups = tk_group_nodes(g);
-    TK_EACH (group, groups) merge_leading_axes(g, group);
+    TK_EACH (group, groups) merge_axes(g, group);
     bool is_all = false;
     TK_EACH (group, groups)
       is_all |= tk_last_member(group)->is_stage && group->members.count == stages;
