@@ -15,8 +15,8 @@ static void for_each_line(const char *path, void (*visit)(char *line, void *user
   FILE *file = fopen(path, "re");
   if (!file) return;
   while (fgets(line, sizeof line, file)) {
-    line[strcspn(line, "\n")] = '\0';
-    visit(line, user);
+    char *rest = line;
+    visit(strsep(&rest, "\n"), user);
   }
   fclose(file);
 }

@@ -15,7 +15,7 @@ run("tk-translate add.mlir -o add.o")
 # --- Quotas, on a pretended machine of 64 processors ---
 
 WRAPS = "-DPRETEND -Wl,--wrap=fopen,--wrap=sched_getaffinity"
-pretender = os.path.abspath(link(f"{WRAPS} pool.c add.o", f"'{LIB}/libtkrt-cpu.a'"))
+pretender = os.path.abspath(link(f"{WRAPS} -D_GNU_SOURCE pool.c add.o", f"'{LIB}/libtkrt-cpu.a'"))
 OTHERS = "21 1 8:1 / / rw - ext4 /dev/sda rw\n38 36 0:34 / set rw - cgroup cgroup rw,cpuset\n"
 V2 = OTHERS + "46 36 0:42 {} v2 rw shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
 V1 = OTHERS + "37 36 0:33 {} v1 rw - cgroup cgroup rw,cpu,cpuacct\n"
@@ -77,8 +77,8 @@ expect_threads(64, "0::/" + "deep/" * 2000, V2.format("/"), {})
 ALL = sorted(os.sched_getaffinity(0))
 GOMP = run("cc -print-file-name=libgomp.so").strip()
 shutil.copy(GOMP, "libgomp-1234.so.1")
-shutil.copy(link("pool.c add.o", f"-Wl,--no-as-needed -lgomp {SHARED}"), "with_gomp")
-link("pool.c add.o")
+shutil.copy(link("-D_GNU_SOURCE pool.c add.o", f"-Wl,--no-as-needed -lgomp {SHARED}"), "with_gomp")
+link("-D_GNU_SOURCE pool.c add.o")
 
 
 def observe(command, **variables):

@@ -6,6 +6,12 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's own names
+tk_status __wrap_tk_cpu_library_open(const void *bytes, size_t size, tk_hole hole, void **library);
+void __wrap_tk_thread_pool_run(const tk_job *job);
+void __real_tk_thread_pool_run(const tk_job *job);
+// NOLINTEND(bugprone-reserved-identifier)
+
 // The test sets these two.
 const char *counting_library;
 void (*note_range)(int launch, int most_threads, int64_t first, int64_t instructions);
@@ -31,7 +37,6 @@ static void run_range(const tk_slot *arguments, const int64_t *grid, int64_t fir
   pthread_mutex_unlock(&turn);
 }
 
-void __real_tk_thread_pool_run(const tk_job *job);
 void __wrap_tk_thread_pool_run(const tk_job *job) {
   tk_job watched = *job;
   watched.kernel = run_range;

@@ -1,7 +1,6 @@
 // Prints the size of the pool, and the processors of the caller and of each worker. Its arguments
 // are steps to take first: "pin" keeps it on its first processor, and any other is an OpenMP to
 // load.
-#define _GNU_SOURCE
 #include "add.h"
 
 #include <dirent.h>
@@ -70,7 +69,7 @@ int main(int argc, char **argv) {
   DIR *folder = opendir("/proc/self/task");
   REQUIRE(folder);
   for (struct dirent *entry; (entry = readdir(folder));) {
-    pid_t thread = atoi(entry->d_name);
+    pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
     if (thread && thread != getpid()) print_processors(thread);
   }
   return closedir(folder);
