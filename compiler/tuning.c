@@ -2,6 +2,7 @@
 
 #include "compiler/pipeline.h"
 #include "compiler/session.h"
+#include "passes/auto/rules.h"
 #include "passes/auto/tune/mutate.h"
 #include "passes/schedule/record.h"
 
@@ -14,9 +15,10 @@ struct tk_tuning {
   tk_call_extents extents;
   // Neither has a schedule for the function. The second is ready to have one applied.
   MlirModule source, prepared;
-  MlirOperation function;  // in `prepared`
-  const char *stand_in;    // the text of an empty function of that name
-  const char *start;
+  MlirOperation function;               // in `prepared`
+  const char *stand_in;                 // the text of an empty function of that name
+  const char *empty, *start, *current;  // schedules
+  int ranks;
   bool replaces;
 };
 
@@ -48,24 +50,79 @@ static void erase_other_functions(tk_tuning *t, MlirOperation module, MlirOperat
   }
 }
 
-// Runs the pipeline up to where it would apply the schedule.
-static bool prepare(tk_tuning *t) {
+// Gives the schedule, at the module's end; or null.
+static MlirOperation paste(tk_tuning *t, const char *text, MlirModule module) {
+  const char *whole = tk_format(&t->session.arena, "%s%s", t->stand_in, text);
+  MlirModule parsed = tk_bridge_parse(t->session.context, tk_ref(whole), "<schedule>");
+  if (!parsed.ptr) return (MlirOperation){0};
+  MlirOperation schedule = tk_next(tk_first(mlirModuleGetBody(parsed)));
+  mlirOperationRemoveFromParent(schedule);
+  mlirBlockAppendOwnedOperation(mlirModuleGetBody(module), schedule);
+  mlirModuleDestroy(parsed);
+  return schedule;
+}
+
+static MlirModule clone(MlirModule module) {
+  return mlirModuleFromOperation(mlirOperationClone(mlirModuleGetOperation(module)));
+}
+
+// Runs the pipeline up to where it would apply the schedule. The graph leaves alone the stages that
+// a schedule names, so it is skipped for one that is to name them all.
+static bool prepare(tk_tuning *t, MlirModule module, bool with_graph) {
   tk_arena *arena = &t->session.arena;
   const char *passes = tk_pipeline_text(arena, TK_BIND_THREADS, t->options.targets[0], &t->options);
+  const char *graph = strstr(passes, ",tk-fold-views"),
+             *rules = strstr(passes, ",tk-auto-schedule");
   const char *end = strstr(passes, ",tk-apply-schedule");
-  assert(end);
-  t->prepared = mlirModuleFromOperation(mlirOperationClone(mlirModuleGetOperation(t->source)));
-  return tk_run_pipeline(&t->session, mlirModuleGetOperation(t->prepared),
-                         tk_format(arena, "%.*s", (int)(end - passes), passes));
+  assert(graph && rules && end);
+  const char *rest = with_graph ? graph : rules;
+  return tk_run_pipeline(
+      &t->session, mlirModuleGetOperation(module),
+      tk_format(arena, "%.*s%.*s", (int)(graph - passes), passes, (int)(end - rest), rest));
+}
+
+static bool is_for_several_targets(MlirOperation schedule) {
+  const char *audience = tk_string_of(schedule, "for");
+  return !audience[0] || tk_equal(audience, "gpu");
 }
 
 // What is measured on one target says little of others, so the schedule is for that one alone.
-static void choose_audience(tk_tuning *t, MlirOperation schedule, MlirOperation written) {
-  const char *audience = tk_string_of(schedule, "for");
-  if (!audience[0] || tk_equal(audience, "gpu"))
+// Gives "" if the function has none.
+static const char *schedule_in(tk_tuning *t, MlirModule module, const char *name) {
+  MlirOperation schedule, function = tk_lookup(mlirModuleGetOperation(module), name);
+  if (!tk_choose_schedule(&t->run, function, &schedule) || !schedule.ptr) return "";
+  if (is_for_several_targets(schedule))
     tk_set(schedule, "for", tk_string_attr(t->session.context, t->run.target.family));
-  else
-    t->replaces = written.ptr;
+  return text_of(t, schedule);
+}
+
+static void name_function(tk_tuning *t, const char *name) {
+  tk_arena *arena = &t->session.arena;
+  tk_printout symbol = {arena, {0}};
+  mlirAttributePrint(mlirFlatSymbolRefAttrGet(t->session.context, tk_ref(name)), tk_add_piece,
+                     &symbol);
+  t->stand_in = tk_format(arena, "func.func %s() { return }\n", symbol.bytes.items);
+  t->empty =
+      tk_format(arena, "tk.schedule %s for \"%s\" {\n}", symbol.bytes.items, t->run.target.family);
+}
+
+// Where the graph reshapes or regroups stages, the start is not what the function runs now.
+static bool find_current(tk_tuning *t, const char *name) {
+  MlirModule usual = clone(t->source);
+  const char *own = schedule_in(t, t->source, name);
+  bool ok = prepare(t, usual, true);
+  t->current = own[0] ? own : t->empty;
+  if (ok && tk_equal(schedule_in(t, usual, name), t->start)) t->current = t->start;
+  mlirModuleDestroy(usual);
+  return ok;
+}
+
+static const char *write_ranked(tk_tuning *t, tk_wish *wish) {
+  MlirOperation schedule = paste(t, t->empty, t->prepared);
+  tk_write_missing_directives(&t->run, t->function, schedule, wish);
+  const char *text = text_of(t, schedule);
+  mlirOperationDestroy(schedule);
+  return text;
 }
 
 static bool find_start(tk_tuning *t, const char *name) {
@@ -75,21 +132,26 @@ static bool find_start(tk_tuning *t, const char *name) {
   if (problem) return tk_fail(s, "%s", problem);
   if (!tk_is_exported(function)) return tk_fail(s, "%s has no function @%s", s->name, name);
   erase_other_functions(t, module, function);
+  name_function(t, name);
   t->run.builder = tk_builder_open(&s->arena, module);
-  MlirOperation written, schedule = {0};
-  if (!tk_choose_schedule(&t->run, function, &written) || !prepare(t)) return false;
-  t->function = tk_lookup(mlirModuleGetOperation(t->prepared), name);
-  if (!tk_choose_schedule(&t->run, t->function, &schedule)) return false;
-  if (!schedule.ptr)
-    return tk_error(function, "@%s has no tk.compute, so it has no schedule to tune", name);
+  MlirOperation written;
+  if (!tk_choose_schedule(&t->run, function, &written)) return false;
+  t->replaces = written.ptr && !is_for_several_targets(written);
 
-  choose_audience(t, schedule, written);
-  t->start = text_of(t, schedule);
-  tk_printout symbol = {&s->arena, {0}};
-  mlirAttributePrint(tk_attribute(schedule, "function"), tk_add_piece, &symbol);
-  t->stand_in = tk_format(&s->arena, "func.func %s() { return }\n", symbol.bytes.items);
+  t->prepared = clone(t->source);
+  if (!written.ptr) paste(t, t->empty, t->prepared);  // some passes spare a function that has one
+  if (!prepare(t, t->prepared, false)) return false;
+  t->function = tk_lookup(mlirModuleGetOperation(t->prepared), name);
+  if (!written.ptr && tk_collect(&s->arena, t->function, "tk.compute").count == 0)
+    return tk_error(function, "@%s has no tk.compute, so it has no schedule to tune", name);
+  t->start = schedule_in(t, t->prepared, name);
+  if (!find_current(t, name)) return false;
   erase_schedules(t, function);
   erase_schedules(t, t->function);
+
+  tk_wish best = {t->extents, .ranks = 1};
+  write_ranked(t, &best);
+  t->ranks = best.ranks;
   return true;
 }
 
@@ -119,18 +181,12 @@ void tk_tuning_close(tk_tuning *t) {
 }
 
 const char *tk_tuning_start(const tk_tuning *t) { return t->start; }
+const char *tk_tuning_current(const tk_tuning *t) { return t->current; }
+int tk_tuning_ranks(const tk_tuning *t) { return t->ranks; }
 bool tk_tuning_replaces(const tk_tuning *t) { return t->replaces; }
 
-// Gives the schedule, at the module's end; or null.
-static MlirOperation paste(tk_tuning *t, const char *text, MlirModule module) {
-  const char *whole = tk_format(&t->session.arena, "%s%s", t->stand_in, text);
-  MlirModule parsed = tk_bridge_parse(t->session.context, tk_ref(whole), "<schedule>");
-  if (!parsed.ptr) return (MlirOperation){0};
-  MlirOperation schedule = tk_next(tk_first(mlirModuleGetBody(parsed)));
-  mlirOperationRemoveFromParent(schedule);
-  mlirBlockAppendOwnedOperation(mlirModuleGetBody(module), schedule);
-  mlirModuleDestroy(parsed);
-  return schedule;
+const char *tk_tuning_ranked(tk_tuning *t, int rank) {
+  return write_ranked(t, &(tk_wish){t->extents, rank});
 }
 
 const char *tk_tuning_mutate(tk_tuning *t, const char *text, uint64_t seed) {

@@ -15,8 +15,14 @@ TK_API TK_GIVE tk_tuning *tk_tuning_open(const tk_source *source, const tk_compi
                                          const char *function, const int64_t *const *extents);
 TK_API void tk_tuning_close(TK_TAKE tk_tuning *tuning);
 
-// The schedule that the function gets now: the source's own, completed by the rules.
+// The source's own schedule, completed by the rules for the stages as they are written.
 TK_API const char *tk_tuning_start(const tk_tuning *tuning);
+// One that keeps the function as it runs now. That is the start itself, the same pointer, unless
+// the graph rearranges stages: then it is the source's own, or an empty one.
+TK_API const char *tk_tuning_current(const tk_tuning *tuning);
+// The cost model's candidates for this call, from the cheapest at 0. There is at least one.
+TK_API int tk_tuning_ranks(const tk_tuning *tuning);
+TK_API const char *tk_tuning_ranked(tk_tuning *tuning, int rank);
 // Whether the source has a schedule with the same `for`, which a tuned one must replace.
 TK_API bool tk_tuning_replaces(const tk_tuning *tuning);
 // A schedule near one that came from here, the same for the same seed; or NULL for a miss, as most

@@ -6,6 +6,7 @@ from tk import Options, Output, Source, compiler, int64s
 
 compiler.tk_tuning_open.restype = c.c_void_p
 compiler.tk_tuning_start.restype = compiler.tk_tuning_mutate.restype = c.c_char_p
+compiler.tk_tuning_current.restype = compiler.tk_tuning_ranked.restype = c.c_char_p
 compiler.tk_tuning_compile.restype = c.c_bool
 
 
@@ -20,6 +21,11 @@ class Tuning:
         self.handle = c.c_void_p(compiler.tk_tuning_open(*arguments))
         assert self.handle
         self.start = compiler.tk_tuning_start(self.handle).decode()
+        self.current = compiler.tk_tuning_current(self.handle).decode()
+        self.ranks = compiler.tk_tuning_ranks(self.handle)
+
+    def ranked(self, rank):
+        return compiler.tk_tuning_ranked(self.handle, rank).decode()
 
     def mutate(self, schedule, seed):
         changed = compiler.tk_tuning_mutate(self.handle, schedule.encode(), c.c_uint64(seed))

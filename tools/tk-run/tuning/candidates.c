@@ -36,7 +36,7 @@ static bool is_new(const candidate_maker *maker, const char *schedule) {
   uint64_t hash = hash_of(schedule);
   for (size_t i = 0; i < maker->tried_count; i++)
     if (maker->tried[i] == hash) return false;
-  return strcmp(schedule, tk_tuning_start(maker->tuning)) != 0;
+  return strcmp(schedule, tk_tuning_current(maker->tuning)) != 0;
 }
 
 static tk_status remember(candidate_maker *maker, const char *schedule) {
@@ -52,20 +52,29 @@ static bool write_whole(int file, const void *data, size_t size) {
   return write(file, data, size) == (ssize_t)size;
 }
 
-static int work(const candidate_maker *maker, const char *parent, int file) {
-  for (uint64_t seed = maker->next_seed; seed < maker->next_seed + SEEDS_EACH; seed++) {
-    const char *schedule = tk_tuning_mutate(maker->tuning, parent, seed);
-    if (!schedule || !is_new(maker, schedule)) continue;
-    tk_output module;
-    bool ok = write_whole(file, schedule, strlen(schedule) + 1) &&
-              tk_tuning_compile(maker->tuning, schedule, &module) &&
-              write_whole(file, module.data, module.size);
-    return ok ? COMPILED : REFUSED;
+static const char *find_new(const candidate_maker *maker, const candidate *c) {
+  if (!c->parent) {
+    const char *schedule = tk_tuning_ranked(maker->tuning, c->rank);
+    return is_new(maker, schedule) ? schedule : NULL;
   }
-  return NOTHING_NEW;
+  for (uint64_t seed = maker->next_seed; seed < maker->next_seed + SEEDS_EACH; seed++) {
+    const char *schedule = tk_tuning_mutate(maker->tuning, c->parent, seed);
+    if (schedule && is_new(maker, schedule)) return schedule;
+  }
+  return NULL;
 }
 
-static tk_status start(candidate_maker *maker, const char *parent, double seconds, worker *w) {
+static int work(const candidate_maker *maker, const candidate *c, int file) {
+  const char *schedule = find_new(maker, c);
+  if (!schedule) return NOTHING_NEW;
+  tk_output module;
+  bool ok = write_whole(file, schedule, strlen(schedule) + 1) &&
+            tk_tuning_compile(maker->tuning, schedule, &module) &&
+            write_whole(file, module.data, module.size);
+  return ok ? COMPILED : REFUSED;
+}
+
+static tk_status start(candidate_maker *maker, const candidate *c, double seconds, worker *w) {
   w->file = memfd_create("tk-candidate", MFD_CLOEXEC);
   w->id = w->file < 0 ? -1 : fork();
   if (w->id < 0) {
@@ -76,7 +85,7 @@ static tk_status start(candidate_maker *maker, const char *parent, double second
   if (w->id == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     rescue_after(seconds);
-    _exit(work(maker, parent, w->file));
+    _exit(work(maker, c, w->file));
   }
   maker->next_seed += SEEDS_EACH;
   return TK_OK;
@@ -119,7 +128,7 @@ tk_status candidates_make(candidate_maker *maker, candidate *batch, int count, d
   int started = 0;
   signal(SIGCHLD, SIG_DFL);  // if it were ignored, the outcomes would be lost
   while (started < count && !status) {
-    status = start(maker, batch[started].parent, seconds, &workers[started]);
+    status = start(maker, &batch[started], seconds, &workers[started]);
     started += !status;
   }
   for (int i = 0; i < started; i++) {

@@ -9,7 +9,8 @@
 enum { MAX_BATCH = 8 };
 
 typedef struct {
-  const char *parent;  // the schedule to change
+  const char *parent;  // the schedule to change, or NULL for
+  int rank;            // one of the cost model's
   size_t size_limit;   // of its module, in bytes
   enum { COMPILED, REFUSED, NOTHING_NEW } outcome;
   char *schedule;  // only if it is compiled, as are:
@@ -26,7 +27,7 @@ typedef struct {
 
 // As many as there are cores to compile them on.
 int candidates_at_once(void);
-// Each starts with just its first two fields set. One that is not ready in time is refused.
+// Each starts with just its first three fields set. One that is not ready in time is refused.
 tk_status candidates_make(candidate_maker *maker, candidate *batch, int count, double seconds);
 void candidate_free(candidate *c);
 void candidate_maker_free(candidate_maker *maker);

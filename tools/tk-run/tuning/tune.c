@@ -1,5 +1,6 @@
-// Climbs from the starting schedule. A candidate is checked, then raced against the leader, and
-// takes its place only by a clear win. The best few meet again in a final.
+// Tries the cost model's candidates, and then climbs from the best so far. A candidate is checked,
+// then raced against the leader, and takes its place only by a clear win. The best few meet again
+// in a final.
 #include "tools/tk-run/tuning/tune.h"
 
 #include "tools/tk-run/running/bench.h"
@@ -17,6 +18,8 @@ enum { MAX_FINALISTS = 6, FIRST_LAPS = 3, SURE_LAPS = 7, MOST_LAPS = 21, MAX_MIS
 // As ratios of speeds.
 static const double clear_win = 1.02, near_miss = 0.9, hopeless = 0.6;
 static const double duel_seconds = 0.2, final_seconds = 2, final_share = 0.15, grace_seconds = 5;
+// Of the search's time, the most that the cost model's candidates take.
+static const double model_share = 0.5;
 
 typedef struct {
   candidate candidate;
@@ -40,7 +43,7 @@ typedef struct {
 static double elapsed(const search *s) { return bench_clock() - s->began; }
 
 static const char *schedule_of(const search *s, int index) {
-  return index ? s->finalists[index].candidate.schedule : tk_tuning_start(s->maker.tuning);
+  return index ? s->finalists[index].candidate.schedule : tk_tuning_current(s->maker.tuning);
 }
 
 // --- Reporting -----------------------------------------------------------------------------------
@@ -164,14 +167,7 @@ static size_t size_limit(const search *s, int parent) {
   return 2 * size > SMALL_MODULE ? 2 * size : SMALL_MODULE;
 }
 
-static tk_status try_batch(search *s, int number, double end) {
-  candidate batch[MAX_BATCH] = {0};
-  int count = candidates_at_once();
-  for (int i = 0; i < count; i++) {
-    int parent = choose_parent(s, (number * count) + i);
-    batch[i].parent = schedule_of(s, parent);
-    batch[i].size_limit = size_limit(s, parent);
-  }
+static tk_status try_batch(search *s, candidate *batch, int count, double end) {
   double patience = fmax(grace_seconds, s->options->tune / 10);
   tk_status status =
       candidates_make(&s->maker, batch, count, fmin(patience, fmax(end - elapsed(s), 0) + 1));
@@ -179,7 +175,33 @@ static tk_status try_batch(search *s, int number, double end) {
     if (!status && (i == 0 || elapsed(s) < end)) status = judge(s, &batch[i]);
     candidate_free(&batch[i]);
   }
+  if (elapsed(s) - s->last_report > fmin(s->options->tune / 5, 10)) report(s, "best");
   return status;
+}
+
+static tk_status try_ranked(search *s, double end) {
+  int rank = 0, ranks = tk_tuning_ranks(s->maker.tuning);
+  while (rank < ranks && (rank == 0 || elapsed(s) < model_share * end)) {
+    candidate batch[MAX_BATCH];
+    int count = 0;
+    while (count < candidates_at_once() && rank < ranks)
+      batch[count++] = (candidate){.rank = rank++, .size_limit = size_limit(s, 0)};
+    TRY(try_batch(s, batch, count, end));
+  }
+  if (ranks > 1) fprintf(stderr, "tune: tried %d of the cost model's %d candidates\n", rank, ranks);
+  s->misses = 0;
+  return TK_OK;
+}
+
+static tk_status try_changes(search *s, int number, double end) {
+  candidate batch[MAX_BATCH] = {0};
+  int count = candidates_at_once();
+  for (int i = 0; i < count; i++) {
+    int parent = choose_parent(s, (number * count) + i);
+    batch[i].parent = parent ? schedule_of(s, parent) : tk_tuning_start(s->maker.tuning);
+    batch[i].size_limit = size_limit(s, parent);
+  }
+  return try_batch(s, batch, count, end);
 }
 
 // The start is chosen again unless another clearly beats it.
@@ -209,13 +231,17 @@ static tk_status climb(search *s) {
   double end = budget - fmin(final_share * budget, fmax(final_seconds, 4 * final_laps));
   rescue_after(fmax(budget - elapsed(s), 0) + grace_seconds + (2 * final_laps));
 
-  for (int number = 0; elapsed(s) < end && s->misses < MAX_MISSES; number++) {
-    TRY(try_batch(s, number, end));
-    if (elapsed(s) - s->last_report > fmin(budget / 5, 10)) report(s, "best");
-  }
+  TRY(try_ranked(s, end));
+  for (int number = 0; elapsed(s) < end && s->misses < MAX_MISSES; number++)
+    TRY(try_changes(s, number, end));
   if (s->misses >= MAX_MISSES) fputs("tune: there is nothing more to try\n", stderr);
   TRY(run_final(s));
   report(s, "after the final, best");
+  const tk_tuning *tuning = s->maker.tuning;
+  if (!s->leader && tk_tuning_current(tuning) != tk_tuning_start(tuning))
+    fputs("tune: the start rearranges stages, which naming them would stop, so this adds no "
+          "directive\n",
+          stderr);
   return TK_OK;
 }
 
