@@ -27,6 +27,16 @@ MlirValue arith_zero(tk_builder *b, MlirType type) {
 
 MlirValue arith_index(tk_builder *b, int64_t value) { return arith_int(b, b->index_type, value); }
 
+MlirValue arith_ints(tk_builder *b, MlirType scalar, tk_integers values) {
+  MlirAttribute *lanes = TK_NEW(b->arena, MlirAttribute, values.count);
+  TK_EACH (value, values)
+    lanes[value_at] = tk_bit_width(scalar) == 1 ? mlirBoolAttrGet(b->context, value != 0)
+                                                : mlirIntegerAttrGet(scalar, value);
+  MlirType type = tk_vector_type(values.count, scalar);
+  MlirAttribute all = mlirDenseElementsAttrGet(type, values.count, lanes);
+  return TK_VALUE(b, type, "arith.constant", .attributes = TK_ATTRIBUTES({"value", all}));
+}
+
 MlirValue tk_binary(tk_builder *b, const char *name, MlirValue x, MlirValue y) {
   return TK_VALUE(b, tk_type(x), name, .operands = TK_VALUES(x, y));
 }
@@ -153,6 +163,35 @@ MlirValue vector_reduction(tk_builder *b, const char *kind, MlirValue vector) {
 MlirValue vector_from_elements(tk_builder *b, tk_values lanes) {
   MlirType type = tk_vector_type(lanes.count, tk_type(lanes.items[0]));
   return TK_VALUE(b, type, "vector.from_elements", .operands = lanes);
+}
+
+MlirValue vector_shuffle(tk_builder *b, MlirValue x, MlirValue y, tk_integers picks) {
+  MlirAttribute mask = mlirDenseI64ArrayGet(b->context, picks.count, picks.items);
+  return TK_VALUE(b, tk_vector_type(picks.count, tk_element_type(x)), "vector.shuffle",
+                  TK_VALUES(x, y), .attributes = TK_ATTRIBUTES({"mask", mask}));
+}
+
+MlirValue vector_create_mask(tk_builder *b, int64_t lanes, MlirValue count) {
+  return TK_VALUE(b, tk_vector_type(lanes, b->bool_type), "vector.create_mask", TK_VALUES(count));
+}
+
+MlirValue vector_load(tk_builder *b, MlirValue buffer, MlirValue index, int64_t lanes) {
+  return TK_VALUE(b, tk_vector_type(lanes, tk_element_type(buffer)), "vector.load",
+                  TK_VALUES(buffer, index));
+}
+
+MlirValue vector_maskedload(tk_builder *b, MlirValue buffer, MlirValue index, MlirValue mask,
+                            MlirValue others) {
+  return TK_VALUE(b, tk_type(others), "vector.maskedload", TK_VALUES(buffer, index, mask, others));
+}
+
+void vector_store(tk_builder *b, MlirValue data, MlirValue buffer, MlirValue index) {
+  TK_OP(b, "vector.store", TK_VALUES(data, buffer, index));
+}
+
+void vector_maskedstore(tk_builder *b, MlirValue data, MlirValue buffer, MlirValue index,
+                        MlirValue mask) {
+  TK_OP(b, "vector.maskedstore", TK_VALUES(buffer, index, mask, data));
 }
 
 void scf_yield(tk_builder *b, tk_values values) { TK_OP(b, "scf.yield", .operands = values); }

@@ -37,6 +37,8 @@ MlirValue arith_int(tk_builder *b, MlirType type, int64_t value);
 MlirValue arith_float(tk_builder *b, MlirType type, double value);
 MlirValue arith_zero(tk_builder *b, MlirType type);
 MlirValue arith_index(tk_builder *b, int64_t value);
+// A vector of integers, one for each lane.
+MlirValue arith_ints(tk_builder *b, MlirType scalar, tk_integers values);
 
 // Any op of these forms, by its full name: "arith.addf", "arith.extsi".
 MlirValue tk_binary(tk_builder *b, const char *name, MlirValue x, MlirValue y);
@@ -70,6 +72,16 @@ MlirValue vector_broadcast(tk_builder *b, int64_t lanes, MlirValue scalar);
 MlirValue vector_extract(tk_builder *b, MlirValue vector, int64_t lane);
 MlirValue vector_reduction(tk_builder *b, const char *kind, MlirValue vector);
 MlirValue vector_from_elements(tk_builder *b, tk_values lanes);
+// The picks count through the lanes of `x`, then of `y`. A lane that picks -1 is poison.
+MlirValue vector_shuffle(tk_builder *b, MlirValue x, MlirValue y, tk_integers picks);
+MlirValue vector_create_mask(tk_builder *b, int64_t lanes, MlirValue count);
+// These take a flat buffer.
+MlirValue vector_load(tk_builder *b, MlirValue buffer, MlirValue index, int64_t lanes);
+MlirValue vector_maskedload(tk_builder *b, MlirValue buffer, MlirValue index, MlirValue mask,
+                            MlirValue others);
+void vector_store(tk_builder *b, MlirValue data, MlirValue buffer, MlirValue index);
+void vector_maskedstore(tk_builder *b, MlirValue data, MlirValue buffer, MlirValue index,
+                        MlirValue mask);
 
 // These move the cursor into the new op's first block. Without results its blocks end in a yield
 // already; with results the caller adds one.

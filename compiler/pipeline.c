@@ -21,7 +21,7 @@ static void group_stages(builder *p) {
   add(p, "tk-fold-views");
   add(p, "tk-inline-stages");
   add(p, "tk-narrow-constants");  // once a widening has met its comparison
-  add(p, "tk-store-repeats");  // after inlining, which may have made them
+  add(p, "tk-store-repeats");     // after inlining, which may have made them
   add(p, "tk-choose-layouts");    // once transpositions have gone into the stages that read them
   add(p, "tk-fold-constants");    // in the order that the layouts need
   add(p, "tk-outline-groups");
@@ -55,6 +55,15 @@ static void bind_threads(builder *p) {
   add(p, "tk-bind-loops");
 }
 
+// Unrolling has made constants of the distances between a tile's accesses.
+static void lower_lanes(builder *p) {
+  add(p, "tk-transpose-tiles");
+  add(p, "tk-lower-gathers");
+  add(p, "tk-lower-scatters");
+  add(p, "tk-fit-accesses");
+  add(p, "tk-narrow-lanes");  // last, because the others read masks in their plain form
+}
+
 static void make_kernels(builder *p) {
   bind_threads(p);
   add(p, "tk-flatten");
@@ -64,10 +73,10 @@ static void make_kernels(builder *p) {
   add(p, "tk-peel-tails");
   add(p, "tk-simplify");
   add(p, "tk-hoist-tests");  // once no guard of a tail stands between them and their loops
-  add(p, "tk-transpose-tiles");
   add(p, "tk-vectorize");
   add(p, "tk-unroll");  // after vectorizing, so that there is one body to vectorize
   add(p, "tk-simplify");
+  if (!p->options->reference) lower_lanes(p);
   add(p, "tk-split-host-device");
   add(p, "tk-inline-groups");
   if (!p->options->reference) {

@@ -135,6 +135,8 @@ MlirValue tk_clamping_test(MlirValue value);
 // a loop or a stage do not race.
 #define TK_UNCHECKED "tk.unchecked"
 #define TK_NO_RACES "tk.independent"
+// On a store, with its stage's name: it writes no element twice unless that is read in between.
+#define TK_DISTINCT "distinct"
 
 // --- Parameters ----------------------------------------------------------------------------------
 

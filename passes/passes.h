@@ -40,9 +40,13 @@
   X(tk_peel_tails) \
   X(tk_flatten) \
   X(tk_hoist_tests) \
-  X(tk_transpose_tiles) \
   X(tk_vectorize) \
   X(tk_unroll) \
+  X(tk_transpose_tiles) \
+  X(tk_lower_gathers) \
+  X(tk_lower_scatters) \
+  X(tk_fit_accesses) \
+  X(tk_narrow_lanes) \
   X(tk_fetch_for_host) \
   X(tk_bind_loops) \
   X(tk_place_temporaries) \

@@ -46,4 +46,10 @@ bool tk_loads_within_bounds(MlirOperation op);
 // `index`, or 0 where it is negative.
 MlirValue tk_at_least_zero(tk_builder *b, MlirValue index);
 
+// A few indices that are no further from 0 than this can be added without wrapping.
+#define TK_FAR (INT64_C(1) << 60)
+bool tk_is_loop_index(MlirValue value);
+// Whether it is that small by its range, or is made of extents and loop indices as sizes are.
+bool tk_is_tame(MlirValue index);
+
 #endif

@@ -139,3 +139,26 @@ bool tk_loads_within_bounds(MlirOperation op) {
 MlirValue tk_at_least_zero(tk_builder *b, MlirValue index) {
   return tk_range_of(index).low >= 0 ? index : index_max(b, index, arith_index(b, 0));
 }
+
+bool tk_is_loop_index(MlirValue value) {
+  MlirOperation owner = tk_argument_owner(value);
+  return tk_is(owner, "tk.for") || (tk_is(owner, "tk.compute") && tk_range_of(value).low >= 0) ||
+         (tk_is(owner, "scf.for") && tk_range_of(value).low >= -TK_FAR);
+}
+
+static bool is_tame(MlirValue value, int *fuel) {
+  int64_t constant;
+  if (tk_is_constant(value, &constant))
+    return constant > -(TK_FAR >> 20) && constant < TK_FAR >> 20;
+  tk_range range = tk_range_of(value);
+  if ((range.low >= -TK_FAR && range.high <= TK_FAR) || tk_is_loop_index(value)) return true;
+  MlirOperation op = tk_definer(value);
+  if (!tk_starts_with(tk_name(op), "arith.") || tk_operand_count(op) < 2 ||
+      tk_is(op, "arith.shli") || --*fuel < 0)
+    return false;
+  for (int i = tk_is(op, "arith.select"); i < tk_operand_count(op); i++)
+    if (!is_tame(tk_operand(op, i), fuel)) return false;
+  return true;
+}
+
+bool tk_is_tame(MlirValue index) { return is_tame(index, &(int){FUEL}); }

@@ -16,6 +16,21 @@ void tk_drop_guard(tk_builder *b, MlirOperation guard) {
   tk_erase(b, guard);
 }
 
+static bool can_leave(MlirOperation guard, MlirOperation place) {
+  MlirOperation outer = tk_parent(place);
+  return (tk_kind(outer) == TK_SERIAL || tk_kind(outer) == TK_UNROLL || tk_is_plain_if(outer)) &&
+         !tk_defined_inside(tk_operand(guard, 0), outer) &&
+         tk_sole_effect(tk_body(outer)).ptr == place.ptr;
+}
+
+void tk_hoist_guard(tk_builder *b, MlirOperation guard) {
+  MlirOperation place = guard;
+  while (can_leave(guard, place)) place = tk_parent(place);
+  if (place.ptr == guard.ptr) return;
+  scf_guard(b, place, tk_operand(guard, 0));
+  tk_drop_guard(b, guard);
+}
+
 MlirValue tk_margin_holds(tk_builder *b, tk_linear margin) {
   return arith_cmpi_int(b, TK_SGE, tk_emit_linear(b, margin), 0);
 }

@@ -9,6 +9,8 @@ bool tk_is_plain_if(MlirOperation op);
 bool tk_guard_margin(tk_arena *arena, MlirOperation op, tk_linear *margin);
 // Leaves the guard's body in its place.
 void tk_drop_guard(tk_builder *b, MlirOperation guard);
+// Moves an scf.if with no else out of the loops and guards in which nothing else has an effect.
+void tk_hoist_guard(tk_builder *b, MlirOperation guard);
 MlirValue tk_margin_holds(tk_builder *b, tk_linear margin);
 
 bool tk_is_invariant(tk_linear form, MlirOperation loop);

@@ -8,29 +8,7 @@
 #include "passes/loops/guards.h"
 #include "passes/passes.h"
 
-enum { FUEL = 200, MOST_COEFFICIENT = 1 << 20 };
-static const int64_t far = INT64_C(1) << 60;
-
-static bool is_loop_index(MlirValue value) {
-  MlirOperation owner = tk_argument_owner(value);
-  return tk_is(owner, "tk.for") || (tk_is(owner, "tk.compute") && tk_range_of(value).low >= 0) ||
-         (tk_is(owner, "scf.for") && tk_range_of(value).low >= -far);
-}
-
-// Whether it is small by its range, or is made of extents and loop indices as sizes are.
-static bool is_tame(MlirValue value, int *fuel) {
-  int64_t constant;
-  if (tk_is_constant(value, &constant)) return constant > -(far >> 20) && constant < far >> 20;
-  tk_range range = tk_range_of(value);
-  if ((range.low >= -far && range.high <= far) || is_loop_index(value)) return true;
-  MlirOperation op = tk_definer(value);
-  if (!tk_starts_with(tk_name(op), "arith.") || tk_operand_count(op) < 2 ||
-      tk_is(op, "arith.shli") || --*fuel < 0)
-    return false;
-  for (int i = tk_is(op, "arith.select"); i < tk_operand_count(op); i++)
-    if (!is_tame(tk_operand(op, i), fuel)) return false;
-  return true;
-}
+enum { MOST_COEFFICIENT = 1 << 20 };
 
 typedef struct {
   tk_linear form, wild;  // all of it, and the terms that are not tame
@@ -39,11 +17,10 @@ typedef struct {
 
 static side side_of(tk_arena *arena, MlirValue value) {
   side s = {tk_linear_of(arena, value)};
-  s.is_modest = s.form.constant > -(far >> 10) && s.form.constant < far >> 10;
+  s.is_modest = s.form.constant > -(TK_FAR >> 10) && s.form.constant < TK_FAR >> 10;
   TK_EACH (term, s.form.terms) {
-    int fuel = FUEL;
-    if (!is_tame(term.value, &fuel)) TK_PUSH(arena, s.wild.terms, term);
-    s.has_loop |= is_loop_index(term.value);
+    if (!tk_is_tame(term.value)) TK_PUSH(arena, s.wild.terms, term);
+    s.has_loop |= tk_is_loop_index(term.value);
     s.is_modest &= term.coefficient >= -MOST_COEFFICIENT && term.coefficient <= MOST_COEFFICIENT;
   }
   return s;
@@ -67,8 +44,8 @@ static bool can_clamp(side own, side other) {
 static MlirValue clamped(tk_builder *b, side s) {
   tk_linear_term term = TK_AT(s.wild.terms, 0);
   tk_linear form = tk_linear_without(b->arena, s.form, term.value);
-  term.value = index_max(b, term.value, arith_index(b, -far));
-  term.value = index_min(b, term.value, arith_index(b, far));
+  term.value = index_max(b, term.value, arith_index(b, -TK_FAR));
+  term.value = index_min(b, term.value, arith_index(b, TK_FAR));
   TK_PUSH(b->arena, form.terms, term);
   return tk_emit_linear(b, form);
 }

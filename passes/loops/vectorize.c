@@ -7,6 +7,8 @@
 #include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
 #include "passes/gpu/align_accesses.h"
+#include "passes/loops/guards.h"
+#include "passes/loops/lanes/dead_lanes.h"
 #include "passes/loops/storage.h"
 #include "passes/loops/strip_mine.h"
 #include "passes/passes.h"
@@ -25,13 +27,14 @@ typedef struct {
   tk_values each;
 } lanes;
 
-// Which lanes are live: all if UNIFORM. Code is only emitted where at least one is.
+// Which lanes are live: all if UNIFORM. Code that needs a live lane only runs where there is one.
 typedef lanes mask;
 
 typedef struct {
   tk_builder *b;
   int64_t count;
-  tk_map known;  // from a value of the body to its lanes
+  tk_map known;      // from a value of the body to its lanes
+  tk_ops *branches;  // on whether any lane is live; NULL if they are to stay as they are
 } vectorizer;
 
 static lanes lanes_of(vectorizer *v, MlirValue value) {
@@ -53,9 +56,7 @@ static MlirValue as_vector(vectorizer *v, lanes l) {
   tk_builder *b = v->b;
   if (l.form == VECTOR) return l.value;
   if (l.form == SEPARATE) return vector_from_elements(b, l.each);
-  if (l.form == PREFIX)
-    return TK_VALUE(b, tk_vector_type(v->count, b->bool_type), "vector.create_mask",
-                    .operands = TK_VALUES(l.value));
+  if (l.form == PREFIX) return vector_create_mask(b, v->count, l.value);
   MlirValue base = vector_broadcast(b, v->count, l.value);
   if (l.form == UNIFORM) return base;
   MlirValue steps = TK_VALUE(b, tk_type(base), "vector.step");
@@ -231,7 +232,8 @@ static void access_scattered(vectorizer *v, MlirOperation op, lanes index, mask 
   if (access.reads)
     define(v, tk_result(op, 0), (lanes){VECTOR, TK_VALUE(b, type, "vector.gather", operands)});
   else
-    TK_OP(b, "vector.scatter", operands);
+    TK_OP(b, "vector.scatter", operands,
+          .attributes = TK_ATTRIBUTES({TK_DISTINCT, tk_attribute(op, TK_DISTINCT)}));
 }
 
 static bool widen_access(vectorizer *v, MlirOperation op, mask live) {
@@ -287,7 +289,21 @@ static tk_values widen_block(vectorizer *v, MlirBlock block, mask live);
 
 static tk_values widen_under(vectorizer *v, MlirBlock block, mask live, tk_types types) {
   MlirOperation branch = scf_if(v->b, any_lane(v, live), types);
-  return scf_close_if(v->b, branch, widen_block(v, block, live));
+  tk_values values = widen_block(v, block, live);
+  if (v->branches && values.count && tk_can_run_without_lanes(v->b->arena, branch)) {
+    tk_move_before(v->b, branch);
+    tk_take_block(v->b, tk_body(branch));
+    tk_erase(v->b, branch);
+    return values;
+  }
+  if (v->branches && !values.count) TK_PUSH(v->b->arena, *v->branches, branch);
+  return scf_close_if(v->b, branch, values);
+}
+
+// Whether the first block of a branch gives what it has just loaded.
+static bool gives_own_load(MlirOperation branch) {
+  MlirOperation load = tk_definer(tk_operand(mlirBlockGetTerminator(tk_body(branch)), 0));
+  return tk_is(load, "memref.load") && tk_parent(load).ptr == branch.ptr;
 }
 
 static void widen_if(vectorizer *v, MlirOperation op, mask live) {
@@ -311,8 +327,12 @@ static void widen_if(vectorizer *v, MlirOperation op, mask live) {
   MlirValue which = as_vector(v, condition);
   lanes opposite = {VECTOR, tk_binary_int(b, "arith.xori", which, 1)};
   tk_values other = widen_under(v, tk_block(op, 1), narrowed(v, live, opposite), types);
-  TK_EACH (value, other)
-    TK_AT(taken, value_at) = arith_select(b, which, TK_AT(taken, value_at), value);
+  TK_EACH (value, other) {
+    MlirValue own = TK_AT(taken, value_at);
+    bool is_filled =
+        v->branches && other.count == 1 && gives_own_load(op) && tk_fill_dead_lanes(b, own, value);
+    TK_AT(taken, value_at) = is_filled ? own : arith_select(b, which, own, value);
+  }
   define_vectors(v, results, taken);
 }
 
@@ -382,11 +402,11 @@ static bool expand_allocation(tk_builder *b, MlirOperation loop, MlirOperation a
   return true;
 }
 
-static bool vectorize_loop(tk_builder *b, MlirOperation loop) {
+static bool vectorize_loop(tk_builder *b, MlirOperation loop, tk_ops *branches) {
   tk_ops allocs = tk_collect(b->arena, loop, "tk.alloc");
   TK_EACH (alloc, allocs)
     if (!expand_allocation(b, loop, alloc)) return false;
-  vectorizer v = {b, tk_static_trips(loop), {0}};
+  vectorizer v = {b, tk_static_trips(loop), {0}, branches};
   tk_move_before(b, loop);
   define(&v, tk_loop_index(loop),
          (lanes){v.count > 1 ? STRIDED : UNIFORM, arith_index(b, 0), v.count > 1});
@@ -398,10 +418,17 @@ static bool vectorize_loop(tk_builder *b, MlirOperation loop) {
 static bool vectorize(tk_run *run, MlirOperation function) {
   tk_builder *b = &run->builder;
   tk_strip_mine(run, function, TK_VECTORIZE);
-  if (run->target.backend == TK_CPU) tk_split_uneven_vectors(run, function);
+  bool is_cpu = run->target.backend == TK_CPU;
+  if (is_cpu) tk_split_uneven_vectors(run, function);
+  tk_ops branches = {0};
   tk_ops loops = tk_collect_inside_out(b->arena, function, "tk.for");
   TK_EACH (loop, loops)
-    if (tk_kind(loop) == TK_VECTORIZE && !vectorize_loop(b, loop)) return false;
+    if (tk_kind(loop) == TK_VECTORIZE) {
+      bool is_nested = tk_find_around(tk_parent(loop), tk_is_vectorized_loop).ptr;
+      if (!vectorize_loop(b, loop, is_cpu && !is_nested ? &branches : NULL)) return false;
+    }
+  if (branches.count) tk_hoist_invariants(b, function);
+  TK_EACH (branch, branches) tk_hoist_guard(b, branch);
   tk_erase_dead(b, function);
   return true;
 }

@@ -154,6 +154,22 @@ void tk_store_each(tk_builder *b, tk_values values, tk_values buffers, tk_values
   TK_EACH (buffer, buffers) memref_store(b, TK_AT(values, buffer_at), buffer, indices);
 }
 
+// A CPU may then transpose the stores of a tile, which changes their order.
+void tk_store_results(tk_nest *nest, tk_values values, tk_values indices) {
+  bool unrolls = false, vectorizes = false;
+  TK_EACH (loop, nest->plan->order) {
+    unrolls |= loop->kind == TK_UNROLL && !loop->reduces;
+    vectorizes |= loop->kind == TK_VECTORIZE && !loop->reduces;
+  }
+  bool marks = unrolls && vectorizes && nest->record->target->backend == TK_CPU;
+  MlirAttribute stage = marks ? tk_attribute(nest->stage.op, "name") : (MlirAttribute){0};
+  TK_EACH (output, nest->stage.outputs) {
+    tk_values place = TK_VALUES(TK_AT(values, output_at), output);
+    TK_OP(nest->b, "memref.store", tk_join(nest->b, place, indices),
+          .attributes = TK_ATTRIBUTES({TK_DISTINCT, stage}));
+  }
+}
+
 tk_ops tk_accesses_of(tk_arena *arena, MlirValue buffer) {
   tk_ops users = tk_users(arena, buffer), accesses = {0};
   TK_EACH (user, users)
@@ -201,7 +217,7 @@ void tk_generate_nest(tk_nest *nest) {
     tk_point point = tk_enter_loops(nest, tk_start_point(nest), plan->order, TK_GUARDED);
     tk_values values =
         nest->pads ? emit_padded_body(nest, point) : tk_emit_body(nest, point, (MlirOperation){0});
-    tk_store_each(nest->b, values, nest->stage.outputs, tk_output_indices(nest, point));
+    tk_store_results(nest, values, tk_output_indices(nest, point));
   } else {
     tk_generate_reduction(nest);
   }

@@ -80,6 +80,8 @@ tk_values tk_emit_body(tk_nest *nest, tk_point point, MlirOperation guard);
 
 tk_values tk_load_each(tk_builder *b, tk_values buffers, tk_values indices);
 void tk_store_each(tk_builder *b, tk_values values, tk_values buffers, tk_values indices);
+// Each element of the stage's outputs is stored so once.
+void tk_store_results(tk_nest *nest, tk_values values, tk_values indices);
 // The loads and stores of a buffer that has no views.
 tk_ops tk_accesses_of(tk_arena *arena, MlirValue buffer);
 void tk_redirect(tk_builder *b, MlirOperation access, MlirValue buffer, tk_values indices);

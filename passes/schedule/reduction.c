@@ -273,8 +273,7 @@ static void write_outputs(reduction *r, cells results, tk_point from) {
           : load_folded(r, results, point);
   if (r->carried.buffers.count || (r->passes.count && !r->nest->stage.onto))
     tuple = add_earlier_passes(r, point, tuple, indices);
-  tk_store_each(r->b, tk_finish(&r->combiner, tuple, r->old, indices), r->nest->stage.outputs,
-                indices);
+  tk_store_results(r->nest, tk_finish(&r->combiner, tuple, r->old, indices), indices);
 }
 
 static void accumulate_in_outputs(reduction *r, tk_point from) {
