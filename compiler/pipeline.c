@@ -67,6 +67,7 @@ static void lower_lanes(builder *p) {
 static void make_kernels(builder *p) {
   bind_threads(p);
   add(p, "tk-flatten");
+  add(p, "tk-unit-strides");
   add(p, "tk-simplify");           // a fused loop's index is whole again only when flat
   add(p, "tk-place-temporaries");  // before vectorizing, which masks less in local storage
   add(p, "tk-align-accesses");     // before peeling, which then finds fewer tails

@@ -39,6 +39,7 @@
   X(tk_simplify) \
   X(tk_peel_tails) \
   X(tk_flatten) \
+  X(tk_unit_strides) \
   X(tk_hoist_tests) \
   X(tk_vectorize) \
   X(tk_unroll) \

@@ -58,14 +58,16 @@ class Case:
         ]
         self.source_is_dynamic = [rng.random() < 0.4 for _ in axes]
         self.source_shape = self.shape_read(grid)
+        self.has_strides = seed % 7 == 0
 
     def shape_read(self, grid):
         ends = [int(evaluate(index, grid).max()) + 1 for index in self.loads[-1]]
         return [max(end - pad, 1) for end, pad in zip(ends, self.pads, strict=True)]
 
-    def memref(self, shape, is_dynamic):
+    def memref(self, shape, is_dynamic, has_strides=False):
         extents = ("?" if d else str(n) for n, d in zip(shape, is_dynamic, strict=True))
-        return f"memref<{'x'.join(extents)}x{self.type}>"
+        layout = f", strided<[{', '.join('?' * len(shape))}], offset: ?>" * has_strides
+        return f"memref<{'x'.join(extents)}x{self.type}{layout}>"
 
     def emit(self, text):
         self.lines.append(f"%v{len(self.lines)} = {text}")
@@ -115,7 +117,7 @@ class Case:
         return "\n".join([*lines, "tk.reorder " + ", ".join(loops + tile)])
 
     def text(self):
-        source = self.memref(self.source_shape, self.source_is_dynamic)
+        source = self.memref(self.source_shape, self.source_is_dynamic, self.has_strides)
         result = self.memref(self.shape, self.is_dynamic)
         total, kind = None, self.type[0]
         for weight, load in enumerate(self.loads, 1):
@@ -142,7 +144,8 @@ class Case:
             inside = np.all([(i >= 0) & (i < n) for i, n in zip(at, x.shape, strict=True)], 0)
             expected += weight * np.where(inside, x[tuple(i * inside for i in at)], self.filler)
         y = fenced(tk.poison(*shape, dtype=x.dtype), at_end)
-        module.call_in_place(fenced(x, at_end), y, function=self.name)
+        x = fenced(x.T[::-1], at_end)[::-1].T if self.has_strides and at_end else fenced(x, at_end)
+        module.call_in_place(x, y, function=self.name)
         assert_array_equal(y, expected, f"{self.name} with Y of {shape}")
 
 
