@@ -9,9 +9,9 @@
 enum { MAX_BATCH = 8 };
 
 typedef struct {
-  const char *parent;  // the schedule to change, or NULL for
-  int rank;            // one of the cost model's
+  const char *parent;  // the schedule to change, or NULL for one of the cost model's
   size_t size_limit;   // of its module, in bytes
+  int rank;            // among the cost model's
   enum { COMPILED, REFUSED, NOTHING_NEW } outcome;
   char *schedule;  // only if it is compiled, as are:
   size_t size;
