@@ -1,4 +1,5 @@
 // RUN: tk-opt %s --tk-bind-loops --split-input-file --verify-diagnostics | FileCheck %s
+// RUN: tk-opt %s --tk-bind-loops=target=cpu --split-input-file --verify-diagnostics | FileCheck %s --check-prefix=CPU
 
 // CHECK-LABEL: func @parallel_nest
 // CHECK: tk.for %{{.+}} in 8 blockIdx.x
@@ -7,6 +8,11 @@
 // CHECK-DAG:   %[[I:.+]] = arith.divui %{{.+}}, %c100
 // CHECK-DAG:   %[[J:.+]] = arith.remui %{{.+}}, %c100
 // CHECK:       memref.store %arg1, %arg0[%[[I]], %[[J]]]
+// On a CPU the innermost loop keeps its own axis of the grid, so nothing divides.
+// CPU-LABEL: func @parallel_nest
+// CPU:      tk.for %[[I:.+]] in 10 blockIdx.y
+// CPU-NEXT:   tk.for %[[J:.+]] in 100 blockIdx.x
+// CPU-NEXT:     memref.store %arg1, %arg0[%[[I]], %[[J]]]
 func.func @parallel_nest(%A: memref<10x100xf32>, %v: f32) {
   tk.for %i in 10 parallel {
     tk.for %j in 100 parallel { memref.store %v, %A[%i, %j] : memref<10x100xf32> }
