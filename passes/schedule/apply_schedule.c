@@ -47,7 +47,7 @@ bool tk_finish_nests(tk_record *record) {
   TK_EACH (hint, record->prefetches)
     if (!is_stream(hint) && !tk_apply_prefetch(record, hint)) return false;
   if (record->target->backend == TK_CPU)
-    TK_EACH (plan, record->plans) tk_unguard_tiles(record->builder, plan);
+    TK_EACH (plan, record->plans) tk_unguard_tiles(record, plan);
   TK_EACH (hint, record->prefetches)
     if (is_stream(hint) && !tk_apply_prefetch(record, hint)) return false;
   for (int i = record->pipelines.count - 1; i >= 0; i--)

@@ -8,34 +8,61 @@
 // With this many iterations for each worker, it hardly matters that some get one more.
 enum { PLENTY = 8 };
 
+// `parts` is for a spread, and null until that is known.
 static void relate_extents(tk_builder *b, tk_relation r, MlirValue parts) {
   if (r.kind == TK_FUSE) {
     r.whole->extent = index_mul(b, r.outer->extent, r.inner->extent);
     return;
   }
-  MlirValue factor = arith_index(b, r.factor), one = arith_index(b, 1);
-  MlirValue quotient = index_ceildiv(b, r.whole->extent, factor);
+  MlirValue factor = arith_index(b, r.factor), one = arith_index(b, 1), whole = r.whole->extent;
+  if (r.kind == TK_SPLIT_SPREAD) {
+    r.inner->extent = parts.ptr ? index_ceildiv(b, whole, parts) : whole;
+    r.outer->extent = parts.ptr ? index_ceildiv(b, whole, index_max(b, r.inner->extent, one)) : one;
+    return;
+  }
+  MlirValue quotient = index_ceildiv(b, whole, factor);
   r.outer->extent = r.kind == TK_SPLIT_INTO ? factor : quotient;
   r.inner->extent = r.kind == TK_SPLIT_INTO ? quotient : factor;
-  if (r.kind == TK_SPLIT_SPREAD)
-    r.outer->extent = index_min(b, parts, index_max(b, index_div(b, r.whole->extent, factor), one));
-  if (r.kind == TK_SPLIT_BALANCED || r.kind == TK_SPLIT_SPREAD)
-    r.inner->extent = index_ceildiv(b, r.whole->extent, index_max(b, r.outer->extent, one));
+  if (r.kind == TK_SPLIT_BALANCED)
+    r.inner->extent = index_ceildiv(b, whole, index_max(b, r.outer->extent, one));
 }
 
-// Into how many parts to cut each of the iterations that the plan's loops share out, so that all
-// the workers get about as many.
-static MlirValue parts_wanted(tk_builder *b, const tk_plan *plan) {
-  MlirValue one = arith_index(b, 1), tasks = one, workers = tk_workers(b);
+static MlirValue divides(tk_builder *b, MlirValue divisor, MlirValue whole) {
+  return arith_cmpi_int(b, TK_EQ, index_rem(b, whole, divisor), 0);
+}
+
+// Into how many parts the spread cuts each of the tasks that the plan's loops already share out:
+// so that all workers get the same number, if the parts are then about equal; else plenty for each.
+static MlirValue parts_wanted(tk_builder *b, const tk_plan *plan, tk_relation spread) {
+  MlirValue one = arith_index(b, 1), plenty = arith_index(b, PLENTY), tasks = one;
+  MlirValue workers = tk_workers(b), length = index_max(b, spread.whole->extent, one);
   TK_EACH (loop, plan->order)
     if (tk_spans_blocks(loop->kind)) tasks = index_mul(b, tasks, loop->extent);
   tasks = index_max(b, tasks, one);
-  MlirValue many = index_div(b, index_mul(b, workers, arith_index(b, PLENTY)), tasks);
-  MlirValue parts = index_max(b, index_min(b, many, workers), one);
-  MlirValue divides = arith_cmpi_int(b, TK_EQ, index_rem(b, workers, tasks), 0);
-  parts = arith_select(b, divides, index_div(b, workers, tasks), parts);
-  MlirValue is_even = arith_cmpi_int(b, TK_EQ, index_rem(b, tasks, workers), 0);
-  return index_max(b, arith_select(b, is_even, one, parts), one);
+  MlirValue most = index_max(b, index_div(b, length, arith_index(b, spread.factor)), one);
+  MlirValue many = index_ceildiv(b, index_mul(b, workers, plenty), tasks);
+  MlirValue each = index_div(b, length, index_max(b, many, one));
+  many = index_min(b, index_ceildiv(b, length, index_max(b, each, one)), most);
+  MlirValue even = index_div(b, workers, tasks);
+  even = arith_select(b, divides(b, tasks, workers), even, workers);
+  even = index_max(b, arith_select(b, divides(b, workers, tasks), one, even), one);
+  MlirValue is_fine = arith_cmpi(b, TK_SGE, length, index_mul(b, even, plenty));
+  is_fine = tk_binary(b, "arith.ori", is_fine, divides(b, even, length));
+  return index_max(b, arith_select(b, is_fine, index_min(b, even, many), many), one);
+}
+
+// A guard on the quotient of a fused loop could never be peeled off. A GPU's threads need their
+// static extents more.
+bool tk_stops_at_limit(const tk_nest *nest, int axis) {
+  const tk_plan *plan = nest->plan;
+  if (nest->record->target->backend != TK_CPU || !nest->box[axis].limit.ptr ||
+      nest->stage.reduction != TK_ELEMENTWISE || !plan->made_by.ptr || plan->guests.count)
+    return false;
+  TK_EACH (loop, plan->order)
+    if (tk_is_bound_kind(loop->kind)) return false;
+  TK_EACH (r, plan->relations)
+    if (r.kind == TK_FUSE && r.outer == TK_AT(plan->axes, axis)) return true;
+  return false;
 }
 
 void tk_set_extents(tk_nest *nest) {
@@ -44,15 +71,18 @@ void tk_set_extents(tk_nest *nest) {
     bool boxed = !axis->reduces && nest->box[axis_at].origin.ptr;
     axis->extent = boxed ? nest->box[axis_at].extent
                          : tk_emit_extent(b, tk_extent_of_axis(b->arena, &nest->stage, axis_at));
+    if (boxed && tk_stops_at_limit(nest, axis_at)) {
+      tk_interval part = nest->box[axis_at];
+      axis->extent = index_min(b, axis->extent, index_sub(b, part.limit, part.origin));
+    }
     axis->extent = tk_at_least_zero(b, axis->extent);
   }
   // Each spread in turn makes up for what the ones before it could not cut.
   MlirValue *parts = TK_NEW(b->arena, MlirValue, nest->plan->relations.count);
-  for (int i = 0; i < nest->plan->relations.count; i++) parts[i] = arith_index(b, 1);
   TK_EACH (relation, nest->plan->relations) relate_extents(b, relation, parts[relation_at]);
   TK_EACH (spread, nest->plan->relations) {
     if (spread.kind != TK_SPLIT_SPREAD) continue;
-    parts[spread_at] = parts_wanted(b, nest->plan);
+    parts[spread_at] = parts_wanted(b, nest->plan, spread);
     TK_EACH (relation, nest->plan->relations) relate_extents(b, relation, parts[relation_at]);
   }
 }

@@ -238,6 +238,13 @@ static bool generate_guest(tk_nest *host, tk_plan *guest) {
   guest->site = site;
   if (!check_site(guest, site)) return false;
   host->b->loc = tk_loc(guest->placed_by);
+  if (host->plan->skips_cache && guest == host->plan->flush) {
+    guest->storage = host->plan->storage;
+    host->plan->storage = TK_NO_VALUES;
+    tk_erase(host->b, guest->op);
+    guest->op = (MlirOperation){0};
+    return true;
+  }
   return guest->consumes ? generate_consumer(host, guest, site)
                          : generate_producer(host, guest, site);
 }

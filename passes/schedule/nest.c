@@ -38,15 +38,17 @@ static void add_box_conditions(tk_nest *nest, tk_point point, int axis, tk_value
   tk_interval part = nest->box[axis];
   if (!part.origin.ptr) return;
   MlirValue value = axis_value(nest, point, axis);
-  if (part.limit.ptr) TK_PUSH(b->arena, *conditions, arith_cmpi(b, TK_SLT, value, part.limit));
+  if (part.limit.ptr && !tk_stops_at_limit(nest, axis))
+    TK_PUSH(b->arena, *conditions, arith_cmpi(b, TK_SLT, value, part.limit));
   if (tk_runs_on_demand(nest->plan) && tk_range_of(part.origin).low < 0)
     TK_PUSH(b->arena, *conditions, arith_cmpi_int(b, TK_SGE, value, 0));
 }
 
 // Past the end of a split's outer loop lies the tail of the whole, which has a guard of its own.
+// That of a reduction does not stand around the outputs.
 static bool is_guarded_as_part(const tk_plan *plan, const tk_loop *loop) {
   TK_EACH (r, plan->relations)
-    if (r.outer == loop && tk_has_tail(r)) return true;
+    if (r.outer == loop && tk_has_tail(r) && r.whole->reduces == loop->reduces) return true;
   return false;
 }
 

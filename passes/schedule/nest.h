@@ -29,6 +29,8 @@ typedef struct {
 
 // For the whole stage, until the box is changed.
 tk_nest tk_open_nest(tk_record *record, tk_plan *plan);
+// Whether the axis's loop ends at its box's limit, and so needs no guard for that.
+bool tk_stops_at_limit(const tk_nest *nest, int axis);
 // Emits the extents of all the plan's loops.
 void tk_set_extents(tk_nest *nest);
 // Does that, and gives the loops their final order.
@@ -46,7 +48,7 @@ bool tk_spread_wide_copy(tk_nest *nest, const tk_plan *block_owner);
 bool tk_arrange_warps(tk_nest *nest);
 bool tk_apply_layout(tk_record *record, tk_plan *plan);
 // For when all the plans have been generated and laid out.
-void tk_unguard_tiles(tk_builder *b, const tk_plan *plan);
+void tk_unguard_tiles(const tk_record *record, tk_plan *plan);
 bool tk_apply_prefetch(tk_record *record, tk_prefetch hint);
 // Copies and erases the producers' loops, so it comes last, and for inner loops first.
 bool tk_apply_pipeline(tk_builder *b, tk_pipelined_loop which);

@@ -133,6 +133,9 @@ bool tk_place(MlirOperation directive, tk_plan *guest, tk_loop *at) {
   const tk_plan *outer = host;
   while (outer != guest && outer->at) outer = outer->at->plan;
   if (outer == guest) return tk_error(directive, "cannot place \"%s\" inside itself", guest->name);
+  if (guest->parted_by.ptr)
+    return tk_error_with_note(directive, guest->parted_by, "it was done here",
+                              "cannot place \"%s\", whose reduction is in parts", guest->name);
   if (!in_same_block(guest->op, host->op))
     return tk_error(directive, "\"%s\" and \"%s\" stand in different regions", guest->name,
                     host->name);

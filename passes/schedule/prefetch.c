@@ -157,7 +157,7 @@ static int64_t length_of_run(MlirValue buffer, const tk_interval *box) {
 }
 
 // Each iteration of the site asks for the next few lines. A burst would fill the core's queue of
-// misses, and stall it as the loads themselves do.
+// misses, and stall it as the loads themselves do. What the very next iteration needs goes to L1.
 static void stream_next(tk_builder *b, MlirValue buffer, MlirOperation site, MlirOperation ahead) {
   int rank = tk_rank(buffer);
   tk_interval *box = box_at_start(b, buffer, accesses_inside(b->arena, buffer, ahead), ahead);
@@ -184,7 +184,7 @@ static void stream_next(tk_builder *b, MlirValue buffer, MlirOperation site, Mli
   start = index_add(b, start, index_mul(b, step, arith_index(b, share)));
   for (int64_t i = 0; i < tk_min(tk_ceil_div(share, line), MOST_UNROLLED); i++) {
     TK_AT(place, rank) = index_add(b, start, arith_index(b, i * line));
-    memref_prefetch(b, place, INTO_L2);
+    memref_prefetch(b, place, site.ptr == ahead.ptr ? INTO_L1 : INTO_L2);
   }
 }
 

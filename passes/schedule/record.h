@@ -70,12 +70,14 @@ struct tk_plan {
   MlirOperation site;      // the tk.for in which it has been generated
   tk_plans guests;         // the stages placed at its loops, in the program's order
 
-  MlirOperation made_by;  // the directive, for a cache or a stage of partial results
-  tk_plan *flush;         // the copy that carries this stage's write cache to its outputs
-  bool flushes_last;      // its partial results stay out of the outputs until the last pass
-  MlirOperation tail;     // after an rfactor: the scf.if whose other side has nothing to combine
+  MlirOperation made_by;    // the directive, for a cache or a stage of partial results
+  tk_plan *flush;           // the copy that carries this stage's write cache to its outputs
+  bool flushes_last;        // its partial results stay out of the outputs until the last pass
+  bool skips_cache;         // it has written to the outputs of its flush by itself
+  MlirOperation tail;       // after an rfactor: the scf.if whose other side has nothing to combine
+  MlirOperation parted_by;  // the tk.rfactor that made its first axis out of a reduction loop
   MlirOperation layout;
-  bool is_padded;     // it has written zeros to the part of its box that lies past the outputs
+  bool is_padded;     // it has filled the part of its storage that lies past the outputs
   tk_values storage;  // the outputs, or the smaller buffers that have taken their place
 
   // A reduction's accumulators, once it is generated, and the loops that index them.

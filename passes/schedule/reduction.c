@@ -11,7 +11,8 @@
 //
 // Reduction loops around a write cache are passes. The accumulator stands inside them, and each
 // pass after the first combines its result with what the last one flushed. Where the outputs cannot
-// hold that, it waits in cells outside the passes, and only the last pass flushes.
+// hold that, it waits in cells outside the passes, and only the last pass flushes. On a CPU, a
+// cache that would only hold the accumulator's cells again is left out.
 #include "base/integers.h"
 #include "passes/analysis/values.h"
 #include "passes/schedule/combiner.h"
@@ -31,6 +32,7 @@ typedef struct {
   tk_builder *b;
   tk_combiner combiner;
   tk_values old;       // the buffers that hold the outputs' values from before
+  tk_values written;   // those that the results go to, and that hold those of earlier passes
   tk_loops outer;      // the loops around the accumulator
   tk_loops passes;     // those of `outer` that reduce
   tk_loops threads;    // the reduction loops that are bound
@@ -255,12 +257,22 @@ static tk_values add_earlier_passes(reduction *r, tk_point point, tk_values tupl
   scf_yield(b, tuple);
   scf_else(b, branch);
   bool carries = r->carried.buffers.count;
-  tk_values so_far = carries ? load_cell(r, r->carried, point) : tk_load_each(b, r->old, indices);
+  tk_values so_far =
+      carries ? load_cell(r, r->carried, point) : tk_load_each(b, r->written, indices);
   scf_yield(b, tk_combine(&r->combiner, so_far, tuple));
   tk_move_after(b, branch);
   tuple = tk_results(b->arena, branch);
   if (carries) store_cell(r, tuple, r->carried, point);
   return tuple;
+}
+
+static MlirValue is_last_pass(reduction *r, tk_point point) {
+  MlirValue last = {0};
+  TK_EACH (pass, r->passes) {
+    MlirValue next = index_add(r->b, point.index[pass->id], arith_index(r->b, 1));
+    last = tk_and(r->b, last, arith_cmpi(r->b, TK_SGE, next, pass->extent));
+  }
+  return last;
 }
 
 static void write_outputs(reduction *r, cells results, tk_point from) {
@@ -273,6 +285,8 @@ static void write_outputs(reduction *r, cells results, tk_point from) {
           : load_folded(r, results, point);
   if (r->carried.buffers.count || (r->passes.count && !r->nest->stage.onto))
     tuple = add_earlier_passes(r, point, tuple, indices);
+  if (r->nest->plan->skips_cache && r->nest->plan->flushes_last)
+    scf_if(r->b, is_last_pass(r, point), (tk_types){0});
   tk_store_results(r->nest, tk_finish(&r->combiner, tuple, r->old, indices), indices);
 }
 
@@ -280,7 +294,7 @@ static void accumulate_in_outputs(reduction *r, tk_point from) {
   tk_nest *nest = r->nest;
   tk_cursor start = r->b->at;
   if (!nest->stage.onto) {
-    tk_point point = tk_enter_loops(nest, from, r->spatial, TK_GUARDED);
+    tk_point point = tk_enter_loops(nest, from, r->spatial, TK_SPATIAL_GUARDS);
     tk_store_each(r->b, tk_empty_tuple(&r->combiner), nest->stage.outputs,
                   tk_output_indices(nest, point));
     r->b->at = start;
@@ -290,7 +304,7 @@ static void accumulate_in_outputs(reduction *r, tk_point from) {
   // Consumers need loops in which the results are whole.
   r->b->at = start;
   if (nest->plan->guests.count)
-    tk_output_indices(nest, tk_enter_loops(nest, from, r->spatial, TK_GUARDED));
+    tk_output_indices(nest, tk_enter_loops(nest, from, r->spatial, TK_SPATIAL_GUARDS));
 }
 
 static bool reads_old_values(reduction *r) {
@@ -339,6 +353,14 @@ static void allocate_carried_cells(reduction *r, tk_point point) {
   r->b->at = inside;
 }
 
+// A tail writes only a part of the cache, so its registers would be live from tile to tile.
+static bool can_skip_cache(const reduction *r) {
+  const tk_plan *plan = r->nest->plan, *flush = tk_flush_within(plan);
+  return r->nest->record->target->backend == TK_CPU && r->passes.count && !r->threads.count &&
+         flush && flush->at == TK_AT(r->outer, r->outer.count - 1) && !flush->scheduled &&
+         !flush->guests.count && !plan->layout.ptr;
+}
+
 void tk_generate_reduction(tk_nest *nest) {
   tk_plan *plan = nest->plan;
   reduction r = {.nest = nest, .b = nest->b};
@@ -347,8 +369,14 @@ void tk_generate_reduction(tk_nest *nest) {
   sort_loops(&r);
   r.combiner =
       tk_combiner_of(r.b, &nest->stage, r.threads.count || r.lanes.count || r.passes.count, 32);
-  plan->flushes_last = r.passes.count && (!tk_fits_outputs(&r.combiner) || reads_old_values(&r) ||
-                                          plan->flush->flush);
+  plan->skips_cache = can_skip_cache(&r);
+  r.written = r.old;
+  if (plan->skips_cache)
+    r.written = nest->stage.outputs = tk_stage_of(r.b->arena, plan->flush->op).outputs;
+  bool is_cached_again = plan->flush && plan->flush->flush;
+  plan->flushes_last =
+      r.passes.count && (!tk_fits_outputs(&r.combiner) || reads_old_values(&r) ||
+                         (is_cached_again && (nest->stage.onto || !plan->skips_cache)));
 
   tk_point point = enter_outer_loops(&r);
   if (plan->flushes_last) allocate_carried_cells(&r, point);

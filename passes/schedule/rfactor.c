@@ -3,6 +3,10 @@
 //   C[i] = sum over ko, ki of f  =>  P[i, ko] = sum over ki of f;  C[i] = sum over ko of P
 // With a combiner of its own, a stage has no identity. Each partial result then says whether it has
 // a value, and the old stage skips those that have none.
+//
+// With `total` the roles are swapped, which is split-K. The old stage keeps its body and all its
+// loops, and the chosen one becomes its first spatial axis. The new stage combines the parts.
+//   =>  "C": P[ko, i] = sum over ki of f;  "total": C[i] = sum over ko of P
 #include "passes/analysis/extent.h"
 #include "passes/analysis/linear.h"
 #include "passes/schedule/combiner.h"
@@ -105,6 +109,57 @@ static void keep_only(tk_arena *arena, tk_plan *plan, tk_loop *factor, MlirOpera
   }
 }
 
+static bool check_keeps_loops(tk_record *record, MlirOperation op, const tk_nest *nest,
+                              const tk_loop *factor) {
+  const tk_plan *plan = nest->plan;
+  if (nest->stage.combiner.ptr)
+    return tk_error(op, "'total' needs a built-in reduction, and \"%s\" has a combiner of its own",
+                    plan->name);
+  if (tk_loop_position(plan->axes, factor) >= 0)
+    return tk_error(op, "'total' takes a loop that was split or fused, and this is a whole axis");
+  bool is_involved = plan->at || plan->flush || plan->layout.ptr || plan->tile;
+  TK_EACH (other, record->plans) is_involved |= other->at && other->at->plan == plan;
+  if (is_involved)
+    return tk_error(op, "'total' must come before the directives that place or cache \"%s\"",
+                    plan->name);
+  return tk_check_unmarked(op, factor) && tk_check_name_free(record, op);
+}
+
+// The body never uses the new axis: the reduction's own indices still follow from the loop.
+static bool add_total(tk_record *record, MlirOperation op, tk_nest *nest, tk_loop *factor) {
+  tk_builder *b = record->builder;
+  tk_plan *plan = nest->plan;
+  if (!check_keeps_loops(record, op, nest, factor)) return false;
+  tk_move_before(b, plan->op);
+  tk_set_extents(nest);
+  tk_loops axes = {0};
+  tk_values shape = {0}, partials = {0};
+  TK_PUSH(b->arena, axes, factor);
+  TK_EACH (axis, plan->axes) TK_PUSH(b->arena, axes, axis);
+  TK_EACH (axis, axes)
+    if (axis_at <= nest->stage.spatial_count) TK_PUSH(b->arena, shape, axis->extent);
+  tk_combiner combiner = tk_combiner_of(b, &nest->stage, true, 32);
+  TK_EACH (type, combiner.types) TK_PUSH(b->arena, partials, tk_alloc(b, NULL, type, shape));
+
+  tk_move_after(b, plan->op);
+  MlirOperation total = tk_compute(b, tk_attribute(op, "name"), nest->stage.outputs,
+                                   TK_VALUES(factor->extent), plan->op);
+  if (nest->stage.onto) tk_set(total, "onto", tk_attribute(plan->op, "onto"));
+  tk_values position = tk_arguments(b->arena, tk_body(total), 0);
+  MlirValue part = TK_AT(position, position.count - 1);
+  position.count--;
+  tk_yield(b, tk_load_each(b, partials, tk_join(b, TK_VALUES(part), position)));
+
+  tk_unset(plan->op, "onto");
+  TK_EACH (partial, partials) mlirOperationSetOperand(plan->op, partial_at, partial);
+  mlirBlockInsertArgument(tk_body(plan->op), 0, b->index_type, b->loc);
+  factor->reduces = false;
+  plan->axes = axes;
+  plan->parted_by = op;
+  tk_add_plan(record, total, plan, true)->made_by = op;
+  return true;
+}
+
 bool tk_record_rfactor(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_builder *b = record->builder;
   tk_loop *factor = TK_AT(loops, 0);
@@ -112,6 +167,10 @@ bool tk_record_rfactor(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_nest nest = tk_open_nest(record, plan);
   if (!factor->reduces)
     return tk_error(op, "tk.rfactor takes a reduction loop, and this one is spatial");
+  if (plan->parted_by.ptr)
+    return tk_error_with_note(op, plan->parted_by, "it was done here",
+                              "the reduction of \"%s\" is already in parts", plan->name);
+  if (tk_has(op, "total")) return add_total(record, op, &nest, factor);
   tk_loops reducing = {0};
   TK_PUSH(b->arena, reducing, factor);
   TK_EACH (loop, plan->order) {

@@ -1,8 +1,10 @@
 // Takes the tails' guards out of a tile of accumulators, so that one copy of the hot loop serves
 // whole tiles and partial ones. A cell past the tail is never written out, so it may hold anything:
-//   an unrolled loop repeats its last valid iteration,
-//   and a vectorized one runs all its lanes, if they load only from padded storage.
-// The stage that fills such storage writes zeros to the padding, since denormals can be slow.
+//   a loop runs all its iterations, if they load only from padded storage;
+//   otherwise an unrolled one repeats its last valid iteration,
+//   and a vectorized one masks its loads alone, and not the accumulators.
+// The stage that writes such storage fills the padding too, since denormals can be slow: with zeros
+// where it copies whole vectors, and elsewhere by repeating its last valid iteration.
 #include "passes/analysis/values.h"
 #include "passes/loops/guards.h"
 #include "passes/schedule/nest.h"
@@ -62,44 +64,99 @@ static bool is_in_padding(tk_arena *arena, MlirOperation access, MlirValue lane)
 }
 
 // A loop or a branch on what the padding holds could do anything.
-static bool can_run_all_lanes(tk_arena *arena, MlirOperation loop, tail t) {
+static bool is_harmless(tk_arena *arena, MlirOperation op, MlirValue lane) {
+  if (tk_is(op, "memref.store")) return is_in_padding(arena, op, lane);
+  if (tk_is(op, "memref.load"))
+    return !tk_depends_on(arena, tk_result(op, 0), lane) || is_in_padding(arena, op, lane);
+  return !tk_region_count(op) && tk_has_no_effects(op);
+}
+
+// Finds the ops that must stay under the guards. False if one has no zero to give in their stead.
+static bool find_guarded_ops(tk_arena *arena, MlirOperation loop, tail t, tk_ops *guarded) {
   TK_EACH_OP (op, tk_body(TK_AT(t.guards, t.guards.count - 1))) {
-    bool is_plain_access = tk_is(op, "memref.load") || tk_is(op, "memref.store");
-    if (is_plain_access ? !is_in_padding(arena, op, tk_loop_index(loop))
-                        : tk_region_count(op) || !tk_has_no_effects(op))
-      return false;
+    if (is_harmless(arena, op, tk_loop_index(loop))) continue;
+    tk_values results = tk_results(arena, op);
+    TK_EACH (result, results)
+      if (mlirTypeIsAShaped(tk_type(result))) return false;
+    if (!tk_is(op, "memref.load") && !(tk_region_count(op) && results.count)) return false;
+    TK_PUSH(arena, *guarded, op);
   }
   return true;
 }
 
-static void repeat_last_iteration(tk_builder *b, MlirOperation loop, tail t, tk_values cells) {
-  MlirValue index = tk_loop_index(loop), clamped = index;
-  tk_ops users = tk_users(b->arena, index);
-  tk_move_to_start(b, tk_body(loop));
-  TK_EACH (last, t.lasts) clamped = index_min(b, clamped, tk_emit_linear(b, last));
-  TK_EACH (user, users)
-    if (tk_position(cells, tk_access_of(user).memref) < 0)
-      mlirOperationReplaceUsesOfWith(user, index, clamped);
+static void guard_alone(tk_builder *b, MlirOperation op, tail t) {
+  MlirValue is_live = {0};
+  tk_move_before(b, op);
+  TK_EACH (guard, t.guards) is_live = tk_and(b, is_live, tk_operand(guard, 0));
+  scf_guard(b, op, is_live);
 }
 
-static void unguard_cells(tk_builder *b, MlirOperation loop, tk_values cells) {
+static bool is_padded(const tk_record *record, MlirValue buffer) {
+  TK_EACH (plan, record->plans)
+    if (plan->is_padded && tk_position(plan->storage, buffer) >= 0) return true;
+  return false;
+}
+
+static bool can_run_all_rows(const tk_record *record, MlirOperation loop, tail t, tk_values cells) {
+  tk_arena *arena = record->builder->arena;
+  MlirValue row = tk_loop_index(loop);
+  tk_ops ops = tk_collect(arena, TK_AT(t.guards, t.guards.count - 1), NULL);
+  TK_EACH (op, ops) {
+    bool moves = false;
+    for (int i = 0; i < tk_operand_count(op); i++)
+      moves |= tk_depends_on(arena, tk_operand(op, i), row);
+    MlirValue buffer = tk_access_of(op).memref;
+    if (!moves) continue;
+    if (!tk_is(op, "memref.load") && !tk_is(op, "memref.store")) {
+      if (tk_region_count(op) || !tk_has_no_effects(op)) return false;
+    } else if (!is_in_padding(arena, op, row) ||
+               (tk_position(cells, buffer) < 0 && !is_padded(record, buffer))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// What is stored in `kept` stays at the iteration's own place.
+static void repeat_last_iteration(tk_builder *b, MlirOperation loop, tail t, tk_values kept) {
+  MlirValue index = tk_loop_index(loop), clamped = index;
+  TK_LIST(tk_values) places = {0};
+  tk_ops accesses = {0}, ops = tk_collect(b->arena, loop, NULL), users = tk_users(b->arena, index);
+  TK_EACH (op, ops) {
+    if (tk_position(kept, tk_access_of(op).memref) < 0) continue;
+    tk_values place = tk_operands(b->arena, op, tk_access_of(op).first_index);
+    tk_move_before(b, op);
+    TK_EACH (value, place)
+      if (tk_defined_inside(value, loop) && tk_definer(value).ptr)
+        TK_AT(place, value_at) = tk_emit_linear(b, tk_linear_of(b->arena, value));
+    TK_PUSH(b->arena, accesses, op);
+    TK_PUSH(b->arena, places, place);
+  }
+  tk_move_to_start(b, tk_body(loop));
+  TK_EACH (last, t.lasts) {
+    clamped = index_min(b, clamped, tk_emit_linear(b, last));
+    if (tk_kind(loop) == TK_VECTORIZE && tk_is(tk_definer(clamped), "arith.minsi"))
+      tk_set(tk_definer(clamped), TK_SETTLED, mlirUnitAttrGet(b->context));
+  }
+  TK_EACH (user, users) mlirOperationReplaceUsesOfWith(user, index, clamped);
+  TK_EACH (access, accesses)
+    tk_redirect(b, access, tk_access_of(access).memref, TK_AT(places, access_at));
+}
+
+static void unguard_cells(const tk_record *record, MlirOperation loop, tk_values cells) {
+  tk_builder *b = record->builder;
   tail t = tail_of(b->arena, loop);
   if (t.guards.count == 0 || !writes_only(b->arena, loop, cells)) return;
-  if (tk_kind(loop) == TK_VECTORIZE && !can_run_all_lanes(b->arena, loop, t)) return;
+  tk_ops guarded = {0};
+  if (tk_kind(loop) == TK_VECTORIZE && !find_guarded_ops(b->arena, loop, t, &guarded)) return;
+  TK_EACH (op, guarded) guard_alone(b, op, t);
   require_first_iteration(b, loop, t);
-  if (tk_kind(loop) == TK_UNROLL) repeat_last_iteration(b, loop, t, cells);
+  if (tk_kind(loop) == TK_UNROLL && !can_run_all_rows(record, loop, t, cells))
+    repeat_last_iteration(b, loop, t, cells);
   TK_EACH (guard, t.guards) tk_drop_guard(b, guard);
 }
 
-static void zero_padding(tk_builder *b, MlirOperation loop, tk_values storage) {
-  tail t = tail_of(b->arena, loop);
-  tk_ops stores = tk_collect(b->arena, loop, "memref.store");
-  if (t.guards.count == 0 || !writes_only(b->arena, loop, storage)) return;
-  TK_EACH (store, stores)
-    if (!is_in_padding(b->arena, store, tk_loop_index(loop)) ||
-        tk_parent(store).ptr != TK_AT(t.guards, t.guards.count - 1).ptr)
-      return;
-  require_first_iteration(b, loop, t);
+static void zero_padding(tk_builder *b, tail t, tk_ops stores) {
   TK_EACH (guard, t.guards) {
     tk_map map = {0};
     scf_else(b, guard);
@@ -109,6 +166,67 @@ static void zero_padding(tk_builder *b, MlirOperation loop, tk_values storage) {
       memref_store(b, arith_zero(b, tk_type(tk_operand(store, 0))), tk_operand(store, 1), indices);
     }
   }
+}
+
+// The store's one index that moves with the loop, if that is a sum of loops' indices in which this
+// one steps by 1; else null.
+static MlirValue index_along(tk_arena *arena, MlirOperation store, MlirOperation loop) {
+  MlirValue found = {0};
+  tk_values indices = tk_operands(arena, store, 2);
+  TK_EACH (index, indices) {
+    if (!tk_depends_on(arena, index, tk_loop_index(loop))) continue;
+    tk_linear form = tk_linear_of(arena, index);
+    TK_EACH (term, form.terms)
+      if (!tk_is(tk_argument_owner(term.value), "tk.for")) return (MlirValue){0};
+    if (found.ptr || tk_coefficient(form, tk_loop_index(loop)) != 1) return (MlirValue){0};
+    found = index;
+  }
+  return found;
+}
+
+// A tile of the layout may take several runs of the loop, and is filled if its first is valid.
+static tail tail_of_tile(tk_arena *arena, tail t, tk_linear index) {
+  tail whole = {t.guards, {0}};
+  TK_EACH (last, t.lasts) {
+    tk_linear first = last;
+    TK_EACH (term, index.terms)
+      if (tk_coefficient(last, term.value) == -term.coefficient)
+        first = tk_linear_without(arena, first, term.value);
+    TK_PUSH(arena, whole.lasts, first);
+  }
+  return whole;
+}
+
+static bool loads_vectors(tk_arena *arena, MlirOperation loop) {
+  tk_ops loads = tk_collect(arena, loop, "memref.load");
+  TK_EACH (load, loads)
+    if (tk_depends_on(arena, tk_operand(load, tk_operand_count(load) - 1), tk_loop_index(loop)))
+      return true;
+  return loads.count == 0;
+}
+
+static void fill_padding(tk_builder *b, tk_plan *plan, MlirOperation loop) {
+  tail t = tail_of(b->arena, loop);
+  tk_ops stores = tk_collect(b->arena, loop, "memref.store");
+  if (t.guards.count == 0 || stores.count == 0 || !writes_only(b->arena, loop, plan->storage))
+    return;
+  bool in_lanes = tk_kind(loop) == TK_VECTORIZE;
+  MlirValue index = {0};
+  TK_EACH (store, stores) {
+    index = index_along(b->arena, store, loop);
+    if (!index.ptr || !is_in_padding(b->arena, store, tk_loop_index(loop)) ||
+        (in_lanes ? tk_parent(store).ptr != TK_AT(t.guards, t.guards.count - 1).ptr
+                  : !tk_same(index, tk_loop_index(loop))))
+      return;
+  }
+  require_first_iteration(b, loop, tail_of_tile(b->arena, t, tk_linear_of(b->arena, index)));
+  plan->is_padded = true;
+  if (in_lanes && loads_vectors(b->arena, loop)) {
+    zero_padding(b, t, stores);
+    return;
+  }
+  repeat_last_iteration(b, loop, t, plan->storage);
+  TK_EACH (guard, t.guards) tk_drop_guard(b, guard);
 }
 
 // Only then is an index past the loop's tail sure to lie past the end of the storage's contents.
@@ -125,14 +243,20 @@ static bool has_hot_loop(const tk_plan *plan) {
   return false;
 }
 
-void tk_unguard_tiles(tk_builder *b, const tk_plan *plan) {
+static bool only_copies(const tk_plan *plan) {
+  TK_EACH (loop, plan->order)
+    if (loop->reduces) return false;
+  return plan->layout.ptr && plan->guests.count == 0;
+}
+
+void tk_unguard_tiles(const tk_record *record, tk_plan *plan) {
   if (plan->tail.ptr) return;  // an rfactor's guard shuts out terms of cells that are written out
   TK_EACH (loop, plan->order) {
-    if (loop->reduces || !loop->computing.ptr) continue;
     bool in_tile = loop->kind == TK_UNROLL || loop->kind == TK_VECTORIZE;
-    if (in_tile && has_hot_loop(plan) && tk_loop_position(plan->cell_loops, loop) >= 0)
-      unguard_cells(b, loop->computing, plan->cells);
-    else if (loop->kind == TK_VECTORIZE && plan->layout.ptr && ends_its_axis(plan, loop))
-      zero_padding(b, loop->computing, plan->storage);
+    if (loop->reduces || !loop->computing.ptr || !in_tile) continue;
+    if (has_hot_loop(plan) && tk_loop_position(plan->cell_loops, loop) >= 0)
+      unguard_cells(record, loop->computing, plan->cells);
+    else if (only_copies(plan) && ends_its_axis(plan, loop))
+      fill_padding(record->builder, plan, loop->computing);
   }
 }
