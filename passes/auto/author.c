@@ -132,14 +132,11 @@ void tk_write_swizzle(tk_author *a, const tk_plan *plan) {
   write(a, (tk_op){"tk.layout", .attributes = attributes}, 0);
 }
 
-static tk_plan *write_maker(tk_author *a, tk_op op, const char *suffix) {
-  tk_loop *loop = loop_of(a, TK_AT(op.operands, 0));
-  MlirAttribute name = text(a, tk_format(a->arena, "%s.%s", loop->plan->name, suffix));
+static tk_plan *write_maker(tk_author *a, tk_op op, const tk_plan *plan, const char *suffix) {
+  MlirAttribute name = text(a, tk_format(a->arena, "%s.%s", plan->name, suffix));
   while (tk_map_get(&a->record.by_name, tk_text(name)))
     name = text(a, tk_format(a->arena, "%s_", tk_text(name)));
   TK_PUSH(a->arena, op.attributes, (tk_named){"name", name});
-  if (tk_equal(op.name, "tk.cache_write"))
-    TK_PUSH(a->arena, op.attributes, (tk_named){"stage", text(a, loop->plan->name)});
   write(a, op, 0);
   return tk_map_get(&a->record.by_name, tk_text(name));
 }
@@ -172,21 +169,28 @@ tk_plans tk_write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64
 }
 
 tk_plan *tk_write_rfactor(tk_author *a, MlirValue loop, const char *suffix) {
-  return write_maker(a, (tk_op){"tk.rfactor", TK_VALUES(loop)}, suffix);
+  return write_maker(a, (tk_op){"tk.rfactor", TK_VALUES(loop)}, loop_of(a, loop)->plan, suffix);
 }
 
-tk_plan *tk_write_cache_write(tk_author *a, MlirValue at, const char *suffix) {
-  a->has_placed = true;
-  tk_attributes space = TK_ATTRIBUTES({"space", text(a, "local")});
-  return write_maker(a, (tk_op){"tk.cache_write", TK_VALUES(at), .attributes = space}, suffix);
+tk_plan *tk_write_total(tk_author *a, MlirValue loop, const char *suffix) {
+  tk_attributes total = TK_ATTRIBUTES({"total", mlirUnitAttrGet(a->writer.context)});
+  tk_op op = {"tk.rfactor", TK_VALUES(loop), .attributes = total};
+  return write_maker(a, op, loop_of(a, loop)->plan, suffix);
 }
 
-tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, MlirValue at, const char *suffix) {
+tk_plan *tk_write_cache_write(tk_author *a, const tk_plan *plan, MlirValue at, const char *suffix) {
   a->has_placed = true;
-  tk_attributes space = TK_ATTRIBUTES({"space", text(a, at.ptr ? "local" : "global")});
-  bool is_own = at.ptr && loop_of(a, at)->plan == loop_of(a, loop)->plan;
-  tk_values loops = is_own ? TK_VALUES(loop, at) : TK_VALUES(loop);
-  tk_plan *made = write_maker(a, (tk_op){"tk.hoist", loops, .attributes = space}, suffix);
-  if (at.ptr && !is_own) tk_write_compute_at(a, made, at);
-  return made;
+  tk_attributes attributes = TK_ATTRIBUTES({"stage", text(a, plan->name)},
+                                           {"space", text(a, at.ptr ? "local" : "global")});
+  tk_op op = {"tk.cache_write", at.ptr ? TK_VALUES(at) : TK_NO_VALUES, .attributes = attributes};
+  return write_maker(a, op, plan, suffix);
+}
+
+tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, const char *space, bool is_fused,
+                        const char *suffix) {
+  a->has_placed = true;
+  MlirAttribute flag = is_fused ? mlirUnitAttrGet(a->writer.context) : (MlirAttribute){0};
+  tk_attributes attributes = TK_ATTRIBUTES({"space", text(a, space)}, {"fused", flag});
+  tk_op op = {"tk.hoist", TK_VALUES(loop), .attributes = attributes};
+  return write_maker(a, op, loop_of(a, loop)->plan, suffix);
 }

@@ -74,8 +74,11 @@ tk_plans tk_write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64
 
 // These name the stage that they make after the loop's own, with a suffix, and return its plan.
 tk_plan *tk_write_rfactor(tk_author *a, MlirValue loop, const char *suffix);
-tk_plan *tk_write_cache_write(tk_author *a, MlirValue at, const char *suffix);
-// `at` may be null, or a loop of the stage that this one runs in.
-tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, MlirValue at, const char *suffix);
+// The loop becomes a spatial one, for split-K, and the new stage adds up the parts.
+tk_plan *tk_write_total(tk_author *a, MlirValue loop, const char *suffix);
+// `at` may be null.
+tk_plan *tk_write_cache_write(tk_author *a, const tk_plan *plan, MlirValue at, const char *suffix);
+tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, const char *space, bool is_fused,
+                        const char *suffix);
 
 #endif

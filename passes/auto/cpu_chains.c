@@ -16,45 +16,39 @@ enum {
   USUAL_LENGTH = 1024,
 };
 
-// A stage, as a product.
-typedef struct {
-  tk_structure s;
-  tk_contraction c;
-  tk_product p;
-} product;
-
-static product *open_product(tk_author *a, tk_plan *plan) {
-  product *it = TK_NEW(a->arena, product, 1);
-  it->s = tk_structure_of(a->arena, a->target, plan);
-  bool is_one = tk_is_contraction(a->arena, &it->s, &it->c);
-  assert(is_one);
-  it->p = tk_open_product(a, &it->s, &it->c);
-  tk_fit_tile(&it->p);
-  return it;
-}
-
 // A multiple of both tiles' rows, whose scores fill half of L2 at most.
-static int64_t rows_per_block(const tk_product *first, const tk_product *last) {
-  int64_t step = first->tile_rows, length = first->s->axes[first->c->column].extent;
-  while (step % last->tile_rows) step += first->tile_rows;
-  int64_t fitting =
-      tk_half_of_l2(first) / (length == TK_DYNAMIC ? USUAL_LENGTH : tk_max(length, 1));
+static int64_t rows_per_block(const tk_blocking *first, const tk_blocking *last) {
+  const tk_product *p = first->p;
+  int64_t rows = first->sides[TK_ROWS].width, step = rows;
+  int64_t length = tk_extent_of_group(p, first->sides[TK_COLUMNS].axes);
+  while (step % last->sides[TK_ROWS].width) step += rows;
+  int64_t fitting = p->target->cpu.cache_bytes[TK_L2] / 2 / p->result.bytes /
+                    (length == TK_DYNAMIC ? USUAL_LENGTH : tk_max(length, 1));
   return tk_ceil_div(tk_min(tk_max(fitting, LEAST_ROWS), MOST_ROWS), step) * step;
 }
 
-static void write_first_product(const tk_product *p, MlirValue task, MlirValue block) {
-  tk_author *a = p->a;
-  bool packs_rows = !tk_reads_rows_in_place(p);
-  tk_write_compute_at(a, p->s->plan, block);
-  tk_product_loops loops = tk_write_product_loops(p);
-  tk_tile_loops tile =
-      tk_write_register_tile(p, loops.rows, loops.columns, loops.window, loops.depth);
-  tk_write_reorder(a, tk_join(&a->writer, TK_VALUES(tile.panels, tile.strips), tile.inner));
-  tk_pack_columns(p, tile.row, task);
-  if (!packs_rows) return;
-  tk_structure rows =
-      tk_structure_of(a->arena, a->target, tk_write_hoist(a, tile.column, block, "rows"));
-  tk_write_cpu_rule(a, &rows, TK_NESTED);
+// Returns the loops that a block of `rows` takes, in their order. The second finishes a tile.
+static tk_values write_block(tk_author *a, const tk_blocking *c, const tk_product_loops *loops,
+                             MlirValue rows) {
+  tk_halves steps = tk_write_steps(a, c, loops), slivers[2];
+  slivers[TK_ROWS] = tk_write_split(a, rows, c->sides[TK_ROWS].width);
+  slivers[TK_COLUMNS] = tk_write_split(a, loops->sides[TK_COLUMNS], c->sides[TK_COLUMNS].width);
+  return tk_join(&a->writer, TK_VALUES(slivers[TK_COLUMNS].outer, slivers[TK_ROWS].outer),
+                 tk_write_tile(a, c, loops, steps, slivers));
+}
+
+static void write_first_product(tk_author *a, const tk_blocking *c, const tk_plan *plan,
+                                MlirValue task, MlirValue block) {
+  tk_write_compute_at(a, plan, block);
+  tk_product_loops loops = tk_write_product_loops(a, c, plan);
+  tk_write_compute_at(a, tk_write_packing(a, c, TK_COLUMNS, plan, &loops), task);
+  if (c->sides[TK_ROWS].is_copied) {
+    tk_plan *rows = tk_write_hoist(a, loops.sides[TK_COLUMNS], "local", false, "rows");
+    tk_structure s = tk_structure_of(a->arena, a->target, rows);
+    tk_write_compute_at(a, rows, block);
+    tk_write_cpu_rule(a, &s, TK_NESTED);
+  }
+  tk_write_reorder(a, write_block(a, c, &loops, loops.sides[TK_ROWS]));
 }
 
 // The last of them fills the block, and runs the others for each of its rows.
@@ -75,35 +69,23 @@ static void write_stages_between(tk_author *a, tk_plans stages, int leading, Mli
 }
 
 // `ending` is the last product and its epilogues, and `between` runs from the last stage back.
-static void write_chain(tk_author *a, tk_plan *opening, tk_plans between, tk_plans ending,
-                        int leading) {
+static void write_chain(tk_author *a, const tk_blocking *first, const tk_blocking *last,
+                        tk_plans between, tk_plans ending) {
   tk_builder *b = &a->writer;
-  const tk_product *first = &open_product(a, opening)->p;
-  const tk_product *last = &open_product(a, TK_AT(ending, 0))->p;
-  tk_product_loops loops = tk_write_product_loops(last);
-  tk_halves blocks = tk_write_split(a, loops.rows, rows_per_block(first, last));
+  tk_product_loops loops = tk_write_product_loops(a, last, TK_AT(ending, 0));
+  tk_plan *panels = tk_write_packing(a, last, TK_COLUMNS, TK_AT(ending, 0), &loops);
+  tk_halves blocks = tk_write_split(a, loops.sides[TK_ROWS], rows_per_block(first, last));
   tk_halves parts = tk_write_split_as(a, blocks.outer, LEAST_BLOCKS, "spread");
-  tk_tile_loops tile =
-      tk_write_register_tile(last, blocks.inner, loops.columns, loops.window, loops.depth);
-  tk_values outer = tk_join(b, loops.others, TK_VALUES(parts.outer));
-  tk_values order = tk_join(b, outer, TK_VALUES(parts.inner, tile.panels, tile.strips));
-  tk_write_reorder(a, tk_join(b, order, tile.inner));
+  tk_values inner = write_block(a, last, &loops, blocks.inner);
+  tk_values outer = tk_join(b, loops.batch, tk_join(b, loops.others[0], loops.others[1]));
+  outer = tk_join(b, outer, TK_VALUES(parts.outer));
+  tk_write_reorder(a, tk_join(b, tk_join(b, outer, TK_VALUES(parts.inner)), inner));
   MlirValue task = tk_write_fuse(a, outer);
   tk_write_kind(a, task, TK_PARALLEL);
-  tk_pack_columns(last, tile.row, task);
-  tk_write_tile_epilogues(last, ending, tile.strips);
-  write_stages_between(a, between, leading, parts.inner);
-  write_first_product(first, task, parts.inner);
-}
-
-// A lone row, as in decoding, repays no packing.
-static void write_variant(tk_author *a, tk_plans stages, const tk_contraction *first) {
-  tk_plans copies = tk_write_variant(a, stages, first->rows, TK_FEW_ROWS);
-  TK_EACH (copy, copies) {
-    tk_structure s = tk_structure_of(a->arena, a->target, copy);
-    tk_contraction c;
-    if (tk_is_contraction(a->arena, &s, &c)) tk_write_cpu_few_rows(a, &s, &c);
-  }
+  tk_write_compute_at(a, panels, task);
+  tk_write_tile_epilogues(a, last, ending, TK_AT(inner, 1));
+  write_stages_between(a, between, last->p->s.stage.spatial_count - 1, parts.inner);
+  write_first_product(a, first, first->p->s.plan, task, parts.inner);
 }
 
 void tk_write_cpu_chain(tk_author *a, tk_plans plans, int last) {
@@ -120,11 +102,16 @@ void tk_write_cpu_chain(tk_author *a, tk_plans plans, int last) {
     else
       TK_PUSH(a->arena, between, plan);
   }
-  if (opening < 0 || !tk_reads_rows_in_place(&open_product(a, TK_AT(plans, last))->p)) return;
-  a->writer.loc = tk_loc(TK_AT(plans, last)->op);
+  if (opening < 0) return;
   tk_plans ending = tk_with_epilogues(a->arena, plans, last);
-  const product *first = open_product(a, TK_AT(plans, opening));
-  if (opening == start && tk_row_count(&first->s, &first->c) == TK_DYNAMIC)
-    write_variant(a, (tk_plans){plans.items + start, last - start + ending.count, 0}, &first->c);
-  write_chain(a, TK_AT(plans, opening), between, ending, chain.leading);
+  const tk_blocking *first = tk_choose_link(a, TK_PLANS(TK_AT(plans, opening)));
+  const tk_blocking *second = tk_choose_link(a, ending);
+  if (!first || !second || second->sides[TK_ROWS].is_copied) return;
+  a->writer.loc = tk_loc(TK_AT(plans, last)->op);
+  // The copies for a lone row, as in decoding, are left to the other rules.
+  tk_integers rows = first->sides[TK_ROWS].axes;
+  if (opening == start && tk_extent_of_group(first->p, rows) == TK_DYNAMIC)
+    tk_write_variant(a, (tk_plans){plans.items + start, last - start + ending.count, 0},
+                     tk_set_of_group(rows), TK_FEW_ROWS);
+  write_chain(a, first, second, between, ending);
 }

@@ -1,192 +1,436 @@
-// The CPU's rule for contractions. Each core packs a block of the columns' operand into panels that
-// stay in its second cache, and runs a tile of registers over them, one strip of rows at a time:
-//
-//   parallel: other axes, parts of the rows, blocks of columns
-//     passes over the reduction: pack the panels
-//       strips, panels: a tile of rows by vectors, through the pass
-//
-// Rows that lie across the reduction are packed too, a large group for many blocks of columns:
-//
-//   parallel: other axes, parts of the rows, parts of the columns
-//     groups of strips, passes: pack the rows
-//       blocks of columns: pack the panels
-//
-// Columns that lie in order and fit in the first cache are read where they are.
+// Lists the candidates for a blocked product, in three rounds. Each varies the front runners of the
+// one before:
+//   1. which axes are the rows, the columns and the depth, and what is copied so that they can be;
+//   2. the register tile, which side stays in L2, and where each is packed;
+//   3. the lengths of the blocks, and split-K.
 #include "base/integers.h"
 #include "passes/auto/cpu_products.h"
+#include "passes/auto/cpu_tilings.h"
+
+#include <math.h>
 
 enum {
-  STRIPS_PER_GROUP = 256,  // they wait in the last cache
-  LEAST_STRIPS = 8,        // in a core's part: packing for fewer would take much of its time
-  BLOCK_COLUMNS = 256,
-  UNROLLED_STEPS = 2,
-  LEAST_DEPTH = 8,
-  IN_PLACE_BYTES = 24 << 10,  // the least first cache, less room for a strip and its results
+  MOST_VECTORS = 5,
+  MOST_ROWS = 14,
+  USUAL_WINDOW = 3,
+  USUAL_LENGTH = 8,  // of a dynamic group of the depth, beside the main one
+  LEAST_K_BLOCK = 8,
+  FEW_STREAMS = 16,    // a K block that the prefetchers can follow through unpacked columns
+  LEAST_PART = 128,    // steps of split-K
+  MOST_LINK_ROWS = 8,  // a chain's blocks are a multiple of both its tiles' rows
 };
 
-typedef enum { IN_PLACE, BY_STRIP, BY_GROUP, WHOLE } row_packing;
+typedef struct {
+  tk_arena *arena;
+  const tk_product *p;
+  tk_problem round;  // its candidates are this round's
+  tk_candidates for_tuner;
+} lister;
 
-bool tk_wants_packing(tk_author *a, const tk_structure *s, tk_contraction *found) {
-  return a->target->backend == TK_CPU && a->may_place && !s->is_ragged &&
-         tk_is_contraction(a->arena, s, found) &&
-         (!tk_is_shorter(tk_row_count(s, found), TK_FEW_ROWS) ||
-          tk_has_fixed_columns(a->arena, s, found)) &&
-         !tk_is_shorter(tk_reduction_size(s), LEAST_DEPTH) &&
-         found->row_operand.dimensions.count <= TK_MOST_PACKED_RANK &&
-         found->column_operand.dimensions.count <= TK_MOST_PACKED_RANK;
-}
+// --- Blocks --------------------------------------------------------------------------------------
 
-// One row axis keeps a strip's part of the operand a small box. Several do not, once fused.
-static row_packing choose_row_packing(const tk_product *p) {
-  const tk_invariants *operand = &p->c->row_operand;
-  if (tk_reads_rows_in_place(p)) return IN_PLACE;
-  bool in_order = tk_dimension_along(p, operand, p->depth_axis) == operand->dimensions.count - 1;
-  int row = __builtin_ctzll(p->c->rows);
-  if (p->c->rows != tk_only(row) || p->s->axes[row].in_window) return WHOLE;
-  return in_order ? BY_STRIP : BY_GROUP;
-}
-
-// The panels have taken with them whatever both operands shared, so the rest is found anew.
-static void pack_rows(const tk_product *p, row_packing packing, MlirValue column, MlirValue at) {
-  tk_invariants rest = tk_invariants_of(p->a->arena, &p->s->stage, tk_only(p->c->column));
-  const tk_invariants *operand = &rest;
-  int across = tk_dimension_along(p, operand, __builtin_ctzll(p->c->rows));
-  if (packing == IN_PLACE || across < 0) return;
-  if (packing == WHOLE) {
-    tk_pack_whole_rows(p, column);
-    return;
+static int64_t likely_length(const tk_product *p, tk_integers group, int64_t usual) {
+  int64_t length = 1;
+  TK_EACH (axis, group) {
+    tk_axis_use use = p->s.axes[axis];
+    int64_t guess = use.in_window ? USUAL_WINDOW : usual;
+    length = tk_saturating_mul(length, use.extent == TK_DYNAMIC ? guess : tk_max(use.extent, 1));
   }
-  tk_plan *packed = tk_write_hoist(p->a, column, at, "rows");
-  if (packing == BY_GROUP) {
-    tk_write_panels(p, packed, operand, across, p->tile_rows);
-  } else {
-    tk_structure s = tk_structure_of(p->a->arena, p->a->target, packed);
-    tk_write_cpu_rule(p->a, &s, TK_NESTED);
+  return length;
+}
+
+static int64_t window_of(const tk_blocking *c) {
+  int64_t window = 1;
+  TK_EACH (group, c->depth)
+    if (group_at != c->main)
+      window = tk_saturating_mul(window, likely_length(c->p, group, USUAL_LENGTH));
+  return window;
+}
+
+// In elements. The other half is for the slivers that pass, and their results.
+static int64_t half_of_l2(const tk_blocking *c) {
+  return c->p->target->cpu.cache_bytes[TK_L2] / 2 / c->sides[c->blocked].factor->bytes;
+}
+
+// Each pass reads and writes the results, and each block reads the other side. So a block moves the
+// least when it is twice as deep as it is wide.
+static int64_t balanced_k_block(const tk_blocking *c) {
+  return tk_max((int64_t)sqrt(2 * (double)half_of_l2(c)) / window_of(c), LEAST_K_BLOCK);
+}
+
+// `steps` of the main group are what the block is sized for. Unpacked windows overlap.
+static void set_blocks(tk_blocking *c, int64_t steps, bool has_k_blocks) {
+  const tk_side *blocked = &c->sides[c->blocked];
+  int64_t depth = likely_length(c->p, TK_AT(c->depth, c->main), INT32_MAX);
+  c->k_block = has_k_blocks && depth > steps ? steps : 0;
+  steps = tk_ceil_div(depth, tk_ceil_div(depth, steps));
+  if (!blocked->factor->has_windows || blocked->packing != TK_UNPACKED)
+    steps = tk_saturating_mul(steps, window_of(c));
+  c->block = tk_max(half_of_l2(c) / steps / blocked->width, 1);
+}
+
+// --- Adding --------------------------------------------------------------------------------------
+
+static bool can_read_in_place(const tk_blocking *c, int side) {
+  const tk_side *own = &c->sides[side];
+  if ((own->factor->is_guarded && !own->is_copied) || own->lie.depth_breaks) return false;
+  if (side == TK_COLUMNS) return !own->lie.breaks && own->lie.step >= 1 && own->lie.step <= 2;
+  return own->width <= c->p->target->baseline->address_registers;
+}
+
+static void add(lister *l, tk_blocking c) {
+  for (int side = 0; side < 2; side++)
+    if (c.sides[side].packing == TK_UNPACKED && !can_read_in_place(&c, side)) return;
+  tk_blocking *kept = TK_NEW(l->arena, tk_blocking, 1);
+  *kept = c;
+  tk_add_candidate(&l->round, (tk_candidate){kept, tk_count_blocking, tk_write_blocking});
+}
+
+// The tuner gets them all.
+static tk_candidates end_round(lister *l) {
+  tk_candidates best = tk_front_runners(&l->round, 0);
+  if (l->round.a->wish)
+    TK_EACH (candidate, l->round.candidates) TK_PUSH(l->arena, l->for_tuner, candidate);
+  l->round.candidates = (tk_candidates){0};
+  return best;
+}
+
+// --- Tiles ---------------------------------------------------------------------------------------
+
+// One register holds each vector of the panel, and one the row's element.
+static int64_t most_rows(const tk_product *p, int64_t vectors) {
+  int64_t spare =
+      p->target->baseline->vector_registers - vectors - 1 - !p->target->baseline->has_fma;
+  return tk_min(spare / vectors / p->s.stage.outputs.count, MOST_ROWS);
+}
+
+// A static side gets as many slivers as the size would give it, and no more padding than it must.
+static bool set_tile(tk_blocking *c, int64_t rows, int64_t vectors) {
+  int64_t lanes = c->p->s.lanes, sizes[] = {rows, vectors};
+  for (int side = 0; side < 2; side++) {
+    int64_t extent = tk_extent_of_group(c->p, c->sides[side].axes), unit = side ? lanes : 1;
+    if (sizes[side] < 1) return false;
+    if (extent != TK_DYNAMIC) {
+      int64_t units = tk_max(tk_ceil_div(extent, unit), 1);
+      sizes[side] = tk_ceil_div(units, tk_ceil_div(units, sizes[side]));
+    }
+    c->sides[side].width = sizes[side] * unit;
+  }
+  return true;
+}
+
+typedef struct {
+  int64_t rows, vectors;
+} tile;
+typedef TK_LIST(tile) tiles;
+
+static tiles list_tiles(tk_arena *arena, tk_blocking c) {
+  const tk_product *p = c.p;
+  bool is_static = tk_extent_of_group(p, c.sides[TK_ROWS].axes) != TK_DYNAMIC;
+  tiles found = {0};
+  for (int64_t vectors = 1; vectors <= MOST_VECTORS; vectors++) {
+    int64_t most = tk_max(most_rows(p, vectors), vectors == 1);
+    for (int64_t rows = most; 2 * rows > most; rows--) {
+      bool is_new = is_static || rows == most || !(rows & (rows - 1));
+      set_tile(&c, rows, vectors);
+      tile fitted = {c.sides[TK_ROWS].width, c.sides[TK_COLUMNS].width / p->s.lanes};
+      TK_EACH (other, found) is_new &= other.rows != fitted.rows || other.vectors != fitted.vectors;
+      if (is_new) TK_PUSH(arena, found, fitted);
+    }
+  }
+  return found;
+}
+
+// --- Axes ----------------------------------------------------------------------------------------
+
+static tk_integers among(tk_arena *arena, tk_integers order, tk_axis_set axes) {
+  tk_integers kept = {0};
+  TK_EACH (axis, order)
+    if (axes & tk_only((int)axis)) TK_PUSH(arena, kept, axis);
+  return kept;
+}
+
+static bool is_same_group(tk_integers a, tk_integers b) {
+  return a.count == b.count && memcmp(a.items, b.items, (size_t)a.count * sizeof *a.items) == 0;
+}
+
+static void add_group(tk_arena *arena, tk_groups_of_axes *groups, tk_integers group) {
+  TK_EACH (other, *groups)
+    if (is_same_group(other, group)) return;
+  if (group.count) TK_PUSH(arena, *groups, group);
+}
+
+static tk_integers last_run(const lister *l, tk_walks walks, tk_integers order) {
+  while (!tk_is_one_run(l->arena, l->p, walks, order)) order.items++, order.count--;
+  return order;
+}
+
+// All of the operand's own axes, or those that run together in it or in the result.
+static tk_groups_of_axes list_groups(const lister *l, const tk_factor *f) {
+  tk_integers spatial = {0};
+  for (int axis = 0; axis < l->p->s.stage.spatial_count; axis++)
+    if (l->p->s.axes[axis].extent != 1) TK_PUSH(l->arena, spatial, axis);
+  tk_walk result = l->p->result;
+  tk_walks walks[] = {{&result, 1, 0}, f->walks};
+  tk_integers orders[] = {among(l->arena, spatial, f->own), among(l->arena, f->order, f->own)};
+  tk_groups_of_axes groups = {0};
+  for (int i = 0; i < 2; i++) {
+    add_group(l->arena, &groups, last_run(l, walks[i], orders[i]));
+    add_group(l->arena, &groups, orders[i]);
+  }
+  return groups;
+}
+
+typedef TK_LIST(tk_groups_of_axes) depths;
+
+static void add_depth(tk_arena *arena, depths *all, tk_groups_of_axes depth) {
+  TK_EACH (other, *all) {
+    bool is_same = other.count == depth.count;
+    for (int i = 0; is_same && i < depth.count; i++)
+      is_same = is_same_group(TK_AT(other, i), TK_AT(depth, i));
+    if (is_same) return;
+  }
+  TK_PUSH(arena, *all, depth);
+}
+
+// In the order of either operand: a loop for each run that both have, or one for all the axes.
+static depths list_depths(const lister *l) {
+  const tk_product *p = l->p;
+  tk_axis_set reducing = 0;
+  for (int axis = p->s.stage.spatial_count; axis < p->s.stage.axis_count; axis++)
+    if (p->s.axes[axis].extent != 1) reducing |= tk_only(axis);
+  depths all = {0};
+  for (int i = 0; i < 2 && reducing; i++) {
+    tk_integers order = {0}, own = among(l->arena, p->factors[i].order, reducing);
+    for (int axis = 0; axis < p->s.stage.axis_count; axis++)
+      if (reducing & ~tk_set_of_group(own) & tk_only(axis)) TK_PUSH(l->arena, order, axis);
+    TK_EACH (axis, own) TK_PUSH(l->arena, order, axis);
+    tk_groups_of_axes runs = {0}, whole = {0};
+    TK_EACH (axis, order) {
+      tk_integers pair = {order.items + axis_at - (axis_at > 0), 2, 0};
+      if (!axis_at || !tk_is_one_run(l->arena, p, p->factors[0].walks, pair) ||
+          !tk_is_one_run(l->arena, p, p->factors[1].walks, pair))
+        TK_PUSH(l->arena, runs, (tk_integers){0});
+      TK_PUSH(l->arena, TK_AT(runs, runs.count - 1), axis);
+    }
+    add_depth(l->arena, &all, runs);
+    TK_PUSH(l->arena, whole, order);
+    if (!p->factors[0].has_windows && !p->factors[1].has_windows) add_depth(l->arena, &all, whole);
+  }
+  return all;
+}
+
+static int longest_group(const tk_product *p, tk_groups_of_axes depth) {
+  int main = 0;
+  TK_EACH (group, depth)
+    if (likely_length(p, group, INT16_MAX) >= likely_length(p, TK_AT(depth, main), INT16_MAX))
+      main = group_at;
+  return main;
+}
+
+// --- The rounds ----------------------------------------------------------------------------------
+
+static bool gains_by_copy(const tk_blocking *c, int side) {
+  const tk_side *own = &c->sides[side];
+  bool is_apart = side == TK_COLUMNS ? own->lie.step != 1 : own->lie.along < 0;
+  if (own->factor->is_fixed) return false;
+  if (own->factor->is_guarded || own->factor->has_windows)
+    return own->factor->is_guarded || own->factor->work || (side == TK_COLUMNS && is_apart);
+  bool is_matrix = __builtin_popcountll(own->factor->walks.items[0].axes) <= 2;
+  return own->factor->work || own->lie.breaks || own->lie.depth_breaks || (is_apart && !is_matrix);
+}
+
+// With a tile of two vectors and one of one, and with each side packed or not.
+static void add_plain_tiles(lister *l, tk_blocking c) {
+  const tk_product *p = l->p;
+  int64_t in_place = p->target->baseline->address_registers;
+  for (int64_t vectors = 2; vectors >= 1; vectors--) {
+    if (!set_tile(&c, tk_max(tk_min(most_rows(p, vectors), in_place), vectors == 1), vectors))
+      continue;
+    if (c.sides[TK_COLUMNS].width != vectors * p->s.lanes) continue;
+    for (int packed = 0; packed < 4; packed++) {
+      for (int side = 0; side < 2; side++) {
+        bool is_whole = c.sides[side].factor->is_fixed || side == TK_ROWS ||
+                        c.sides[TK_ROWS].factor->own != tk_set_of_group(c.sides[TK_ROWS].axes);
+        c.sides[side].packing = !(packed >> side & 1) ? TK_UNPACKED
+                                : is_whole            ? TK_PACKED_WHOLE
+                                                      : TK_PACKED_IN_TURN;
+      }
+      if (packed & 1 && (c.sides[TK_ROWS].factor->has_windows || c.sides[TK_ROWS].is_copied))
+        continue;
+      set_blocks(&c, balanced_k_block(&c), true);
+      add(l, c);
+    }
   }
 }
 
-// Two vectors a row, and as many rows as leave registers for the operands and their addresses.
-static void choose_tile(tk_product *p) {
-  const tk_structure *s = p->s;
-  int outputs = s->stage.outputs.count;
-  int64_t rows = tk_min((p->a->target->baseline->vector_registers - 4) / 2 / outputs, 8);
-  int64_t columns = 2 * s->lanes, extent = s->axes[p->c->column].extent;
-  p->tile_rows = tk_fitted(tk_max(rows, 1), tk_row_count(s, p->c));
-  p->tile_columns = tk_is_shorter(extent, s->lanes + 1) ? s->lanes : columns;
-}
-
-// Half the second cache holds the panels: as deep as they are wide, or twice that.
-static int64_t choose_depth(const tk_product *p, int64_t panels) {
-  const tk_structure *s = p->s;
-  int64_t bytes = p->tile_columns * panels * p->a->target->vector_bytes / s->lanes;
-  int64_t depth = p->a->target->cpu.cache_bytes[TK_L2] / 2 / bytes;
-  for (int axis = s->stage.spatial_count; axis < s->stage.axis_count; axis++)
-    if (axis != p->depth_axis) depth /= tk_max(tk_min(tk_likely_extent(s, axis), depth), 1);
-  return tk_max(depth, LEAST_DEPTH);
-}
-
-// Returns the loop that finishes a strip of results.
-static MlirValue write_tiles(tk_author *a, const tk_structure *s, const tk_contraction *c,
-                             bool packs_columns) {
-  tk_builder *b = &a->writer;
-  tk_product p = tk_open_product(a, s, c);
-  choose_tile(&p);
-  row_packing packing = choose_row_packing(&p);
-  tk_product_loops loops = tk_write_product_loops(&p);
-  tk_halves row = tk_write_split(a, loops.rows, p.tile_rows);
-  tk_halves parts = tk_write_split_as(a, row.outer, LEAST_STRIPS, "spread");
-  int64_t panels = tk_max(BLOCK_COLUMNS / p.tile_columns, 1);
-  tk_halves column = tk_write_split(a, loops.columns, p.tile_columns);
-  tk_halves blocks = tk_write_split_as(a, column.outer, panels, "balanced");
-  tk_halves strips = {.inner = parts.inner}, shares = {.outer = blocks.outer};
-  if (packing == BY_GROUP) {
-    strips = tk_write_split_as(a, parts.inner, STRIPS_PER_GROUP, "balanced");
-    shares = tk_write_split_as(a, blocks.outer, 1, "spread");
-  }
-  MlirValue strip = strips.inner;
-  tk_halves passes = tk_write_split_as(a, loops.depth, choose_depth(&p, panels), "balanced");
-  // Unpacked columns need masked copies of the tile, which unrolling would double.
-  tk_halves steps = {passes.inner};
-  if (packs_columns) steps = tk_write_split(a, passes.inner, UNROLLED_STEPS);
-  tk_values outer = tk_join(b, loops.others, TK_VALUES(parts.outer, shares.outer));
-  tk_values order =
-      tk_join(b, outer, TK_VALUES(strips.outer, passes.outer, shares.inner, strip, blocks.inner));
-  tk_write_reorder(a, tk_join(b, tk_join(b, order, loops.window),
-                              TK_VALUES(steps.outer, steps.inner, row.inner, column.inner)));
-  tk_write_kind(a, steps.inner, TK_UNROLL);
-  tk_write_kind(a, tk_write_fuse(a, outer), TK_PARALLEL);
-  tk_write_kind(a, row.inner, TK_UNROLL);
-  tk_write_kind(a, column.inner, TK_VECTORIZE);
-
-  bool has_one_row_axis = __builtin_popcountll(c->rows) == 1;
-  tk_plan *tile = tk_write_cache_write(a, blocks.inner, "tile");
-  if (c->column != s->stage.spatial_count - 1) {
-    tk_values flush = tk_write_loops(a, tile);
-    tk_write_kind(a, TK_AT(flush, c->column), TK_VECTORIZE);
-  } else if (has_one_row_axis && packs_columns) {
-    tk_write_prefetch(a, s->plan, blocks.inner);
-  }
-  if (packs_columns) tk_pack_columns(&p, row.inner, shares.inner.ptr ? shares.inner : passes.outer);
-  pack_rows(&p, packing, column.inner, packing == BY_GROUP ? passes.outer : strip);
-  if (has_one_row_axis) tk_write_prefetch_next(a, strip, blocks.inner, NULL);
-  return strip;
-}
-
-static tk_contraction contraction_of(tk_author *a, const tk_structure *s) {
-  tk_contraction c;
-  bool is_one = tk_is_contraction(a->arena, s, &c);
-  assert(is_one);
-  return c;
-}
-
-static void write_stages(tk_author *a, tk_plans stages, bool packs_columns) {
-  tk_structure s = tk_structure_of(a->arena, a->target, TK_AT(stages, 0));
-  tk_contraction c = contraction_of(a, &s);
-  MlirValue strip = write_tiles(a, &s, &c, packs_columns);
-  for (int i = 1; i < stages.count; i++) {
-    tk_structure epilogue = tk_structure_of(a->arena, a->target, TK_AT(stages, i));
-    tk_write_compute_at(a, epilogue.plan, strip);
-    tk_write_cpu_rule(a, &epilogue, TK_NESTED);
+static void add_copies(lister *l, tk_blocking c) {
+  tk_find_lies(l->arena, &c);
+  bool is_scattered = c.result[TK_COLUMNS].step != 1 || c.result[TK_COLUMNS].breaks;
+  int useful = gains_by_copy(&c, TK_ROWS) | gains_by_copy(&c, TK_COLUMNS) << 1;
+  for (int copied = 0; copied < 4; copied++) {
+    if (copied & ~useful) continue;
+    for (int side = 0; side < 2; side++) c.sides[side].is_copied = copied >> side & 1;
+    if (copied) tk_find_lies(l->arena, &c);
+    for (int result = 0; result <= (is_scattered || c.result[TK_ROWS].breaks); result++) {
+      c.copies_result = result;
+      add_plain_tiles(l, c);
+    }
   }
 }
 
-// Such a product is often called with a lone row, or a small matrix. A convolution is not.
-static bool multiplies_by_matrix(const tk_structure *s, const tk_contraction *c) {
-  return s->stage.axis_count == s->stage.spatial_count + 1 &&
-         c->column == s->stage.spatial_count - 1 && __builtin_popcountll(c->rows) <= 2;
+static void list_axes(lister *l) {
+  const tk_product *p = l->p;
+  tk_groups_of_axes groups[] = {list_groups(l, &p->factors[0]), list_groups(l, &p->factors[1])};
+  depths all = list_depths(l);
+  for (int lanes = 1; lanes >= 0; lanes--)
+    TK_EACH (columns, groups[lanes])
+      TK_EACH (rows, groups[!lanes])
+        TK_EACH (depth, all)
+          add_copies(l, (tk_blocking){p,
+                                      {{&p->factors[!lanes], rows}, {&p->factors[lanes], columns}},
+                                      depth,
+                                      longest_group(p, depth),
+                                      .blocked = TK_COLUMNS,
+                                      .parts = 1});
 }
 
-// The most elements of the columns' operand that are better left unpacked; 0 if none are.
-static int64_t most_in_place(tk_author *a, const tk_structure *s, const tk_contraction *c) {
-  tk_product p = tk_open_product(a, s, c);
-  if (!multiplies_by_matrix(s, c) || s->axes[c->column].scattered ||
-      !tk_is_only_loaded(a, &c->column_operand) || choose_row_packing(&p) != IN_PLACE)
-    return 0;
-  int64_t most = IN_PLACE_BYTES * s->lanes / a->target->vector_bytes, least = 1;
-  for (int axis = c->column; axis < s->stage.axis_count; axis++) {
-    int64_t extent = s->axes[axis].extent;
-    least = tk_saturating_mul(least, extent == TK_DYNAMIC ? LEAST_DEPTH : extent);
-  }
-  return least <= most ? most : 0;
+static bool has_same_axes(const tk_blocking *a, const tk_blocking *b) {
+  bool is_same = a->depth.items == b->depth.items && a->copies_result == b->copies_result;
+  for (int side = 0; side < 2; side++)
+    is_same &= a->sides[side].axes.items == b->sides[side].axes.items &&
+               a->sides[side].axes.count == b->sides[side].axes.count &&
+               a->sides[side].is_copied == b->sides[side].is_copied;
+  return is_same;
 }
 
-void tk_write_cpu_contraction(tk_author *a, tk_plans stages) {
-  tk_structure s = tk_structure_of(a->arena, a->target, TK_AT(stages, 0));
-  tk_contraction c = contraction_of(a, &s);
-  if (tk_has_fixed_columns(a->arena, &s, &c)) {
-    tk_write_cpu_panels(a, &s, &c, stages);
-    return;
+// Weights are packed whole, since that costs a call nothing.
+static bool is_sensible(const tk_blocking *c, int side) {
+  const tk_side *own = &c->sides[side];
+  if (own->factor->is_fixed) return own->packing == TK_PACKED_WHOLE;
+  if (own->packing == TK_UNPACKED) return true;
+  return side == TK_COLUMNS || !own->factor->has_windows;
+}
+
+static void list_tiles_and_packings(lister *l, tk_blocking c) {
+  tiles all = list_tiles(l->arena, c);
+  TK_EACH (t, all)
+    for (int choice = 0; choice < 2 * 3 * 3; choice++) {
+      set_tile(&c, t.rows, t.vectors);
+      c.blocked = choice / 9 ? TK_ROWS : TK_COLUMNS;
+      c.sides[TK_ROWS].packing = choice / 3 % 3;
+      c.sides[TK_COLUMNS].packing = choice % 3;
+      set_blocks(&c, balanced_k_block(&c), true);
+      if (is_sensible(&c, TK_ROWS) && is_sensible(&c, TK_COLUMNS)) add(l, c);
+    }
+}
+
+static void list_blocks(lister *l, tk_blocking c) {
+  int64_t usual = balanced_k_block(&c), few = tk_max(FEW_STREAMS / window_of(&c), 1);
+  int64_t lengths[] = {usual, usual / 2, 2 * usual, 4 * usual, few, 4 * few};
+  int64_t depth = likely_length(c.p, TK_AT(c.depth, c.main), INT32_MAX);
+  bool is_static = tk_extent_of_group(c.p, TK_AT(c.depth, c.main)) != TK_DYNAMIC;
+  for (int i = 0; i < TK_COUNT(lengths); i++) {
+    if (i && lengths[i] >= depth && usual >= depth) continue;
+    set_blocks(&c, lengths[i], true);
+    add(l, c);
+    set_blocks(&c, lengths[i], false);
+    if (!is_static && i % 4 == 0) add(l, c);
   }
-  if (multiplies_by_matrix(&s, &c) && tk_row_count(&s, &c) == TK_DYNAMIC) {
-    tk_plans copies = tk_write_variant(a, stages, c.rows, TK_FEW_ROWS);
-    tk_structure few = tk_structure_of(a->arena, a->target, TK_AT(copies, 0));
-    tk_write_cpu_few_rows(a, &few, &c);
+  for (c.parts = 2; c.parts <= 32 && depth * window_of(&c) >= c.parts * LEAST_PART; c.parts *= 2) {
+    set_blocks(&c, usual, depth > c.parts * usual);
+    if (!c.p->s.stage.combiner.ptr && depth >= c.parts) add(l, c);
   }
-  int64_t most = most_in_place(a, &s, &c);
-  bool may_vary = tk_extent_product(&s, c.column, s.stage.axis_count) == TK_DYNAMIC;
-  if (most && may_vary) {
-    tk_axis_set matrix = tk_only(c.column) | tk_only(c.column + 1);
-    write_stages(a, tk_write_variant(a, stages, matrix, most + 1), false);
+}
+
+static void add_blockings(tk_problem *problem, const tk_product *p) {
+  tk_author *a = problem->a;
+  lister l = {a->arena, p, *problem};
+  l.round.candidates = (tk_candidates){0};
+  list_axes(&l);
+  tk_candidates best = end_round(&l);
+  TK_EACH (candidate, best) {
+    bool is_new = true;
+    for (int i = 0; i < candidate_at; i++)
+      is_new &= !has_same_axes(TK_AT(best, i).choices, candidate.choices);
+    if (is_new) list_tiles_and_packings(&l, *(const tk_blocking *)candidate.choices);
   }
-  write_stages(a, stages, !most || may_vary);
+  best = end_round(&l);
+  TK_EACH (candidate, best) list_blocks(&l, *(const tk_blocking *)candidate.choices);
+  best = end_round(&l);
+  if (a->wish) best = l.for_tuner;
+  TK_EACH (candidate, best) tk_add_candidate(problem, candidate);
+  for (int i = 0; i < 2; i++) {
+    tk_axis_set own = l.p->factors[i].own;
+    if (own & (own - 1)) TK_PUSH(a->arena, problem->deciders, own);
+  }
+}
+
+// A candidate of the general rule, whose epilogues are launches of their own.
+typedef struct {
+  tk_candidate tiling;
+  const tk_product *p;
+} apart;
+
+static tk_cost count_apart(const void *choices, const int64_t *extents) {
+  const apart *c = choices;
+  return tk_add_costs(c->tiling.count(c->tiling.choices, extents),
+                      tk_cost_of_epilogues(c->p, extents));
+}
+
+static void write_apart(const void *choices, tk_author *a, tk_plans stages) {
+  const apart *c = choices;
+  c->tiling.write(c->tiling.choices, a, stages);
+}
+
+static void set_epilogues_apart(tk_problem *problem, const tk_product *p) {
+  tk_candidates tilings = problem->a->wish ? problem->candidates : tk_front_runners(problem, 0);
+  problem->candidates = (tk_candidates){0};
+  TK_EACH (tiling, tilings) {
+    apart *c = TK_NEW(problem->a->arena, apart, 1);
+    *c = (apart){tiling, p};
+    tk_add_candidate(problem, (tk_candidate){c, count_apart, write_apart});
+  }
+}
+
+bool tk_write_cpu_product(tk_author *a, tk_plans stages) {
+  const tk_product *p = a->may_place ? tk_open_product(a, stages) : NULL;
+  if (!p) return false;
+  tk_problem *problem = tk_open_problem(a, stages);
+  tk_add_cpu_tilings(problem);
+  if (p->epilogues) set_epilogues_apart(problem, p);
+  add_blockings(problem, p);
+  tk_write_best(problem);
+  return true;
+}
+
+const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages) {
+  lister l = {a->arena, tk_open_product(a, stages), *tk_open_problem(a, stages)};
+  if (!l.p) return NULL;
+  const tk_product *p = l.p;
+  int last = p->s.stage.spatial_count - 1;
+  tk_integers axes = {0};
+  for (int axis = last - 1; axis <= last + 1; axis++) TK_PUSH(a->arena, axes, axis);
+  tk_blocking c = {p,
+                   {{&p->factors[0], {axes.items, 1, 0}},
+                    {&p->factors[1], {axes.items + 1, 1, 0}, .packing = TK_PACKED_IN_TURN}},
+                   .blocked = TK_COLUMNS,
+                   .block = INT32_MAX,
+                   .parts = 1};
+  TK_PUSH(a->arena, c.depth, (tk_integers){axes.items + 2, 1, 0});
+  c.sides[TK_ROWS].is_copied =
+      p->factors[0].work || p->factors[0].is_guarded ||
+      TK_AT(p->factors[0].order, p->factors[0].order.count - 1) != last + 1;
+  tk_find_lies(a->arena, &c);
+  tiles all = list_tiles(a->arena, c);
+  TK_EACH (t, all)
+    if (t.rows <= MOST_LINK_ROWS && set_tile(&c, t.rows, t.vectors)) add(&l, c);
+  const tk_blocking *best = NULL;
+  double least = INFINITY;
+  TK_EACH (candidate, l.round.candidates) {
+    double sum = 0;
+    TK_EACH (shape, l.round.shapes) sum += sqrt(tk_count_blocking(candidate.choices, shape).cycles);
+    if (sum < least) least = sum, best = candidate.choices;
+  }
+  return best;
 }

@@ -1,5 +1,5 @@
 // Runs stages together on a CPU, so that what they share is read from memory once:
-//   a contraction's epilogues follow each strip of its results, and
+//   a contraction's epilogues follow each tile of its results, and
 //   the stages of a normalization take each row in turn.
 #include "passes/analysis/shared_axes.h"
 #include "passes/analysis/values.h"
@@ -7,11 +7,10 @@
 #include "passes/auto/cpu_slabs.h"
 
 static void write_with_epilogues(tk_author *a, tk_plans plans, int first) {
-  tk_structure host = tk_structure_of(a->arena, a->target, TK_AT(plans, first));
-  tk_contraction c;
-  if (!tk_wants_packing(a, &host, &c) || c.column != host.stage.spatial_count - 1) return;
-  a->writer.loc = tk_loc(host.stage.op);
-  tk_write_cpu_contraction(a, tk_with_epilogues(a->arena, plans, first));
+  tk_plan *host = TK_AT(plans, first);
+  if (!tk_has(host->op, "extents")) return;
+  a->writer.loc = tk_loc(host->op);
+  tk_write_cpu_product(a, tk_with_epilogues(a->arena, plans, first));
 }
 
 // --- Slabs ---------------------------------------------------------------------------------------
@@ -64,6 +63,7 @@ void tk_write_cpu_fusions(tk_author *a) {
       if (!try_to_join(a, &g, TK_AT(plans, i))) break;
     if (!has_something_to_share(&g)) continue;
     a->writer.loc = tk_loc(s.stage.op);
-    tk_write_cpu_slabs(a, (tk_plans){plans.items + last + 1 - g.members.count, g.members.count, 0}, &g.axes);
+    tk_write_cpu_slabs(a, (tk_plans){plans.items + last + 1 - g.members.count, g.members.count, 0},
+                       &g.axes);
   }
 }

@@ -1,133 +1,180 @@
-// Sorts a product's loops, and packs its operands in the order that a tile of registers reads them.
+// Copies and packs a product's operands. Packing puts the elements in the order that the tile reads
+// them, and pads the last sliver. With panels of 2 columns:
+//   B = [a b c]    =>  a b d e  c 0 f 0
+//       [d e f]
 #include "base/integers.h"
 #include "passes/auto/cpu_products.h"
+#include "passes/schedule/hoist.h"
 
-enum {
-  PACKED_ROWS = 8,  // of an operand, which are read side by side
-  USUAL_WINDOW = 3,
-};
+enum { ROWS_SIDE_BY_SIDE = 8 };  // of the source: few enough for the prefetchers to follow
 
-int64_t tk_likely_extent(const tk_structure *s, int axis) {
-  tk_axis_use use = s->axes[axis];
-  return use.extent != TK_DYNAMIC ? use.extent : use.in_window ? USUAL_WINDOW : INT32_MAX;
+static const char *const names[2][2] = {{"rows", "strips"}, {"columns", "panels"}};
+
+static const tk_loop *loop_of(const tk_author *a, MlirValue handle) {
+  return tk_map_get(&a->record.handles, handle.ptr);
 }
 
-static int choose_depth_axis(const tk_structure *s) {
-  int best = s->stage.spatial_count;
-  for (int axis = best; axis < s->stage.axis_count; axis++)
-    if (tk_likely_extent(s, axis) >= tk_likely_extent(s, best)) best = axis;
-  return best;
+// An operand takes with it whatever both shared, so each is found anew.
+static tk_invariants part_of(tk_author *a, const tk_blocking *c, int side, const tk_stage *stage) {
+  return tk_invariants_of(a->arena, stage, tk_set_of_group(c->sides[!side].axes));
 }
 
-tk_product tk_open_product(tk_author *a, const tk_structure *s, const tk_contraction *c) {
-  return (tk_product){a, s, c, choose_depth_axis(s)};
+void tk_write_copy(tk_author *a, const tk_blocking *c, int side, const tk_plan *plan,
+                   const tk_product_loops *loops) {
+  tk_stage stage = tk_stage_of(a->arena, plan->op);
+  tk_invariants part = part_of(a, c, side, &stage);
+  if (part.values.count == 0) return;
+  tk_integers order = tk_order_of_copy(a->arena, c, side, &stage, &part);
+  tk_plan *copy = tk_write_hoist(a, loops->sides[!side], "global", false, names[side][0]);
+  bool is_in_order = true;
+  TK_EACH (position, order) is_in_order &= position == position_at;
+  if (!is_in_order) tk_write_layout(a, copy, (tk_integers){0}, order);
+  tk_write_rule(a, copy);
 }
 
-tk_product_loops tk_write_product_loops(const tk_product *p) {
-  tk_author *a = p->a;
-  tk_values loops = tk_write_loops(a, p->s->plan), rows = {0};
-  tk_product_loops sorted = {.columns = TK_AT(loops, p->c->column),
-                             .depth = TK_AT(loops, p->depth_axis)};
-  TK_EACH (loop, loops) {
-    if (loop_at == p->c->column || loop_at == p->depth_axis) continue;
-    tk_values *list = loop_at >= p->s->stage.spatial_count ? &sorted.window
-                      : p->c->rows & tk_only(loop_at)      ? &rows
-                                                           : &sorted.others;
-    TK_PUSH(a->arena, *list, loop);
+tk_packer tk_packer_of(const tk_blocking *c, int side) {
+  const tk_lie *lie = &c->sides[side].lie;
+  if (lie->step >= 0 && lie->step <= 2 && !lie->breaks &&
+      (lie->step <= 1 || lie->along < 0 || c->sides[side].factor->has_windows))
+    return TK_BY_VECTORS;
+  if (lie->along < 0 || (c->sides[side].factor->is_guarded && !c->sides[side].is_copied))
+    return TK_BY_ELEMENTS;
+  if (side == TK_COLUMNS) return TK_BY_TURNS;
+  return lie->along == c->main && c->main == c->depth.count - 1 ? TK_BY_CHUNKS : TK_BY_ELEMENTS;
+}
+
+// The dimensions of a packed operand.
+typedef struct {
+  tk_integers others, depth;  // `depth` has one for each group, or -1
+  int64_t across;
+  int rank;
+} dimensions;
+
+static dimensions sort_dimensions(tk_author *a, tk_loops all, const tk_product_loops *loops,
+                                  int side) {
+  dimensions d = {.across = tk_loop_position(all, loop_of(a, loops->sides[side])),
+                  .rank = all.count};
+  TK_EACH (group, loops->depth)
+    TK_PUSH(a->arena, d.depth, tk_loop_position(all, loop_of(a, group)));
+  for (int64_t i = 0; i < d.rank; i++) {
+    bool is_other = i != d.across;
+    TK_EACH (position, d.depth) is_other &= position != i;
+    if (is_other) TK_PUSH(a->arena, d.others, i);
   }
-  tk_values spatial = tk_join(&a->writer, sorted.others, rows);
-  tk_write_reorder(a, tk_join(&a->writer, spatial, TK_VALUES(sorted.columns)));
-  sorted.rows = tk_write_fuse(a, rows);
-  return sorted;
+  return d;
 }
 
-int tk_dimension_along(const tk_product *p, const tk_invariants *operand, int axis) {
-  TK_EACH (dimension, operand->dimensions)
-    if (tk_coefficient(dimension, tk_axis_index(&p->s->stage, axis))) return dimension_at;
-  return -1;
-}
-
-bool tk_is_only_loaded(tk_author *a, const tk_invariants *operand) {
-  int64_t cost = 0;
-  TK_EACH (op, operand->ops) cost += tk_cost_of(a->arena, op);
-  return cost <= operand->values.count;
-}
-
-bool tk_reads_rows_in_place(const tk_product *p) {
-  const tk_invariants *operand = &p->c->row_operand;
-  return tk_dimension_along(p, operand, p->depth_axis) == operand->dimensions.count - 1 &&
-         tk_is_only_loaded(p->a, operand);
-}
-
-// Orders an operand as the tile reads it: by panels of `across`, then as the reduction runs.
-static void lay_out_panels(const tk_product *p, tk_plan *packed, const tk_invariants *operand,
-                           int64_t across, int64_t width) {
-  tk_arena *arena = p->a->arena;
-  int64_t rank = operand->dimensions.count, depth = tk_dimension_along(p, operand, p->depth_axis);
+// [others][sliver][depth][width], or with chunks [others][sliver][depth][width][chunk].
+static void lay_out(tk_author *a, const tk_plan *packed, dimensions d, int64_t width,
+                    int64_t chunk) {
   tk_integers tile = {0}, order = {0};
-  TK_PUSH(arena, order, 2 * across);
-  for (int64_t d = 0; d < rank; d++) {
-    TK_PUSH(arena, tile, d == across ? width : 1);
-    if (d != across) TK_PUSH(arena, order, 2 * d + 1);
-    if (d != across && d != depth) TK_PUSH(arena, order, 2 * d);
+  int64_t last = chunk > 1 ? TK_AT(d.depth, d.depth.count - 1) : -1;
+  for (int64_t i = 0; i < d.rank; i++) {
+    TK_PUSH(a->arena, tile, i == d.across ? width : i == last ? chunk : 1);
+    if (i != d.across && i != last) TK_PUSH(a->arena, order, 2 * i + 1);
   }
-  if (depth >= 0 && depth != across) TK_PUSH(arena, order, 2 * depth);
-  TK_PUSH(arena, order, 2 * across + 1);
-  tk_write_layout(p->a, packed, tile, order);
+  TK_EACH (other, d.others) TK_PUSH(a->arena, order, 2 * other);
+  TK_PUSH(a->arena, order, 2 * d.across);
+  TK_EACH (position, d.depth)
+    if (position >= 0) TK_PUSH(a->arena, order, 2 * position);
+  TK_PUSH(a->arena, order, 2 * d.across + 1);
+  if (last >= 0) TK_PUSH(a->arena, order, 2 * last + 1);
+  tk_write_layout(a, packed, tile, order);
 }
 
-// Writes a packed operand with lanes along its dimension `across`, however its source is ordered.
-static void write_packing(tk_author *a, tk_plan *packed, int across, int64_t width,
-                          tk_standing standing) {
-  tk_structure s = tk_structure_of(a->arena, a->target, packed);
-  tk_values loops = tk_write_loops(a, packed);
-  int last = loops.count - 1;
-  tk_halves lanes = tk_write_split(a, TK_AT(loops, across), width), rows = {0};
-  TK_AT(loops, across) = lanes.outer;
-  bool turns = across != last && s.axes[last].adjacent, in_order = across == last && last > 0;
-  int along = turns ? last : last - 1;
-  if (turns || in_order) {
-    rows = tk_write_split(a, TK_AT(loops, along), tk_fitted(PACKED_ROWS, s.axes[along].extent));
-    TK_AT(loops, along) = rows.outer;
-  }
-  if (turns) tk_write_kind(a, rows.inner, TK_UNROLL);
-  tk_write_reorder(a, tk_join(&a->writer, loops, TK_VALUES(rows.inner, lanes.inner)));
-  tk_write_kind(a, lanes.inner, TK_VECTORIZE);
-  if (standing == TK_NESTED && (turns || in_order))
-    tk_write_prefetch_next(a, TK_AT(loops, last - 1), TK_AT(loops, last), NULL);
-  if (standing == TK_ALONE)
-    tk_write_kind(a, tk_write_fuse(a, tk_slice_of_loops(loops, 0, last ? last : 1)), TK_PARALLEL);
+// The loops of a packing's stage.
+typedef struct {
+  tk_author *a;
+  tk_values others, depth;  // `depth` is null where the operand does not move with a group
+  tk_halves across;
+  bool is_whole;
+} packing;
+
+// The last of `outer` is shared among the cores too, if the packing is whole.
+static void write_order(const packing *p, tk_values outer, tk_values inner) {
+  tk_builder *b = &p->a->writer;
+  outer = tk_join(b, p->others, outer);
+  tk_write_reorder(p->a, tk_join(b, outer, inner));
+  if (p->is_whole) tk_write_kind(p->a, tk_write_fuse(p->a, outer), TK_PARALLEL);
 }
 
-void tk_write_panels(const tk_product *p, tk_plan *packed, const tk_invariants *operand, int across,
-                     int64_t width) {
-  lay_out_panels(p, packed, operand, across, width);
-  write_packing(p->a, packed, across, width, packed->at ? TK_NESTED : TK_ALONE);
-}
-
-tk_plan *tk_pack_columns(const tk_product *p, MlirValue row, MlirValue at) {
-  const tk_invariants *operand = &p->c->column_operand;
-  tk_plan *packed = tk_write_hoist(p->a, row, at, "panels");
-  tk_write_panels(p, packed, operand, tk_dimension_along(p, operand, p->c->column),
-                  p->tile_columns);
-  return packed;
-}
-
-// The panels have taken with them whatever both operands shared, so the rest is found anew.
-void tk_pack_whole_rows(const tk_product *p, MlirValue column) {
-  tk_invariants rest = tk_invariants_of(p->a->arena, &p->s->stage, tk_only(p->c->column));
-  const tk_invariants *operand = &rest;
-  if (rest.values.count == 0) return;
-  tk_plan *packed = tk_write_hoist(p->a, column, (MlirValue){0}, "rows");
-  int rank = operand->dimensions.count, depth = tk_dimension_along(p, operand, p->depth_axis);
-  if (depth < 0 || depth == rank - 1) {
-    tk_write_rule(p->a, packed);
+// A few rows of the source at a time, each from end to end.
+static void copy_vectors(packing *p, bool is_wide) {
+  tk_author *a = p->a;
+  MlirValue *last = &TK_AT(p->depth, p->depth.count - 1);
+  tk_write_kind(a, p->across.inner, TK_VECTORIZE);
+  if (!is_wide || !last->ptr) {
+    write_order(p, TK_VALUES(p->across.outer),
+                tk_join(&a->writer, p->depth, TK_VALUES(p->across.inner)));
     return;
   }
-  tk_integers order = {0};
-  for (int d = 0; d < rank; d++)
-    if (d != depth) TK_PUSH(p->a->arena, order, d);
-  TK_PUSH(p->a->arena, order, depth);
-  tk_write_layout(p->a, packed, (tk_integers){0}, order);
-  write_packing(p->a, packed, depth, p->s->lanes, TK_ALONE);
+  tk_halves rows = tk_write_split(a, *last, ROWS_SIDE_BY_SIDE);
+  *last = rows.outer;
+  write_order(p, p->depth, TK_VALUES(p->across.outer, rows.inner, p->across.inner));
+  if (!p->is_whole) tk_write_prefetch_next(a, rows.outer, p->across.outer, NULL);
+}
+
+static void turn_squares(packing *p, const tk_blocking *c) {
+  tk_author *a = p->a;
+  const tk_side *columns = &c->sides[TK_COLUMNS];
+  tk_values run = {0}, rest = {0};
+  int64_t length = 1, lanes = c->p->s.lanes, side = tk_min(lanes, ROWS_SIDE_BY_SIDE);
+  TK_EACH (loop, p->depth) {
+    bool is_in_run = loop_at >= columns->lie.run_from && loop_at <= columns->lie.along;
+    int64_t extent = tk_extent_of_group(c->p, TK_AT(c->depth, loop_at));
+    TK_PUSH(a->arena, *(is_in_run ? &run : &rest), loop);
+    if (is_in_run) length = tk_saturating_mul(length, extent == TK_DYNAMIC ? side : extent);
+  }
+  while (side > tk_max(length, 1)) side /= 2;
+  tk_values outer = tk_join(&a->writer, p->others, TK_VALUES(p->across.outer, p->across.inner));
+  tk_write_reorder(a, tk_join(&a->writer, outer, tk_join(&a->writer, rest, run)));
+  tk_halves steps = tk_write_split(a, tk_write_fuse(a, run), side);
+  tk_halves width = {.inner = p->across.inner};
+  if (columns->width > lanes) width = tk_write_split(a, width.inner, lanes);
+  tk_write_kind(a, steps.inner, TK_UNROLL);
+  tk_write_kind(a, width.inner, TK_VECTORIZE);
+  tk_values inner = tk_join(&a->writer, TK_VALUES(width.outer), rest);
+  write_order(p, TK_VALUES(p->across.outer),
+              tk_join(&a->writer, inner, TK_VALUES(steps.outer, steps.inner, width.inner)));
+}
+
+static void copy_chunks(packing *p, int64_t chunk) {
+  tk_author *a = p->a;
+  MlirValue *last = &TK_AT(p->depth, p->depth.count - 1);
+  tk_halves steps = tk_write_split(a, *last, chunk);
+  *last = steps.outer;
+  tk_write_kind(a, p->across.inner, TK_UNROLL);
+  tk_write_kind(a, steps.inner, TK_VECTORIZE);
+  write_order(p, TK_VALUES(p->across.outer),
+              tk_join(&a->writer, p->depth, TK_VALUES(p->across.inner, steps.inner)));
+}
+
+tk_plan *tk_write_packing(tk_author *a, const tk_blocking *c, int side, const tk_plan *plan,
+                          const tk_product_loops *loops) {
+  const tk_side *own = &c->sides[side];
+  tk_stage stage = tk_stage_of(a->arena, plan->op);
+  tk_invariants part = part_of(a, c, side, &stage);
+  dimensions d = sort_dimensions(a, tk_fused_dimensions(a->arena, plan, &part), loops, side);
+  if (d.across < 0) return NULL;
+  tk_packer packer = tk_packer_of(c, side);
+  if (own->lie.along >= 0 && TK_AT(d.depth, own->lie.along) < 0) packer = TK_BY_ELEMENTS;
+  int64_t chunk = packer == TK_BY_CHUNKS ? tk_unrolled_steps(c) : 1;
+
+  packing p = {a, .is_whole = own->packing == TK_PACKED_WHOLE};
+  tk_plan *packed =
+      tk_write_hoist(a, loops->sides[!side], p.is_whole ? "global" : "local", true, names[side][1]);
+  lay_out(a, packed, d, own->width, chunk);
+  tk_values all = tk_write_loops(a, packed);
+  TK_EACH (other, d.others) TK_PUSH(a->arena, p.others, TK_AT(all, (int)other));
+  TK_EACH (position, d.depth)
+    TK_PUSH(a->arena, p.depth, position < 0 ? (MlirValue){0} : TK_AT(all, (int)position));
+  p.across = tk_write_split(a, TK_AT(all, (int)d.across), own->width);
+  if (packer == TK_BY_TURNS)
+    turn_squares(&p, c);
+  else if (chunk > 1)
+    copy_chunks(&p, chunk);
+  else
+    copy_vectors(&p, packer == TK_BY_VECTORS && !own->factor->has_windows &&
+                         (p.is_whole || side == c->blocked));
+  return packed;
 }

@@ -37,7 +37,9 @@ static bool follows_reduction(tk_author *a, const tk_structure *s) {
 static bool joins_packing(tk_author *a, const tk_structure *s, const tk_structure *reader,
                           MlirOperation load) {
   tk_contraction c;
-  return tk_wants_packing(a, reader, &c) && !follows_reduction(a, s) &&
+  return a->target->backend == TK_CPU && !reader->is_ragged &&
+         tk_is_contraction(a->arena, reader, &c) &&
+         !tk_is_shorter(tk_row_count(reader, &c), TK_FEW_ROWS) && !follows_reduction(a, s) &&
          (s->cost <= TRIVIAL || tk_is_packed_once(reader, &c, load));
 }
 

@@ -20,26 +20,16 @@ int64_t tk_fitted(int64_t factor, int64_t extent) {
   return extent == TK_DYNAMIC ? factor : tk_max(tk_min(factor, extent), 1);
 }
 
-static void write_best_tiling(tk_author *a, tk_plan *plan) {
-  tk_problem *p = tk_open_problem(a, TK_PLANS(plan));
+void tk_write_cpu_rule(tk_author *a, const tk_structure *s, tk_standing standing) {
+  if (s->stage.axis_count == 0 || s->stage.axis_count > TK_MOST_AXES) return;
+  if (standing == TK_NESTED) {
+    tk_write_inner_nest(a, s, tk_write_loops(a, s->plan));
+    return;
+  }
+  if (tk_write_cpu_product(a, TK_PLANS(s->plan))) return;
+  tk_problem *p = tk_open_problem(a, TK_PLANS(s->plan));
   tk_add_cpu_tilings(p);
   tk_write_best(p);
-}
-
-void tk_write_cpu_few_rows(tk_author *a, const tk_structure *s, const tk_contraction *c) {
-  (void)c;
-  write_best_tiling(a, s->plan);
-}
-
-void tk_write_cpu_rule(tk_author *a, const tk_structure *s, tk_standing standing) {
-  tk_contraction c;
-  if (s->stage.axis_count == 0 || s->stage.axis_count > TK_MOST_AXES) return;
-  if (standing == TK_NESTED)
-    tk_write_inner_nest(a, s, tk_write_loops(a, s->plan));
-  else if (tk_wants_packing(a, s, &c))
-    tk_write_cpu_contraction(a, TK_PLANS(s->plan));
-  else
-    write_best_tiling(a, s->plan);
 }
 
 static void write_for_gpu(tk_author *a, tk_plan *plan) {

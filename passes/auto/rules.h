@@ -21,12 +21,12 @@ void tk_write_cpu_rule(tk_author *a, const tk_structure *s, tk_standing standing
 // Neighbouring rows of a stencil share their loads, if an element costs no more than this.
 enum { TK_STENCIL_ROWS = 4, TK_LIGHT_STENCIL = 128 };
 
-// A contraction with fewer rows than this does not repay packing.
+// A contraction with fewer rows than this hardly repays packing, so no stage is fused into it for
+// the sake of that.
 enum { TK_FEW_ROWS = 4 };
-void tk_write_cpu_few_rows(tk_author *a, const tk_structure *s, const tk_contraction *c);
-bool tk_wants_packing(tk_author *a, const tk_structure *s, tk_contraction *found);
-// The first stage is one that wants packing. The others are its epilogues, and follow each strip.
-void tk_write_cpu_contraction(tk_author *a, tk_plans stages);
+// The stages after the first are its epilogues. False, with nothing written, if the first is no
+// contraction that can be blocked.
+bool tk_write_cpu_product(tk_author *a, tk_plans stages);
 
 // Inlines the temporaries that cost less to compute again than to store.
 void tk_inline_cheap_stages(tk_author *a);
