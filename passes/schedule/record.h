@@ -83,6 +83,7 @@ struct tk_plan {
   // A reduction's accumulators, once it is generated, and the loops that index them.
   tk_values cells;
   tk_loops cell_loops;
+  uint64_t free_axes;  // a bit for each axis along which its body may run past the end
 };
 
 typedef struct {

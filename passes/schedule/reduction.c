@@ -14,6 +14,7 @@
 // hold that, it waits in cells outside the passes, and only the last pass flushes. On a CPU, a
 // cache that would only hold the accumulator's cells again is left out.
 #include "base/integers.h"
+#include "passes/analysis/free_axes.h"
 #include "passes/analysis/values.h"
 #include "passes/schedule/combiner.h"
 #include "passes/schedule/matrix/tile.h"
@@ -367,6 +368,8 @@ void tk_generate_reduction(tk_nest *nest) {
   const tk_plan *last = tk_last_flush(plan);  // generated already, if this stage is placed in it
   r.old = last->op.ptr ? tk_stage_of(r.b->arena, last->op).outputs : last->storage;
   sort_loops(&r);
+  if (nest->record->target->backend == TK_CPU)
+    plan->free_axes = tk_free_axes(r.b->arena, &nest->stage);
   r.combiner =
       tk_combiner_of(r.b, &nest->stage, r.threads.count || r.lanes.count || r.passes.count, 32);
   plan->skips_cache = can_skip_cache(&r);

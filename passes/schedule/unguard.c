@@ -1,6 +1,6 @@
 // Takes the tails' guards out of a tile of accumulators, so that one copy of the hot loop serves
 // whole tiles and partial ones. A cell past the tail is never written out, so it may hold anything:
-//   a loop runs all its iterations, if they load only from padded storage;
+//   a loop runs all its iterations, if they load only from padded storage or test their indices;
 //   otherwise an unrolled one repeats its last valid iteration,
 //   and a vectorized one masks its loads alone, and not the accumulators.
 // The stage that writes such storage fills the padding too, since denormals can be slow: with zeros
@@ -249,12 +249,40 @@ static bool only_copies(const tk_plan *plan) {
   return plan->layout.ptr && plan->guests.count == 0;
 }
 
+static bool is_free(const tk_plan *plan, const tk_loop *loop) {
+  TK_EACH (r, plan->relations) {
+    if (r.kind == TK_FUSE && r.whole == loop)
+      return is_free(plan, r.outer) && is_free(plan, r.inner);
+    if (r.kind != TK_FUSE && (r.outer == loop || r.inner == loop)) return is_free(plan, r.whole);
+  }
+  int axis = tk_loop_position(plan->axes, loop);
+  return axis >= 0 && plan->free_axes >> axis & 1;
+}
+
+// With lanes across a padded image, most tiles touch an edge, and guards would keep their rows from
+// sharing loads. Other tiles are quicker for skipping the rows that are not there.
+static bool runs_freely(const tk_plan *plan, const tk_loop *loop) {
+  TK_EACH (lanes, plan->order)
+    if (lanes->kind == TK_VECTORIZE) return is_free(plan, lanes) && is_free(plan, loop);
+  return false;
+}
+
+static void drop_guards(tk_builder *b, MlirOperation loop, tk_values cells) {
+  tail t = tail_of(b->arena, loop);
+  if (!writes_only(b->arena, loop, cells)) return;
+  require_first_iteration(b, loop, t);
+  TK_EACH (guard, t.guards) tk_drop_guard(b, guard);
+}
+
 void tk_unguard_tiles(const tk_record *record, tk_plan *plan) {
   if (plan->tail.ptr) return;  // an rfactor's guard shuts out terms of cells that are written out
   TK_EACH (loop, plan->order) {
     bool in_tile = loop->kind == TK_UNROLL || loop->kind == TK_VECTORIZE;
     if (loop->reduces || !loop->computing.ptr || !in_tile) continue;
-    if (has_hot_loop(plan) && tk_loop_position(plan->cell_loops, loop) >= 0)
+    bool has_cells = tk_loop_position(plan->cell_loops, loop) >= 0;
+    if (has_cells && runs_freely(plan, loop))
+      drop_guards(record->builder, loop->computing, plan->cells);
+    else if (has_cells && (has_hot_loop(plan) || loop->kind == TK_VECTORIZE))
       unguard_cells(record, loop->computing, plan->cells);
     else if (only_copies(plan) && ends_its_axis(plan, loop))
       fill_padding(record->builder, plan, loop->computing);
