@@ -9,6 +9,7 @@
 #include "passes/gpu/align_accesses.h"
 #include "passes/loops/guards.h"
 #include "passes/loops/lanes/dead_lanes.h"
+#include "passes/loops/lanes/short_rows.h"
 #include "passes/loops/storage.h"
 #include "passes/loops/strip_mine.h"
 #include "passes/passes.h"
@@ -429,6 +430,7 @@ static bool vectorize(tk_run *run, MlirOperation function) {
     }
   if (branches.count) tk_hoist_invariants(b, function);
   TK_EACH (branch, branches) tk_hoist_guard(b, branch);
+  if (is_cpu) tk_unguard_rows(run, function);
   tk_erase_dead(b, function);
   return true;
 }

@@ -11,8 +11,6 @@
 #include "passes/loops/lanes/shuffles.h"
 #include "passes/passes.h"
 
-enum { AVX2_BYTES = 32 };
-
 static void store_runs(tk_builder *b, MlirOperation store, tk_integers live) {
   for (int start = 0, end = 0; end <= live.count; end++) {
     if (end < live.count && TK_AT(live, end)) continue;
@@ -65,8 +63,7 @@ static bool widen_uneven(tk_builder *b, const tk_target *target, MlirOperation o
   MlirValue data = access.reads ? tk_result(op, 0) : tk_operand(op, 0);
   int64_t lanes = tk_lanes(tk_type(data)), width = tk_register_lanes(target, tk_type(data));
   bool is_fast =
-      target->baseline->has_masks ||
-      (access.reads && target->vector_bytes >= AVX2_BYTES && tk_bit_width(tk_type(data)) >= 32);
+      access.reads ? tk_has_masked_loads(target, tk_type(data)) : target->baseline->has_masks;
   if (lanes >= width || !is_fast || tk_is_alloc_in(tk_definer(access.memref), "local"))
     return false;
   MlirValue live = vector_create_mask(b, width, arith_index(b, lanes));

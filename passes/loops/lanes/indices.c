@@ -8,7 +8,7 @@ static tk_integers zeros(tk_arena *arena, int64_t count) {
   return (tk_integers){TK_NEW(arena, int64_t, count), (int)count, 0};
 }
 
-static bool are_equal(tk_integers x, tk_integers y) {
+bool tk_are_same_numbers(tk_integers x, tk_integers y) {
   TK_EACH (number, x)
     if (number_at >= y.count || number != TK_AT(y, number_at)) return false;
   return x.count == y.count;
@@ -68,7 +68,7 @@ static tk_lane_index of_numbers(tk_builder *b, MlirValue base, tk_integers numbe
 }
 
 static bool have_same_numbers(tk_lane_term x, tk_lane_term y) {
-  return tk_same(x.vector, y.vector) && are_equal(x.pattern, y.pattern);
+  return tk_same(x.vector, y.vector) && tk_are_same_numbers(x.pattern, y.pattern);
 }
 
 static void add_term(tk_builder *b, tk_lane_index *sum, tk_lane_term term) {
@@ -200,6 +200,19 @@ bool tk_is_division(MlirOperation op) {
          tk_is(op, "arith.remsi") || tk_is(op, "arith.floordivsi");
 }
 
+static tk_lane_index clamp(tk_builder *b, MlirOperation op, tk_lane_index x, tk_lane_index y) {
+  if (tk_is_opaque(x) || tk_is_opaque(y)) return (tk_lane_index){0};
+  tk_lane_term term = {arith_index(b, 1), .vector = tk_result(op, 0)};
+  for (int lane = 0; lane < x.offsets.count; lane++) {
+    MlirValue first = index_add(b, x.base, tk_emit_lane_offset(b, x, lane));
+    MlirValue second = index_add(b, y.base, tk_emit_lane_offset(b, y, lane));
+    TK_PUSH(b->arena, term.each, tk_binary(b, tk_name(op), first, second));
+  }
+  tk_lane_index index = {arith_index(b, 0), zeros(b->arena, x.offsets.count)};
+  add_term(b, &index, term);
+  return index;
+}
+
 static tk_lane_index form_of(tk_lane_forms *forms, MlirValue vector) {
   tk_builder *b = forms->b;
   MlirOperation op = tk_definer(vector);
@@ -208,11 +221,13 @@ static tk_lane_index form_of(tk_lane_forms *forms, MlirValue vector) {
   if (tk_is(op, "vector.broadcast") && tk_is_index(tk_operand(op, 0)))
     return (tk_lane_index){tk_operand(op, 0), zeros(b->arena, tk_lanes(tk_type(vector)))};
   bool adds = tk_is(op, "arith.addi"), subtracts = tk_is(op, "arith.subi");
-  if (!adds && !subtracts && !tk_is(op, "arith.muli") && !tk_is_division(op))
+  bool clamps = tk_is(op, "arith.minsi") || tk_is(op, "arith.maxsi");
+  if (!adds && !subtracts && !clamps && !tk_is(op, "arith.muli") && !tk_is_division(op))
     return (tk_lane_index){0};
   tk_lane_index x = tk_lane_index_of(forms, tk_operand(op, 0));
   tk_lane_index y = tk_lane_index_of(forms, tk_operand(op, 1));
   if (adds || subtracts) return add(b, x, adds ? y : scale(b, y, arith_index(b, -1)));
+  if (clamps) return clamp(b, op, x, y);
   if (is_uniform(y)) return tk_is_division(op) ? divide(b, op, x, y.base) : scale(b, x, y.base);
   return is_uniform(x) && !tk_is_division(op) ? scale(b, y, x.base) : (tk_lane_index){0};
 }
@@ -238,7 +253,7 @@ tk_lane_index tk_lane_index_of(tk_lane_forms *forms, MlirValue vector) {
 
 bool tk_is_opaque(tk_lane_index index) {
   TK_EACH (term, index.terms)
-    if (term.vector.ptr && !term.most) return true;
+    if (term.vector.ptr && !term.most && !term.each.count) return true;
   return false;
 }
 
@@ -252,7 +267,7 @@ bool tk_have_same_lanes(tk_lane_index x, tk_lane_index y) {
                           : tk_same(term.scale, other.scale);
     if (!same_scale || !have_same_numbers(term, other)) return false;
   }
-  return are_equal(x.offsets, y.offsets);
+  return tk_are_same_numbers(x.offsets, y.offsets);
 }
 
 // --- Writing them --------------------------------------------------------------------------------
@@ -260,8 +275,9 @@ bool tk_have_same_lanes(tk_lane_index x, tk_lane_index y) {
 MlirValue tk_emit_lane_offset(tk_builder *b, tk_lane_index index, int lane) {
   MlirValue sum = arith_index(b, TK_AT(index.offsets, lane));
   TK_EACH (term, index.terms) {
-    MlirValue number = term.vector.ptr ? vector_extract(b, term.vector, lane)
-                                       : arith_index(b, TK_AT(term.pattern, lane));
+    MlirValue number = term.each.count   ? TK_AT(term.each, lane)
+                       : term.vector.ptr ? vector_extract(b, term.vector, lane)
+                                         : arith_index(b, TK_AT(term.pattern, lane));
     number = tk_convert(b, "arith.index_castui", number, b->index_type);
     sum = index_add(b, sum, index_mul(b, term.scale, number));
   }

@@ -152,7 +152,7 @@ static void store_scalars(tk_family_visit *v, tk_scattered scatter) {
 
 static void lower_family(tk_family_visit *v, tk_family family) {
   while (family.count) {
-    tk_family parallel = tk_take_parallel(v->b->arena, &family);
+    tk_family parallel = tk_take_alike(v->b->arena, &family, tk_are_parallel);
     if (interleave(v, parallel)) continue;
     TK_EACH (scatter, parallel)
       if (!tk_is_opaque(scatter.index) && tk_leading_lane(scatter.mask) >= 0)

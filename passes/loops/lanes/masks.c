@@ -130,6 +130,15 @@ tk_lane_mask tk_lane_mask_of(tk_lane_forms *forms, MlirValue vector) {
 
 // --- Questions -----------------------------------------------------------------------------------
 
+bool tk_have_same_tests(tk_lane_mask x, tk_lane_mask y) {
+  if (x.tests.count != y.tests.count) return false;
+  TK_EACH (test, x.tests)
+    if (!tk_same(test.limit, TK_AT(y.tests, test_at).limit) ||
+        !tk_are_same_numbers(test.pattern, TK_AT(y.tests, test_at).pattern))
+      return false;
+  return tk_are_same_numbers(x.may, y.may) && tk_same(x.other, y.other);
+}
+
 bool tk_lane_leads(tk_lane_mask mask, int lane, int follower) {
   if (lane == follower || !TK_AT(mask.may, follower)) return true;
   TK_EACH (test, mask.tests)
@@ -157,8 +166,18 @@ bool tk_is_prefix_mask(tk_lane_mask mask) {
 
 // --- Writing them --------------------------------------------------------------------------------
 
+// The vectorizer counts a tail's lanes as min(max(limit, start) - start, lanes).
+static bool is_count(MlirValue index) {
+  MlirOperation op = tk_definer(index);
+  if (tk_is(op, "arith.minsi"))
+    return tk_range_of(tk_operand(op, 1)).low >= 0 && is_count(tk_operand(op, 0));
+  MlirOperation end = tk_is(op, "arith.subi") ? tk_definer(tk_operand(op, 0)) : (MlirOperation){0};
+  return tk_is(end, "arith.maxsi") && tk_same(tk_operand(end, 1), tk_operand(op, 1));
+}
+
 static MlirValue clamped(tk_builder *b, MlirValue index, int64_t low, int64_t high) {
   tk_range range = tk_range_of(index);
+  if (is_count(index) && tk_is_tame(index)) range.low = tk_max(range.low, 0);
   if (range.low < low) index = index_max(b, index, arith_index(b, low));
   return range.high > high ? index_min(b, index, arith_index(b, high)) : index;
 }

@@ -24,6 +24,8 @@ tk_lane_mask tk_lane_mask_of(tk_lane_forms *forms, MlirValue vector);
 static inline bool tk_is_constant_mask(tk_lane_mask mask) {
   return !mask.tests.count && !mask.uniform.ptr && !mask.other.ptr;
 }
+// Whether the two differ in their uniform parts alone.
+bool tk_have_same_tests(tk_lane_mask x, tk_lane_mask y);
 // Whether `lane` is live whenever `follower` is.
 bool tk_lane_leads(tk_lane_mask mask, int lane, int follower);
 // A lane that is live whenever any is; or -1.

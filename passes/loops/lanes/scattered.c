@@ -13,7 +13,7 @@ typedef struct {
 } gathering;
 typedef TK_LIST(gathering) gatherings;
 
-static bool is_scattered(MlirOperation op) {
+bool tk_is_scattered(MlirOperation op) {
   if (!tk_is(op, "vector.gather") && !tk_is(op, "vector.scatter")) return false;
   MlirValue buffer = tk_operand(op, 0);
   return tk_is_memref(buffer) && tk_is_flat(buffer) && tk_rank(tk_operand(op, 2)) == 1 &&
@@ -94,7 +94,7 @@ static void close_families(tk_arena *arena, gatherings all, MlirOperation op, in
 }
 
 static bool is_wanted(MlirOperation op, int which) {
-  return is_scattered(op) && which & (tk_is(op, "vector.gather") ? TK_GATHERS : TK_SCATTERS);
+  return tk_is_scattered(op) && which & (tk_is(op, "vector.gather") ? TK_GATHERS : TK_SCATTERS);
 }
 
 static gatherings families_in(tk_lane_forms *forms, MlirBlock block, int which) {
@@ -133,14 +133,15 @@ static int compare_places(const void *first, const void *second) {
   return x->distance == y->distance ? x->order - y->order : x->distance < y->distance ? -1 : 1;
 }
 
-tk_family tk_take_parallel(tk_arena *arena, tk_family *family) {
+tk_family tk_take_alike(tk_arena *arena, tk_family *family,
+                        bool (*are_alike)(tk_scattered x, tk_scattered y)) {
   tk_family all = *family, taken = {0};
   tk_scattered first = TK_AT(all, 0);
   TK_PUSH(arena, taken, first);
   *family = (tk_family){0};
   for (int i = 1; i < all.count; i++) {
     tk_scattered access = TK_AT(all, i);
-    tk_family *to = tk_are_parallel(first, access) ? &taken : family;
+    tk_family *to = are_alike(first, access) ? &taken : family;
     TK_PUSH(arena, *to, access);
   }
   qsort(taken.items, (size_t)taken.count, sizeof first, compare_places);

@@ -5,6 +5,9 @@
 #include "passes/loops/lanes/masks.h"
 #include "passes/pass.h"
 
+// A gather or a scatter of whole bytes, in a flat buffer.
+bool tk_is_scattered(MlirOperation op);
+
 typedef struct {
   MlirOperation op;
   int order;  // in the block
@@ -39,8 +42,9 @@ static inline int64_t tk_element_of(tk_scattered access, int lane) {
 }
 // Whether they differ in their distance alone.
 bool tk_are_parallel(tk_scattered x, tk_scattered y);
-// Takes the first member from the family, with those parallel to it, by distance and then order.
-tk_family tk_take_parallel(tk_arena *arena, tk_family *family);
+// Takes the first member from the family, with those like it, by distance and then by order.
+tk_family tk_take_alike(tk_arena *arena, tk_family *family,
+                        bool (*are_alike)(tk_scattered x, tk_scattered y));
 
 // The family's base plus `distance`.
 MlirValue tk_emit_place(tk_builder *b, tk_scattered access, int64_t distance);

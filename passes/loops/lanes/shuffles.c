@@ -4,11 +4,17 @@
 
 // Shuffles that stay within parts of this size are the fast ones.
 enum { PART_BYTES = 16 };
+enum { AVX2_BYTES = 32 };
 
 int tk_register_lanes(const tk_target *target, MlirType vector) {
   int64_t bytes = tk_power_of_two_above(tk_byte_size(tk_scalar_type(vector)));
   return (int)tk_min(tk_max(target->vector_bytes / bytes, 1),
                      tk_power_of_two_above(tk_lanes(vector)));
+}
+
+bool tk_has_masked_loads(const tk_target *target, MlirType vector) {
+  return target->baseline->has_masks ||
+         (target->vector_bytes >= AVX2_BYTES && tk_bit_width(vector) >= 32);
 }
 
 tk_integers tk_lane_range(tk_arena *arena, int64_t first, int64_t count, int64_t end) {

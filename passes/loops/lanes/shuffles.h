@@ -7,6 +7,8 @@
 
 // The lanes of the registers that hold a vector: a power of two.
 int tk_register_lanes(const tk_target *target, MlirType vector);
+// Whether one instruction loads such a vector under a mask.
+bool tk_has_masked_loads(const tk_target *target, MlirType vector);
 
 // `count` numbers from `first` on, with -1 for those from `end` on.
 tk_integers tk_lane_range(tk_arena *arena, int64_t first, int64_t count, int64_t end);

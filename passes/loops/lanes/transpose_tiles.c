@@ -4,7 +4,7 @@
 // Scatters go the other way. Rows that fill no square overlap the square before them. In a tail,
 // the dead lanes repeat a live one, whose store comes last.
 #include "base/integers.h"
-#include "passes/loops/lanes/scattered.h"
+#include "passes/loops/lanes/short_rows.h"
 #include "passes/loops/lanes/shuffles.h"
 #include "passes/passes.h"
 
@@ -15,7 +15,8 @@ enum { LARGEST_SIDE = 16, LEAST_RUN_BYTES = 16 };
 typedef struct {
   tk_family accesses;
   int64_t first, side, done;
-  int width;  // the lanes of a register
+  int width;                  // the lanes of a register
+  const tk_row_limit *limit;  // null if all rows are there
 } squares;
 
 static bool is_in(const squares *s, tk_scattered access) {
@@ -33,13 +34,16 @@ static tk_scattered anchor_of(const squares *s) {
 
 // Row r of a register's worth of lanes holds the runs of lanes r, r + side, and so on.
 static tk_values load_register(tk_builder *b, const squares *s, MlirValue buffer, tk_values places,
-                               int first_lane) {
+                               int first_lane, MlirValue live_rows) {
   tk_values rows = {0};
   for (int row = 0; row < s->side; row++) {
     tk_values runs = {0};
     for (int lane = first_lane + row; lane < first_lane + s->width; lane += (int)s->side) {
       MlirValue place = TK_AT(places, (int)tk_min(lane, places.count - 1));
-      TK_PUSH(b->arena, runs, vector_load(b, buffer, place, s->side));
+      MlirType type = tk_vector_type(s->side, tk_element_type(buffer));
+      TK_PUSH(b->arena, runs,
+              live_rows.ptr ? vector_maskedload(b, buffer, place, live_rows, arith_zero(b, type))
+                            : vector_load(b, buffer, place, s->side));
     }
     TK_PUSH(b->arena, rows, tk_concatenate(b, runs, s->width));
   }
@@ -60,10 +64,16 @@ static void load_squares(tk_family_visit *v, const squares *s) {
   tk_move_before(b, anchor.op);
   tk_types types = {0};
   while (types.count < s->side) TK_PUSH(b->arena, types, tk_type(tk_data_of(anchor)));
+  MlirValue live_rows = {0};
+  if (s->limit) {
+    MlirValue count = tk_emit_row_count(b, *s->limit, s->first);
+    anchor.mask.uniform = arith_cmpi_int(b, TK_SGT, count, 0);
+    live_rows = vector_create_mask(b, s->side, count);
+  }
   MlirOperation branch = tk_open_if_any(b, anchor.mask, types);
   tk_values places = emit_places(b, s, anchor), parts[LARGEST_SIDE] = {0}, rows = {0};
   for (int lane = 0; lane < places.count; lane += s->width) {
-    tk_values loaded = load_register(b, s, anchor.buffer, places, lane);
+    tk_values loaded = load_register(b, s, anchor.buffer, places, lane, live_rows);
     TK_EACH (part, loaded) TK_PUSH(b->arena, parts[part_at], part);
   }
   for (int row = 0; row < s->side; row++)
@@ -114,6 +124,15 @@ static void transpose_run(tk_family_visit *v, tk_family run) {
   int64_t largest = tk_power_of_two_above(end - first.distance + 1) / 2;
   largest = tk_min(largest, tk_min(s.width, LARGEST_SIDE));
   int64_t least = LEAST_RUN_BYTES / tk_byte_size(tk_element_type(first.buffer));
+  // Small squares waste less on rows that are not there.
+  tk_row_limit limit;
+  bool have_one_mask = true;
+  TK_EACH (access, run) have_one_mask &= tk_same(access.mask.uniform, first.mask.uniform);
+  if (!have_one_mask) {
+    if (!tk_find_row_limit(v->b->arena, run, &limit)) return;
+    s.limit = &limit;
+    largest = tk_min(largest, least);
+  }
   while (largest > 1 && end - s.done > 1) {
     s.side = tk_min(largest, tk_power_of_two_above(tk_max(end - s.done, least)));
     s.first = tk_min(s.done, end - s.side);
@@ -131,9 +150,14 @@ static bool are_lanes_close(const tk_target *target, tk_lane_index index) {
          (stride <= 3 || stride == 5 || (stride < 8 && target->baseline->has_masks));
 }
 
+static bool are_rows(tk_scattered x, tk_scattered y) {
+  return x.reads ? tk_have_same_lanes(x.index, y.index) && tk_have_same_tests(x.mask, y.mask)
+                 : tk_are_parallel(x, y);
+}
+
 static void transpose_family(tk_family_visit *v, tk_family family) {
   while (family.count) {
-    tk_family parallel = tk_take_parallel(v->b->arena, &family);
+    tk_family parallel = tk_take_alike(v->b->arena, &family, are_rows);
     tk_scattered first = TK_AT(parallel, 0);
     if (tk_leading_lane(first.mask) < 0 || are_lanes_close(v->target, first.index)) continue;
     for (int start = 0, end = 1; end <= parallel.count; end++) {

@@ -77,3 +77,26 @@ func.func @written_between(%X: memref<?xf32>, %n: index) {
   }
   return
 }
+
+// Each lane loads the rows that are there under one mask.
+// CHECK-LABEL:   func @short_rows
+// CHECK:         %[[ROWS:.+]] = vector.create_mask %arg3 : vector<4xi1>
+// CHECK-COUNT-4: vector.maskedload %arg0[%{{.+}}], %[[ROWS]]
+// CHECK-NOT:     vector.gather
+func.func @short_rows(%X: memref<?xf32>, %Y: memref<16xf32>, %n: index, %m: index) {
+  %four = arith.constant 4 : index
+  tk.for %u in 4 unroll {
+    %is_there = arith.cmpi slt, %u, %m : index
+    scf.if %is_there {
+      tk.for %l in 4 vectorize {
+        %column = arith.muli %l, %n : index
+        %from = arith.addi %column, %u : index
+        %row = arith.muli %u, %four : index
+        %to = arith.addi %row, %l : index
+        %x = memref.load %X[%from] : memref<?xf32>
+        memref.store %x, %Y[%to] : memref<16xf32>
+      }
+    }
+  }
+  return
+}
