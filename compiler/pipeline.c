@@ -61,7 +61,8 @@ static void lower_lanes(builder *p) {
   add(p, "tk-lower-gathers");
   add(p, "tk-lower-scatters");
   add(p, "tk-fit-accesses");
-  add(p, "tk-narrow-lanes");  // last, because the others read masks in their plain form
+  add(p, "tk-narrow-lanes");  // after those, which read masks in their plain form
+  add(p, "tk-sink-scalars");
 }
 
 static void make_kernels(builder *p) {
@@ -76,6 +77,7 @@ static void make_kernels(builder *p) {
   add(p, "tk-hoist-tests");  // once no guard of a tail stands between them and their loops
   add(p, "tk-vectorize");
   add(p, "tk-unroll");  // after vectorizing, so that there is one body to vectorize
+  if (!p->options->reference) add(p, "tk-forward-stores");
   add(p, "tk-simplify");
   if (!p->options->reference) lower_lanes(p);
   add(p, "tk-split-host-device");
@@ -131,6 +133,7 @@ static void to_llvm(builder *p) {
     add(p, "tk-scalarize");
     add(p, "tk-call-libm");
   }
+  if (!p->options->reference) add(p, "tk-merge-maxima");
   lower_arithmetic(p);
   add(p, "tk-cpu-abi");
   add(p, "tk-finish-llvm");

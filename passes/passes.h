@@ -43,11 +43,13 @@
   X(tk_hoist_tests) \
   X(tk_vectorize) \
   X(tk_unroll) \
+  X(tk_forward_stores) \
   X(tk_transpose_tiles) \
   X(tk_lower_gathers) \
   X(tk_lower_scatters) \
   X(tk_fit_accesses) \
   X(tk_narrow_lanes) \
+  X(tk_sink_scalars) \
   X(tk_fetch_for_host) \
   X(tk_bind_loops) \
   X(tk_place_temporaries) \
@@ -75,6 +77,7 @@
   X(tk_allow_fma) \
   X(tk_call_libm) \
   X(tk_expand_math) \
+  X(tk_merge_maxima) \
   X(tk_legalize_arith) \
   X(tk_emulate_small_floats) \
   X(tk_serialize_threads) \
