@@ -252,7 +252,8 @@ void tk_write_best(tk_problem *p) {
   }
   table t = {p, winners_among(p, all)};
   node *root = open_tree(&t);
-  bool may_vary = !p->s.is_ragged;
+  // Variants within variants would multiply the code.
+  bool may_vary = !p->s.is_ragged && !p->a->writing.stage;
   TK_EACH (plan, p->stages) may_vary &= tk_is_untouched(&p->a->record, plan);
   for (int leaves = 1; may_vary && leaves < MOST_VARIANTS; leaves++)
     if (best_leaf(root)->saving >= least_saving) split_leaf(&t, best_leaf(root));

@@ -13,7 +13,6 @@ typedef struct {
   const void *choices;
   // `extents` has one for each axis of the first stage, and none is below 1.
   tk_cost (*count)(const void *choices, const int64_t *extents);
-  // It may leave stages after the first alone, if `count` has charged for that.
   void (*write)(const void *choices, tk_author *a, tk_plans stages);
   // Set as it is added: its place in the list, and its costs on the first few shapes.
   int number;

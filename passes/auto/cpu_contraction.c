@@ -366,39 +366,11 @@ static void add_blockings(tk_problem *problem, const tk_product *p) {
   }
 }
 
-// A candidate of the general rule, whose epilogues are launches of their own.
-typedef struct {
-  tk_candidate tiling;
-  const tk_product *p;
-} apart;
-
-static tk_cost count_apart(const void *choices, const int64_t *extents) {
-  const apart *c = choices;
-  return tk_add_costs(c->tiling.count(c->tiling.choices, extents),
-                      tk_cost_of_epilogues(c->p, extents));
-}
-
-static void write_apart(const void *choices, tk_author *a, tk_plans stages) {
-  const apart *c = choices;
-  c->tiling.write(c->tiling.choices, a, stages);
-}
-
-static void set_epilogues_apart(tk_problem *problem, const tk_product *p) {
-  tk_candidates tilings = problem->a->wish ? problem->candidates : tk_front_runners(problem, 0);
-  problem->candidates = (tk_candidates){0};
-  TK_EACH (tiling, tilings) {
-    apart *c = TK_NEW(problem->a->arena, apart, 1);
-    *c = (apart){tiling, p};
-    tk_add_candidate(problem, (tk_candidate){c, count_apart, write_apart});
-  }
-}
-
 bool tk_write_cpu_product(tk_author *a, tk_plans stages) {
   const tk_product *p = a->may_place ? tk_open_product(a, stages) : NULL;
   if (!p) return false;
   tk_problem *problem = tk_open_problem(a, stages);
   tk_add_cpu_tilings(problem);
-  if (p->epilogues) set_epilogues_apart(problem, p);
   add_blockings(problem, p);
   tk_write_best(problem);
   return true;

@@ -30,9 +30,9 @@ static double cycles_of(const tk_core *core, const tk_counts *c) {
   double levels[TK_CACHE_LEVELS];
   for (int level = 0; level < TK_CACHE_LEVELS; level++)
     levels[level] = c->fills[level] / core->fill_bytes[level];
-  double sides[] = {overlapped(units, TK_COUNT(units), 0.03),
+  double sides[] = {overlapped(units, TK_COUNT(units), 0.1),
                     overlapped(levels, TK_CACHE_LEVELS, 0.1)};
-  return overlapped(sides, TK_COUNT(sides), 0.4) + c->stalls;
+  return overlapped(sides, TK_COUNT(sides), 0.6) + c->stalls;
 }
 
 tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts) {

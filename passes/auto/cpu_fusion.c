@@ -1,16 +1,24 @@
 // Runs stages together on a CPU, so that what they share is read from memory once:
-//   a contraction's epilogues follow each tile of its results, and
+//   a reduction's epilogues follow each tile of its results, and
 //   the stages of a normalization take each row in turn.
 #include "passes/analysis/shared_axes.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/cpu_products.h"
 #include "passes/auto/cpu_slabs.h"
+#include "passes/auto/cpu_tilings.h"
 
-static void write_with_epilogues(tk_author *a, tk_plans plans, int first) {
+static bool is_free(const tk_plan *plan) { return !plan->at && !plan->scheduled; }
+
+// Empty unless the stage is a reduction that has no schedule yet.
+static tk_plans reduction_with_epilogues(tk_author *a, tk_plans plans, int first) {
   tk_plan *host = TK_AT(plans, first);
-  if (!tk_has(host->op, "extents")) return;
+  if (!is_free(host) || !tk_has(host->op, "extents") || host->axes.count > TK_MOST_AXES)
+    return (tk_plans){0};
   a->writer.loc = tk_loc(host->op);
-  tk_write_cpu_product(a, tk_with_epilogues(a->arena, plans, first));
+  tk_plans stages = tk_with_epilogues(a->arena, plans, first);
+  TK_EACH (plan, stages)
+    if (!is_free(plan)) stages.count = plan_at;
+  return stages;
 }
 
 // --- Slabs ---------------------------------------------------------------------------------------
@@ -52,8 +60,10 @@ void tk_write_cpu_fusions(tk_author *a) {
   tk_plans plans = tk_standing_plans(a);
   for (int last = plans.count - 1; last > 0; last--)
     if (!TK_AT(plans, last)->at) tk_write_cpu_chain(a, plans, last);
-  TK_EACH (plan, plans)
-    if (!plan->at && !plan->scheduled) write_with_epilogues(a, plans, plan_at);
+  for (int first = 0; first < plans.count; first++) {
+    tk_plans stages = reduction_with_epilogues(a, plans, first);
+    if (stages.count) tk_write_cpu_product(a, stages);
+  }
   for (int last = plans.count - 1; last > 0; last--) {
     tk_structure s = tk_structure_of(a->arena, a->target, TK_AT(plans, last));
     if (!can_join_a_group(a, &s)) continue;
@@ -65,5 +75,9 @@ void tk_write_cpu_fusions(tk_author *a) {
     a->writer.loc = tk_loc(s.stage.op);
     tk_write_cpu_slabs(a, (tk_plans){plans.items + last + 1 - g.members.count, g.members.count, 0},
                        &g.axes);
+  }
+  for (int first = 0; first < plans.count; first++) {
+    tk_plans stages = reduction_with_epilogues(a, plans, first);
+    if (stages.count > 1) tk_write_cpu_tiling(a, stages);
   }
 }

@@ -83,8 +83,9 @@ tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call);
 tk_cost tk_cost_of_nest(const tk_loop_nest *nest, tk_nest_call call);
 // A share of its time, by which a smaller tile wins among equals.
 double tk_charge_for_code(const tk_loop_nest *nest);
-// `loops` has one for each axis. It is null for an axis that has no loop left to write.
-void tk_write_nest(tk_author *a, const tk_loop_nest *nest, tk_plan *plan, tk_values loops);
+// `loops` has one for each axis. It is null for an axis that has no loop left to write. Returns the
+// innermost spatial loop, if there is one.
+MlirValue tk_write_nest(tk_author *a, const tk_loop_nest *nest, tk_plan *plan, tk_values loops);
 
 // --- cpu_traffic.c -------------------------------------------------------------------------------
 

@@ -12,7 +12,7 @@ enum {
   MISS_CYCLES = 12,      // of the branch that ends a loop
   PREDICTED_TRIPS = 32,  // the predictor learns the length of a loop up to this
   WINDOW = 96,           // instructions that a core runs ahead of a chain
-  MASKED_STORE = 5,      // instructions, where there are no masks
+  MASKED_STORE = 10,     // instructions, where there are no masks
   CODE_BUDGET = 2000,    // instructions that would double the cost: this favours small tiles
 };
 
@@ -59,7 +59,7 @@ static void count_trips(tally *t, const int64_t *box) {
   }
 }
 
-// In a hot loop, a tail repeats the tile's last row. Elsewhere it skips the rows that are missing.
+// In a reduction, a tail repeats the tile's last row. Elsewhere it skips the rows that are missing.
 static void measure_tile(tally *t) {
   int last = t->nest->levels.count - 1;
   t->lanes = level_at(t, last).dimension;
@@ -69,7 +69,7 @@ static void measure_tile(tally *t) {
     t->reduction++;
   for (int level = t->tile; level < last; level++) {
     double live = t->trips.entries[level + 1] / t->trips.entries[level];
-    bool repeats = t->reduction < t->tile && !reduces(t, level) && level_at(t, level).trips;
+    bool repeats = t->reduction <= last && !reduces(t, level) && level_at(t, level).trips;
     t->heights[level] = repeats ? (double)level_at(t, level).trips : live;
   }
   double extent = t->trips.extents[t->lanes], lanes = (double)t->space->s.lanes;
@@ -125,6 +125,7 @@ static void count_access(const tally *t, int w, double stride, double times, dou
   bool is_plain = !m.is_pattern && (m.stride == 1 || (m.stride < 0 && stride == 1));
   if (is_plain) {
     double masking = t->space->target->baseline->has_masks ? 1 : walk->op.ptr ? 2 : MASKED_STORE;
+    if (t->space->dimensions.items[t->lanes].extent != TK_DYNAMIC) masking = fmin(masking, 2);
     c->scalar += times * t->tails * masking;
   } else if (m.stride >= 0 && stride <= 1) {
     shuffles = 1;
@@ -143,8 +144,9 @@ static void count_access(const tally *t, int w, double stride, double times, dou
   }
   *accesses += times * moved;
   c->shuffles += times * shuffles;
-  if (m.is_guarded)
-    c->scalar += times * fmin(8 * (double)t->space->s.lanes / t->trips.extents[t->lanes], 4);
+  // A tile at either edge is masked.
+  double edges = 2 * t->trips.covers[t->nest->levels.count - 1] / t->trips.extents[t->lanes];
+  if (m.is_guarded) c->arithmetic += times * 3 * fmin(edges, 1);
 }
 
 static void count_load(tally *t, int w, const tk_strides_in_call *strides) {
@@ -203,20 +205,22 @@ static void count_store(tally *t, int w, const tk_strides_in_call *strides) {
   c->stores += results;
 }
 
-// Where spatial loops stand inside the reduction, the accumulators are in L1. Otherwise each waits
-// for its last update, unless the core can already start on the next tile.
+// Where a spatial loop stands inside the reduction, the accumulators wait in L1 for its next turn.
+// Each waits for its last update, unless the core can already start on the next tile.
 static void count_accumulators(tally *t, double copies) {
   tk_counts *c = &t->counts;
   double steps = t->trips.entries[t->tile], own = accumulators(t);
   double cells = own * t->space->s.stage.outputs.count;
-  if (t->reduction < t->tile && !reduces(t, t->tile - 1)) {
-    double run = (double)level_at(t, t->tile - 1).trips * t->trips.entries[t->reduction];
-    c->loads += cells * (steps + run);
-    c->stores += cells * (steps + run);
-    c->chain += t->trips.entries[t->tile - 1] * (copies / own + 2) * t->space->latency;
-    return;
+  int run = t->tile - 1;
+  while (run > t->reduction && reduces(t, run)) run--;
+  double tiles = tiles_of_results(t);
+  if (run > t->reduction) {
+    double all = (double)level_at(t, run).trips * t->trips.entries[t->reduction];
+    tiles = t->trips.entries[run + 1];
+    c->loads += cells * (tiles + all);
+    c->stores += cells * (tiles + all);
   }
-  double tiles = tiles_of_results(t), updates = steps / tiles * copies / own;
+  double updates = steps / tiles * copies / own;
   double each = (c->arithmetic + c->loads + c->shuffles + c->scalar) / tiles;
   c->chain += tiles * updates * t->space->latency * fmin(each / WINDOW, 1);
 }

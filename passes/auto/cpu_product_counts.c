@@ -377,7 +377,7 @@ static tk_cost cost_of_side_copy(const call *k, int side) {
   return cost_of_copy(k, bytes, f->walks.count, (double)f->work + 2 * f->is_guarded, run);
 }
 
-tk_cost tk_cost_of_epilogues(const tk_product *p, const int64_t *extents) {
+static tk_cost cost_of_epilogues(const tk_product *p, const int64_t *extents) {
   if (!p->epilogues) return (tk_cost){0};
   double elements = 1;
   for (int axis = 0; axis < p->s.stage.spatial_count; axis++) elements *= (double)extents[axis];
@@ -401,7 +401,7 @@ static tk_cost cost_of_finishing(const call *k, double bytes) {
     cost = cost_of_copy(k, bytes * parts, 1, 0, c->result[TK_COLUMNS].step == 1 ? run : 0);
   if (c->parts > 1) cost = tk_add_costs(cost, cost_of_copy(k, bytes, parts, parts, elements));
   if (c->parts > 1 || c->copies_result)
-    cost = tk_add_costs(cost, tk_cost_of_epilogues(c->p, k->extents));
+    cost = tk_add_costs(cost, cost_of_epilogues(c->p, k->extents));
   return cost;
 }
 

@@ -111,8 +111,6 @@ const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages);
 // --- cpu_product_counts.c ------------------------------------------------------------------------
 
 tk_cost tk_count_blocking(const void *blocking, const int64_t *extents);
-// As launches of their own.
-tk_cost tk_cost_of_epilogues(const tk_product *p, const int64_t *extents);
 // The fewest slivers of the side that a core is given.
 int64_t tk_least_share(const tk_blocking *c, int side);
 

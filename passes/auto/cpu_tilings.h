@@ -1,14 +1,17 @@
-// The CPU's general rule, for any stage: a tile of registers, in loops that read every operand where
-// it lies.
+// The CPU's general rule, for any stage: a tile of registers, in loops that read every operand
+// where it lies.
 #ifndef TK_PASSES_AUTO_CPU_TILINGS_H
 #define TK_PASSES_AUTO_CPU_TILINGS_H
 
 #include "passes/auto/cpu_choice.h"
 #include "passes/auto/cpu_nest.h"
 
-// The candidates for the problem's first stage, as a launch of its own. They leave the others alone.
+// The candidates for the problem's first stage, as a launch of its own. The others are its
+// epilogues.
 void tk_add_cpu_tilings(tk_problem *p);
 
+// Writes the best of those.
+void tk_write_cpu_tiling(tk_author *a, tk_plans stages);
 // The cheapest of those for one shape.
 const tk_loop_nest *tk_best_nest_for(tk_author *a, const tk_structure *s, const int64_t *extents);
 

@@ -27,9 +27,7 @@ void tk_write_cpu_rule(tk_author *a, const tk_structure *s, tk_standing standing
     return;
   }
   if (tk_write_cpu_product(a, TK_PLANS(s->plan))) return;
-  tk_problem *p = tk_open_problem(a, TK_PLANS(s->plan));
-  tk_add_cpu_tilings(p);
-  tk_write_best(p);
+  tk_write_cpu_tiling(a, TK_PLANS(s->plan));
 }
 
 static void write_for_gpu(tk_author *a, tk_plan *plan) {
