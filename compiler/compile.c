@@ -60,7 +60,12 @@ static bool lower(tk_session *s, MlirOperation module, const tk_target *target) 
                    s->name);
   // Kernels name their target once they have its ABI, and upstream's conversions come after that.
   tk_pipeline pipeline = tk_find_generator(s, target)->pipeline;
-  return tk_run_pipeline(s, module, tk_pipeline_text(&s->arena, pipeline, name, s->options));
+  const char *all = tk_pipeline_text(&s->arena, pipeline, name, s->options);
+  // Each pipeline starts by binding threads. Until then the IR is small, and inlining or a schedule
+  // may bring the user's mistakes to light.
+  const char *start = tk_pipeline_text(&s->arena, TK_BIND_THREADS, name, s->options);
+  return tk_run_pipeline(s, module, start) &&
+         tk_run_trusted_pipeline(s, module, all + strlen(start) + strlen(","));
 }
 
 // Leaves the code empty if the lowered module launches nothing.

@@ -6,6 +6,7 @@
 #include <mlir-c/Pass.h>
 #include <mlir-c/RegisterEverything.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { MAX_QUOTED_LINE = 400 };
 
@@ -111,8 +112,9 @@ void tk_close_session(tk_session *s) {
   tk_arena_free(&s->arena);
 }
 
-bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline) {
+static bool run_pipeline(tk_session *s, MlirOperation module, const char *pipeline, bool verifies) {
   MlirPassManager passes = mlirPassManagerCreateOnOperation(s->context, tk_ref("builtin.module"));
+  mlirPassManagerEnableVerifier(passes, verifies);
   tk_printout problem = {&s->arena, {0}};
   bool ok = mlirLogicalResultIsSuccess(mlirOpPassManagerAddPipeline(
       mlirPassManagerGetAsOpPassManager(passes), tk_ref(pipeline), tk_add_piece, &problem));
@@ -120,4 +122,14 @@ bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline) 
           : tk_fail(s, "this MLIR lacks a pass that tk needs: %s", problem.bytes.items);
   mlirPassManagerDestroy(passes);
   return ok;
+}
+
+bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline) {
+  return run_pipeline(s, module, pipeline, true);
+}
+
+bool tk_run_trusted_pipeline(tk_session *s, MlirOperation module, const char *pipeline) {
+  const char *setting = getenv("TK_VERIFY");
+  if (setting && tk_equal(setting, "1")) return run_pipeline(s, module, pipeline, true);
+  return run_pipeline(s, module, pipeline, false) && mlirOperationVerify(module);
 }

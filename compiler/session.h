@@ -36,7 +36,11 @@ MlirStringRef tk_text_at(const tk_session *s, MlirLocation location);
 TK_GIVE MlirModule tk_read_source(tk_session *s, const tk_source *source);
 // mark_bound.c
 bool tk_mark_bound(tk_session *s, MlirOperation module);
+// Verifies the module after each pass.
 bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
+// For passes after which only a bug in tk would fail the verifier. It runs once at the end, or with
+// TK_VERIFY=1 after each pass.
+bool tk_run_trusted_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
 // Changes the module.
 bool tk_compile_module(tk_session *s, MlirOperation module, tk_sink sink);
 bool tk_compile_in_memory(tk_session *s, MlirOperation module, TK_GIVE tk_output *output);
