@@ -49,9 +49,10 @@ static tk_walk open_walk(tk_arena *arena, const tk_stage *stage, MlirValue memre
     for (int axis = 0; axis < stage->axis_count; axis++) {
       bool irregular = false;
       d.steps[axis] = fabs(step_of(arena, index, tk_axis_index(stage, axis), 0, &irregular));
-      if (d.steps[axis]) walk.axes |= tk_only(axis);
+      if (d.steps[axis]) d.axes |= tk_only(axis);
       if (irregular) walk.irregular |= tk_only(axis);
     }
+    walk.axes |= d.axes;
     TK_PUSH(arena, walk.dimensions, d);
   }
   return walk;
@@ -119,7 +120,8 @@ void tk_walk_strides(const tk_walk *walk, int axis_count, const int64_t *extents
   for (int i = walk->dimensions.count - 1; i >= 0; i--) {
     const tk_walked_dimension *d = &walk->dimensions.items[i];
     double reach = 1 + (double)d->high - (double)d->low;
-    for (int axis = 0; axis < axis_count; axis++) {
+    for (tk_axis_set left = d->axes; left; left &= left - 1) {
+      int axis = __builtin_ctzll(left);
       strides[axis] += d->steps[axis] * pitch;
       reach += d->steps[axis] * (double)(extents[axis] - 1);
     }

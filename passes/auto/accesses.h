@@ -10,6 +10,7 @@ typedef struct {
   int64_t extent;  // or TK_DYNAMIC
   double *steps;  // by axis: how far the index moves. A quotient such as i / 4 moves by a fraction.
   int64_t low, high;  // the least and the greatest constant that is added to it
+  tk_axis_set axes;   // whose steps are not 0
 } tk_walked_dimension;
 
 // The loads of one buffer that move alike, such as a stencil's taps; or one output.

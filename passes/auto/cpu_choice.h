@@ -8,6 +8,8 @@
 #include "passes/auto/cpu_cost.h"
 #include "passes/auto/structure.h"
 
+enum { TK_PROBES = 48 };  // shapes on which every candidate is counted
+
 typedef struct {
   // The rule's own. `write` may be given copies of the stages, so they name axes by number.
   const void *choices;

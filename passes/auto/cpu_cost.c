@@ -18,7 +18,7 @@ static const double busy_enough = 0.95;
 // Units that work side by side take as long as the slowest, and hinder each other a little.
 static double overlapped(const double *times, int count, double hindrance) {
   double longest = 0, sum = 0;
-  for (int i = 0; i < count; i++) longest = fmax(longest, times[i]), sum += times[i];
+  for (int i = 0; i < count; i++) longest = tk_larger(longest, times[i]), sum += times[i];
   return longest + hindrance * (sum - longest);
 }
 
@@ -37,10 +37,10 @@ static double cycles_of(const tk_core *core, const tk_counts *c) {
 
 tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts) {
   tk_cost cost = {cycles_of(target->cpu.core, counts), 0};
-  double tasks = fmax(counts->tasks, 1);
+  double tasks = tk_larger(counts->tasks, 1);
   for (int i = 0; i < TK_COUNT(machines); i++) {
-    double workers = fmin(machines[i].workers, floor(cost.cycles / LEAST_SHARE));
-    double busy = workers > 1 ? tasks / (ceil(tasks / workers) * workers) : 1;
+    double workers = tk_smaller(machines[i].workers, floor(cost.cycles / LEAST_SHARE));
+    double busy = workers > 1 ? tasks / (tk_round_up(tasks / workers) * workers) : 1;
     if (busy < busy_enough)
       cost.idle += cost.cycles * machines[i].weight * log2(busy_enough / busy);
   }

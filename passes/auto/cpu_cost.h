@@ -5,6 +5,14 @@
 
 #include "base/target.h"
 
+// The model runs these in its innermost loops, where the C library's would be calls.
+static inline double tk_larger(double a, double b) { return a > b ? a : b; }
+static inline double tk_smaller(double a, double b) { return a < b ? a : b; }
+static inline double tk_round_up(double a) {
+  double whole = a < 0x1p52 ? (double)(int64_t)a : a;
+  return whole + (whole < a);
+}
+
 // Of one launch, over all cores.
 typedef struct {
   double arithmetic;     // vector instructions, wasted lanes and all; a multiply-add is one
@@ -23,6 +31,7 @@ typedef struct {
 } tk_cost;
 
 tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts);
+static inline double tk_total(tk_cost cost) { return cost.cycles + cost.idle; }
 static inline tk_cost tk_add_costs(tk_cost a, tk_cost b) {
   return (tk_cost){a.cycles + b.cycles, a.idle + b.idle};
 }

@@ -46,14 +46,15 @@ static void count_trips(tally *t, const int64_t *box) {
     tk_level l = level_at(t, level);
     double extent = trips->extents[l.dimension];
     trips->steps[level] = reached[l.dimension];
-    reached[l.dimension] = l.trips ? fmin(reached[l.dimension] * (double)l.trips, extent) : extent;
+    reached[l.dimension] =
+        l.trips ? tk_smaller(reached[l.dimension] * (double)l.trips, extent) : extent;
     trips->covers[level] = reached[l.dimension];
   }
   double pieces[TK_MOST_AXES];
   for (int d = 0; d < t->space->dimensions.count; d++) pieces[d] = 1;
   trips->entries[0] = 1;
   TK_EACH (l, t->nest->levels) {
-    double finer = ceil(trips->extents[l.dimension] / trips->steps[l_at]);
+    double finer = tk_round_up(trips->extents[l.dimension] / trips->steps[l_at]);
     trips->entries[l_at + 1] = trips->entries[l_at] * finer / pieces[l.dimension];
     pieces[l.dimension] = finer;
   }
@@ -74,18 +75,18 @@ static void measure_tile(tally *t) {
   }
   double extent = t->trips.extents[t->lanes], lanes = (double)t->space->s.lanes;
   double width = level_at(t, last).trips ? (double)level_at(t, last).trips : extent;
-  double pieces = ceil(extent / width);
+  double pieces = tk_round_up(extent / width);
   bool is_static = t->space->dimensions.items[t->lanes].extent != TK_DYNAMIC;
-  t->vectors = is_static ? ceil(extent / lanes) / pieces : ceil(width / lanes);
-  t->lanes_each = is_static ? extent / ceil(extent / lanes) : fmin(lanes, width);
-  t->vectors = fmax(t->vectors, 1);
+  t->vectors = is_static ? tk_round_up(extent / lanes) / pieces : tk_round_up(width / lanes);
+  t->lanes_each = is_static ? extent / tk_round_up(extent / lanes) : tk_smaller(lanes, width);
+  t->vectors = tk_larger(t->vectors, 1);
   if (fmod(extent, is_static ? lanes : width)) t->tails = 1 / pieces / (is_static ? t->vectors : 1);
   // One masked copy of the tile serves all its edges.
   for (int level = t->tile; level < last && !is_static; level++) {
     tk_level l = level_at(t, level);
     double rows = t->trips.extents[l.dimension] / (double)l.trips;
     bool is_repeated = t->reduction < t->tile && !reduces(t, level);
-    if (l.trips && !is_repeated) t->tails = 1 - (1 - t->tails) * floor(rows) / ceil(rows);
+    if (l.trips && !is_repeated) t->tails = 1 - (1 - t->tails) * floor(rows) / tk_round_up(rows);
   }
 }
 
@@ -99,7 +100,8 @@ static double places_in_tile(const tally *t, int w, const tk_strides_in_call *st
     if (!tk_motion_of(t->space, w, d).moves) continue;
     int64_t axis = t->space->dimensions.items[d].axes.items[0];
     TK_EACH (own, walk->dimensions)
-      if (own.steps[axis] == 1) halo = fmin((double)own.high - (double)own.low, walk->count - 1);
+      if (own.steps[axis] == 1)
+        halo = tk_smaller((double)own.high - (double)own.low, walk->count - 1);
     if (strides->strides[d] == last_stride) halo += last_height - 1;
     places *= (height + halo) / (1 + halo);
     if (!last_stride) last_stride = strides->strides[d], last_height = height;
@@ -125,28 +127,28 @@ static void count_access(const tally *t, int w, double stride, double times, dou
   bool is_plain = !m.is_pattern && (m.stride == 1 || (m.stride < 0 && stride == 1));
   if (is_plain) {
     double masking = t->space->target->baseline->has_masks ? 1 : walk->op.ptr ? 2 : MASKED_STORE;
-    if (t->space->dimensions.items[t->lanes].extent != TK_DYNAMIC) masking = fmin(masking, 2);
+    if (t->space->dimensions.items[t->lanes].extent != TK_DYNAMIC) masking = tk_smaller(masking, 2);
     c->scalar += times * t->tails * masking;
   } else if (m.stride >= 0 && stride <= 1) {
     shuffles = 1;
   } else if (m.stride > 1 && m.stride <= MOST_SHUFFLED_STRIDE && !m.is_pattern &&
              (walk->op.ptr || rows >= m.stride)) {
-    moved = m.stride / fmin(m.stride, rows * walk->count);
+    moved = m.stride / tk_smaller(m.stride, rows * walk->count);
     shuffles = moved + log2(m.stride);
   } else if (rows > 1 && !walk->guarded) {
-    double side = exp2(floor(log2(fmin(rows, lanes))));
+    double side = exp2(floor(log2(tk_smaller(rows, lanes))));
     moved = lanes / side;
     shuffles = log2(side) + moved - 1;
     c->shuffles += times * t->tails * lanes;
   } else {
     moved = shuffles = lanes;
-    c->scalar += times * lanes * (0.5 + 2 * t->tails + 2 * m.is_guarded);
+    c->scalar += times * lanes * (0.5 + 2 * t->tails + (walk->guarded ? 6 : 0));
   }
   *accesses += times * moved;
   c->shuffles += times * shuffles;
   // A tile at either edge is masked.
   double edges = 2 * t->trips.covers[t->nest->levels.count - 1] / t->trips.extents[t->lanes];
-  if (m.is_guarded) c->arithmetic += times * 3 * fmin(edges, 1);
+  if (m.is_guarded) c->arithmetic += times * 3 * tk_smaller(edges, 1);
 }
 
 static void count_load(tally *t, int w, const tk_strides_in_call *strides) {
@@ -159,7 +161,7 @@ static void count_load(tally *t, int w, const tk_strides_in_call *strides) {
          !tk_motion_of(space, w, level_at(t, level - 1).dimension).moves)
     level--;
   double times = places * t->trips.entries[level];
-  if (space->walks.items[w].guarded) t->counts.scalar += times;
+  if (space->walks.items[w].guarded) t->counts.scalar += is_vector ? times : 3 * times;
   if (is_vector)
     count_access(t, w, strides->strides[t->lanes] / strides->bytes, times, &t->counts.loads,
                  &t->counts);
@@ -199,10 +201,11 @@ static void count_store(tally *t, int w, const tk_strides_in_call *strides) {
     count_access(t, w, strides->strides[t->lanes] / strides->bytes, vectors, &c->stores, c);
     return;
   }
-  double results = vectors / t->vectors, halvings = ceil(log2(t->lanes_each));
+  double results = vectors / t->vectors, halvings = tk_round_up(log2(t->lanes_each));
   c->shuffles += results * halvings;
-  c->arithmetic += results * (halvings + t->vectors) * fmax(t->space->latency / 4, 1);
+  c->arithmetic += results * (halvings + t->vectors) * tk_larger(t->space->latency / 4, 1);
   c->stores += results;
+  c->stalls += tiles_of_results(t) * halvings * t->space->latency / 2;
 }
 
 // Where a spatial loop stands inside the reduction, the accumulators wait in L1 for its next turn.
@@ -222,7 +225,7 @@ static void count_accumulators(tally *t, double copies) {
   }
   double updates = steps / tiles * copies / own;
   double each = (c->arithmetic + c->loads + c->shuffles + c->scalar) / tiles;
-  c->chain += tiles * updates * t->space->latency * fmin(each / WINDOW, 1);
+  c->chain += tiles * updates * t->space->latency * tk_smaller(each / WINDOW, 1);
 }
 
 static void count_loops(tally *t) {
@@ -271,13 +274,13 @@ tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call) {
 static tk_cost cost_of_combining(const tk_space *space, const int64_t *extents, double parts) {
   double results = 1;
   for (int axis = 0; axis < space->s.stage.spatial_count; axis++) results *= (double)extents[axis];
-  double vectors = ceil(results / (double)space->s.lanes);
+  double vectors = tk_round_up(results / (double)space->s.lanes);
   double bytes = results * parts * space->target->vector_bytes / (double)space->s.lanes;
   tk_counts c = {.arithmetic = vectors * parts,
                  .loads = vectors * parts,
                  .stores = vectors,
                  .scalar = vectors * parts,
-                 .tasks = ceil(vectors / 4)};
+                 .tasks = tk_round_up(vectors / 4)};
   tk_count_stream(space->target, &c, 3 * bytes, 2 * bytes);
   return tk_add_costs(tk_cost_of_launch(space->target, &c),
                       tk_cost_of_launch(space->target, &(tk_counts){0}));
@@ -288,7 +291,7 @@ double tk_charge_for_code(const tk_loop_nest *nest) {
   TK_EACH (l, nest->levels) {
     double trips = (double)(l.trips ? l.trips : nest->space->dimensions.items[l.dimension].extent);
     if (l.kind == TK_UNROLL) code *= trips;
-    if (l.kind == TK_VECTORIZE) code *= ceil(trips / (double)nest->space->s.lanes);
+    if (l.kind == TK_VECTORIZE) code *= tk_round_up(trips / (double)nest->space->s.lanes);
   }
   return code / CODE_BUDGET;
 }
@@ -303,7 +306,7 @@ tk_cost tk_cost_of_nest(const tk_loop_nest *nest, tk_nest_call call) {
     TK_EACH (axis, TK_AT(space->dimensions, split).axes) parts *= (double)call.extents[axis];
     TK_EACH (inner, nest->levels)
       if (inner.dimension == split && inner.trips) parts /= (double)inner.trips;
-    cost = tk_add_costs(cost, cost_of_combining(space, call.extents, ceil(parts)));
+    cost = tk_add_costs(cost, cost_of_combining(space, call.extents, tk_round_up(parts)));
   }
   cost.cycles *= 1 + tk_charge_for_code(nest);
   return cost;

@@ -9,14 +9,15 @@
 #include <math.h>
 
 enum {
-  SHAPES_PER_SIZE = 40,
-  MOST_SHAPES = 200,
-  MOST_DRAWS = 16,
+  SHAPES_PER_SIZE = 100,
+  MOST_SHAPES = 400,
+  MOST_DRAWS = 64,
   // Binary logarithms.
   LONGEST_AXIS = 24,
-  ALL_AXES = 38,
+  SHORTEST_RANGE = 10,
+  ALL_AXES = 42,
   LEAST_WORK = 12,
-  MOST_WORK = 35,
+  MOST_WORK = 33,
   LARGEST_TENSOR = 26,
 };
 
@@ -64,7 +65,7 @@ void tk_sample_shapes(tk_problem *p) {
   int64_t known[TK_MOST_AXES];
   int first[TK_MOST_AXES], sizes = find_sizes(p, known, first);
   tk_walks walks = sizes ? tk_walks_of(&p->a->record, s) : (tk_walks){0};
-  double longest = fmin(LONGEST_AXIS, (double)ALL_AXES / fmax(sizes, 1));
+  double longest = fmin(LONGEST_AXIS, fmax((double)ALL_AXES / fmax(sizes, 1), SHORTEST_RANGE));
   uint64_t state = 0;
   do {
     int64_t *extents = TK_NEW(p->a->arena, int64_t, s->stage.axis_count);

@@ -241,7 +241,7 @@ static void add_separate_launches(const group *g) {
     tk_cost best = {INFINITY};
     for (int i = 0; i < g->p->candidates.count && shape_at < PROBES; i++) {
       tk_cost cost = count(TK_AT(g->p->candidates, i).choices, shape);
-      if (cost.cycles + cost.idle < best.cycles + best.idle) best = cost;
+      if (tk_total(cost) < tk_total(best)) best = cost;
     }
     if (best.idle / best.cycles > most) most = best.idle / best.cycles, worst = shape;
   }

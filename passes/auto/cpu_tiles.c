@@ -24,7 +24,7 @@ static int64_t rows_in(const tk_tiling *t) {
 // Each operand needs a register besides the accumulators.
 static bool fits_registers(const tk_tiling *t) {
   const tk_space *space = t->space;
-  int64_t shared = t->rows[0].height   ? tk_min(t->rows[0].height, t->rows[1].height)
+  int64_t shared = t->rows[0].height   ? t->rows[1].height
                    : t->rows[1].height ? vectors_in(t)
                                        : 0;
   return !tk_reduces(&space->s) ||
@@ -45,7 +45,9 @@ static void add_tile(tk_arena *arena, tk_tilings *all, tk_tiling t) {
   bool is_quick = t.unrolled == space->dimensions.count - space->spatial_count;
   if (is_quick) t.run = tk_max(RUN_ELEMENTS / (t.width * rows_in(&t) * steps), 4);
   TK_PUSH(arena, *all, t);
-  if (is_quick || t.lanes >= space->spatial_count || t.is_nested) return;
+  if (is_quick || t.lanes >= space->spatial_count || t.is_nested ||
+      tk_is_shorter(tk_extent_along(space, space->dimensions.count - 1), STEPS))
+    return;
   t.steps = STEPS, t.unrolled = 0, t.inner = t.lanes;
   t.run = tk_max(RUN_ELEMENTS / 4 / t.width / rows_in(&t), 1);
   if (copies >= MOST_VECTORS) TK_PUSH(arena, *all, t);
@@ -120,8 +122,12 @@ static void add_joined_tiles(tk_arena *arena, tk_tilings *all, const tk_space *s
   int64_t width = space->s.lanes;
   while (width % tk_extent_along(space, last)) width += space->s.lanes;
   tk_tiling t = {tk_join_last_dimensions(arena, space), last - 1, .inner = -1, .second = -1};
-  t.width = tk_fitted(width, tk_extent_along(t.space, t.lanes));
-  if (width <= TK_MAX_LANES && tk_extent_along(space, last) > 1) add_tile(arena, all, t);
+  if (width > TK_MAX_LANES || tk_extent_along(space, last) < 2) return;
+  do {
+    t.width = tk_fitted(width, tk_extent_along(t.space, t.lanes));
+    add_tile(arena, all, t);
+    width *= 2;
+  } while (width <= tk_min(MOST_VECTORS * space->s.lanes, TK_MAX_LANES));
 }
 
 tk_tilings tk_list_tiles(tk_arena *arena, const tk_space *space, bool is_nested) {

@@ -91,7 +91,7 @@ void tk_count_traffic(const tk_loop_nest *nest, tk_nest_call call, const tk_trip
       }
       pressure += share * prints[w].pressure;
     }
-    if (level == 0) pressure = fmax(pressure, call.resident);
+    if (level == 0) pressure = tk_larger(pressure, call.resident);
     for (; cache < TK_CACHE_LEVELS && pressure > tk_room_in(space->target, cache); cache++) {
       overflows[cache] = level;
       for (int w = 0; w < walks; w++) bytes[cache][w] = share * prints[w].bytes;
