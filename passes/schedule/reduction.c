@@ -17,10 +17,11 @@
 #include "passes/analysis/free_axes.h"
 #include "passes/analysis/values.h"
 #include "passes/schedule/combiner.h"
+#include "passes/schedule/fold_tile.h"
 #include "passes/schedule/matrix/tile.h"
 #include "passes/schedule/warps.h"
 
-enum { RADIX = 16, CUSTOM_RADIX = 4 };
+enum { RADIX = 16, CUSTOM_RADIX = 4, LARGEST_FOLDED_TILE = 32 };
 
 // Storage for a tuple, with a dimension for each of `loops`.
 typedef struct {
@@ -32,17 +33,18 @@ typedef struct {
   tk_nest *nest;
   tk_builder *b;
   tk_combiner combiner;
-  tk_values old;       // the buffers that hold the outputs' values from before
-  tk_values written;   // those that the results go to, and that hold those of earlier passes
-  tk_loops outer;      // the loops around the accumulator
-  tk_loops passes;     // those of `outer` that reduce
-  tk_loops threads;    // the reduction loops that are bound
-  tk_loops inner;      // all the others
-  tk_loops spatial;    // those of `inner` that are spatial
-  tk_loops lanes;      // the one of `inner` that reduces and is vectorized, if any
-  int64_t unfolded;    // cells along the last of `threads` that are still to be combined
-  cells carried;       // from pass to pass, if the outputs cannot do that
-  MlirValue has_work;  // false in the one pass that an empty reduction makes
+  tk_values old;              // the buffers that hold the outputs' values from before
+  tk_values written;          // those that the results go to, and that hold those of earlier passes
+  tk_loops outer;             // the loops around the accumulator
+  tk_loops passes;            // those of `outer` that reduce
+  tk_loops threads;           // the reduction loops that are bound
+  tk_loops inner;             // all the others
+  tk_loops spatial;           // those of `inner` that are spatial
+  tk_loops lanes;             // the one of `inner` that reduces and is vectorized, if any
+  int64_t unfolded;           // cells along the last of `threads` that are still to be combined
+  cells carried;              // from pass to pass, if the outputs cannot do that
+  bool are_results_adjacent;  // as the lanes of a tile leave them, if those fold together
+  MlirValue has_work;         // false in the one pass that an empty reduction makes
 } reduction;
 
 static tk_loops joined(tk_arena *arena, tk_loops first, tk_loops second) {
@@ -156,6 +158,18 @@ static int64_t fold(reduction *r, cells partials, tk_loops loops, tk_loop *folde
   return count;
 }
 
+// Whether a CPU's unrolled tile has several cells, whose lanes can be halved again and again.
+static bool folds_together(reduction *r) {
+  int64_t lanes, count = static_count(r->spatial, false);
+  if (r->nest->record->target->backend != TK_CPU || r->threads.count || r->lanes.count == 0 ||
+      r->nest->stage.reduction == TK_REDUCE_CUSTOM ||
+      !tk_is_constant(TK_AT(r->lanes, 0)->extent, &lanes) || lanes < 2 || lanes & (lanes - 1))
+    return false;
+  TK_EACH (loop, r->spatial)
+    if (loop->kind != TK_UNROLL) return false;
+  return count > 1 && count <= LARGEST_FOLDED_TILE;
+}
+
 static void update(reduction *r, tk_point point, tk_values buffers, tk_values indices) {
   // Skipping an identity, rather than combining it, gives a guard that can be peeled.
   tk_values yielded = tk_tuple_of(&r->combiner, tk_emit_body(r->nest, point, r->nest->plan->tail));
@@ -182,7 +196,14 @@ static cells accumulate(reduction *r, tk_point from) {
     update(r, point, own.buffers, tk_indices_at(nest, point, own.loops));
   }
   r->b->at = start;
-  TK_EACH (lanes, r->lanes) fold(r, own, loops, lanes, from, 2, 1);
+  r->are_results_adjacent = folds_together(r);
+  int64_t in_register =
+      nest->record->target->vector_bytes / tk_byte_size(TK_AT(r->combiner.types, 0));
+  TK_EACH (lanes, r->lanes) {
+    int64_t most = r->are_results_adjacent ? tk_max(in_register, 2) : 1;
+    int64_t left = fold(r, own, loops, lanes, from, 2, most);
+    if (left > 1) own.buffers = tk_fold_tile(&r->combiner, own.buffers, left);
+  }
   return own;
 }
 
@@ -276,9 +297,17 @@ static MlirValue is_last_pass(reduction *r, tk_point point) {
   return last;
 }
 
+static bool has_guest_in_tile(reduction *r) {
+  TK_EACH (guest, r->nest->plan->guests)
+    if (tk_loop_position(r->inner, guest->at) >= 0) return true;
+  return false;
+}
+
 static void write_outputs(reduction *r, cells results, tk_point from) {
   tk_point first_thread = tk_enter_loops(r->nest, from, r->threads, TK_UNGUARDED);
   tk_point point = tk_enter_loops(r->nest, first_thread, r->spatial, TK_SPATIAL_GUARDS);
+  if (r->are_results_adjacent && !has_guest_in_tile(r))
+    tk_set_kind(point.opened[TK_AT(r->spatial, r->spatial.count - 1)->id], TK_VECTORIZE);
   tk_values indices = tk_output_indices(r->nest, point);
   tk_values tuple =
       r->threads.count
