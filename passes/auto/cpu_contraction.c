@@ -97,11 +97,20 @@ static tk_candidates end_round(lister *l) {
 
 // --- Tiles ---------------------------------------------------------------------------------------
 
-// One register holds each vector of the panel, and one the row's element.
-static int64_t most_rows(const tk_product *p, int64_t vectors) {
-  int64_t spare =
-      p->target->baseline->vector_registers - vectors - 1 - !p->target->baseline->has_fma;
-  return tk_min(spare / vectors / p->s.stage.outputs.count, MOST_ROWS);
+// One register holds each vector of the panel, and one the row's element. With none to spare, LLVM
+// spills wherever the hot loop has copies for tails.
+static int64_t most_rows(const tk_product *p, int64_t vectors, bool has_tails) {
+  const tk_baseline *baseline = p->target->baseline;
+  int64_t free = baseline->vector_registers - vectors - 1 - (has_tails || !baseline->has_fma);
+  return tk_min(free / vectors / p->s.stage.outputs.count, MOST_ROWS);
+}
+
+static bool has_tails(const tk_blocking *c) {
+  for (int side = 0; side < 2; side++) {
+    int64_t extent = tk_extent_of_group(c->p, c->sides[side].axes);
+    if (extent == TK_DYNAMIC || extent % c->sides[side].width) return true;
+  }
+  return false;
 }
 
 // A static side gets as many slivers as the size would give it, and no more padding than it must.
@@ -129,11 +138,12 @@ static tiles list_tiles(tk_arena *arena, tk_blocking c) {
   bool is_static = tk_extent_of_group(p, c.sides[TK_ROWS].axes) != TK_DYNAMIC;
   tiles found = {0};
   for (int64_t vectors = 1; vectors <= MOST_VECTORS; vectors++) {
-    int64_t most = tk_max(most_rows(p, vectors), vectors == 1);
+    int64_t most = tk_max(most_rows(p, vectors, !is_static), vectors == 1);
     for (int64_t rows = most; 2 * rows > most; rows--) {
       bool is_new = is_static || rows == most || !(rows & (rows - 1));
       set_tile(&c, rows, vectors);
       tile fitted = {c.sides[TK_ROWS].width, c.sides[TK_COLUMNS].width / p->s.lanes};
+      is_new &= fitted.rows <= tk_max(most_rows(p, fitted.vectors, has_tails(&c)), 1);
       TK_EACH (other, found) is_new &= other.rows != fitted.rows || other.vectors != fitted.vectors;
       if (is_new) TK_PUSH(arena, found, fitted);
     }
@@ -245,7 +255,7 @@ static void add_plain_tiles(lister *l, tk_blocking c) {
   const tk_product *p = l->p;
   int64_t in_place = p->target->baseline->address_registers;
   for (int64_t vectors = 2; vectors >= 1; vectors--) {
-    if (!set_tile(&c, tk_max(tk_min(most_rows(p, vectors), in_place), vectors == 1), vectors))
+    if (!set_tile(&c, tk_max(tk_min(most_rows(p, vectors, true), in_place), vectors == 1), vectors))
       continue;
     if (c.sides[TK_COLUMNS].width != vectors * p->s.lanes) continue;
     for (int packed = 0; packed < 4; packed++) {

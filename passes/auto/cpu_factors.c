@@ -124,6 +124,7 @@ tk_product *tk_open_product(tk_author *a, tk_plans stages) {
     return NULL;
   p->result = TK_AT(walks, walks.count - 1);
   p->work = work_of_update(arena, p);
+  p->is_sampled = !a->wish && tk_extent_product(s, 0, s->stage.axis_count) == TK_DYNAMIC;
   p->epilogues = stages.count - 1;
   for (int i = 1; i < stages.count; i++)
     p->epilogue_work += (double)tk_cost_of(arena, TK_AT(stages, i)->op);

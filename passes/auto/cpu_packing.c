@@ -6,8 +6,6 @@
 #include "passes/auto/cpu_products.h"
 #include "passes/schedule/hoist.h"
 
-enum { ROWS_SIDE_BY_SIDE = 8 };  // of the source: few enough for the prefetchers to follow
-
 static const char *const names[2][2] = {{"rows", "strips"}, {"columns", "panels"}};
 
 static const tk_loop *loop_of(const tk_author *a, MlirValue handle) {
@@ -39,8 +37,17 @@ tk_packer tk_packer_of(const tk_blocking *c, int side) {
     return TK_BY_VECTORS;
   if (lie->along < 0 || (c->sides[side].factor->is_guarded && !c->sides[side].is_copied))
     return TK_BY_ELEMENTS;
-  if (side == TK_COLUMNS) return TK_BY_TURNS;
-  return lie->along == c->main && c->main == c->depth.count - 1 ? TK_BY_CHUNKS : TK_BY_ELEMENTS;
+  return TK_BY_TURNS;
+}
+
+int64_t tk_turned_rows(const tk_blocking *c, int side) {
+  const tk_lie *lie = &c->sides[side].lie;
+  int64_t rows = tk_min(c->p->s.lanes, TK_PACKED_ROWS), length = 1;
+  for (int group = lie->run_from; group <= lie->along; group++) {
+    int64_t extent = tk_extent_of_group(c->p, TK_AT(c->depth, group));
+    length = tk_saturating_mul(length, extent == TK_DYNAMIC ? rows : extent);
+  }
+  return tk_fitted(rows, length);
 }
 
 // The dimensions of a packed operand.
@@ -64,21 +71,18 @@ static dimensions sort_dimensions(tk_author *a, tk_loops all, const tk_product_l
   return d;
 }
 
-// [others][sliver][depth][width], or with chunks [others][sliver][depth][width][chunk].
-static void lay_out(tk_author *a, const tk_plan *packed, dimensions d, int64_t width,
-                    int64_t chunk) {
+// [others][sliver][depth][width]
+static void lay_out(tk_author *a, const tk_plan *packed, dimensions d, int64_t width) {
   tk_integers tile = {0}, order = {0};
-  int64_t last = chunk > 1 ? TK_AT(d.depth, d.depth.count - 1) : -1;
   for (int64_t i = 0; i < d.rank; i++) {
-    TK_PUSH(a->arena, tile, i == d.across ? width : i == last ? chunk : 1);
-    if (i != d.across && i != last) TK_PUSH(a->arena, order, 2 * i + 1);
+    TK_PUSH(a->arena, tile, i == d.across ? width : 1);
+    if (i != d.across) TK_PUSH(a->arena, order, 2 * i + 1);
   }
   TK_EACH (other, d.others) TK_PUSH(a->arena, order, 2 * other);
   TK_PUSH(a->arena, order, 2 * d.across);
   TK_EACH (position, d.depth)
     if (position >= 0) TK_PUSH(a->arena, order, 2 * position);
   TK_PUSH(a->arena, order, 2 * d.across + 1);
-  if (last >= 0) TK_PUSH(a->arena, order, 2 * last + 1);
   tk_write_layout(a, packed, tile, order);
 }
 
@@ -98,55 +102,44 @@ static void write_order(const packing *p, tk_values outer, tk_values inner) {
   if (p->is_whole) tk_write_kind(p->a, tk_write_fuse(p->a, outer), TK_PARALLEL);
 }
 
+// A sliver at a time. The main group runs innermost, so that the masks of a window stay the same.
+static void copy_slivers(packing *p, int main) {
+  MlirValue steps = TK_AT(p->depth, main);
+  TK_AT(p->depth, main) = (MlirValue){0};
+  tk_write_kind(p->a, p->across.inner, TK_VECTORIZE);
+  write_order(p, TK_VALUES(p->across.outer),
+              tk_join(&p->a->writer, p->depth, TK_VALUES(steps, p->across.inner)));
+}
+
 // A few rows of the source at a time, each from end to end.
-static void copy_vectors(packing *p, bool is_wide) {
+static void copy_rows(packing *p) {
   tk_author *a = p->a;
   MlirValue *last = &TK_AT(p->depth, p->depth.count - 1);
   tk_write_kind(a, p->across.inner, TK_VECTORIZE);
-  if (!is_wide || !last->ptr) {
-    write_order(p, TK_VALUES(p->across.outer),
-                tk_join(&a->writer, p->depth, TK_VALUES(p->across.inner)));
-    return;
-  }
-  tk_halves rows = tk_write_split(a, *last, ROWS_SIDE_BY_SIDE);
+  tk_halves rows = tk_write_split(a, *last, TK_PACKED_ROWS);
   *last = rows.outer;
   write_order(p, p->depth, TK_VALUES(p->across.outer, rows.inner, p->across.inner));
   if (!p->is_whole) tk_write_prefetch_next(a, rows.outer, p->across.outer, NULL);
 }
 
-static void turn_squares(packing *p, const tk_blocking *c) {
+static void turn_squares(packing *p, const tk_blocking *c, int side) {
   tk_author *a = p->a;
-  const tk_side *columns = &c->sides[TK_COLUMNS];
+  const tk_side *own = &c->sides[side];
+  int64_t lanes = c->p->s.lanes;
   tk_values run = {0}, rest = {0};
-  int64_t length = 1, lanes = c->p->s.lanes, side = tk_min(lanes, ROWS_SIDE_BY_SIDE);
-  TK_EACH (loop, p->depth) {
-    bool is_in_run = loop_at >= columns->lie.run_from && loop_at <= columns->lie.along;
-    int64_t extent = tk_extent_of_group(c->p, TK_AT(c->depth, loop_at));
-    TK_PUSH(a->arena, *(is_in_run ? &run : &rest), loop);
-    if (is_in_run) length = tk_saturating_mul(length, extent == TK_DYNAMIC ? side : extent);
-  }
-  while (side > tk_max(length, 1)) side /= 2;
+  TK_EACH (loop, p->depth)
+    TK_PUSH(a->arena, *(loop_at >= own->lie.run_from && loop_at <= own->lie.along ? &run : &rest),
+            loop);
   tk_values outer = tk_join(&a->writer, p->others, TK_VALUES(p->across.outer, p->across.inner));
   tk_write_reorder(a, tk_join(&a->writer, outer, tk_join(&a->writer, rest, run)));
-  tk_halves steps = tk_write_split(a, tk_write_fuse(a, run), side);
+  tk_halves steps = tk_write_split(a, tk_write_fuse(a, run), tk_turned_rows(c, side));
   tk_halves width = {.inner = p->across.inner};
-  if (columns->width > lanes) width = tk_write_split(a, width.inner, lanes);
+  if (own->width > lanes && own->width % lanes == 0) width = tk_write_split(a, width.inner, lanes);
   tk_write_kind(a, steps.inner, TK_UNROLL);
   tk_write_kind(a, width.inner, TK_VECTORIZE);
   tk_values inner = tk_join(&a->writer, TK_VALUES(width.outer), rest);
   write_order(p, TK_VALUES(p->across.outer),
               tk_join(&a->writer, inner, TK_VALUES(steps.outer, steps.inner, width.inner)));
-}
-
-static void copy_chunks(packing *p, int64_t chunk) {
-  tk_author *a = p->a;
-  MlirValue *last = &TK_AT(p->depth, p->depth.count - 1);
-  tk_halves steps = tk_write_split(a, *last, chunk);
-  *last = steps.outer;
-  tk_write_kind(a, p->across.inner, TK_UNROLL);
-  tk_write_kind(a, steps.inner, TK_VECTORIZE);
-  write_order(p, TK_VALUES(p->across.outer),
-              tk_join(&a->writer, p->depth, TK_VALUES(p->across.inner, steps.inner)));
 }
 
 tk_plan *tk_write_packing(tk_author *a, const tk_blocking *c, int side, const tk_plan *plan,
@@ -158,23 +151,22 @@ tk_plan *tk_write_packing(tk_author *a, const tk_blocking *c, int side, const tk
   if (d.across < 0) return NULL;
   tk_packer packer = tk_packer_of(c, side);
   if (own->lie.along >= 0 && TK_AT(d.depth, own->lie.along) < 0) packer = TK_BY_ELEMENTS;
-  int64_t chunk = packer == TK_BY_CHUNKS ? tk_unrolled_steps(c) : 1;
 
   packing p = {a, .is_whole = own->packing == TK_PACKED_WHOLE};
   tk_plan *packed =
       tk_write_hoist(a, loops->sides[!side], p.is_whole ? "global" : "local", true, names[side][1]);
-  lay_out(a, packed, d, own->width, chunk);
+  lay_out(a, packed, d, own->width);
   tk_values all = tk_write_loops(a, packed);
   TK_EACH (other, d.others) TK_PUSH(a->arena, p.others, TK_AT(all, (int)other));
   TK_EACH (position, d.depth)
     TK_PUSH(a->arena, p.depth, position < 0 ? (MlirValue){0} : TK_AT(all, (int)position));
   p.across = tk_write_split(a, TK_AT(all, (int)d.across), own->width);
   if (packer == TK_BY_TURNS)
-    turn_squares(&p, c);
-  else if (chunk > 1)
-    copy_chunks(&p, chunk);
+    turn_squares(&p, c, side);
+  else if (packer == TK_BY_VECTORS && !own->factor->has_windows &&
+           (p.is_whole || side == c->blocked) && TK_AT(p.depth, p.depth.count - 1).ptr)
+    copy_rows(&p);
   else
-    copy_vectors(&p, packer == TK_BY_VECTORS && !own->factor->has_windows &&
-                         (p.is_whole || side == c->blocked));
+    copy_slivers(&p, c->main);
   return packed;
 }

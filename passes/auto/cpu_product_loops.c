@@ -2,9 +2,10 @@
 #include "base/integers.h"
 #include "passes/auto/cpu_products.h"
 
+#include <math.h>
+
 enum {
   UNROLLED_STEPS = 4,
-  DYNAMIC_STEPS = 2,  // their tail is a second copy of them
   MOST_UNROLLED = 9,  // steps of a short reduction, or of a window
   PLENTY_OF_TASKS = 256,
 };
@@ -51,17 +52,33 @@ int tk_first_unrolled_group(const tk_blocking *c) {
   return first;
 }
 
+// Whether the loop's own instructions could keep a core from issuing the tile's.
+static bool is_crowded(const tk_blocking *c) {
+  const tk_core *core = c->p->target->cpu.core;
+  double rows = (double)c->sides[TK_ROWS].width;
+  double vectors = (double)c->sides[TK_COLUMNS].width / (double)c->p->s.lanes;
+  double arithmetic = rows * vectors * c->p->work;
+  double all = arithmetic + rows + vectors + TK_LOOP_INSTRUCTIONS;
+  return all / core->instructions > 0.9 * fmax(arithmetic / core->arithmetic, core->latency);
+}
+
+// A dynamic extent has a tail, and unpacked columns a masked copy, each of which doubles the code.
 int64_t tk_unrolled_steps(const tk_blocking *c) {
-  const tk_side *rows = &c->sides[TK_ROWS], *columns = &c->sides[TK_COLUMNS];
   if (c->main < c->depth.count - 1) return 1;
-  if (rows->packing != TK_UNPACKED && tk_packer_of(c, TK_ROWS) == TK_BY_CHUNKS)
-    return tk_max(TK_CHUNK_BYTES / rows->factor->bytes, DYNAMIC_STEPS);
-  int64_t extent = tk_extent_of_group(c->p, TK_AT(c->depth, c->main)), steps = UNROLLED_STEPS;
-  // Unpacked columns need a masked copy of the tile, which unrolling would double again.
-  if (extent == TK_DYNAMIC) return columns->packing == TK_UNPACKED ? 1 : DYNAMIC_STEPS;
+  int64_t extent = tk_extent_of_group(c->p, TK_AT(c->depth, c->main));
+  if (extent == TK_DYNAMIC)
+    return c->sides[TK_COLUMNS].packing != TK_UNPACKED && is_crowded(c) ? 2 : 1;
   if (extent <= MOST_UNROLLED && c->depth.count > 1) return tk_max(extent, 1);
-  while (steps > DYNAMIC_STEPS && extent % steps) steps--;
+  int64_t steps = UNROLLED_STEPS;
+  while (extent % steps && steps > 1 + is_crowded(c)) steps--;
   return tk_fitted(steps, extent);
+}
+
+int64_t tk_steps_at_a_time(const tk_blocking *c) {
+  int64_t steps = tk_unrolled_steps(c);
+  for (int group = tk_first_unrolled_group(c); group < c->depth.count; group++)
+    steps *= tk_max(tk_extent_of_group(c->p, TK_AT(c->depth, group)), 1);
+  return steps;
 }
 
 tk_halves tk_write_steps(tk_author *a, const tk_blocking *c, const tk_product_loops *loops) {

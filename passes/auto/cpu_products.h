@@ -41,6 +41,7 @@ typedef struct {
   double work;           // instructions for each update of the accumulators
   double epilogue_work;  // and for each vector of results
   int epilogues;
+  bool is_sampled;  // its extents are dynamic, and no call is known
 } tk_product;
 
 // The first stage is the product, and the others are its epilogues. NULL if it is no contraction.
@@ -127,10 +128,13 @@ typedef struct {
 // Fuses each group of axes into one loop.
 tk_product_loops tk_write_product_loops(tk_author *a, const tk_blocking *c, const tk_plan *plan);
 
+enum { TK_LOOP_INSTRUCTIONS = 3 };  // of each iteration of the hot loop, besides its steps
 // How many steps of the main group are unrolled.
 int64_t tk_unrolled_steps(const tk_blocking *c);
 // The first group of the depth from which on all are unrolled whole.
 int tk_first_unrolled_group(const tk_blocking *c);
+// The steps that one iteration of the hot loop takes, with those of both kinds.
+int64_t tk_steps_at_a_time(const tk_blocking *c);
 // `steps` are what is left of the main group. Returns the tile's loops, in the order that they are
 // to have.
 tk_values tk_write_tile(tk_author *a, const tk_blocking *c, const tk_product_loops *loops,
@@ -144,11 +148,12 @@ void tk_write_tile_epilogues(tk_author *a, const tk_blocking *c, tk_plans stages
 typedef enum {
   TK_BY_VECTORS,  // the source runs along the sliver's width
   TK_BY_TURNS,    // it runs along the depth, and squares of it are transposed in registers
-  TK_BY_CHUNKS,   // the same for a strip, which keeps a few steps of each row together
   TK_BY_ELEMENTS,
 } tk_packer;
 tk_packer tk_packer_of(const tk_blocking *c, int side);
-enum { TK_CHUNK_BYTES = 16 };
+enum { TK_PACKED_ROWS = 8 };  // of the source, which are read side by side
+// How many steps of the depth a packing transposes at once.
+int64_t tk_turned_rows(const tk_blocking *c, int side);
 
 // Both come before the loops of the groups are split.
 void tk_write_copy(tk_author *a, const tk_blocking *c, int side, const tk_plan *plan,

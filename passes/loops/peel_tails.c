@@ -233,6 +233,21 @@ static MlirOperation first_to_copy(MlirBlock block, edges found) {
   return first;
 }
 
+// A hot loop that has no edge would be copied for nothing, if the loops further in can choose
+// for themselves.
+static bool spares_hot_loop(tk_arena *arena, MlirBlock block, edges found) {
+  TK_EACH (e, found)
+    if (!tk_ancestor_in(block, tk_find_around(e.op, is_serial_loop)).ptr) return false;
+  tk_ops loops = tk_collect(arena, mlirBlockGetParentOperation(block), "tk.for");
+  TK_EACH (loop, loops) {
+    bool is_spared = is_serial_loop(loop) && tk_ancestor_in(block, loop).ptr &&
+                     tk_kind(tk_sole_effect(tk_body(loop))) == TK_UNROLL;
+    TK_EACH (e, found) is_spared &= !tk_contains(loop, e.op);
+    if (is_spared) return true;
+  }
+  return false;
+}
+
 static void visit_op(tk_builder *b, MlirOperation op, int copies);
 
 static void visit_ops(tk_builder *b, MlirBlock block, int copies) {
@@ -244,7 +259,8 @@ static void visit_block(tk_builder *b, MlirBlock block, int copies) {
   edges found = can_copy(block) ? find_edges(b->arena, tk_first(block)) : (edges){0};
   MlirOperation first = first_to_copy(block, found);
   if (found.count && first.ptr != tk_first(block).ptr) found = find_edges(b->arena, first);
-  if (found.count == 0 || is_better_inside(b->arena, block, found)) {
+  if (found.count == 0 || is_better_inside(b->arena, block, found) ||
+      spares_hot_loop(b->arena, block, found)) {
     visit_ops(b, block, copies);
     return;
   }

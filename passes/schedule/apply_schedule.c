@@ -5,6 +5,7 @@
 #include "passes/gpu/align_accesses.h"
 #include "passes/passes.h"
 #include "passes/schedule/matrix/tile.h"
+#include "passes/schedule/narrow_tails.h"
 #include "passes/schedule/pad_tiles.h"
 
 static void erase_replaced_storage(tk_builder *b, MlirOperation function) {
@@ -50,6 +51,8 @@ bool tk_finish_nests(tk_record *record) {
     TK_EACH (plan, record->plans) tk_unguard_tiles(record, plan);
   TK_EACH (hint, record->prefetches)
     if (is_stream(hint) && !tk_apply_prefetch(record, hint)) return false;
+  if (record->target->backend == TK_CPU && record->pipelines.count == 0)
+    TK_EACH (plan, record->plans) tk_narrow_tails(record->builder, record->target, plan);
   for (int i = record->pipelines.count - 1; i >= 0; i--)
     if (!tk_apply_pipeline(record->builder, TK_AT(record->pipelines, i))) return false;
   return true;

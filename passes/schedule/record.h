@@ -23,6 +23,8 @@ typedef struct {
   MlirValue extent;
   bool within_cache;     // it was written inside the loop of the stage's write cache
   bool loads_fragments;  // a local copy that was placed at it has become a tile's own loads
+  bool is_unguarded;     // it runs on past its tail, where its index exceeds `last`
+  tk_linear last;
   MlirOperation computing, writing;  // the tk.for around the body, and the one around the results
 } tk_loop;
 typedef TK_LIST(tk_loop *) tk_loops;

@@ -143,7 +143,8 @@ static void repeat_last_iteration(tk_builder *b, MlirOperation loop, tail t, tk_
     tk_redirect(b, access, tk_access_of(access).memref, TK_AT(places, access_at));
 }
 
-static void unguard_cells(const tk_record *record, MlirOperation loop, tk_values cells) {
+static void unguard_cells(const tk_record *record, tk_loop *of_tile, tk_values cells) {
+  MlirOperation loop = of_tile->computing;
   tk_builder *b = record->builder;
   tail t = tail_of(b->arena, loop);
   if (t.guards.count == 0 || !writes_only(b->arena, loop, cells)) return;
@@ -153,6 +154,8 @@ static void unguard_cells(const tk_record *record, MlirOperation loop, tk_values
   require_first_iteration(b, loop, t);
   if (tk_kind(loop) == TK_UNROLL && !can_run_all_rows(record, loop, t, cells))
     repeat_last_iteration(b, loop, t, cells);
+  of_tile->is_unguarded = true;
+  of_tile->last = TK_AT(t.lasts, t.lasts.count - 1);
   TK_EACH (guard, t.guards) tk_drop_guard(b, guard);
 }
 
@@ -283,7 +286,7 @@ void tk_unguard_tiles(const tk_record *record, tk_plan *plan) {
     if (has_cells && runs_freely(plan, loop))
       drop_guards(record->builder, loop->computing, plan->cells);
     else if (has_cells && (has_hot_loop(plan) || loop->kind == TK_VECTORIZE))
-      unguard_cells(record, loop->computing, plan->cells);
+      unguard_cells(record, loop, plan->cells);
     else if (only_copies(plan) && ends_its_axis(plan, loop))
       fill_padding(record->builder, plan, loop->computing);
   }
