@@ -40,6 +40,7 @@ typedef struct {
   tk_motion *motions;     // by walk, then by dimension
   TK_LIST(tk_work) work;  // the combiner's included
   double latency;         // of the combiner, in cycles
+  bool merges_steps;      // the combiner takes fewer instructions for several steps at once
 } tk_space;
 
 // Only the axes in `whole` are joined.
@@ -93,7 +94,8 @@ MlirValue tk_write_nest(tk_author *a, const tk_loop_nest *nest, tk_plan *plan, t
 typedef struct {
   double bytes;     // in whole lines
   double pressure;  // the room that those take in a cache, where strides make them share its sets
-  double runs, run_bytes;
+  double runs;
+  double run_bytes;  // that a prefetcher can follow at a time
 } tk_footprint;
 
 // A walk's strides in one call, in bytes.

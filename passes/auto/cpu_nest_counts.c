@@ -142,9 +142,10 @@ static void count_access(const tally *t, int w, double stride, double times, dou
     c->shuffles += times * t->tails * lanes;
   } else {
     moved = shuffles = lanes;
-    c->scalar += times * lanes * (0.5 + 2 * t->tails + (walk->guarded ? 6 : 0));
+    c->scalar += times * lanes * ((m.stride < 0 ? 1.5 : 0.5) + 2 * t->tails + 4 * m.is_guarded);
   }
   *accesses += times * moved;
+  c->stalls += times * (moved - 1) / 2;  // pieces crowd out the accesses that would start a miss
   c->shuffles += times * shuffles;
   // A tile at either edge is masked.
   double edges = 2 * t->trips.covers[t->nest->levels.count - 1] / t->trips.extents[t->lanes];
@@ -224,6 +225,10 @@ static void count_accumulators(tally *t, double copies) {
     c->stores += cells * (tiles + all);
   }
   double updates = steps / tiles * copies / own;
+  if (t->space->merges_steps && copies >= 3 * own) {
+    c->arithmetic -= 2 * steps * (copies - own);
+    updates = steps / tiles;
+  }
   double each = (c->arithmetic + c->loads + c->shuffles + c->scalar) / tiles;
   c->chain += tiles * updates * t->space->latency * tk_smaller(each / WINDOW, 1);
 }

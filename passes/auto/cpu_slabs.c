@@ -15,7 +15,7 @@
 #include <math.h>
 
 enum {
-  PROBES = 20,          // shapes whose best nests make candidates
+  PROBES = 20,           // shapes whose best nests make candidates
   UNKNOWN_EXTENT = 256,  // of a dynamic axis that the first stage lacks
   HANDOVER_CYCLES = 20,  // until a stage's last result can be loaded by the next
 };
@@ -23,7 +23,7 @@ enum {
 typedef struct {
   tk_structure s;
   tk_axis_set shared;
-  int cut;     // its axis along which a slab is thicker
+  int cut;      // its axis along which a slab is thicker
   int *source;  // for each axis, the first stage's that is as long; or -1
 } member;
 
@@ -64,7 +64,8 @@ static void find_part(const member *m, const int64_t *shape, int64_t thickness, 
   found->slabs = 1;
   for (int axis = 0; axis < m->s.stage.axis_count; axis++) {
     int64_t extent = m->source[axis] >= 0 ? shape[m->source[axis]] : m->s.axes[axis].extent;
-    found->extents[axis] = found->box[axis] = extent == TK_DYNAMIC ? UNKNOWN_EXTENT : tk_max(extent, 1);
+    found->extents[axis] = found->box[axis] =
+        extent == TK_DYNAMIC ? UNKNOWN_EXTENT : tk_max(extent, 1);
     if (!thickness || !(m->shared & tk_only(axis))) continue;
     found->box[axis] = axis == m->cut ? tk_min(thickness, found->extents[axis]) : 1;
     found->slabs *= (double)tk_ceil_div(found->extents[axis], found->box[axis]);
@@ -106,12 +107,13 @@ static double count_buffers(const choices *c, const int64_t *shape, tk_counts *c
       if (!is_first_touch(c, m_at, walk.memref)) continue;
       bool is_temporary = !walk.op.ptr && m_at < c->g->members.count - 1;
       tk_footprint slab = footprint_in(space, walk_at, own.extents, own.box);
-      resident += is_temporary ? slab.runs * slab.run_bytes : slab.pressure;
+      resident += is_temporary ? slab.bytes : slab.pressure;
       if (is_temporary) continue;
       double bytes = footprint_in(space, walk_at, own.extents, own.extents).bytes;
       all += bytes;
       for (int level = 0; level < TK_CACHE_LEVELS; level++)
-        tk_count_fills(&cold, level, bytes, slab.runs > 1 ? slab.run_bytes : INFINITY, !walk.op.ptr);
+        tk_count_fills(&cold, level, bytes, slab.runs > 1 ? slab.run_bytes : INFINITY,
+                       !walk.op.ptr);
     }
   }
   for (int level = 0; level < TK_CACHE_LEVELS; level++)

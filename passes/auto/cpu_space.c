@@ -111,7 +111,7 @@ static double instructions_in(tk_arena *arena, MlirOperation op) {
   return (double)tk_cost_of(arena, op);
 }
 
-static double instructions_of_combiner(tk_arena *arena, const tk_space *space, bool is_float) {
+static double instructions_of_combiner(tk_arena *arena, const tk_space *space) {
   const tk_stage *stage = &space->s.stage;
   const tk_baseline *baseline = space->target->baseline;
   MlirOperation term = tk_definer(tk_operand(mlirBlockGetTerminator(tk_body(stage->op)), 0));
@@ -120,7 +120,7 @@ static double instructions_of_combiner(tk_arena *arena, const tk_space *space, b
   case TK_ELEMENTWISE: return 0;
   case TK_REDUCE_ADD: return !(baseline->has_fma && tk_is(term, "arith.mulf"));
   case TK_REDUCE_MAX:
-  case TK_REDUCE_MIN: return is_float && !baseline->max_keeps_nan ? 3 : 1;
+  case TK_REDUCE_MIN: return space->merges_steps ? 5 : 1;
   case TK_REDUCE_CUSTOM:
     TK_EACH_OP (op, stage->combiner) count += (double)tk_cost_of(arena, op);
     return count;
@@ -145,7 +145,9 @@ static void count_body(tk_arena *arena, tk_space *space) {
     add_work(arena, space, *axes, instructions_in(arena, op));
   }
   bool is_float = mlirTypeIsAFloat(tk_scalar_type(tk_type(TK_AT(stage->outputs, 0))));
-  add_work(arena, space, ~(tk_axis_set)0, instructions_of_combiner(arena, space, is_float));
+  space->merges_steps = is_float && !space->target->baseline->max_keeps_nan &&
+                        (stage->reduction == TK_REDUCE_MAX || stage->reduction == TK_REDUCE_MIN);
+  add_work(arena, space, ~(tk_axis_set)0, instructions_of_combiner(arena, space));
   space->latency = is_float || stage->combiner.ptr ? space->target->cpu.core->latency : 1;
 }
 

@@ -11,7 +11,7 @@ enum {
   MOST_STEPS = 32,     // of a reduction that is unrolled whole
   LARGEST_SIDE = 16,   // of a tile that is turned
   STREAMS = 4,         // rows that are read side by side
-  STEPS = 8,  // the same, onto accumulators in L1
+  STEPS = 8,           // the same, onto accumulators in L1
   RUN_ELEMENTS = 4096  // enough to hide the start of a loop, few enough to balance the cores
 };
 
@@ -24,9 +24,7 @@ static int64_t rows_in(const tk_tiling *t) {
 // Each operand needs a register besides the accumulators.
 static bool fits_registers(const tk_tiling *t) {
   const tk_space *space = t->space;
-  int64_t shared = t->rows[0].height   ? t->rows[1].height
-                   : t->rows[1].height ? vectors_in(t)
-                                       : 0;
+  int64_t shared = t->rows[0].height ? t->rows[1].height : t->rows[1].height ? vectors_in(t) : 0;
   return !tk_reduces(&space->s) ||
          vectors_in(t) * rows_in(t) * space->s.stage.outputs.count + shared + 1 <=
              space->target->baseline->vector_registers;
@@ -38,13 +36,19 @@ static void add_tile(tk_arena *arena, tk_tilings *all, tk_tiling t) {
   if (copies > 1 && (code > MOST_CODE || !fits_registers(&t))) return;
   for (int d = space->dimensions.count - 1; d >= space->spatial_count; d--, t.unrolled++) {
     if (!tk_is_shorter(tk_extent_along(space, d), MOST_STEPS)) break;
-    steps *= d == t.lanes ? tk_ceil_div(tk_extent_along(space, d), t.width) : tk_extent_along(space, d);
+    steps *=
+        d == t.lanes ? tk_ceil_div(tk_extent_along(space, d), t.width) : tk_extent_along(space, d);
     if (steps >= MOST_STEPS || steps * code > MOST_CODE) break;
   }
   // Where a tile is quickly done, a loop of its own takes its tail's test out of the way.
   bool is_quick = t.unrolled == space->dimensions.count - space->spatial_count;
   if (is_quick) t.run = tk_max(RUN_ELEMENTS / (t.width * rows_in(&t) * steps), 4);
   TK_PUSH(arena, *all, t);
+  if (space->merges_steps && !is_quick && steps == 1 && copies <= 2) {
+    tk_tiling merged = t;
+    merged.unrolled_steps = STREAMS;
+    TK_PUSH(arena, *all, merged);
+  }
   if (is_quick || t.lanes >= space->spatial_count || t.is_nested ||
       tk_is_shorter(tk_extent_along(space, space->dimensions.count - 1), STEPS))
     return;

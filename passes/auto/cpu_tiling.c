@@ -14,7 +14,8 @@ typedef struct {
 static void wrap(nesting *n, int d, int64_t trips, tk_loop_kind kind) {
   if (!n->covered[d] || (trips == 1 && kind != TK_VECTORIZE)) return;
   n->covered[d] = tk_saturating_mul(n->covered[d], trips);
-  if (tk_is_shorter(tk_extent_along(n->space, d), tk_saturating_add(n->covered[d], 1))) n->covered[d] = 0;
+  if (tk_is_shorter(tk_extent_along(n->space, d), tk_saturating_add(n->covered[d], 1)))
+    n->covered[d] = 0;
   TK_PUSH(n->arena, n->levels, (tk_level){d, kind, n->covered[d] ? trips : 0});
 }
 
@@ -58,6 +59,9 @@ const tk_loop_nest *tk_nest_of(tk_arena *arena, const tk_tiling *t) {
   for (int i = 1; i >= 0; i--)
     if (t->rows[i].height) wrap(&n, t->rows[i].dimension, t->rows[i].height, TK_UNROLL);
   for (int i = 0; i < t->unrolled; i++) wrap(&n, last - i, 0, TK_UNROLL);
+  if (t->unrolled_steps)
+    wrap(&n, t->lanes >= space->spatial_count ? t->lanes : last - t->unrolled, t->unrolled_steps,
+         TK_UNROLL);
   int inner = next_spatial(&n, t->inner, -1);
   if (t->steps) wrap(&n, last, t->steps, TK_SERIAL);
   if (t->steps && inner >= 0) {

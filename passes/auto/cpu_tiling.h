@@ -22,6 +22,7 @@ typedef struct {
   // With the run inside the reduction: the steps that a tile takes before its accumulators go back
   // to L1. Otherwise 0.
   int64_t steps;
+  int64_t unrolled_steps;  // of the innermost reduction that is not unrolled whole; or 0
   bool rows_apart, is_nested;
   int inner, second;   // the two innermost spatial loops; -1 for the output's order
   int64_t run, block;  // the most tiles that those take at a time; 0 for no such loop

@@ -40,7 +40,7 @@ void tk_find_strides(const tk_space *space, int walk, const int64_t *extents,
 // From the least stride up, a dimension lengthens the runs, or overlaps the one before it as a
 // window does, or repeats all that is within it.
 tk_footprint tk_footprint_of(const tk_strides_in_call *strides, const double *covers) {
-  double run = strides->bytes, runs = 1, gap = 0, rows = 1;
+  double run = strides->bytes, runs = 1, gap = 0, least_gap = 0, rows = 1;
   uint64_t gaps = PAGE_BYTES;
   for (int i = 0; i < strides->count; i++) {
     double stride = strides->strides[strides->order[i]], more = covers[strides->order[i]] - 1;
@@ -52,6 +52,7 @@ tk_footprint tk_footprint_of(const tk_strides_in_call *strides, const double *co
     } else {
       runs *= rows;
       gap = stride, rows = more + 1;
+      if (!least_gap) least_gap = gap;
       gaps |= stride < 0x1p62 ? (uint64_t)stride : 0;
     }
   }
@@ -59,13 +60,17 @@ tk_footprint tk_footprint_of(const tk_strides_in_call *strides, const double *co
   double alignment = (double)(gaps & -gaps);
   double lines = run + (alignment < TK_LINE_BYTES ? TK_LINE_BYTES - alignment : 0);
   if (lines < TK_LINE_BYTES) lines = TK_LINE_BYTES;
+  // A prefetcher follows a stride within a page nearly as well as a run.
+  double followed = gap ? lines * tk_smaller(tk_larger(PAGE_BYTES / least_gap, 1), 4) : lines;
   return (tk_footprint){runs * lines, runs * (gap && alignment > lines ? alignment : lines), runs,
-                        lines};
+                        followed};
 }
 
-// A line that is written is read first, and written back later.
+// A line that is written is read first, and written back later. Scattered stores also block the
+// core sooner than loads do.
 void tk_count_fills(tk_counts *counts, int level, double bytes, double run_bytes, bool writes) {
-  counts->fills[level] += bytes * (1 + startup_bytes[level] / run_bytes) * (writes ? 1.5 : 1);
+  double startups = startup_bytes[level] / run_bytes;
+  counts->fills[level] += bytes * (writes ? 1.5 + 3 * startups : 1 + startups);
 }
 
 void tk_count_traffic(const tk_loop_nest *nest, tk_nest_call call, const tk_trips *trips,
@@ -86,8 +91,8 @@ void tk_count_traffic(const tk_loop_nest *nest, tk_nest_call call, const tk_trip
     for (int w = 0; w < walks; w++) {
       if (is_first || (grows && strides[w].strides[d])) {
         prints[w] = tk_footprint_of(&strides[w], covers);
-        is_followed[w] = is_first || (is_followed[w] && prints[w].runs <= MOST_STREAMS);
-        if (is_followed[w]) runs[w] = prints[w].run_bytes;
+        if (is_first || is_followed[w]) runs[w] = prints[w].run_bytes;
+        is_followed[w] = (is_first || is_followed[w]) && prints[w].runs <= MOST_STREAMS;
       }
       pressure += share * prints[w].pressure;
     }
