@@ -8,7 +8,7 @@ enum {
 };
 
 // A module does not know the machine that it will run on, so it should suit each of these. Halving
-// the busy share of one costs `weight` of the time.
+// the busy share of one costs about `weight` of the time, and further halvings cost more.
 static const struct {
   double workers, weight;
 } machines[] = {{2, 0.3}, {16, 0.1}, {96, 0.05}};
@@ -41,8 +41,9 @@ tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts) {
   for (int i = 0; i < TK_COUNT(machines); i++) {
     double workers = tk_smaller(machines[i].workers, floor(cost.cycles / LEAST_SHARE));
     double busy = workers > 1 ? tasks / (tk_round_up(tasks / workers) * workers) : 1;
-    if (busy < busy_enough)
-      cost.idle += cost.cycles * machines[i].weight * log2(busy_enough / busy);
+    double slowdown = busy_enough / busy;
+    if (slowdown > 1)
+      cost.idle += cost.cycles * machines[i].weight * (log2(slowdown) + (slowdown - 1) / 4);
   }
   cost.cycles += LAUNCH_CYCLES;
   return cost;

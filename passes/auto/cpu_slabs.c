@@ -235,17 +235,16 @@ static void add_slabs(const group *g, int64_t thickness) {
   }
 }
 
-// Its nests are the best for the shape on which slabs leave the most cores idle.
+// Its nests are the best for the shape on which slabs lose the most to idle cores.
 static void add_separate_launches(const group *g) {
   const int64_t *worst = NULL;
-  double most = 0.02;
-  TK_EACH (shape, g->p->shapes) {
+  double most = 0;
+  for (int shape = 0; shape < tk_min(g->p->shapes.count, TK_PROBES); shape++) {
     tk_cost best = {INFINITY};
-    for (int i = 0; i < g->p->candidates.count && shape_at < PROBES; i++) {
-      tk_cost cost = count(TK_AT(g->p->candidates, i).choices, shape);
-      if (tk_total(cost) < tk_total(best)) best = cost;
-    }
-    if (best.idle / best.cycles > most) most = best.idle / best.cycles, worst = shape;
+    TK_EACH (c, g->p->candidates)
+      if (tk_total(c.probes[shape]) < tk_total(best)) best = c.probes[shape];
+    double loss = best.idle / sqrt(best.cycles);
+    if (loss > most) most = loss, worst = TK_AT(g->p->shapes, shape);
   }
   if (!worst) return;
   tk_loop_nests nests = {0};

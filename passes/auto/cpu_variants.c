@@ -11,11 +11,13 @@ enum {
   CALL_CYCLES = 1500,  // what a call takes whichever candidate runs
   THRESHOLDS = 58,
 };
-static const double least_saving = 0.02;  // of the mean regret, for one more variant
+// Of the mean regret, for one more variant, and for each stage that it copies.
+static const double saving_for_variant = 0.016, saving_for_stage = 0.004;
 
 typedef struct {
   const tk_problem *p;
   tk_candidates candidates;
+  double least_saving;
   double *regrets;  // by shape, then by candidate; a candidate's sum over the shapes is its mean
 } table;
 
@@ -96,14 +98,14 @@ static leaf make_leaf(const table *t, tk_integers shapes, bool may_grow) {
   for (int i = 0; i < t->candidates.count; i++)
     if (sums[i] < sums[best]) best = i;
   l.decision->candidate = TK_AT(t->candidates, best);
-  if (may_grow && sums[best] >= least_saving)
+  if (may_grow && sums[best] >= t->least_saving)
     TK_EACH (axes, t->p->deciders) try_tests(t, &l, axes, sums, sums[best]);
   return l;
 }
 
 const tk_decision *tk_grow_tree(const tk_problem *p, tk_candidates candidates, int most_leaves) {
   tk_arena *arena = p->a->arena;
-  table t = {p, candidates};
+  table t = {p, candidates, saving_for_variant + saving_for_stage * p->stages.count};
   fill_regrets(&t);
   tk_integers shapes = {0};
   while (shapes.count < p->shapes.count) TK_PUSH(arena, shapes, shapes.count);
@@ -115,7 +117,7 @@ const tk_decision *tk_grow_tree(const tk_problem *p, tk_candidates candidates, i
     TK_EACH (l, leaves)
       if (l.saving > TK_AT(leaves, best).saving) best = l_at;
     leaf l = TK_AT(leaves, best);
-    if (l.saving < least_saving) break;
+    if (l.saving < t.least_saving) break;
     tk_integers sides[2] = {0};
     TK_EACH (shape, l.shapes)
       TK_PUSH(arena, sides[joint_extent(p, shape, l.decision->axes) >= l.decision->below], shape);
