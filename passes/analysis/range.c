@@ -69,44 +69,53 @@ static tk_range range_of_cast(MlirOperation op) {
 }
 
 // Division by zero is unspecified, so it may as well fall in the range.
-static tk_range range_of_binary(MlirOperation op, tk_range x, tk_range y) {
-  if (tk_is(op, "arith.addi")) return add(x, y);
-  if (tk_is(op, "arith.subi")) return add(x, multiply(y, (tk_range){-1, -1}));
-  if (tk_is(op, "arith.muli")) return multiply(x, y);
-  if (tk_is(op, "arith.minsi")) return (tk_range){tk_min(x.low, y.low), tk_min(x.high, y.high)};
-  if (tk_is(op, "arith.maxsi")) return (tk_range){tk_max(x.low, y.low), tk_max(x.high, y.high)};
+static tk_range range_of_binary(const char *name, tk_range x, tk_range y) {
+  if (tk_equal(name, "addi")) return add(x, y);
+  if (tk_equal(name, "subi")) return add(x, multiply(y, (tk_range){-1, -1}));
+  if (tk_equal(name, "muli")) return multiply(x, y);
+  if (tk_equal(name, "minsi")) return (tk_range){tk_min(x.low, y.low), tk_min(x.high, y.high)};
+  if (tk_equal(name, "maxsi")) return (tk_range){tk_max(x.low, y.low), tk_max(x.high, y.high)};
   if (y.low < 0) return anything;
-  if (tk_is(op, "arith.andi")) return (tk_range){0, y.high};
-  if (tk_is(op, "arith.remui") || (tk_is(op, "arith.remsi") && x.low >= 0))
+  if (tk_equal(name, "andi")) return (tk_range){0, y.high};
+  if (tk_equal(name, "remui") || (tk_equal(name, "remsi") && x.low >= 0))
     return (tk_range){0, tk_max(0, x.low < 0 ? y.high - 1 : tk_min(x.high, y.high - 1))};
   if (x.low < 0) return anything;
-  if (tk_is(op, "arith.ori") || tk_is(op, "arith.xori"))
+  if (tk_equal(name, "ori") || tk_equal(name, "xori"))
     return (tk_range){0, (int64_t)(UINT64_MAX >> __builtin_clzll((uint64_t)(x.high | y.high | 1)))};
-  if (tk_is(op, "arith.divui") || tk_is(op, "arith.divsi") || tk_is(op, "arith.floordivsi"))
+  if (tk_equal(name, "divui") || tk_equal(name, "divsi") || tk_equal(name, "floordivsi"))
     return (tk_range){x.low / tk_max(y.high, 1), x.high / tk_max(y.low, 1)};
-  if (tk_is(op, "arith.shrui") || tk_is(op, "arith.shrsi"))
+  if (tk_equal(name, "shrui") || tk_equal(name, "shrsi"))
     return (tk_range){x.low >> tk_min(y.high, 63), x.high >> tk_min(y.low, 63)};
   return anything;
 }
 
-static tk_range range(MlirValue value, int *fuel) {
-  int64_t constant;
-  if (tk_is_constant(value, &constant)) return (tk_range){constant, constant};
-  if (!tk_is_index(value) || --*fuel <= 0) return anything;
-  MlirOperation op = tk_definer(value);
-  if (!op.ptr) return range_of_argument(value, fuel);
+static tk_range range_of_source(MlirOperation op) {
   if (tk_is(op, "tk.dim") || tk_is(op, "memref.dim") || tk_is(op, "tensor.dim")) return any_extent;
   if (tk_is(op, "tk.workers")) return (tk_range){1, INT32_MAX};
   if (tk_is(op, "gpu.thread_id") || tk_is(op, "gpu.block_id"))
     return tk_has(op, "upper_bound") ? (tk_range){0, tk_integer_of(op, "upper_bound") - 1}
                                      : any_extent;
-  if (tk_starts_with(tk_name(op), "arith.index_cast")) return range_of_cast(op);
+  return anything;
+}
+
+// Nearly every op here is arith's, so its name is looked up once.
+static tk_range range(MlirValue value, int *fuel) {
+  MlirOperation op = tk_definer(value);
+  const char *name = tk_name(op);
+  bool is_arith = tk_starts_with(name, "arith.");
+  if (is_arith) name += strlen("arith.");
+  int64_t constant;
+  if (is_arith && tk_equal(name, "constant") && tk_is_constant(value, &constant))
+    return (tk_range){constant, constant};
+  if (!tk_is_index(value) || --*fuel <= 0) return anything;
+  if (!op.ptr) return range_of_argument(value, fuel);
+  if (!is_arith) return range_of_source(op);
   int operands = tk_operand_count(op);
-  if (!tk_starts_with(tk_name(op), "arith.") || operands < 2) return anything;
+  if (operands < 2) return tk_starts_with(name, "index_cast") ? range_of_cast(op) : anything;
   tk_range x = range(tk_operand(op, operands - 2), fuel);
   tk_range y = range(tk_operand(op, operands - 1), fuel);
-  if (tk_is(op, "arith.select")) return (tk_range){tk_min(x.low, y.low), tk_max(x.high, y.high)};
-  return range_of_binary(op, x, y);
+  if (operands == 3) return (tk_range){tk_min(x.low, y.low), tk_max(x.high, y.high)};  // a select
+  return range_of_binary(name, x, y);
 }
 
 tk_range tk_range_of(MlirValue index) {
@@ -150,9 +159,14 @@ static bool is_tame(MlirValue value, int *fuel) {
   int64_t constant;
   if (tk_is_constant(value, &constant))
     return constant > -(TK_FAR >> 20) && constant < TK_FAR >> 20;
-  tk_range range = tk_range_of(value);
-  if ((range.low >= -TK_FAR && range.high <= TK_FAR) || tk_is_loop_index(value)) return true;
   MlirOperation op = tk_definer(value);
+  // Sums are long, and the range of each partial sum would take quadratic time.
+  if (tk_is(op, "arith.addi") && --*fuel > 0 && is_tame(tk_operand(op, 0), fuel) &&
+      is_tame(tk_operand(op, 1), fuel))
+    return true;
+  if (tk_is_loop_index(value)) return true;
+  tk_range range = tk_range_of(value);
+  if (range.low >= -TK_FAR && range.high <= TK_FAR) return true;
   if (!tk_starts_with(tk_name(op), "arith.") || tk_operand_count(op) < 2 ||
       tk_is(op, "arith.shli") || --*fuel < 0)
     return false;

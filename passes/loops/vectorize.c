@@ -166,7 +166,10 @@ static bool keep_prefix(vectorizer *v, MlirOperation op) {
   if (!tk_is(op, "arith.cmpi") || tk_integer_of(op, "predicate") != TK_SLT) return false;
   lanes index = lanes_of(v, tk_operand(op, 0)), limit = lanes_of(v, tk_operand(op, 1));
   if (index.form != STRIDED || index.stride != 1 || limit.form != UNIFORM) return false;
-  MlirValue room = index_sub(b, index_max(b, limit.value, index.value), index.value);
+  // A CPU's later passes gain from a count whose range is plain, but a far limit must not wrap.
+  MlirValue room = v->branches && tk_range_of(limit.value).low > -TK_FAR
+                       ? index_max(b, index_sub(b, limit.value, index.value), arith_index(b, 0))
+                       : index_sub(b, index_max(b, limit.value, index.value), index.value);
   define(v, tk_result(op, 0), (lanes){PREFIX, index_min(b, room, arith_index(b, v->count))});
   return true;
 }

@@ -12,16 +12,27 @@ static tk_integers filled(tk_arena *arena, int64_t count, int64_t value) {
 //
 // Each gives a mask with no lanes if the result has no form.
 
+static int64_t above_all(tk_integers pattern) {
+  int64_t high = INT64_MIN;
+  TK_EACH (number, pattern) high = tk_max(high, number + 1);
+  return high;
+}
+
 // The limit's range settles some lanes, or all.
 static tk_lane_mask below(tk_builder *b, tk_integers pattern, MlirValue limit) {
   tk_range range = tk_range_of_linear(tk_linear_of(b->arena, limit));
   tk_lane_mask mask = {0};
   bool is_settled = true;
+  int64_t low = INT64_MAX, high = above_all(pattern);
   TK_EACH (number, pattern) {
     TK_PUSH(b->arena, mask.may, number < range.high);
     is_settled &= number >= range.high || number < range.low;
+    low = tk_min(low, number);
   }
-  if (!is_settled) TK_PUSH(b->arena, mask.tests, (tk_lane_test){pattern, limit});
+  if (is_settled) return mask;
+  MlirValue clamped = range.low < low ? index_max(b, limit, arith_index(b, low)) : limit;
+  if (range.high > high) clamped = index_min(b, clamped, arith_index(b, high));
+  TK_PUSH(b->arena, mask.tests, (tk_lane_test){pattern, limit, clamped});
   return mask;
 }
 
@@ -166,30 +177,13 @@ bool tk_is_prefix_mask(tk_lane_mask mask) {
 
 // --- Writing them --------------------------------------------------------------------------------
 
-// The vectorizer counts a tail's lanes as min(max(limit, start) - start, lanes).
-static bool is_count(MlirValue index) {
-  MlirOperation op = tk_definer(index);
-  if (tk_is(op, "arith.minsi"))
-    return tk_range_of(tk_operand(op, 1)).low >= 0 && is_count(tk_operand(op, 0));
-  MlirOperation end = tk_is(op, "arith.subi") ? tk_definer(tk_operand(op, 0)) : (MlirOperation){0};
-  return tk_is(end, "arith.maxsi") && tk_same(tk_operand(end, 1), tk_operand(op, 1));
-}
-
-static MlirValue clamped(tk_builder *b, MlirValue index, int64_t low, int64_t high) {
-  tk_range range = tk_range_of(index);
-  if (is_count(index) && tk_is_tame(index)) range.low = tk_max(range.low, 0);
-  if (range.low < low) index = index_max(b, index, arith_index(b, low));
-  return range.high > high ? index_min(b, index, arith_index(b, high)) : index;
-}
-
 MlirValue tk_emit_live_count(tk_builder *b, tk_lane_mask mask) {
   int64_t most = 0;
   TK_EACH (may, mask.may) most += may;
-  MlirValue count = mask.tests.count ? (MlirValue){0} : arith_index(b, most);
+  MlirValue count =
+      mask.tests.count && most == mask.may.count ? (MlirValue){0} : arith_index(b, most);
   TK_EACH (test, mask.tests) {
-    int64_t first = TK_AT(test.pattern, 0);
-    MlirValue own = clamped(b, test.limit, first, first + most);
-    own = index_sub(b, own, arith_index(b, first));
+    MlirValue own = index_sub(b, test.clamped, arith_index(b, TK_AT(test.pattern, 0)));
     count = count.ptr ? index_min(b, count, own) : own;
   }
   return mask.uniform.ptr ? arith_select(b, mask.uniform, count, arith_index(b, 0)) : count;
@@ -205,12 +199,11 @@ MlirValue tk_emit_is_live(tk_builder *b, tk_lane_mask mask, int lane) {
 
 // Negative in the lanes that pass.
 static MlirValue emit_test(tk_builder *b, tk_lane_test test, tk_integers picks, MlirType type) {
-  int64_t low = INT64_MAX, high = INT64_MIN;
-  TK_EACH (number, test.pattern) low = tk_min(low, number), high = tk_max(high, number + 1);
+  int64_t high = above_all(test.pattern);
   tk_integers numbers = {0};
   TK_EACH (pick, picks)
     TK_PUSH(b->arena, numbers, pick < 0 ? high : TK_AT(test.pattern, (int)pick));
-  MlirValue limit = tk_convert(b, "arith.index_cast", clamped(b, test.limit, low, high), type);
+  MlirValue limit = tk_convert(b, "arith.index_cast", test.clamped, type);
   MlirValue limits = vector_broadcast(b, picks.count, limit);
   return tk_binary(b, "arith.subi", arith_ints(b, type, numbers), limits);
 }

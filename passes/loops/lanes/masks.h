@@ -9,6 +9,7 @@
 typedef struct {
   tk_integers pattern;
   MlirValue limit;
+  MlirValue clamped;  // the same, but from the least number to just above the greatest
 } tk_lane_test;
 
 // A lane is live if it may be, and all the rest holds. Null values hold.
