@@ -134,12 +134,9 @@ tk_product *tk_open_product(tk_author *a, tk_plans stages) {
 // --- How they lie --------------------------------------------------------------------------------
 
 // The dimension of a copy that has the axis to itself, or -1.
-static int own_dimension(const tk_product *p, const tk_walk *walk, int64_t axis) {
-  TK_EACH (d, walk->dimensions) {
-    int moving = 0;
-    for (int other = 0; other < p->s.stage.axis_count; other++) moving += d.steps[other] != 0;
-    if (d.steps[axis]) return moving == 1 ? d_at : -1;
-  }
+static int own_dimension(const tk_walk *walk, int64_t axis) {
+  TK_EACH (d, walk->dimensions)
+    if (d.axes == tk_only((int)axis)) return d_at;
   return -1;
 }
 
@@ -147,9 +144,9 @@ static int own_dimension(const tk_product *p, const tk_walk *walk, int64_t axis)
 static bool run_together(tk_arena *arena, const tk_product *p, tk_walks walks, int64_t outer,
                          int64_t inner) {
   TK_EACH (walk, walks) {
-    int first = walk.memref.ptr ? 0 : own_dimension(p, &walk, outer);
+    int first = walk.memref.ptr ? 0 : own_dimension(&walk, outer);
     if (walk.memref.ptr ? !tk_walks_together(arena, &p->s, &walk, (int)outer, (int)inner)
-                        : first < 0 || own_dimension(p, &walk, inner) != first + 1)
+                        : first < 0 || own_dimension(&walk, inner) != first + 1)
       return false;
   }
   return true;
@@ -207,11 +204,12 @@ static tk_walk walk_of_copy(tk_arena *arena, const tk_blocking *c, int side) {
       int axis = tk_axis_number(&s->stage, term.value);
       int64_t step = tk_max(term.coefficient, -term.coefficient), extent = s->axes[axis].extent;
       d.steps[axis] = (double)step;
-      walk.axes |= tk_only(axis);
+      d.axes |= tk_only(axis);
       d.extent = extent == TK_DYNAMIC || d.extent == TK_DYNAMIC
                      ? TK_DYNAMIC
                      : tk_saturating_add(d.extent, tk_saturating_mul(step, tk_max(extent - 1, 0)));
     }
+    walk.axes |= d.axes;
     TK_PUSH(arena, walk.dimensions, d);
   }
   return walk;

@@ -20,6 +20,7 @@ enum {
 
 // The share of a prefetched stream's time that the tiles lose to it.
 static const double hindrance_of_streams = 0.1;
+static const double hindrance_in_step = 0.025;  // the same, for the units that are not the slowest
 
 int64_t tk_least_share(const tk_blocking *c, int side) {
   bool repeats_packing = side != c->blocked && c->sides[!side].packing == TK_PACKED_IN_TURN;
@@ -39,15 +40,15 @@ static void open_call(tk_product_call *k, const tk_blocking *c, const int64_t *e
     k->batch /= own;
     k->lengths[side] = tk_length_in(k, c->sides[side].axes);
     k->others[side] = own / k->lengths[side];
-    k->slivers[side] = ceil(k->lengths[side] / (double)c->sides[side].width);
+    k->slivers[side] = tk_round_up(k->lengths[side] / (double)c->sides[side].width);
   }
   k->main = tk_length_in(k, c->depth.items[c->main]);
   k->window /= k->main;
-  k->blocks = ceil(k->slivers[c->blocked] / (double)c->block);
+  k->blocks = tk_round_up(k->slivers[c->blocked] / (double)c->block);
   k->block = k->slivers[c->blocked] / k->blocks;
   double parts = (double)c->parts;
-  k->passes = parts * (c->k_block ? ceil(k->main / parts / (double)c->k_block) : 1);
-  k->k_block = fmax(k->main / k->passes, 1);
+  k->passes = parts * (c->k_block ? tk_round_up(k->main / parts / (double)c->k_block) : 1);
+  k->k_block = tk_larger(k->main / k->passes, 1);
   k->tiles = k->batch * k->others[0] * k->others[1] * k->slivers[0] * k->slivers[1] * k->passes;
   tk_measure_tensors(k);
 }
@@ -92,8 +93,7 @@ static double cycles_of_step(const tk_product_call *k, double height, double vec
   const tk_side *columns = &c->sides[TK_COLUMNS];
   double reads[] = {height, vectors};
   tk_counts step = {.arithmetic = height * vectors * c->p->work,
-                    .scalar = TK_LOOP_INSTRUCTIONS / (double)tk_steps_at_a_time(c),
-                    .chain = k->target->cpu.core->latency};
+                    .scalar = TK_LOOP_INSTRUCTIONS / (double)tk_steps_at_a_time(c)};
   for (int side = 0; side < 2; side++) {
     const tk_factor *f = c->sides[side].factor;
     bool is_computed = c->sides[side].packing == TK_UNPACKED && !c->sides[side].is_copied;
@@ -102,14 +102,26 @@ static double cycles_of_step(const tk_product_call *k, double height, double vec
     if (side == TK_ROWS && (!baseline->has_fma || (is_computed && f->work)))
       step.shuffles += height;
   }
+  // Rows in place each hold a pointer, and vectors in place straddle lines.
+  if (c->sides[TK_ROWS].packing == TK_UNPACKED && c->p->is_sampled)
+    step.loads += tk_larger(height + 4 - baseline->address_registers, 0);
+  if (columns->packing == TK_UNPACKED)
+    step.loads += vectors * baseline->vector_bytes / TK_LINE_BYTES;
   if (columns->packing == TK_UNPACKED && columns->lie.step > 1)
     step.loads += vectors, step.shuffles += 2 * vectors;
   if (columns->packing == TK_UNPACKED && is_masked && !baseline->has_masks) {
     double spare = baseline->vector_registers - (height + 1) * vectors - 1;
-    step.arithmetic += vectors * columns->lie.step;
-    step.loads += 2 * fmax(vectors * columns->lie.step - spare, 0);
+    step.arithmetic += vectors * columns->lie.step * (columns->lie.step > 1 ? 3 : 1);
+    step.loads += 2 * tk_larger(vectors * columns->lie.step - spare, 0);
   }
-  return cycles_of(k, &step);
+  // Nothing in a step waits for anything but its accumulator, so its units overlap almost wholly.
+  const tk_core *core = k->target->cpu.core;
+  double all = step.arithmetic + step.loads + step.shuffles + step.scalar;
+  double units[] = {step.arithmetic / core->arithmetic, step.loads / core->loads,
+                    step.shuffles / core->shuffles, all / core->instructions, core->latency};
+  double longest = 0, sum = 0;
+  for (int i = 0; i < TK_COUNT(units); i++) longest = tk_larger(longest, units[i]), sum += units[i];
+  return longest + hindrance_in_step * (sum - longest);
 }
 
 // Each kind of tile has its own bound, so they are counted in cycles.
@@ -151,7 +163,8 @@ static void count_results(const tk_product_call *k, tk_counts *counts) {
   double height = k->lengths[TK_ROWS] / k->slivers[TK_ROWS], lanes = (double)c->p->s.lanes;
   double width = k->lengths[TK_COLUMNS] / k->slivers[TK_COLUMNS];
   double rows = (double)c->sides[TK_ROWS].width, outputs = c->p->s.stage.outputs.count;
-  double vectors = height * ceil(width / lanes) * outputs, elements = height * width * outputs;
+  double vectors = height * tk_round_up(width / lanes) * outputs,
+         elements = height * width * outputs;
   double again = c->p->s.stage.onto ? 1 : 1 - (double)c->parts / k->passes;
   double whole_strips = floor(k->lengths[TK_ROWS] / rows) * rows / k->lengths[TK_ROWS];
   tk_counts tile = {.scalar = 16 + 4 * rows + vectors};
@@ -163,8 +176,8 @@ static void count_results(const tk_product_call *k, tk_counts *counts) {
                                                             : 4 * tails + TAIL_STORE * tails_of(k));
   } else {
     bool turns = down->step == 1 && !down->breaks && rows > 1 && !c->k_block && !c->p->epilogues;
-    double turned = turns ? whole_strips : 0, side = exp2(floor(log2(fmin(rows, lanes))));
-    double squares = turned * vectors * ceil(rows / side) * side / rows;
+    double turned = turns ? whole_strips : 0, side = exp2(floor(log2(tk_smaller(rows, lanes))));
+    double squares = turned * vectors * tk_round_up(rows / side) * side / rows;
     tile.stores = squares * lanes / side + (1 - turned) * elements;
     tile.shuffles = squares * (log2(side) + lanes / side) + (1 - turned) * elements * (1 + again);
     tile.scalar += tile.stores * (1 + 2 * tails_of(k)) + 5 * width * across->breaks;
@@ -180,7 +193,8 @@ static void count_results(const tk_product_call *k, tk_counts *counts) {
 static tk_counts count_packing(const tk_product_call *k, int side) {
   const tk_blocking *c = k->c;
   const tk_side *own = &c->sides[side];
-  double width = (double)own->width, lanes = (double)c->p->s.lanes, vectors = ceil(width / lanes);
+  double width = (double)own->width, lanes = (double)c->p->s.lanes,
+         vectors = tk_round_up(width / lanes);
   double slivers = k->batch * k->others[side] * k->slivers[side], depth = k->main * k->window;
   double work = own->is_copied ? 0 : (double)own->factor->work;
   double guards = own->factor->is_guarded && !own->is_copied;
@@ -189,7 +203,7 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
   double gathered = 0;  // the share of the steps that take an element at a time
   switch (tk_packer_of(c, side)) {
   case TK_BY_VECTORS:
-    step.loads = vectors * fmax(own->lie.step, 1);
+    step.loads = vectors * tk_larger(own->lie.step, 1);
     step.shuffles = own->lie.step > 1 ? 2 * vectors : 0;
     step.scalar += vectors * (8 * guards + 3 * tails);
     if (fmod(width, lanes)) step.loads++, step.stores++;
@@ -200,8 +214,9 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
       run *= group == c->main && own->packing != TK_PACKED_WHOLE
                  ? k->k_block
                  : tk_length_in(k, c->depth.items[group]);
-    double rows = (double)tk_turned_rows(c, side), padding = ceil(run / rows) * rows / run;
-    step.loads = padding * vectors * fmax(lanes / rows, 2);
+    double rows = (double)tk_turned_rows(c, side), padding = tk_round_up(run / rows) * rows / run;
+    if (own->lie.breaks) gathered = 1 - exp2(floor(log2(rows))) / rows;
+    step.loads = padding * vectors * tk_larger(lanes / rows, 2);
     step.shuffles = padding * vectors * (log2(lanes) + (padding > 1));
     step.scalar += step.loads / 2;
     if (fmod(width, lanes)) step.stores++, step.shuffles++;
@@ -212,12 +227,16 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
   step.loads += gathered * width * 1.5;
   step.shuffles += gathered * width;
   step.scalar += gathered * width * (1 + 4 * guards);
+  // Lanes that were fused by run-time extents work out their addresses at every step.
+  if (own->lie.breaks && tk_extent_of_group(c->p, own->axes) == TK_DYNAMIC)
+    step.stalls += gathered * width * (1 + tails);
   count_divisions(k, c->depth.items[c->main], own->lie.depth_breaks, &step);
   tk_add_counts(&all, &step, slivers * depth);
   double starts = slivers * (own->packing == TK_PACKED_WHOLE ? 1 : k->passes);
   all.scalar += starts * (30 + 2 * width);
   count_divisions(k, own->axes, starts * width * own->lie.breaks, &all);
-  all.tasks = slivers * (tk_packer_of(c, side) == TK_BY_VECTORS ? ceil(depth / TK_PACKED_ROWS) : 1);
+  all.tasks =
+      slivers * (tk_packer_of(c, side) == TK_BY_VECTORS ? tk_round_up(depth / TK_PACKED_ROWS) : 1);
   return all;
 }
 
@@ -245,13 +264,14 @@ tk_cost tk_count_blocking(const void *blocking, const int64_t *extents) {
   count_results(&k, tiles);
   tk_count_product_traffic(&k, &counts);
   double streams = cycles_of(&k, &counts.steady), busy = cycles_of(&k, tiles);
-  tiles->stalls += fmax(streams - busy, 0) + hindrance_of_streams * fmin(streams, busy);
+  tiles->stalls += tk_larger(streams - busy, 0) + hindrance_of_streams * tk_smaller(streams, busy);
   tiles->stalls += cycles_of(&k, &counts.in_turn);
 
   double outer = k.batch * k.others[0] * k.others[1] * (double)c->parts;
   bool is_static = tk_extent_product(&c->p->s, 0, c->p->s.stage.spatial_count) != TK_DYNAMIC;
   tiles->stalls += outer * k.blocks * (is_static ? 20 : 40 + 3 * DIVISION_CYCLES);
-  double shares = fmax(floor(k.slivers[!c->blocked] / (double)tk_least_share(c, !c->blocked)), 1);
-  tiles->tasks = outer * ceil(k.slivers[c->blocked] * shares / SLACK);
+  double shares =
+      tk_larger(floor(k.slivers[!c->blocked] / (double)tk_least_share(c, !c->blocked)), 1);
+  tiles->tasks = outer * tk_round_up(k.slivers[c->blocked] * shares / SLACK);
   return tk_add_costs(cost, tk_cost_of_launch(k.target, tiles));
 }

@@ -14,16 +14,23 @@ enum {
   TURNED_RUN = 256,  // bytes, in a copy that transposes
 };
 
+// An axis that has one iteration in this call ties with the next one out.
+static bool is_outside(const tk_product_call *k, const tk_strides_in_call *found, int axis,
+                       int other) {
+  double stride = found->strides[axis], others = found->strides[other];
+  return stride > others || (stride == others && k->extents[other] == 1);
+}
+
 static void find_strides(const tk_product_call *k, const tk_walk *walk, tk_strides_in_call *found) {
   int axes = k->c->p->s.stage.axis_count;
   tk_walk_strides(walk, axes, k->extents, found->strides);
   found->count = 0;
   found->bytes = walk->bytes;
   for (int axis = 0; axis < axes; axis++) {
-    double stride = found->strides[axis] *= walk->bytes;
-    if (!stride) continue;
+    found->strides[axis] *= walk->bytes;
+    if (!found->strides[axis] || k->c->p->s.axes[axis].extent == 1) continue;
     int at = found->count++;
-    for (; at > 0 && found->strides[found->order[at - 1]] > stride; at--)
+    for (; at > 0 && is_outside(k, found, found->order[at - 1], axis); at--)
       found->order[at] = found->order[at - 1];
     found->order[at] = axis;
   }
@@ -95,8 +102,8 @@ static double pressure_at_worst(const tk_product_call *k, int side, tk_footprint
   tk_integers groups[] = {own->axes, k->c->depth.items[k->c->main]};
   double pitch = 0;
   for (int i = 0; i < 2; i++)
-    pitch = fmax(pitch, k->strides[side].strides[groups[i].items[groups[i].count - 1]]);
-  return fmax(print.pressure, print.runs * fmin(pitch / 2, PAGE_BYTES));
+    pitch = tk_larger(pitch, k->strides[side].strides[groups[i].items[groups[i].count - 1]]);
+  return tk_larger(print.pressure, print.runs * tk_smaller(pitch / 2, PAGE_BYTES));
 }
 
 // What the tiles read of `count` slivers in one pass.
@@ -198,18 +205,21 @@ void tk_count_whole_packing(const tk_product_call *k, int side, tk_counts *count
   count_bytes(k, counts, packed_bytes(k, side), run, k->resident, true);
 }
 
-// A stage of the general rule that reads `sources` elements for each that it writes.
+// A stage of the general rule that reads `sources` elements for each that it writes, in runs of
+// this length. A run of 0 is transposed, and goes an element at a time if it has guards too. With
+// dynamic extents one nest has to serve all shapes, and suits few.
 static tk_cost cost_of_copy(const tk_product_call *k, double bytes, double sources, double work,
-                            double run) {
+                            double run, bool is_guarded) {
   double lanes = (double)k->c->p->s.lanes, elements = bytes / k->target->vector_bytes * lanes;
-  bool is_turned = run == 0;
-  double vectors = is_turned ? elements / lanes : elements / run * ceil(run / lanes);
+  bool is_turned = run == 0, is_dynamic = k->c->p->is_sampled;
+  double vectors = is_turned ? elements / lanes : elements / run * tk_round_up(run / lanes);
+  double starts = is_turned ? 0 : elements / run * (is_dynamic ? 40 : 8);
   tk_counts counts = {.arithmetic = vectors * work,
                       .loads = vectors * sources,
                       .stores = vectors,
-                      .scalar = 2 * vectors + (is_turned ? 0 : 12 * elements / run),
-                      .shuffles = is_turned ? elements * 0.75 : 0,
-                      .tasks = ceil(vectors / 64)};
+                      .scalar = vectors * (2 + 6 * is_guarded) + starts,
+                      .tasks = tk_round_up(vectors / 64)};
+  if (is_turned) counts.stalls = elements * (is_guarded ? 4 : is_dynamic ? 1.25 : 0.75);
   count_bytes(k, &counts, bytes * sources, is_turned ? TURNED_RUN : INFINITY, k->resident, false);
   count_bytes(k, &counts, bytes, is_turned ? TURNED_RUN : INFINITY, k->resident, true);
   return tk_cost_of_launch(k->target, &counts);
@@ -220,12 +230,10 @@ static double common_run(const tk_product_call *k, const tk_strides_in_call *fro
                          const tk_strides_in_call *to) {
   double run = 1;
   for (int i = 0, j = 0; i < from->count && j < to->count; i++, j++) {
-    while (i + 1 < from->count && k->extents[from->order[i]] == 1) i++;
-    while (j + 1 < to->count && k->extents[to->order[j]] == 1) j++;
     if (from->order[i] != to->order[j]) break;
     run *= (double)k->extents[from->order[i]];
   }
-  return run > 1 ? run : 0;
+  return from->count && from->order[0] == to->order[0] ? run : 0;
 }
 
 static tk_cost cost_of_side_copy(const tk_product_call *k, int side) {
@@ -234,14 +242,14 @@ static tk_cost cost_of_side_copy(const tk_product_call *k, int side) {
   find_strides(k, &f->walks.items[0], &source);
   double run = common_run(k, &source, &k->strides[side]);
   if (f->is_guarded && run) run = (double)k->extents[source.order[0]];
-  return cost_of_copy(k, k->bytes[side], f->walks.count, (double)f->work + 2 * f->is_guarded, run);
+  return cost_of_copy(k, k->bytes[side], f->walks.count, (double)f->work, run, f->is_guarded);
 }
 
 static tk_cost cost_of_epilogues(const tk_product *p, const int64_t *extents) {
   if (!p->epilogues) return (tk_cost){0};
   double elements = 1;
   for (int axis = 0; axis < p->s.stage.spatial_count; axis++) elements *= (double)extents[axis];
-  double vectors = ceil(elements / (double)p->s.lanes), bytes = elements * p->result.bytes;
+  double vectors = tk_round_up(elements / (double)p->s.lanes), bytes = elements * p->result.bytes;
   tk_counts counts = {.arithmetic = vectors * p->epilogue_work,
                       .loads = vectors * p->epilogues,
                       .stores = vectors * p->epilogues,
@@ -259,8 +267,9 @@ tk_cost tk_cost_of_copies(const tk_product_call *k) {
   tk_integers columns = c->sides[TK_COLUMNS].axes;
   double run = (double)k->extents[columns.items[columns.count - 1]];
   if (c->copies_result)
-    cost = cost_of_copy(k, bytes * parts, 1, 0, c->result[TK_COLUMNS].step == 1 ? run : 0);
-  if (c->parts > 1) cost = tk_add_costs(cost, cost_of_copy(k, bytes, parts, parts, elements));
+    cost = cost_of_copy(k, bytes * parts, 1, 0, c->result[TK_COLUMNS].step == 1 ? run : 0, false);
+  if (c->parts > 1)
+    cost = tk_add_costs(cost, cost_of_copy(k, bytes, parts, parts, elements, false));
   if (c->parts > 1 || c->copies_result)
     cost = tk_add_costs(cost, cost_of_epilogues(c->p, k->extents));
   for (int side = 0; side < 2; side++)
