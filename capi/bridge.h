@@ -120,6 +120,8 @@ void tk_bridge_register_upstream_passes(void);
 void tk_bridge_add_dialects_of(const char *pipeline, MlirDialectRegistry registry);
 // Runs passes that need no further dialects on the running pass's module, or on an op within it.
 bool tk_bridge_run_passes(tk_pass_handle *pass, MlirOperation op, const char *pipeline);
+// Upstream's canonicalize and cse, on what is inside `op`, in time linear in its size.
+void tk_bridge_tidy(tk_pass_handle *pass, MlirOperation op);
 
 // mlir-opt's main, in parts. The first adds upstream's dialects and parses the command line. Unless
 // that asks only for a list, it then calls `body`, which may use the others.
@@ -147,6 +149,10 @@ MlirStringRef tk_bridge_resource_name(MlirAttribute resource);
 MlirStringRef tk_bridge_resource_data(MlirAttribute resource);
 // The same bytes as another shaped type.
 MlirAttribute tk_bridge_resource_as(MlirAttribute resource, MlirType type);
+// These two are the C API's, in one call, for analyses that ask millions of times. The name of a
+// null op is "", and the attribute is null unless the value is an arith.constant's.
+__attribute__((pure)) MlirStringRef tk_bridge_name(MlirOperation op);
+MlirAttribute tk_bridge_constant(MlirValue value);
 bool tk_has_no_effects(MlirOperation op);
 void tk_emit_error_with_note(MlirLocation at, const char *error, MlirLocation note_at,
                              const char *note);

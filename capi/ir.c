@@ -6,11 +6,6 @@
 #include <mlir-c/Dialect/Func.h>
 #include <stdio.h>
 
-// MLIR keeps a NUL after the text of identifiers and string attributes.
-const char *tk_name(MlirOperation op) {
-  return op.ptr ? mlirIdentifierStr(mlirOperationGetName(op)).data : "";
-}
-
 MlirOperation tk_enclosing(MlirOperation op, const char *name) {
   do op = tk_parent(op);
   while (op.ptr && !tk_is(op, name));
@@ -114,9 +109,9 @@ bool tk_defined_inside(MlirValue value, MlirOperation op) {
 }
 
 bool tk_is_constant(MlirValue value, int64_t *integer) {
-  if (!value.ptr || !tk_is(tk_definer(value), "arith.constant")) return false;
-  MlirAttribute constant = tk_attribute(tk_definer(value), "value");
-  if (!mlirAttributeIsAInteger(constant) || tk_bit_width(tk_type(value)) > 64) return false;
+  MlirAttribute constant = value.ptr ? tk_bridge_constant(value) : (MlirAttribute){0};
+  if (!constant.ptr || !mlirAttributeIsAInteger(constant)) return false;
+  if (!tk_is_index(value) && tk_bit_width(tk_type(value)) > 64) return false;
   *integer = mlirAttributeIsABool(constant) ? mlirBoolAttrGetValue(constant)
                                             : mlirIntegerAttrGetValueInt(constant);
   return true;

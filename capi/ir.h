@@ -33,8 +33,13 @@ static inline bool tk_starts_with(const char *text, const char *prefix) {
 // --- Operations ----------------------------------------------------------------------------------
 
 // "" for a null op, so that tk_is(tk_definer(v), ...) needs no other test.
-const char *tk_name(MlirOperation op);
-static inline bool tk_is(MlirOperation op, const char *name) { return tk_equal(tk_name(op), name); }
+// MLIR keeps a NUL after the text of identifiers and string attributes.
+static inline const char *tk_name(MlirOperation op) { return tk_bridge_name(op).data; }
+// Inline, so that a literal's length is a constant, and settles most comparisons.
+static inline __attribute__((always_inline)) bool tk_is(MlirOperation op, const char *name) {
+  MlirStringRef own = tk_bridge_name(op);
+  return own.length == strlen(name) && memcmp(own.data, name, strlen(name)) == 0;
+}
 static inline MlirLocation tk_loc(MlirOperation op) { return mlirOperationGetLocation(op); }
 static inline MlirOperation tk_parent(MlirOperation op) {
   return mlirOperationGetParentOperation(op);

@@ -32,6 +32,9 @@ static inline bool tk_run_passes(tk_run *run, MlirOperation op, const char *pipe
   return tk_bridge_run_passes(run->handle, op, pipeline);
 }
 
+// Runs upstream's canonicalize and cse on a function or a kernel.
+static inline void tk_tidy(tk_run *run, MlirOperation op) { tk_bridge_tidy(run->handle, op); }
+
 // For passes that work on loops alone: reports the first stage that is left.
 bool tk_check_no_stages(tk_arena *arena, MlirOperation function);
 

@@ -2,7 +2,8 @@
 #include "passes/passes.h"
 
 static bool tidy_kernel(tk_run *run, MlirOperation kernel) {
-  return tk_run_passes(run, kernel, "canonicalize,cse");
+  tk_tidy(run, kernel);
+  return true;
 }
 
 const tk_pass tk_tidy_kernels_pass = {.name = "tk-tidy-kernels",

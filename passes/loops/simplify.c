@@ -156,13 +156,14 @@ static void simplify_once(tk_builder *b, MlirOperation function) {
 // Twice, because the rules above see that two values are equal only once upstream has merged them.
 static bool simplify(tk_run *run, MlirOperation function) {
   simplify_once(&run->builder, function);
-  if (!tk_run_passes(run, function, "canonicalize,cse")) return false;
+  tk_tidy(run, function);
   tk_ops branches = tk_collect(run->builder.arena, function, "scf.if");
   bool changed = false;
   TK_EACH (branch, branches) changed |= specialize_branch(&run->builder, branch);
-  if (changed && !tk_run_passes(run, function, "canonicalize,cse")) return false;
+  if (changed) tk_tidy(run, function);
   simplify_once(&run->builder, function);
-  return tk_run_passes(run, function, "canonicalize,cse");
+  tk_tidy(run, function);
+  return true;
 }
 
 const tk_pass tk_simplify_pass = {.name = "tk-simplify",

@@ -7,7 +7,10 @@
 #define CONVERSION(gpu)                                              \
   "convert-vector-to-llvm," gpu "convert-scf-to-cf,convert-to-llvm," \
   "reconcile-unrealized-casts,canonicalize,cse"
-#define TO_LLVM CONVERSION("")
+// What is left to fold for a CPU, LLVM folds in less time than MLIR.
+#define TO_LLVM                                                                         \
+  "convert-vector-to-llvm,convert-scf-to-cf,convert-to-llvm{allow-pattern-rollback=0}," \
+  "reconcile-unrealized-casts"
 #define TO_NVVM CONVERSION("convert-gpu-to-nvvm,")
 #define TO_ROCDL CONVERSION("convert-gpu-to-rocdl,")
 
