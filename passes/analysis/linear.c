@@ -2,6 +2,8 @@
 
 #include "base/integers.h"
 
+#include <stdlib.h>
+
 enum { FUEL = 200 };
 
 static int64_t wrapping_add(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
@@ -97,6 +99,22 @@ bool tk_divide_linear(tk_arena *arena, tk_linear form, int64_t divisor, tk_linea
   }
   tk_range range = tk_range_of_linear(*remainder);
   return range.low >= 0 && range.high < divisor;
+}
+
+bool tk_stays_in_period(tk_linear form, int64_t divisor, int64_t reach) {
+  int64_t period = divisor;
+  TK_EACH (term, form.terms) {
+    if (term.coefficient == INT64_MIN) return false;
+    for (int64_t other = llabs(term.coefficient); other;) {
+      int64_t rest = period % other;
+      period = other;
+      other = rest;
+    }
+  }
+  if (period == 0) return false;
+  int64_t phase = form.constant % period;
+  phase = tk_saturating_add(phase < 0 ? phase + period : phase, reach);
+  return phase >= 0 && phase < period;
 }
 
 bool tk_orders_indices(MlirOperation op) {

@@ -27,6 +27,10 @@ MlirValue tk_emit_linear(tk_builder *b, tk_linear form);
 bool tk_divide_linear(tk_arena *arena, tk_linear form, int64_t divisor, tk_linear *quotient,
                       tk_linear *remainder);
 
+// Whether the form and the form plus `reach` always lie between the same two multiples of
+// `divisor`, which is positive; or for a divisor of 0, on the same side of 0.
+bool tk_stays_in_period(tk_linear form, int64_t divisor, int64_t reach);
+
 // A comparison of two indices, or their signed minimum or maximum.
 bool tk_orders_indices(MlirOperation op);
 // Whether `condition` is a signed or provably signed inequality of indices: `form` >= 0.

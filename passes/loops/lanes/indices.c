@@ -141,6 +141,17 @@ static int64_t reach_of(tk_lane_index x) {
   return reach;
 }
 
+// No lane carries if the base and the divisor are multiples of a number that is beyond the lanes'
+// reach, as in (8 * %o + lane) % 64.
+static tk_lane_index divide_within_period(tk_builder *b, tk_lane_index x, int64_t divisor,
+                                          bool wants_quotient) {
+  tk_linear base = tk_linear_of(b->arena, x.base);
+  if (!tk_stays_in_period(base, divisor, reach_of(x))) return (tk_lane_index){0};
+  if (wants_quotient) x = (tk_lane_index){x.base, zeros(b->arena, x.offsets.count)};
+  x.base = (wants_quotient ? index_div : index_rem)(b, x.base, arith_index(b, divisor));
+  return x;
+}
+
 static MlirValue in_all_lanes(tk_builder *b, int lanes, MlirValue index) {
   return vector_broadcast(b, lanes,
                           tk_convert(b, "arith.index_cast", index, tk_integer_type(b, 32)));
@@ -156,7 +167,8 @@ static tk_lane_index divide_by_carries(tk_builder *b, tk_lane_index x, MlirValue
   if (!tk_is_constant(divisor, &constant)) divisor = tk_binary_int(b, "arith.maxui", divisor, 1);
   MlirValue quotient = index_div(b, x.base, divisor), remainder = index_rem(b, x.base, divisor);
   MlirValue period = tk_binary_int(b, "arith.minui", divisor, reach + 1);
-  MlirValue gap = tk_binary(b, "arith.minui", index_sub(b, divisor, remainder), period);
+  MlirValue room = index_sub(b, divisor, remainder);
+  MlirValue gap = tk_binary(b, "arith.minui", room, period);
   MlirValue reciprocal = index_ceildiv(b, arith_index(b, 1 << RECIPROCAL_BITS), period);
 
   int lanes = x.offsets.count;
@@ -167,6 +179,8 @@ static tk_lane_index divide_by_carries(tk_builder *b, tk_lane_index x, MlirValue
   carries = tk_binary_int(b, "arith.shrui", carries, RECIPROCAL_BITS);
 
   tk_lane_term term = {arith_index(b, 1), .vector = carries, .most = tk_ceil_div(reach, constant)};
+  term.is_zero = arith_cmpi_int(b, TK_UGT, room, TK_AT(x.offsets, lanes - 1));
+  term.is_zero = tk_and(b, term.is_zero, tk_emit_has_no_carry(b, x));
   if (wants_quotient) {
     x = (tk_lane_index){quotient, zeros(b->arena, lanes)};
   } else {
@@ -187,6 +201,7 @@ static tk_lane_index divide(tk_builder *b, MlirOperation op, tk_lane_index x, Ml
     tk_lane_index exact = {0};
     if (is_plain || (tk_is(op, "arith.floordivsi") && tk_is_tame(x.base)))
       exact = divide_in_phase(b, x, constant, wants_quotient);
+    if (is_plain && !exact.base.ptr) exact = divide_within_period(b, x, constant, wants_quotient);
     if (exact.base.ptr) return exact;
   }
   if (!is_plain || !(is_unsigned || tk_is_natural(divisor))) return (tk_lane_index){0};
@@ -271,6 +286,14 @@ bool tk_have_same_lanes(tk_lane_index x, tk_lane_index y) {
 }
 
 // --- Writing them --------------------------------------------------------------------------------
+
+MlirValue tk_emit_has_no_carry(tk_builder *b, tk_lane_index index) {
+  MlirValue all = {0};
+  TK_EACH (term, index.terms)
+    if (!term.is_zero.ptr) return all;
+  TK_EACH (term, index.terms) all = tk_and(b, all, term.is_zero);
+  return all;
+}
 
 MlirValue tk_emit_lane_offset(tk_builder *b, tk_lane_index index, int lane) {
   MlirValue sum = arith_index(b, TK_AT(index.offsets, lane));

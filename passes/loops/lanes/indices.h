@@ -13,8 +13,9 @@ typedef struct {
   MlirValue scale;
   tk_integers pattern;
   MlirValue vector;
-  int64_t most;    // of a vector of i32 that counts from 0 and never falls; 0 for any other
-  tk_values each;  // the vector's lanes, if scalars can compute them
+  int64_t most;       // of a vector of i32 that counts from 0 and never falls; 0 for any other
+  MlirValue is_zero;  // of such a vector: an i1 that says that all its lanes are 0
+  tk_values each;     // the vector's lanes, if scalars can compute them
 } tk_lane_term;
 
 // Lane l is base + offsets[l] + its terms. The first offset is 0.
@@ -35,6 +36,8 @@ tk_lane_index tk_lane_index_of(tk_lane_forms *forms, MlirValue vector);
 // Whether some lanes come from a vector that has no form.
 bool tk_is_opaque(tk_lane_index index);
 bool tk_are_same_numbers(tk_integers x, tk_integers y);
+// An i1 that says that all its terms are 0; null if that cannot be told, or it has none.
+MlirValue tk_emit_has_no_carry(tk_builder *b, tk_lane_index index);
 // Whether the two differ in their bases alone.
 bool tk_have_same_lanes(tk_lane_index x, tk_lane_index y);
 // Whether the scalar is not negative, and no sum or product in it wraps.

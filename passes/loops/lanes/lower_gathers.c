@@ -156,42 +156,43 @@ static MlirValue load_register(const reader *r, windows from, int first_lane, Ml
   return sources.count ? tk_pick_lanes(b, sources, picks) : others;
 }
 
+typedef struct {
+  reader reader;
+  TK_LIST(windows) registers;
+  bool is_exact;  // the windows' masks alone give the dead lanes their value
+} plan;
+
 // A window costs a load and a shuffle or two, and a lane on its own a load and an insertion.
-static bool load_windows(tk_family_visit *v, tk_family family, tk_scattered gather) {
-  tk_builder *b = v->b;
-  reader r = open_reader(v, family, gather);
-  TK_LIST(windows) registers = {0};
-  int lanes = gather.mask.may.count, count = 0;
-  int64_t live = 0;
-  bool is_exact = is_splat(tk_data_of(gather));
+static bool plan_windows(tk_family_visit *v, tk_family family, tk_scattered gather, plan *p) {
+  *p = (plan){open_reader(v, family, gather), .is_exact = is_splat(tk_data_of(gather))};
+  int64_t live = 0, count = 0;
   TK_EACH (may, gather.mask.may) live += may;
-  for (int lane = 0; lane < lanes; lane += r.width) {
-    windows own = windows_from(&r, lane);
+  for (int lane = 0; lane < gather.mask.may.count; lane += p->reader.width) {
+    windows own = windows_from(&p->reader, lane);
     TK_EACH (w, own) {
-      if (!are_loaded(&r, w, false)) return false;
-      is_exact = is_exact && are_loaded(&r, w, true);
+      if (!are_loaded(&p->reader, w, false)) return false;
+      p->is_exact = p->is_exact && are_loaded(&p->reader, w, true);
     }
-    TK_PUSH(b->arena, registers, own);
+    TK_PUSH(v->b->arena, p->registers, own);
     count += own.count;
   }
-  if (4 * (int64_t)count > 3 * live && tk_leading_lane(gather.mask) >= 0) return false;
-
-  tk_move_before(b, gather.op);
-  is_exact &= live == lanes;
-  MlirValue others = is_exact
-                         ? vector_broadcast(b, r.width, vector_extract(b, tk_data_of(gather), 0))
-                         : arith_zero(b, tk_vector_type(r.width, tk_element_type(gather.buffer)));
-  tk_values parts = {0};
-  TK_EACH (own, registers)
-    TK_PUSH(b->arena, parts, load_register(&r, own, own_at * r.width, others));
-  if (is_exact) gather.mask = (tk_lane_mask){gather.mask.may};
-  tk_finish_gather(v, gather, tk_concatenate(b, parts, lanes));
-  return true;
+  p->is_exact &= live == gather.mask.may.count;
+  return 4 * count <= 3 * live || tk_leading_lane(gather.mask) < 0;
 }
 
-static void load_scalars(tk_family_visit *v, tk_scattered gather) {
-  tk_builder *b = v->b;
-  tk_move_before(b, gather.op);
+static MlirValue load_windows(const plan *p) {
+  const reader *r = &p->reader;
+  tk_builder *b = r->b;
+  MlirValue others =
+      p->is_exact ? vector_broadcast(b, r->width, vector_extract(b, tk_data_of(r->gather), 0))
+                  : arith_zero(b, tk_vector_type(r->width, tk_element_type(r->gather.buffer)));
+  tk_values parts = {0};
+  TK_EACH (own, p->registers)
+    TK_PUSH(b->arena, parts, load_register(r, own, own_at * r->width, others));
+  return tk_concatenate(b, parts, r->gather.mask.may.count);
+}
+
+static MlirValue load_scalars(tk_builder *b, tk_scattered gather) {
   MlirOperation branch = tk_open_if_any(b, gather.mask, TK_TYPES(tk_type(tk_data_of(gather))));
   tk_values offsets = tk_emit_safe_offsets(b, gather), scalars = {0};
   MlirValue start = tk_emit_place(b, gather, gather.distance);
@@ -199,14 +200,35 @@ static void load_scalars(tk_family_visit *v, tk_scattered gather) {
     TK_PUSH(b->arena, scalars,
             memref_load(b, gather.buffer, TK_VALUES(index_add(b, start, offset))));
   MlirValue loaded = vector_from_elements(b, scalars);
-  if (branch.ptr) loaded = scf_close_if(b, branch, TK_VALUES(loaded)).items[0];
-  tk_finish_gather(v, gather, loaded);
+  return branch.ptr ? scf_close_if(b, branch, TK_VALUES(loaded)).items[0] : loaded;
+}
+
+// The lanes of fused loops mostly stay within one row, and are then close.
+static MlirValue load_within_row_or_scalars(tk_family_visit *v, tk_scattered gather) {
+  tk_builder *b = v->b;
+  MlirValue is_within = tk_emit_has_no_carry(b, gather.index);
+  tk_scattered within = gather;
+  within.index.terms.count = 0;
+  plan p;
+  if (!is_within.ptr || !plan_windows(v, (tk_family){&within, 1, 0}, within, &p))
+    return load_scalars(b, gather);
+  MlirOperation branch = scf_if(b, is_within, TK_TYPES(tk_type(tk_data_of(gather))));
+  scf_yield(b, TK_VALUES(load_windows(&p)));
+  scf_else(b, branch);
+  scf_yield(b, TK_VALUES(load_scalars(b, gather)));
+  return tk_result(branch, 0);
 }
 
 static void lower_family(tk_family_visit *v, tk_family family) {
   TK_EACH (gather, family) {
-    if (!gather.index.terms.count && load_windows(v, family, gather)) continue;
-    if (!tk_is_opaque(gather.index) && tk_leading_lane(gather.mask) >= 0) load_scalars(v, gather);
+    tk_move_before(v->b, gather.op);
+    plan p;
+    if (!gather.index.terms.count && plan_windows(v, family, gather, &p)) {
+      if (p.is_exact) gather.mask = (tk_lane_mask){gather.mask.may};
+      tk_finish_gather(v, gather, load_windows(&p));
+    } else if (!tk_is_opaque(gather.index) && tk_leading_lane(gather.mask) >= 0) {
+      tk_finish_gather(v, gather, load_within_row_or_scalars(v, gather));
+    }
   }
 }
 

@@ -133,10 +133,24 @@ static bool interleave(tk_family_visit *v, tk_family scatters) {
   return true;
 }
 
+// The lanes of fused loops mostly stay within one row, where they may be adjacent. Leaves the
+// cursor where they do not.
+static void store_within_row(tk_builder *b, tk_scattered scatter) {
+  TK_EACH (offset, scatter.index.offsets)
+    if (offset != offset_at) return;
+  MlirValue is_within = tk_emit_has_no_carry(b, scatter.index);
+  if (!is_within.ptr) return;
+  MlirOperation branch = scf_if(b, is_within, (tk_types){0});
+  MlirValue place = tk_emit_place(b, scatter, scatter.distance);
+  vector_maskedstore(b, tk_data_of(scatter), scatter.buffer, place, scatter.live);
+  scf_else(b, branch);
+}
+
 // Dead lanes store where the leading one does, and it overwrites them.
 static void store_scalars(tk_family_visit *v, tk_scattered scatter) {
   tk_builder *b = v->b;
   tk_move_before(b, scatter.op);
+  store_within_row(b, scatter);
   tk_open_if_any(b, scatter.mask, (tk_types){0});
   tk_values offsets = tk_emit_safe_offsets(b, scatter);
   MlirValue start = tk_emit_place(b, scatter, scatter.distance);

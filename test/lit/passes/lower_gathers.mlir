@@ -102,3 +102,29 @@ func.func @from_data(%X: memref<?xf32>, %I: memref<4xi32>, %Y: memref<4xf32>) {
   }
   return
 }
+
+// Four lanes from a multiple of 4 never wrap around 64. With %n they may, but mostly do not.
+// CHECK-LABEL: func @wrapped
+// CHECK-NOT:     scf.if
+// CHECK:         vector.load %arg0
+// CHECK:         scf.if
+// CHECK:           vector.load %arg0
+// CHECK:         } else {
+// CHECK-COUNT-4:   memref.load %arg0
+func.func @wrapped(%X: memref<?xf32>, %Y: memref<400xf32>, %n: index) {
+  %c4 = arith.constant 4 : index
+  %c64 = arith.constant 64 : index
+  tk.for %o in 100 {
+    tk.for %l in 4 vectorize {
+      %start = arith.muli %o, %c4 : index
+      %d = arith.addi %start, %l : index
+      %i = arith.remui %d, %c64 : index
+      %j = arith.remui %d, %n : index
+      %x = memref.load %X[%i] : memref<?xf32>
+      %y = memref.load %X[%j] : memref<?xf32>
+      %sum = arith.addf %x, %y : f32
+      memref.store %sum, %Y[%d] : memref<400xf32>
+    }
+  }
+  return
+}
