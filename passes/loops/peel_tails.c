@@ -6,12 +6,14 @@
 //     before
 // An edge is a comparison, or the min or max that clamps a vector's index. Where the loop around
 // the tile cannot be cut so, an scf.if chooses between the copies.
+#include "base/integers.h"
 #include "passes/analysis/values.h"
 #include "passes/loops/guards.h"
 #include "passes/loops/strip_mine.h"
 #include "passes/passes.h"
 
 enum { MAX_NESTED_COPIES = 3, WIDEST_HALO = 16 };
+enum { SHORT_ROW = 4, LARGEST_UNROLLED_ROW = 4096 };  // in tiles, and in ops
 
 // Marks edges while the pass runs, and survives copying. It holds the outcome in the clear.
 #define USUAL "usual"
@@ -278,6 +280,60 @@ static void visit_op(tk_builder *b, MlirOperation op, int copies) {
     if (tk_block(op, region).ptr) visit_block(b, tk_block(op, region), copies);
 }
 
+// --- Edges that cost a CPU nothing ---------------------------------------------------------------
+
+static int64_t unrolled_size(tk_arena *arena, MlirOperation loop) {
+  int64_t size = 0;
+  tk_ops ops = tk_collect(arena, loop, NULL);
+  TK_EACH (op, ops) {
+    int64_t copies = 1;
+    for (MlirOperation outer = tk_parent(op); outer.ptr != loop.ptr; outer = tk_parent(outer))
+      if (tk_kind(outer) == TK_UNROLL) copies = tk_saturating_mul(copies, tk_static_trips(outer));
+    size = tk_saturating_add(size, copies);
+  }
+  return tk_saturating_mul(size, tk_static_trips(loop));
+}
+
+// Most tiles of a short, padded row touch one of its ends. Unrolled, each has constant masks.
+static void unroll_short_row(tk_arena *arena, MlirOperation loop) {
+  int64_t trips = tk_kind(loop) == TK_SERIAL ? tk_static_trips(loop) : 0;
+  if (trips < 2 || trips > SHORT_ROW || !can_copy(tk_body(loop))) return;
+  edges found = find_edges(arena, tk_first(tk_body(loop)));
+  bool is_padded = false;
+  TK_EACH (e, found) {
+    tk_linear form;
+    is_padded |= e.margin.terms.count == 1 && tk_coefficient(e.margin, tk_loop_index(loop)) > 0 &&
+                 form_of(arena, e.op, &form) && slope_along(form, TK_VECTORIZE);
+  }
+  if (is_padded && unrolled_size(arena, loop) <= LARGEST_UNROLLED_ROW) tk_set_kind(loop, TK_UNROLL);
+}
+
+// A test of a tile's own indices alone becomes a constant. One such as 8 * %o + %l < 64 has the
+// same outcome in all lanes.
+static void settle_free_edge(tk_builder *b, MlirOperation test) {
+  tk_linear form;
+  if (!tk_inequality_of(b->arena, tk_result(test, 0), &form)) return;
+  bool is_constant = true;
+  TK_EACH (term, form.terms) is_constant &= is_tile_loop(tk_argument_owner(term.value));
+  if (is_constant) tk_set(test, TK_SETTLED, mlirUnitAttrGet(b->context));
+  TK_EACH (term, form.terms) {
+    MlirOperation lanes = tk_argument_owner(term.value);
+    if (is_constant || !tk_is_vectorized_loop(lanes)) continue;
+    tk_linear first = tk_linear_without(b->arena, form, term.value);
+    if (!tk_stays_in_period(first, 0, term.coefficient * (tk_static_trips(lanes) - 1))) continue;
+    tk_move_before(b, test);
+    tk_replace(b, test, TK_VALUES(tk_margin_holds(b, first)));
+    return;
+  }
+}
+
+static void settle_free_edges(tk_builder *b, MlirOperation function) {
+  tk_ops loops = tk_collect_inside_out(b->arena, function, "tk.for");
+  TK_EACH (loop, loops) unroll_short_row(b->arena, loop);
+  tk_ops tests = tk_collect(b->arena, function, "arith.cmpi");
+  TK_EACH (test, tests) settle_free_edge(b, test);
+}
+
 static bool peel_tails(tk_run *run, MlirOperation function) {
   tk_builder *b = &run->builder;
   tk_strip_mine(run, function, TK_VECTORIZE);
@@ -289,6 +345,7 @@ static bool peel_tails(tk_run *run, MlirOperation function) {
   tk_ops loops = tk_collect_inside_out(b->arena, function, "tk.for");
   TK_EACH (loop, loops) tk_stop_early(b, loop);
   tk_erase_dead(b, function);
+  if (run->target.backend == TK_CPU) settle_free_edges(b, function);
   visit_op(b, function, 0);
   tk_ops ops = tk_collect(b->arena, function, NULL);
   TK_EACH (op, ops) tk_unset(op, TK_SETTLED);
