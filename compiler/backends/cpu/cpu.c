@@ -1,5 +1,5 @@
 // CPU code uses the instructions of the target's baseline, and is tuned for the chip.
-#include "compiler/backends/llvm.h"
+#include "compiler/backends/cpu/pin_values.h"
 
 // Vector code has been scheduled already, and needs only tidying, in half the time of -O2.
 static const char vector_passes[] =
@@ -18,27 +18,6 @@ static const char *choose_passes(LLVMModuleRef module) {
   for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
     if (LLVMCountBasicBlocks(f) > 1 && !has_vectors(f)) return "default<O2>";
   return vector_passes;
-}
-
-static bool divides_by_variable(LLVMValueRef op) {
-  LLVMOpcode opcode = LLVMGetInstructionOpcode(op);
-  return (opcode == LLVMUDiv || opcode == LLVMURem) && !LLVMIsConstant(LLVMGetOperand(op, 1));
-}
-
-// The code generator steps pointers through a loop only if it could work out their start anew,
-// which it will not do across a division. Frozen, a quotient is just a value to it.
-static void hide_divisions(tk_llvm *llvm) {
-  LLVMBuilderRef builder = LLVMCreateBuilderInContext(llvm->context);
-  for (LLVMValueRef f = LLVMGetFirstFunction(llvm->module); f; f = LLVMGetNextFunction(f))
-    for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(f); b; b = LLVMGetNextBasicBlock(b))
-      for (LLVMValueRef op = LLVMGetFirstInstruction(b); op; op = LLVMGetNextInstruction(op)) {
-        if (!divides_by_variable(op)) continue;
-        LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(op));
-        LLVMValueRef frozen = LLVMBuildFreeze(builder, op, "");
-        LLVMReplaceAllUsesWith(op, frozen);
-        LLVMSetOperand(frozen, 0, op);
-      }
-  LLVMDisposeBuilder(builder);
 }
 
 static void add_attribute(tk_llvm *llvm, const char *key, const char *value) {
@@ -72,7 +51,7 @@ bool tk_emit_cpu(tk_session *s, MlirOperation kernels, const tk_target *target, 
       tk_llvm_open(s, kernels, target->baseline->triple, target->baseline->llvm_cpu, "", &llvm);
   if (ok) describe_cpu(&llvm, target);
   ok = ok && tk_llvm_optimize(s, &llvm, choose_passes(llvm.module));
-  if (ok) hide_divisions(&llvm);
+  if (ok) tk_pin_values(&s->arena, &llvm, target);
   ok = ok && tk_llvm_emit(s, &llvm, form, form == TK_FORM_IMAGE ? &object : code);
   tk_llvm_close(&llvm);
   if (!ok || form != TK_FORM_IMAGE) return ok;

@@ -1,0 +1,10 @@
+// Keeps LLVM's code generator from computing values again inside a hot loop, by freezing them.
+#ifndef TK_COMPILER_BACKENDS_CPU_PIN_VALUES_H
+#define TK_COMPILER_BACKENDS_CPU_PIN_VALUES_H
+
+#include "compiler/backends/llvm.h"
+
+// For a module that has been optimized.
+void tk_pin_values(tk_arena *arena, tk_llvm *llvm, const tk_target *target);
+
+#endif
