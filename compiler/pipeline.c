@@ -87,6 +87,7 @@ static void make_kernels(builder *p) {
     add(p, "tk-hoist-setup");
   }
   add(p, "tk-plan-memory");
+  add(p, "tk-sink-host-scalars");  // once nothing hoists them again
   add(p, "tk-lower-host-ops");
   add(p, "tk-place-barriers");
   add(p, "tk-lower-threads");

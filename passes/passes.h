@@ -50,6 +50,7 @@
   X(tk_fit_accesses) \
   X(tk_narrow_lanes) \
   X(tk_sink_scalars) \
+  X(tk_sink_host_scalars) \
   X(tk_fetch_for_host) \
   X(tk_bind_loops) \
   X(tk_place_temporaries) \

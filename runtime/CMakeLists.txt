@@ -13,6 +13,8 @@ add_compile_options(-ffunction-sections -fdata-sections -fno-asynchronous-unwind
 set(cold ${sources})
 list(FILTER cold EXCLUDE REGEX "/runtime/(call/(call|plain_arguments|interpreter)|drivers/cpu)\\.c$")
 set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+# A long run of indirect jumps is predicted badly: with them, an instruction takes three times as long.
+set_source_files_properties(call/interpreter.c PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
 
 add_library(tkrt_objects OBJECT ${sources})
 set(objects $<TARGET_OBJECTS:tkrt_objects>)

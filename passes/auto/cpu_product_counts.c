@@ -12,6 +12,7 @@ enum {
   MISS_CYCLES = 16,      // of the branch that ends a loop
   PREDICTED_TRIPS = 32,  // the predictor learns the length of a loop up to this
   TAIL_STORE = 12,       // instructions, where there are no masks
+  PARTIAL_SQUARE = 100,  // instructions that a transposition takes to mask the rows it lacks
   REPAYING_LENGTH = 48,  // rows or columns that make it worth packing the other side for them
   // Tasks that the cores need for each that they could do with, since the shares of both sides come
   // out uneven.
@@ -180,7 +181,7 @@ static void count_results(const tk_product_call *k, tk_counts *counts) {
     double squares = turned * vectors * tk_round_up(rows / side) * side / rows;
     tile.stores = squares * lanes / side + (1 - turned) * elements;
     tile.shuffles = squares * (log2(side) + lanes / side) + (1 - turned) * elements * (1 + again);
-    tile.scalar += tile.stores * (1 + 2 * tails_of(k)) + 5 * width * across->breaks;
+    tile.scalar += tile.stores * (2 + 4 * tails_of(k)) + 5 * width * across->breaks;
     count_divisions(k, c->sides[TK_COLUMNS].axes, width / lanes * across->breaks, &tile);
   }
   if (!c->copies_result) count_divisions(k, c->sides[TK_ROWS].axes, height * down->breaks, &tile);
@@ -219,6 +220,7 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
     step.loads = padding * vectors * tk_larger(lanes / rows, 2);
     step.shuffles = padding * vectors * (log2(lanes) + (padding > 1));
     step.scalar += step.loads / 2;
+    if (padding > 1) step.scalar += vectors * PARTIAL_SQUARE / run;
     if (fmod(width, lanes)) step.stores++, step.shuffles++;
     break;
   }

@@ -229,9 +229,10 @@ static tk_cost cost_of_copy(const tk_product_call *k, double bytes, double sourc
 static double common_run(const tk_product_call *k, const tk_strides_in_call *from,
                          const tk_strides_in_call *to) {
   double run = 1;
-  for (int i = 0, j = 0; i < from->count && j < to->count; i++, j++) {
-    if (from->order[i] != to->order[j]) break;
-    run *= (double)k->extents[from->order[i]];
+  for (int i = 0; i < from->count && i < to->count; i++) {
+    int axis = from->order[i];
+    if (axis != to->order[i] || (i && from->strides[axis] != run * from->bytes)) break;
+    run *= (double)k->extents[axis];
   }
   return from->count && from->order[0] == to->order[0] ? run : 0;
 }

@@ -40,15 +40,15 @@ static MlirValue parts_wanted(tk_builder *b, const tk_plan *plan, tk_relation sp
     if (tk_spans_blocks(loop->kind)) tasks = index_mul(b, tasks, loop->extent);
   tasks = index_max(b, tasks, one);
   MlirValue most = index_max(b, index_div(b, length, arith_index(b, spread.factor)), one);
-  MlirValue many = index_ceildiv(b, index_mul(b, workers, plenty), tasks);
-  MlirValue each = index_div(b, length, index_max(b, many, one));
-  many = index_min(b, index_ceildiv(b, length, index_max(b, each, one)), most);
+  MlirValue many = index_add(b, index_div(b, index_mul(b, workers, plenty), tasks), one);
+  MlirValue each = index_max(b, index_div(b, length, many), one);
+  many = index_min(b, index_div(b, length, each), most);
   MlirValue even = index_div(b, workers, tasks);
   even = arith_select(b, divides(b, tasks, workers), even, workers);
-  even = index_max(b, arith_select(b, divides(b, workers, tasks), one, even), one);
+  even = arith_select(b, divides(b, workers, tasks), one, even);
   MlirValue is_fine = arith_cmpi(b, TK_SGE, length, index_mul(b, even, plenty));
   is_fine = tk_binary(b, "arith.ori", is_fine, divides(b, even, length));
-  return index_max(b, arith_select(b, is_fine, index_min(b, even, many), many), one);
+  return arith_select(b, is_fine, index_min(b, even, many), many);
 }
 
 // A guard on the quotient of a fused loop could never be peeled off. A GPU's threads need their
