@@ -9,9 +9,10 @@ else()
   list(FILTER sources EXCLUDE REGEX "/compiler/backends/metal/metal(_guide)?\\.c$")
 endif()
 
+find_package(Threads REQUIRED)
 add_library(tkcompiler SHARED ${sources})
 target_link_libraries(tkcompiler PRIVATE tk::mlir tk::isl $<TARGET_NAME_IF_EXISTS:tk::spirv_cross> m
-  ${CMAKE_DL_LIBS})
+  Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(tkcompiler INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(tkcompiler SYSTEM INTERFACE $<BUILD_INTERFACE:${TK_LLVM_ROOT}/include>)
 target_compile_definitions(tkcompiler PRIVATE TK_LLVM_ROOT="${TK_LLVM_ROOT}")

@@ -10,7 +10,7 @@
 
 enum { MAX_QUOTED_LINE = 400 };
 
-static void deliver(const tk_session *s, const char *text) {
+void tk_deliver(const tk_session *s, const char *text) {
   if (s->options->report)
     s->options->report(s->options->user, text);
   else
@@ -20,7 +20,7 @@ static void deliver(const tk_session *s, const char *text) {
 bool tk_fail(tk_session *s, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  deliver(s, tk_format(&s->arena, "error: %s\n", tk_vformat(&s->arena, format, arguments)));
+  tk_deliver(s, tk_format(&s->arena, "error: %s\n", tk_vformat(&s->arena, format, arguments)));
   va_end(arguments);
   return false;
 }
@@ -88,7 +88,7 @@ static MlirLogicalResult report(MlirDiagnostic diagnostic, void *user) {
     if (s->options->reference || tk_map_get(&s->warnings, text)) return mlirLogicalResultSuccess();
     tk_map_put(&s->arena, &s->warnings, text, text);
   }
-  deliver(s, m.bytes.items);
+  tk_deliver(s, m.bytes.items);
   return mlirLogicalResultSuccess();
 }
 

@@ -27,6 +27,8 @@ typedef struct {
 void tk_open_session(tk_session *s, const tk_source *source, const tk_compile_options *options);
 void tk_close_session(tk_session *s);
 
+// Passes on a message that is complete.
+void tk_deliver(const tk_session *s, const char *text);
 // Reports an error that belongs to no line, and returns false.
 bool tk_fail(tk_session *s, const char *format, ...) TK_PRINTF(2, 3);
 // The text from a location to the end of its line; null if the location is not in the source.

@@ -26,11 +26,15 @@ bool tk_emit_metal(tk_session *s, MlirOperation kernels, const tk_target *target
 bool tk_emit_opencl(tk_session *s, MlirOperation kernels, const tk_target *target,
                     tk_code_form form, tk_bytes *code);
 
-// Links an object into a shared library that needs at most the C library.
-bool tk_link_shared(tk_session *s, tk_bytes object, bool for_this_machine, tk_bytes *library);
+typedef TK_LIST(tk_bytes) tk_objects;
+
+// Links objects into a shared library that needs at most the C library.
+bool tk_link_shared(tk_session *s, tk_objects objects, bool for_this_machine, tk_bytes *library);
 // The command that does so, but for its files.
 tk_command tk_shared_linker(tk_arena *arena, bool for_this_machine);
 // Links an AMD GPU's object into the code object that HIP loads.
 bool tk_link_code_object(tk_session *s, tk_bytes object, tk_bytes *hsaco);
+// What stands before a member of a static library.
+void tk_append_ar_header(tk_arena *arena, tk_bytes *archive, const char *name, uint64_t size);
 
 #endif

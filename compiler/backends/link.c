@@ -1,8 +1,9 @@
-// Links an object with ld.lld, for a CPU or an AMD GPU.
+// Links objects with ld.lld, for a CPU or an AMD GPU.
 #include "compiler/backends/image.h"
 #include "compiler/backends/tool.h"
 
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 // The shared library in this process that defines `symbol`.
@@ -43,8 +44,29 @@ static bool link_with(tk_session *s, tk_command words, tk_bytes object, tk_bytes
   return tk_run_tool(s, &lld, words, object, linked);
 }
 
-bool tk_link_shared(tk_session *s, tk_bytes object, bool for_this_machine, tk_bytes *library) {
-  return link_with(s, tk_shared_linker(&s->arena, for_this_machine), object, library);
+void tk_append_ar_header(tk_arena *arena, tk_bytes *archive, const char *name, uint64_t size) {
+  tk_append_format(arena, archive, "%-16s%-12d%-6d%-6d%-8o%-10" PRIu64 "`\n",
+                   tk_format(arena, "%s/", name), 0, 0, 0, 0644, size);
+}
+
+// The linker reads one file, so several objects go in an archive, which needs no index.
+static tk_bytes as_one_file(tk_arena *arena, tk_objects objects) {
+  if (objects.count == 1) return TK_AT(objects, 0);
+  tk_bytes archive = {0};
+  tk_append_format(arena, &archive, "!<arch>\n");
+  TK_EACH (object, objects) {
+    tk_append_ar_header(arena, &archive, tk_format(arena, "%d.o", object_at),
+                        (uint64_t)object.count);
+    tk_append(arena, &archive, object.items, (size_t)object.count);
+    tk_append(arena, &archive, "\n", (size_t)object.count % 2);
+  }
+  return archive;
+}
+
+bool tk_link_shared(tk_session *s, tk_objects objects, bool for_this_machine, tk_bytes *library) {
+  tk_command words = tk_shared_linker(&s->arena, for_this_machine);
+  TK_PUSH(&s->arena, words, "--whole-archive");
+  return link_with(s, words, as_one_file(&s->arena, objects), library);
 }
 
 bool tk_link_code_object(tk_session *s, tk_bytes object, tk_bytes *hsaco) {

@@ -1,6 +1,9 @@
 #include "compiler/backends/llvm.h"
 
+#include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
 #include <llvm-c/Error.h>
+#include <llvm-c/Linker.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <mlir-c/Target/LLVMIR.h>
 #include <pthread.h>
@@ -74,6 +77,16 @@ void tk_llvm_set_flag(tk_llvm *llvm, const char *name, unsigned value) {
   LLVMValueRef constant = LLVMConstInt(LLVMInt32TypeInContext(llvm->context), value, false);
   LLVMAddModuleFlag(llvm->module, LLVMModuleFlagBehaviorOverride, name, strlen(name),
                     LLVMValueAsMetadata(constant));
+}
+
+// Bitcode is the only way from one context to another.
+bool tk_llvm_append(tk_session *s, tk_llvm *llvm, const tk_llvm *other) {
+  LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(other->module);
+  LLVMModuleRef copy;
+  bool failed = LLVMParseBitcodeInContext2(llvm->context, bitcode, &copy) ||
+                LLVMLinkModules2(llvm->module, copy);  // takes the copy
+  LLVMDisposeMemoryBuffer(bitcode);
+  return !failed || tk_fail(s, "LLVM failed to link: %s", llvm->problem);
 }
 
 bool tk_llvm_optimize(tk_session *s, tk_llvm *llvm, const char *passes) {

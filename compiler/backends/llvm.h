@@ -26,6 +26,8 @@ static inline const char *tk_llvm_name(LLVMValueRef value) {
 // Sets a module flag, unless the module has it.
 void tk_llvm_set_flag(tk_llvm *llvm, const char *name, unsigned value);
 
+// Adds a copy of what `other` defines.
+bool tk_llvm_append(tk_session *s, tk_llvm *llvm, const tk_llvm *other);
 bool tk_llvm_optimize(tk_session *s, tk_llvm *llvm, const char *passes);
 // TK_FORM_IMAGE gives an object file.
 bool tk_llvm_emit(tk_session *s, tk_llvm *llvm, tk_code_form form, tk_bytes *code);

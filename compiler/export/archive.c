@@ -1,5 +1,6 @@
 // Packs an object as a static library or a tar file. Dates and owners are zero, so the same object
 // gives the same bytes.
+#include "compiler/backends/image.h"
 #include "compiler/export/parts.h"
 
 #include <arpa/inet.h>
@@ -27,11 +28,6 @@ static void pad(tk_arena *arena, tk_bytes *bytes, int multiple, char filler) {
   while (bytes->count % multiple) tk_append(arena, bytes, &filler, 1);
 }
 
-static void append_ar_header(tk_arena *arena, tk_bytes *archive, const char *name, uint64_t size) {
-  tk_append_format(arena, archive, "%-16s%-12d%-6d%-6d%-8o%-10" PRIu64 "`\n",
-                   tk_format(arena, "%s/", name), 0, 0, 0, 0644, size);
-}
-
 static void append_big_endian(tk_arena *arena, tk_bytes *bytes, int value) {
   uint32_t word = htonl((uint32_t)value);
   tk_append(arena, bytes, &word, sizeof word);
@@ -55,9 +51,9 @@ bool tk_pour_archive(const tk_contents *c, tk_sink sink) {
   append_big_endian(c->arena, &index, count);
   for (int n = 0; n < count; n++) append_big_endian(c->arena, &index, object_at);
   tk_append(c->arena, &index, symbols.items, (size_t)symbols.count);
-  append_ar_header(c->arena, &archive, "", (uint64_t)index.count);
+  tk_append_ar_header(c->arena, &archive, "", (uint64_t)index.count);
   tk_append(c->arena, &archive, index.items, (size_t)index.count);
-  append_ar_header(c->arena, &archive, member_name(c), tk_object_size(c));
+  tk_append_ar_header(c->arena, &archive, member_name(c), tk_object_size(c));
   return tk_pour_bytes(sink, archive) && tk_pour_object(c, sink) &&
          tk_pour(sink, "\n", tk_object_size(c) % 2);
 }

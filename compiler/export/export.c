@@ -105,7 +105,9 @@ static bool link_shared(const tk_contents *c, tk_sink sink) {
     return tk_run_cc(c, tk_shared_linker(c->arena, is_native), (tk_command){0}, "export.o",
                      tk_pour_object, sink);
   tk_bytes library = {0};
-  return tk_link_shared(c->session, c->object, is_native, &library) && tk_pour_bytes(sink, library);
+  return tk_link_shared(c->session, TK_LITERAL(tk_objects, tk_bytes, c->object), is_native,
+                        &library) &&
+         tk_pour_bytes(sink, library);
 }
 
 static bool write_binary(tk_contents *c, tk_sink sink) {

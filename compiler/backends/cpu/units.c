@@ -1,0 +1,79 @@
+// A unit is a connected part of the graph of references among definitions:
+//   @a calls @a.blocks, which calls @expf      =>  {@a, @a.blocks, @expf}
+//   @b calls @b.blocks, which calls @expf          {@b, @b.blocks, @expf}
+#include "compiler/backends/cpu/units.h"
+
+#include "base/map.h"
+
+typedef struct symbol {
+  MlirOperation op;
+  struct symbol *leader;  // an earlier definition of the same unit; NULL in its first
+  tk_ops declarations;    // those that it refers to
+  int op_count, unit;
+} symbol;
+
+static bool is_declaration(MlirOperation op) { return tk_is(op, "llvm.func") && !tk_body(op).ptr; }
+
+static symbol *first_of_unit(symbol *s) {
+  while (s->leader) s = s->leader;
+  return s;
+}
+
+static void join(symbol *a, symbol *b) {
+  a = first_of_unit(a);
+  b = first_of_unit(b);
+  if (a < b) b->leader = a;
+  if (b < a) a->leader = b;
+}
+
+// MLIR keeps one copy of each name, so its address identifies it.
+static void follow_references(tk_arena *arena, const tk_map *by_name, symbol *from) {
+  tk_ops ops = tk_collect(arena, from->op, NULL);
+  from->op_count = ops.count;
+  TK_EACH (op, ops) {
+    const char *name = tk_is(op, "llvm.call")             ? tk_string_of(op, "callee")
+                       : tk_is(op, "llvm.mlir.addressof") ? tk_string_of(op, "global_name")
+                                                          : NULL;
+    symbol *to = name ? tk_map_get(by_name, name) : NULL;
+    if (to && is_declaration(to->op))
+      TK_PUSH(arena, from->declarations, to->op);
+    else if (to)
+      join(from, to);
+  }
+}
+
+static void add_once(tk_arena *arena, tk_ops *ops, MlirOperation op) {
+  TK_EACH (other, *ops)
+    if (other.ptr == op.ptr) return;
+  TK_PUSH(arena, *ops, op);
+}
+
+tk_units tk_find_units(tk_arena *arena, MlirOperation kernels) {
+  TK_LIST(symbol) symbols = {0};
+  TK_EACH_OP (op, tk_body(kernels)) TK_PUSH(arena, symbols, (symbol){op});
+  tk_map by_name = {0};
+  TK_EACH (s, symbols)
+    tk_map_put(arena, &by_name, tk_string_of(s.op, "sym_name"), &TK_AT(symbols, s_at));
+  for (int i = 0; i < symbols.count; i++) follow_references(arena, &by_name, &TK_AT(symbols, i));
+
+  tk_units units = {0};
+  for (int i = 0; i < symbols.count; i++) {
+    symbol *s = &TK_AT(symbols, i);
+    if (is_declaration(s->op)) continue;
+    s->unit = s->leader ? first_of_unit(s)->unit : units.count;
+    if (!s->leader) TK_PUSH(arena, units, (tk_unit){0});
+    tk_unit *unit = &TK_AT(units, s->unit);
+    TK_PUSH(arena, unit->symbols, s->op);
+    TK_EACH (declaration, s->declarations) add_once(arena, &unit->symbols, declaration);
+    unit->op_count += s->op_count;
+  }
+  if (units.count == 0) TK_PUSH(arena, units, (tk_unit){0});
+  return units;
+}
+
+MlirModule tk_copy_unit(MlirOperation kernels, tk_unit unit) {
+  MlirModule copy = mlirModuleCreateEmpty(tk_loc(kernels));
+  TK_EACH (op, unit.symbols)
+    mlirBlockAppendOwnedOperation(mlirModuleGetBody(copy), mlirOperationClone(op));
+  return copy;
+}

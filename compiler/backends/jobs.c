@@ -1,0 +1,60 @@
+#include "compiler/backends/jobs.h"
+
+#include "base/integers.h"
+#include "compiler/backends/tool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+// LLVM recurses, and counts on the stack of a main thread.
+enum { STACK_BYTES = 8 << 20 };
+
+typedef struct {
+  tk_job_function *run;
+  void *data;
+  int count;
+  atomic_int next, threads;
+} queue;
+
+static void *work(void *data) {
+  queue *q = data;
+  int thread = q->threads++;
+  for (int job = q->next++; job < q->count; job = q->next++) q->run(q->data, job, thread);
+  return NULL;
+}
+
+static int64_t allowed_threads(void) {
+  const char *setting = tk_setting("TK_NUM_THREADS");
+  long wanted = setting ? strtol(setting, NULL, 10) : 0;
+  if (wanted > 0) return wanted;
+  cpu_set_t mask;
+  // The call fails if the machine has more processors than the mask has bits.
+  return sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : TK_MOST_JOB_THREADS;
+}
+
+// Returns how many started. They leave signals to the program's own threads.
+static int start(queue *q, pthread_t *threads, int64_t wanted) {
+  pthread_attr_t attributes;
+  if (wanted < 1 || pthread_attr_init(&attributes)) return 0;
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  sigset_t all, old;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &old);
+  int started = 0;
+  while (started < wanted && !pthread_create(&threads[started], &attributes, work, q)) started++;
+  pthread_sigmask(SIG_SETMASK, &old, NULL);
+  pthread_attr_destroy(&attributes);
+  return started;
+}
+
+void tk_run_jobs(int count, tk_job_function *run, void *data) {
+  queue q = {run, data, count};
+  pthread_t threads[TK_MOST_JOB_THREADS];
+  int started =
+      start(&q, threads, tk_min(tk_min(allowed_threads(), TK_MOST_JOB_THREADS), count) - 1);
+  work(&q);
+  for (int i = 0; i < started; i++) pthread_join(threads[i], NULL);
+}
