@@ -55,5 +55,10 @@ MlirValue tk_at_least_zero(tk_builder *b, MlirValue index);
 bool tk_is_loop_index(MlirValue value);
 // Whether it is that small by its range, or is made of extents and loop indices as sizes are.
 bool tk_is_tame(MlirValue index);
+// Whether it is not negative, and no sum or product in it wraps.
+bool tk_is_natural(MlirValue index);
+// On an arith.divui or remui of the source whose dividend may not be natural. The compiler's own
+// divide only what is not negative, wherever their result matters.
+#define TK_MAY_WRAP "may_wrap"
 
 #endif

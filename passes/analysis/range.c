@@ -176,3 +176,15 @@ static bool is_tame(MlirValue value, int *fuel) {
 }
 
 bool tk_is_tame(MlirValue index) { return is_tame(index, &(int){FUEL}); }
+
+static bool is_natural(MlirValue index, int *fuel) {
+  MlirOperation op = tk_definer(index);
+  if (--*fuel < 0) return false;
+  if (tk_is(op, "arith.divui") || tk_is(op, "arith.remui"))
+    if (is_natural(tk_operand(op, 0), fuel)) return true;
+  if (tk_is(op, "arith.addi") || tk_is(op, "arith.muli"))
+    if (is_natural(tk_operand(op, 0), fuel) && is_natural(tk_operand(op, 1), fuel)) return true;
+  return tk_range_of(index).low >= 0 && tk_is_tame(index);
+}
+
+bool tk_is_natural(MlirValue index) { return is_natural(index, &(int){FUEL}); }

@@ -4,6 +4,7 @@
 // same; otherwise the comparison is made in i64, which those passes leave alone.
 //   %i < %limit           =>  %i < min(max(%limit, -2^60), 2^60)
 //   %i + load(...) < %n   =>  i64(%i + load(...)) < i64(%n)
+// Likewise they divide a vector's first lane for all of them, unless this pass marks the division.
 #include "passes/analysis/linear.h"
 #include "passes/loops/guards.h"
 #include "passes/passes.h"
@@ -73,11 +74,18 @@ static void tame(tk_builder *b, MlirOperation op) {
         op, i, tk_convert(b, "arith.index_cast", tk_operand(op, i), tk_integer_type(b, 64)));
 }
 
+static bool may_wrap(MlirOperation op) {
+  return (tk_is(op, "arith.divui") || tk_is(op, "arith.remui")) && tk_is_index(tk_operand(op, 0)) &&
+         !tk_is(tk_parent(op), "func.func") && !tk_is_natural(tk_operand(op, 0));
+}
+
 static bool tame_comparisons(tk_run *run, MlirOperation function) {
   if (tk_has(function, "tk.signature")) return true;  // the compiler's own guards follow
   tk_ops ops = tk_collect(run->builder.arena, function, NULL);
-  TK_EACH (op, ops)
+  TK_EACH (op, ops) {
     if (tk_orders_indices(op)) tame(&run->builder, op);
+    if (may_wrap(op)) tk_set(op, TK_MAY_WRAP, mlirUnitAttrGet(run->builder.context));
+  }
   return true;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/integers.h"
 
-enum { FUEL = 200, LARGEST_OFFSET = 1 << 29, LONGEST_CARRY = 512, RECIPROCAL_BITS = 20 };
+enum { LARGEST_OFFSET = 1 << 29, LONGEST_CARRY = 512, RECIPROCAL_BITS = 20 };
 
 static tk_integers zeros(tk_arena *arena, int64_t count) {
   return (tk_integers){TK_NEW(arena, int64_t, count), (int)count, 0};
@@ -22,18 +22,6 @@ static bool are_zeros(tk_integers numbers) {
 
 static bool is_small(int64_t offset) { return offset > -LARGEST_OFFSET && offset < LARGEST_OFFSET; }
 static bool is_uniform(tk_lane_index x) { return !x.terms.count && are_zeros(x.offsets); }
-
-static bool is_natural(MlirValue index, int *fuel) {
-  MlirOperation op = tk_definer(index);
-  if (--*fuel < 0) return false;
-  if (tk_is(op, "arith.divui") || tk_is(op, "arith.remui"))
-    if (is_natural(tk_operand(op, 0), fuel)) return true;
-  if (tk_is(op, "arith.addi") || tk_is(op, "arith.muli"))
-    if (is_natural(tk_operand(op, 0), fuel) && is_natural(tk_operand(op, 1), fuel)) return true;
-  return tk_range_of(index).low >= 0 && tk_is_tame(index);
-}
-
-bool tk_is_natural(MlirValue index) { return is_natural(index, &(int){FUEL}); }
 
 tk_integers tk_constant_lanes(tk_arena *arena, MlirValue vector) {
   MlirOperation op = tk_definer(vector);
@@ -165,7 +153,15 @@ static tk_lane_index divide_by_carries(tk_builder *b, tk_lane_index x, MlirValue
   int64_t reach = reach_of(x), constant = 1;
   if (reach < 1 || reach >= LONGEST_CARRY) return (tk_lane_index){0};
   if (!tk_is_constant(divisor, &constant)) divisor = tk_binary_int(b, "arith.maxui", divisor, 1);
-  MlirValue quotient = index_div(b, x.base, divisor), remainder = index_rem(b, x.base, divisor);
+  // The first lanes may be dead and negative. Whole periods lift them above 0.
+  MlirValue lift = arith_index(b, 0);
+  if (!tk_is_natural(x.base)) {
+    MlirValue is_negative = arith_cmpi(b, TK_SLT, x.base, lift);
+    lift = arith_select(b, is_negative, arith_index(b, reach), lift);
+  }
+  MlirValue lifted = index_add(b, x.base, index_mul(b, lift, divisor));
+  MlirValue quotient = index_sub(b, index_div(b, lifted, divisor), lift);
+  MlirValue remainder = index_rem(b, lifted, divisor);
   MlirValue period = tk_binary_int(b, "arith.minui", divisor, reach + 1);
   MlirValue room = index_sub(b, divisor, remainder);
   MlirValue gap = tk_binary(b, "arith.minui", room, period);
@@ -194,7 +190,8 @@ static tk_lane_index divide_by_carries(tk_builder *b, tk_lane_index x, MlirValue
 static tk_lane_index divide(tk_builder *b, MlirOperation op, tk_lane_index x, MlirValue divisor) {
   bool wants_quotient = !tk_starts_with(tk_name(op), "arith.rem");
   bool is_unsigned = tk_is(op, "arith.divui") || tk_is(op, "arith.remui");
-  bool is_plain = reach_of(x) >= 0 && tk_is_natural(x.base);
+  bool is_own = is_unsigned && !tk_has(op, TK_MAY_WRAP) && tk_is_tame(divisor);
+  bool is_plain = reach_of(x) >= 0 && (is_own || tk_is_natural(x.base));
   int64_t constant;
   if (tk_is_constant(divisor, &constant)) {
     if (constant < 1 || !is_small(constant)) return (tk_lane_index){0};

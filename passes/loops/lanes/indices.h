@@ -40,8 +40,6 @@ bool tk_are_same_numbers(tk_integers x, tk_integers y);
 MlirValue tk_emit_has_no_carry(tk_builder *b, tk_lane_index index);
 // Whether the two differ in their bases alone.
 bool tk_have_same_lanes(tk_lane_index x, tk_lane_index y);
-// Whether the scalar is not negative, and no sum or product in it wraps.
-bool tk_is_natural(MlirValue index);
 // A quotient or a remainder, of the kinds that may have a form.
 bool tk_is_division(MlirOperation op);
 // Empty unless the value is a constant vector of indices or of i1.

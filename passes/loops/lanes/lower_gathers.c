@@ -192,7 +192,9 @@ static MlirValue load_windows(const plan *p) {
   return tk_concatenate(b, parts, r->gather.mask.may.count);
 }
 
+// With no lane to stand in for the dead ones, each needs a branch, and LLVM's are as good as any.
 static MlirValue load_scalars(tk_builder *b, tk_scattered gather) {
+  if (tk_leading_lane(gather.mask) < 0) return tk_result(tk_clone(b, gather.op, &(tk_map){0}), 0);
   MlirOperation branch = tk_open_if_any(b, gather.mask, TK_TYPES(tk_type(tk_data_of(gather))));
   tk_values offsets = tk_emit_safe_offsets(b, gather), scalars = {0};
   MlirValue start = tk_emit_place(b, gather, gather.distance);
@@ -226,7 +228,7 @@ static void lower_family(tk_family_visit *v, tk_family family) {
     if (!gather.index.terms.count && plan_windows(v, family, gather, &p)) {
       if (p.is_exact) gather.mask = (tk_lane_mask){gather.mask.may};
       tk_finish_gather(v, gather, load_windows(&p));
-    } else if (!tk_is_opaque(gather.index) && tk_leading_lane(gather.mask) >= 0) {
+    } else if (!tk_is_opaque(gather.index)) {
       tk_finish_gather(v, gather, load_within_row_or_scalars(v, gather));
     }
   }

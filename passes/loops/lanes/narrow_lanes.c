@@ -60,9 +60,7 @@ static bool divides_lanes(tk_builder *b, MlirOperation op) {
          tk_is_division(op);
 }
 
-static bool narrow_lanes(tk_run *run, MlirOperation function) {
-  tk_builder *b = &run->builder;
-  if (run->target.backend != TK_CPU) return true;
+static void narrow_function(tk_builder *b, MlirOperation function) {
   narrower n = {{b}};
   tk_ops ops = tk_collect(b->arena, function, NULL);
   TK_EACH (op, ops) narrow_masks(&n, op);
@@ -75,9 +73,16 @@ static bool narrow_lanes(tk_run *run, MlirOperation function) {
     tk_move_before(b, op);
     mlirValueReplaceAllUsesOfWith(tk_result(op, 0), tk_emit_lane_index(b, index));
   }
-  if (n.forms.masks.count + n.forms.indices.count == 0) return true;
+  if (n.forms.masks.count + n.forms.indices.count == 0) return;
   tk_erase_dead(b, function);
   tk_hoist_invariants(b, function);
+}
+
+static bool narrow_lanes(tk_run *run, MlirOperation function) {
+  if (run->target.backend == TK_CPU) narrow_function(&run->builder, function);
+  tk_ops ops = tk_collect(run->builder.arena, function, NULL);
+  TK_EACH (op, ops)
+    if (tk_is_division(op)) tk_unset(op, TK_MAY_WRAP);
   return true;
 }
 
