@@ -7,6 +7,7 @@ GRAPH = [
     "fold-views",
     "inline-stages",
     "narrow-constants",
+    "store-repeats",
     "choose-layouts",
     "fold-constants",
     "outline-groups",
