@@ -5,6 +5,7 @@
 //   and a vectorized one masks its loads alone, and not the accumulators.
 // The stage that writes such storage fills the padding too, since denormals can be slow: with zeros
 // where it copies whole vectors, and elsewhere by repeating its last valid iteration.
+#include "passes/analysis/invariants.h"
 #include "passes/analysis/values.h"
 #include "passes/loops/guards.h"
 #include "passes/schedule/nest.h"
@@ -259,7 +260,7 @@ static bool is_free(const tk_plan *plan, const tk_loop *loop) {
     if (r.kind != TK_FUSE && (r.outer == loop || r.inner == loop)) return is_free(plan, r.whole);
   }
   int axis = tk_loop_position(plan->axes, loop);
-  return axis >= 0 && plan->free_axes >> axis & 1;
+  return axis >= 0 && axis < TK_MOST_AXES && plan->free_axes & tk_only(axis);
 }
 
 // With lanes across a padded image, most tiles touch an edge, and guards would keep their rows from

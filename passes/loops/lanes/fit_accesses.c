@@ -64,7 +64,7 @@ static bool widen_uneven(tk_builder *b, const tk_target *target, MlirOperation o
   int64_t lanes = tk_lanes(tk_type(data)), width = tk_register_lanes(target, tk_type(data));
   bool is_fast =
       access.reads ? tk_has_masked_loads(target, tk_type(data)) : target->baseline->has_masks;
-  if (lanes >= width || !is_fast || tk_is_alloc_in(tk_definer(access.memref), "local"))
+  if (lanes < 2 || lanes >= width || !is_fast || tk_is_alloc_in(tk_definer(access.memref), "local"))
     return false;
   MlirValue live = vector_create_mask(b, width, arith_index(b, lanes));
   MlirValue place = tk_operand(op, access.first_index);

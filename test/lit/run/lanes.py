@@ -11,7 +11,7 @@ import tk
 from fenced import fenced
 from numpy.testing import assert_array_equal
 
-TYPES = {"f32": np.float32, "f64": np.float64, "i16": np.int16}
+TYPES = {"f32": np.float32, "f64": np.float64, "f16": np.float16, "i16": np.int16}
 # The vector code for each is finished for this machine.
 BASELINES = ["x86-64-v3", "x86-64-v4", "x86-64-v3", "x86-64-v2"]
 OPS = {"+": "addi", "*": "muli", "//": "floordivsi", "%": "remsi"}
@@ -40,7 +40,7 @@ class Case:
     def __init__(self, seed):
         rng = self.rng = random.Random(seed)
         self.name, self.lines = f"seed{seed}", []
-        self.type = rng.choice(["f32", "f32", "f32", "f64", "f64", "i16"])
+        self.type = rng.choice(["f32", "f32", "f32", "f64", "f64", "f16", "i16"])
         self.is_dynamic = [rng.random() < 0.4 for _ in range(3)]
         self.shape = [rng.choice(EXTENTS) for _ in range(3)]
         axes = rng.sample(range(3), rng.choice([1, 2, 3, 3]))
@@ -137,7 +137,7 @@ class Case:
         grid = np.indices(shape)
         fitted = zip(self.shape_read(grid), self.source_shape, self.source_is_dynamic, strict=True)
         tight = not any(evaluate(i, grid).max() < 0 for i in self.loads[0])
-        x = tk.numbers(*(a if d and tight else b for a, b, d in fitted), low=-99, high=99)
+        x = tk.numbers(*(a if d and tight else b for a, b, d in fitted), low=-90, high=90)
         x, expected = x.astype(TYPES[self.type]), np.zeros(shape)
         for weight, load in enumerate(self.loads, 1):
             at = [np.broadcast_to(evaluate(index, grid), shape) for index in load]
