@@ -10,6 +10,7 @@
 #include <math.h>
 
 enum {
+  PAGE_BYTES = 4096,
   MOST_VECTORS = 5,
   MOST_ROWS = 14,
   USUAL_WINDOW = 3,
@@ -52,10 +53,10 @@ static int64_t half_of_l2(const tk_blocking *c) {
   return c->p->target->cpu.cache_bytes[TK_L2] / 2 / c->sides[c->blocked].factor->bytes;
 }
 
-// Each pass reads and writes the results, and each block reads the other side. So a block moves the
-// least when it is twice as deep as it is wide.
+// Each pass reads and writes the results, and each block reads the other side, which is easier to
+// prefetch. So a block is four times as deep as it is wide.
 static int64_t balanced_k_block(const tk_blocking *c) {
-  return tk_max((int64_t)sqrt(2 * (double)half_of_l2(c)) / window_of(c), LEAST_K_BLOCK);
+  return tk_max((int64_t)sqrt(4 * (double)half_of_l2(c)) / window_of(c), LEAST_K_BLOCK);
 }
 
 // `steps` of the main group are what the block is sized for. Unpacked windows overlap.
@@ -71,11 +72,21 @@ static void set_blocks(tk_blocking *c, int64_t steps, bool has_k_blocks) {
 
 // --- Adding --------------------------------------------------------------------------------------
 
+// Each row in place takes a pointer. It may take a way of one set of L1 too, if a call makes its
+// pitch a multiple of a page, and the panels need a way as well.
+static int64_t most_in_place(const tk_blocking *c) {
+  const tk_product *p = c->p;
+  bool is_matrix = !p->factors[0].has_windows && !p->factors[1].has_windows;
+  int64_t pointers = p->target->baseline->address_registers;
+  if (!p->is_sampled || !is_matrix || c->sides[TK_ROWS].lie.step >= 0) return pointers;
+  return tk_min(pointers, p->target->cpu.cache_bytes[TK_L1] / PAGE_BYTES - 1);
+}
+
 static bool can_read_in_place(const tk_blocking *c, int side) {
   const tk_side *own = &c->sides[side];
   if ((own->factor->is_guarded && !own->is_copied) || own->lie.depth_breaks) return false;
   if (side == TK_COLUMNS) return !own->lie.breaks && own->lie.step >= 1 && own->lie.step <= 2;
-  return own->width <= c->p->target->baseline->address_registers;
+  return own->width <= most_in_place(c);
 }
 
 static void add(lister *l, tk_blocking c) {
@@ -98,10 +109,11 @@ static tk_candidates end_round(lister *l) {
 // --- Tiles ---------------------------------------------------------------------------------------
 
 // One register holds each vector of the panel, and one the row's element. With none to spare, LLVM
-// spills wherever the hot loop has copies for tails.
+// spills wherever the hot loop has copies for tails. With one vector it loads many rows ahead.
 static int64_t most_rows(const tk_product *p, int64_t vectors, bool has_tails) {
   const tk_baseline *baseline = p->target->baseline;
   int64_t free = baseline->vector_registers - vectors - 1 - (has_tails || !baseline->has_fma);
+  if (vectors == 1) free = baseline->vector_registers * 5 / 8;
   return tk_min(free / vectors / p->s.stage.outputs.count, MOST_ROWS);
 }
 
@@ -139,8 +151,8 @@ static tiles list_tiles(tk_arena *arena, tk_blocking c) {
   tiles found = {0};
   for (int64_t vectors = 1; vectors <= MOST_VECTORS; vectors++) {
     int64_t most = tk_max(most_rows(p, vectors, !is_static), vectors == 1);
-    for (int64_t rows = most; 2 * rows > most; rows--) {
-      bool is_new = is_static || rows == most || !(rows & (rows - 1));
+    for (int64_t rows = most; 2 * rows >= most && rows > 0; rows--) {
+      bool is_new = is_static || rows == most || rows == most_in_place(&c) || !(rows & (rows - 1));
       set_tile(&c, rows, vectors);
       tile fitted = {c.sides[TK_ROWS].width, c.sides[TK_COLUMNS].width / p->s.lanes};
       is_new &= fitted.rows <= tk_max(most_rows(p, fitted.vectors, has_tails(&c)), 1);
@@ -253,7 +265,7 @@ static bool gains_by_copy(const tk_blocking *c, int side) {
 // With a tile of two vectors and one of one, and with each side packed or not.
 static void add_plain_tiles(lister *l, tk_blocking c) {
   const tk_product *p = l->p;
-  int64_t in_place = p->target->baseline->address_registers;
+  int64_t in_place = most_in_place(&c);
   for (int64_t vectors = 2; vectors >= 1; vectors--) {
     if (!set_tile(&c, tk_max(tk_min(most_rows(p, vectors, true), in_place), vectors == 1), vectors))
       continue;
@@ -337,7 +349,7 @@ static void list_tiles_and_packings(lister *l, tk_blocking c) {
 
 static void list_blocks(lister *l, tk_blocking c) {
   int64_t usual = balanced_k_block(&c), few = tk_max(FEW_STREAMS / window_of(&c), 1);
-  int64_t lengths[] = {usual, usual / 2, 2 * usual, 4 * usual, few, 4 * few};
+  int64_t lengths[] = {usual, usual * 3 / 4, 2 * usual, 4 * few, few};
   int64_t depth = likely_length(c.p, TK_AT(c.depth, c.main), INT32_MAX);
   bool is_static = tk_extent_of_group(c.p, TK_AT(c.depth, c.main)) != TK_DYNAMIC;
   for (int i = 0; i < TK_COUNT(lengths); i++) {
@@ -345,7 +357,7 @@ static void list_blocks(lister *l, tk_blocking c) {
     set_blocks(&c, lengths[i], true);
     add(l, c);
     set_blocks(&c, lengths[i], false);
-    if (!is_static && i % 4 == 0) add(l, c);
+    if (!is_static && i % 4 == 0) add(l, c);  // for the calls with a short depth
   }
   for (c.parts = 2; c.parts <= 32 && depth * window_of(&c) >= c.parts * LEAST_PART; c.parts *= 2) {
     set_blocks(&c, usual, depth > c.parts * usual);

@@ -19,9 +19,10 @@ enum {
   SLACK = 3,
 };
 
-// The share of a prefetched stream's time that the tiles lose to it.
-static const double hindrance_of_streams = 0.1;
-static const double hindrance_in_step = 0.025;  // the same, for the units that are not the slowest
+// The share of their time that the tiles lose to prefetched streams which take as long as they do.
+// As in any queue, half of that load costs far less than half of this.
+static const double hindrance_of_streams = 0.35;
+static const double hindrance_in_step = 0.025;  // of the time of the units that are not the slowest
 
 int64_t tk_least_share(const tk_blocking *c, int side) {
   bool repeats_packing = side != c->blocked && c->sides[!side].packing == TK_PACKED_IN_TURN;
@@ -168,7 +169,7 @@ static void count_results(const tk_product_call *k, tk_counts *counts) {
          elements = height * width * outputs;
   double again = c->p->s.stage.onto ? 1 : 1 - (double)c->parts / k->passes;
   double whole_strips = floor(k->lengths[TK_ROWS] / rows) * rows / k->lengths[TK_ROWS];
-  tk_counts tile = {.scalar = 16 + 4 * rows + vectors};
+  tk_counts tile = {.scalar = 16 + 4 * rows + vectors + (c->k_block ? 8 * rows : 0)};
   if (c->copies_result || (across->step == 1 && !across->breaks)) {
     double tails = 1 - (1 - tails_of(k)) * whole_strips;
     tile.stores = vectors;
@@ -266,7 +267,8 @@ tk_cost tk_count_blocking(const void *blocking, const int64_t *extents) {
   count_results(&k, tiles);
   tk_count_product_traffic(&k, &counts);
   double streams = cycles_of(&k, &counts.steady), busy = cycles_of(&k, tiles);
-  tiles->stalls += tk_larger(streams - busy, 0) + hindrance_of_streams * tk_smaller(streams, busy);
+  double overlapped = tk_smaller(streams, busy);
+  tiles->stalls += streams - overlapped + hindrance_of_streams * overlapped * overlapped / busy;
   tiles->stalls += cycles_of(&k, &counts.in_turn);
 
   double outer = k.batch * k.others[0] * k.others[1] * (double)c->parts;

@@ -2,12 +2,11 @@
 #include "base/integers.h"
 #include "passes/auto/cpu_products.h"
 
-#include <math.h>
-
 enum {
   UNROLLED_STEPS = 4,
   MOST_UNROLLED = 9,  // steps of a short reduction, or of a window
   PLENTY_OF_TASKS = 256,
+  STREAMED_STEPS = 64,  // panels with fewer are in L1
 };
 
 static tk_values loops_of(tk_author *a, tk_values all, tk_integers axes) {
@@ -59,7 +58,8 @@ static bool is_crowded(const tk_blocking *c) {
   double vectors = (double)c->sides[TK_COLUMNS].width / (double)c->p->s.lanes;
   double arithmetic = rows * vectors * c->p->work;
   double all = arithmetic + rows + vectors + TK_LOOP_INSTRUCTIONS;
-  return all / core->instructions > 0.9 * fmax(arithmetic / core->arithmetic, core->latency);
+  double busiest = tk_larger(arithmetic / core->arithmetic, (rows + vectors) / core->loads);
+  return all / core->instructions > 0.9 * tk_larger(busiest, core->latency);
 }
 
 // A dynamic extent has a tail, and unpacked columns a masked copy, each of which doubles the code.
@@ -185,6 +185,20 @@ static void write_copy_of_result(tk_author *a, const tk_blocking *c, const tk_pl
   tk_write_rule(a, flush);
 }
 
+bool tk_prefetches_strips(const tk_blocking *c) {
+  return c->blocked == TK_COLUMNS && c->sides[TK_ROWS].axes.count == 1 && c->k_block &&
+         c->sides[TK_COLUMNS].packing != TK_UNPACKED;
+}
+
+// Whether the panels come from L2 at a line or more a step, and the core has room for the hints.
+static bool outruns_prefetcher(const tk_blocking *c) {
+  const tk_side *columns = &c->sides[TK_COLUMNS];
+  return columns->width * columns->factor->bytes >= TK_LINE_BYTES &&
+         c->main == c->depth.count - 1 &&
+         !tk_is_shorter(tk_reduction_size(&c->p->s), STREAMED_STEPS) &&
+         (c->p->target->vector_bytes >= TK_LINE_BYTES || (c->k_block && !is_crowded(c)));
+}
+
 // The hardware follows a stream, but not a jump to the next sliver or to a tile of the result.
 static void write_prefetches(tk_author *a, const tk_blocking *c, const tk_plan *plan, sites at,
                              tk_plan *const *packed) {
@@ -193,9 +207,11 @@ static void write_prefetches(tk_author *a, const tk_blocking *c, const tk_plan *
   if (c->k_block && is_box && !c->copies_result && c->result[TK_COLUMNS].step == 1 &&
       packed[c->blocked])
     tk_write_prefetch(a, plan, at.blocked);
+  if (packed[TK_COLUMNS] && outruns_prefetcher(c))
+    tk_write_prefetch_next(a, at.step, at.step, packed[TK_COLUMNS]);
   if (packed[y] && c->sides[y].packing == TK_PACKED_WHOLE)
     tk_write_prefetch_next(a, at.passing, at.step, packed[y]);
-  else if (y == TK_ROWS && c->sides[y].axes.count == 1 && c->k_block && packed[c->blocked])
+  else if (tk_prefetches_strips(c))
     tk_write_prefetch_next(a, at.passing, at.blocked, NULL);
 }
 

@@ -101,6 +101,7 @@ static double pressure_at_worst(const tk_product_call *k, int side, tk_footprint
   const tk_side *own = &k->c->sides[side];
   tk_integers groups[] = {own->axes, k->c->depth.items[k->c->main]};
   double pitch = 0;
+  if (!k->c->p->is_sampled || own->factor->has_windows) return print.pressure;
   for (int i = 0; i < 2; i++)
     pitch = tk_larger(pitch, k->strides[side].strides[groups[i].items[groups[i].count - 1]]);
   return tk_larger(print.pressure, print.runs * tk_smaller(pitch / 2, PAGE_BYTES));
@@ -113,13 +114,12 @@ static tk_footprint slivers_of(const tk_product_call *k, int side, double count)
   double bytes = length * k->k_block * k->window * own->factor->bytes;
   if (own->packing != TK_UNPACKED) return (tk_footprint){bytes, bytes, 1, bytes};
   tk_footprint print = footprint(k, side, length, length, k->k_block);
-  if (k->c->p->is_sampled && !own->factor->has_windows)
-    print.pressure = pressure_at_worst(k, side, print);
+  print.pressure = pressure_at_worst(k, side, print);
   return print;
 }
 
 // Reads all of a side's source, `count` slivers by `steps` at a time. Lines that two slivers share
-// are still at hand for the second.
+// are still at hand for the second, if the first fits in L2.
 static void count_source(const tk_product_call *k, int side, double count, double steps,
                          double times, double working_set, tk_counts *counts) {
   double length = count * (double)k->c->sides[side].width, all = k->lengths[side];
@@ -128,6 +128,9 @@ static void count_source(const tk_product_call *k, int side, double count, doubl
   double bytes = k->bytes[side];
   if (!k->c->sides[side].factor->has_windows)
     bytes = sweep.bytes * k->batch * k->others[side] * k->main / steps;
+  if (!k->c->sides[side].factor->has_windows &&
+      pressure_at_worst(k, side, piece) > tk_room_in(k->target, TK_L2))
+    bytes *= tk_larger(piece.bytes * all / length / sweep.bytes, 1);
   double run = piece.runs <= MOST_STREAMS ? sweep.run_bytes : piece.run_bytes;
   count_bytes(k, counts, times * bytes, run, working_set, false);
 }
@@ -138,7 +141,12 @@ static void count_fetches(const tk_product_call *k, int side, double times, doub
   const tk_blocking *c = k->c;
   if (times <= 0) return;
   switch (c->sides[side].packing) {
-  case TK_UNPACKED: count_source(k, side, 1, k->k_block, times, working_set, &counts->tiles); break;
+  case TK_UNPACKED:
+    count_source(k, side, 1, k->k_block, times, working_set,
+                 side == TK_ROWS && tk_prefetches_strips(c) && working_set < k->resident
+                     ? &counts->steady
+                     : &counts->tiles);
+    break;
   case TK_PACKED_IN_TURN: {
     double count = side == c->blocked ? k->block : 1;
     count_source(k, side, tk_packer_of(c, side) == TK_BY_VECTORS ? count : 1, k->k_block, times,
@@ -158,6 +166,19 @@ static tk_footprint results_of(const tk_product_call *k, double rows, double col
   if (!k->c->copies_result) return footprint(k, TK_RESULT, rows, columns, 1);
   double run = columns * k->strides[TK_RESULT].bytes;
   return (tk_footprint){rows * run, rows * run, rows, run};
+}
+
+// Rows in place that lie a multiple of a page apart share one set of L1. Once they fill it, the
+// panel's lines evict them, and with more rows than it has ways they evict each other too.
+static void count_conflicts(const tk_product_call *k, tk_counts *counts) {
+  const tk_side *rows = &k->c->sides[TK_ROWS];
+  double ways = (double)k->target->cpu.cache_bytes[TK_L1] / PAGE_BYTES;
+  double height = tk_smaller((double)rows->width, k->lengths[TK_ROWS]);
+  double pitch = k->strides[TK_ROWS].strides[rows->axes.items[rows->axes.count - 1]];
+  if (rows->packing != TK_UNPACKED || height < ways || pitch < PAGE_BYTES) return;
+  double chance = rows->lie.step < 0 && k->c->p->is_sampled ? 2. / 3 : fmod(pitch, PAGE_BYTES) == 0;
+  double misses = k->tiles * k->k_block * k->window * height * (height > ways ? 0.25 : 0.125);
+  counts->stalls += chance * misses * TK_LINE_BYTES / k->target->cpu.core->fill_bytes[TK_L1];
 }
 
 void tk_count_product_traffic(const tk_product_call *k, tk_product_counts *counts) {
@@ -180,6 +201,8 @@ void tk_count_product_traffic(const tk_product_call *k, tk_product_counts *count
   count_bytes(k, passing.runs <= MOST_STREAMS ? &counts->steady : &counts->tiles,
               (k->tiles - sweeps) * passing.bytes, passing.run_bytes,
               passing.pressure + one.pressure, false);
+
+  count_conflicts(k, &counts->tiles);
 
   double pass = slivers_of(k, y, k->slivers[y]).bytes + block.bytes + results.bytes;
   double task = pass * k->passes;

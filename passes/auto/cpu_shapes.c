@@ -1,5 +1,7 @@
 // Each dynamic extent is drawn log-uniformly from 1, so short axes are as likely as long ones. A
 // window is short. Shapes with too little work to matter, or too much to run, are drawn again.
+// Few such shapes are long in every axis, as most of those that are worth timing are, so one in
+// five is drawn to be.
 #include "passes/auto/cpu_shapes.h"
 
 #include "base/integers.h"
@@ -12,11 +14,14 @@ enum {
   SHAPES_PER_SIZE = 100,
   MOST_SHAPES = 400,
   MOST_DRAWS = 64,
+  LARGE_EVERY = 5,
   // Binary logarithms.
   LONGEST_AXIS = 24,
   SHORTEST_RANGE = 10,
   ALL_AXES = 42,
   LEAST_WORK = 12,
+  LARGE_AXIS = 10,
+  LARGE_WORK = 29,
   MOST_WORK = 33,
   LARGEST_TENSOR = 26,
 };
@@ -66,17 +71,23 @@ void tk_sample_shapes(tk_problem *p) {
   int first[TK_MOST_AXES], sizes = find_sizes(p, known, first);
   tk_walks walks = sizes ? tk_walks_of(&p->a->record, s) : (tk_walks){0};
   double longest = fmin(LONGEST_AXIS, fmax((double)ALL_AXES / fmax(sizes, 1), SHORTEST_RANGE));
+  double large = LARGE_WORK;
+  for (int axis = 0; axis < s->stage.axis_count; axis++)
+    if (known[axis] > 1) large -= log2((double)known[axis]);
+  large = fmin(fmax(large, 0), sizes * LARGE_AXIS) / fmax(sizes, 1);
   uint64_t state = 0;
   do {
     int64_t *extents = TK_NEW(p->a->arena, int64_t, s->stage.axis_count);
+    bool is_large = p->shapes.count % LARGE_EVERY == LARGE_EVERY - 1;
     for (int draw = 0; draw < MOST_DRAWS && (!draw || !is_plausible(s, walks, extents)); draw++)
       for (int axis = 0; axis < s->stage.axis_count; axis++) {
         double u = uniform(&state);
         bool is_window = axis >= s->stage.spatial_count && s->axes[axis].in_window;
         extents[axis] = known[axis] != TK_DYNAMIC ? tk_max(known[axis], 1)
                         : first[axis] < axis      ? extents[first[axis]]
-                        : is_window               ? windows[(int)(u * TK_COUNT(windows))]
-                                                  : (int64_t)exp2(u * longest);
+                        : is_window
+                            ? windows[(int)(u * TK_COUNT(windows))]
+                            : (int64_t)exp2(is_large ? large * (0.8 + 0.4 * u) : u * longest);
       }
     TK_PUSH(p->a->arena, p->shapes, extents);
   } while (p->shapes.count < tk_min((int64_t)sizes * SHAPES_PER_SIZE, MOST_SHAPES));

@@ -235,6 +235,15 @@ static MlirOperation first_to_copy(MlirBlock block, edges found) {
   return first;
 }
 
+static bool holds_tile(MlirOperation loop) {
+  bool found = false;
+  TK_EACH_OP (op, tk_body(loop)) {
+    if (tk_find(op, is_serial_loop).ptr) return false;
+    found |= tk_kind(op) == TK_UNROLL;
+  }
+  return found;
+}
+
 // A hot loop that has no edge would be copied for nothing, if the loops further in can choose
 // for themselves.
 static bool spares_hot_loop(tk_arena *arena, MlirBlock block, edges found) {
@@ -242,8 +251,7 @@ static bool spares_hot_loop(tk_arena *arena, MlirBlock block, edges found) {
     if (!tk_ancestor_in(block, tk_find_around(e.op, is_serial_loop)).ptr) return false;
   tk_ops loops = tk_collect(arena, mlirBlockGetParentOperation(block), "tk.for");
   TK_EACH (loop, loops) {
-    bool is_spared = is_serial_loop(loop) && tk_ancestor_in(block, loop).ptr &&
-                     tk_kind(tk_sole_effect(tk_body(loop))) == TK_UNROLL;
+    bool is_spared = is_serial_loop(loop) && tk_ancestor_in(block, loop).ptr && holds_tile(loop);
     TK_EACH (e, found) is_spared &= !tk_contains(loop, e.op);
     if (is_spared) return true;
   }

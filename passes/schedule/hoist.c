@@ -142,5 +142,6 @@ bool tk_record_hoist(tk_record *record, MlirOperation op, tk_loops loops) {
   move_operand(b, &found, &made);
   tk_plan *plan = tk_add_plan(record, made.stage, reader, false);
   plan->made_by = op;
+  if (tk_has(op, "fused")) plan->reader = reader;
   return loops.count == 1 || tk_place(op, plan, TK_AT(loops, 1));
 }

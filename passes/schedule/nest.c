@@ -33,6 +33,13 @@ static MlirValue axis_value(tk_nest *nest, tk_point point, int axis) {
   return shifted ? index_add(nest->b, nest->box[axis].origin, index) : index;
 }
 
+// An operand with fused axes is read at its reader's own indices. Their ranges would not show as
+// much, since products of dynamic extents might wrap.
+static bool may_start_below_zero(const tk_plan *plan, MlirValue origin) {
+  if (plan->reader && !plan->reader->at) return false;
+  return tk_runs_on_demand(plan) && tk_range_of(origin).low < 0;
+}
+
 static void add_box_conditions(tk_nest *nest, tk_point point, int axis, tk_values *conditions) {
   tk_builder *b = nest->b;
   tk_interval part = nest->box[axis];
@@ -40,7 +47,7 @@ static void add_box_conditions(tk_nest *nest, tk_point point, int axis, tk_value
   MlirValue value = axis_value(nest, point, axis);
   if (part.limit.ptr && !tk_stops_at_limit(nest, axis))
     TK_PUSH(b->arena, *conditions, arith_cmpi(b, TK_SLT, value, part.limit));
-  if (tk_runs_on_demand(nest->plan) && tk_range_of(part.origin).low < 0)
+  if (may_start_below_zero(nest->plan, part.origin))
     TK_PUSH(b->arena, *conditions, arith_cmpi_int(b, TK_SGE, value, 0));
 }
 

@@ -6,6 +6,7 @@
 #include "passes/schedule/regions.h"
 
 enum { LINE_BYTES = 64, MOST_UNROLLED = 16, USUAL_TRIPS = 16 };
+enum { LINES_AHEAD = 8 };
 enum { INTO_L2 = 2, INTO_L1 = 3 };
 
 bool tk_record_prefetch(tk_record *record, MlirOperation op, tk_loops loops) {
@@ -157,7 +158,8 @@ static int64_t length_of_run(MlirValue buffer, const tk_interval *box) {
 }
 
 // Each iteration of the site asks for the next few lines. A burst would fill the core's queue of
-// misses, and stall it as the loads themselves do. What the very next iteration needs goes to L1.
+// misses, and stall it as the loads themselves do. Where the two loops are one, the lines go to L1,
+// and are asked for early enough to come from L2.
 static void stream_next(tk_builder *b, MlirValue buffer, MlirOperation site, MlirOperation ahead) {
   int rank = tk_rank(buffer);
   tk_interval *box = box_at_start(b, buffer, accesses_inside(b->arena, buffer, ahead), ahead);
@@ -166,12 +168,14 @@ static void stream_next(tk_builder *b, MlirValue buffer, MlirOperation site, Mli
   for (int d = 0; d < rank; d++)
     if (!can_foresee(b->arena, &box[d], 1, ahead)) return;
   tk_map next = {0};
+  int64_t lead =
+      site.ptr == ahead.ptr ? tk_ceil_div(LINES_AHEAD * line_elements(buffer), length) : 1;
   tk_map_value(b, &next, tk_loop_index(ahead),
-               index_add(b, tk_loop_index(ahead), arith_index(b, 1)));
+               index_add(b, tk_loop_index(ahead), arith_index(b, lead)));
   tk_values place = tk_join(b, TK_VALUES(buffer), TK_NO_VALUES);
   for (int d = 0; d < rank; d++)
     TK_PUSH(b->arena, place, tk_recompute(b, box[d].origin, ahead, &next));
-  tk_move_to_start(b, tk_body(site));
+  if (site.ptr != ahead.ptr) tk_move_to_start(b, tk_body(site));
   MlirValue step = arith_index(b, 0), start = TK_AT(place, rank);
   for (MlirOperation loop = site; loop.ptr != ahead.ptr; loop = tk_parent(loop)) {
     if (!tk_is(loop, "tk.for")) continue;

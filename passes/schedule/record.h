@@ -73,6 +73,7 @@ struct tk_plan {
   tk_plans guests;         // the stages placed at its loops, in the program's order
 
   MlirOperation made_by;    // the directive, for a cache or a stage of partial results
+  const tk_plan *reader;    // of an operand that was hoisted with fused axes
   tk_plan *flush;           // the copy that carries this stage's write cache to its outputs
   bool flushes_last;        // its partial results stay out of the outputs until the last pass
   bool skips_cache;         // it has written to the outputs of its flush by itself

@@ -3,8 +3,8 @@
 //   a loop runs all its iterations, if they load only from padded storage or test their indices;
 //   otherwise an unrolled one repeats its last valid iteration,
 //   and a vectorized one masks its loads alone, and not the accumulators.
-// The stage that writes such storage fills the padding too, since denormals can be slow: with zeros
-// where it copies whole vectors, and elsewhere by repeating its last valid iteration.
+// The stage that writes such storage fills the padding too, since denormals can be slow: by
+// masking its loads where those are whole vectors, and elsewhere by repeating its last iteration.
 #include "passes/analysis/invariants.h"
 #include "passes/analysis/values.h"
 #include "passes/loops/guards.h"
@@ -160,18 +160,6 @@ static void unguard_cells(const tk_record *record, tk_loop *of_tile, tk_values c
   TK_EACH (guard, t.guards) tk_drop_guard(b, guard);
 }
 
-static void zero_padding(tk_builder *b, tail t, tk_ops stores) {
-  TK_EACH (guard, t.guards) {
-    tk_map map = {0};
-    scf_else(b, guard);
-    TK_EACH (store, stores) {
-      tk_values indices = tk_operands(b->arena, store, 2);
-      TK_EACH (index, indices) TK_AT(indices, index_at) = tk_recompute(b, index, guard, &map);
-      memref_store(b, arith_zero(b, tk_type(tk_operand(store, 0))), tk_operand(store, 1), indices);
-    }
-  }
-}
-
 // The store's one index that moves with the loop, if that is a sum of loops' indices in which this
 // one steps by 1; else null.
 static MlirValue index_along(tk_arena *arena, MlirOperation store, MlirOperation loop) {
@@ -223,13 +211,13 @@ static void fill_padding(tk_builder *b, tk_plan *plan, MlirOperation loop) {
                   : !tk_same(index, tk_loop_index(loop))))
       return;
   }
+  tk_ops guarded = {0};
+  bool masks = in_lanes && loads_vectors(b->arena, loop);
+  if (masks && !find_guarded_ops(b->arena, loop, t, &guarded)) return;
+  TK_EACH (op, guarded) guard_alone(b, op, t);
   require_first_iteration(b, loop, tail_of_tile(b->arena, t, tk_linear_of(b->arena, index)));
   plan->is_padded = true;
-  if (in_lanes && loads_vectors(b->arena, loop)) {
-    zero_padding(b, t, stores);
-    return;
-  }
-  repeat_last_iteration(b, loop, t, plan->storage);
+  if (!masks) repeat_last_iteration(b, loop, t, plan->storage);
   TK_EACH (guard, t.guards) tk_drop_guard(b, guard);
 }
 
