@@ -233,11 +233,14 @@ static void access_scattered(vectorizer *v, MlirOperation op, lanes index, mask 
   MlirValue data =
       access.reads ? arith_zero(b, type) : as_vector(v, lanes_of(v, tk_operand(op, 0)));
   tk_values operands = TK_VALUES(access.memref, base, offsets, which, data);
-  if (access.reads)
-    define(v, tk_result(op, 0), (lanes){VECTOR, TK_VALUE(b, type, "vector.gather", operands)});
-  else
+  if (access.writes) {
     TK_OP(b, "vector.scatter", operands,
           .attributes = TK_ATTRIBUTES({TK_DISTINCT, tk_attribute(op, TK_DISTINCT)}));
+    return;
+  }
+  MlirValue loaded = TK_VALUE(b, type, "vector.gather", operands);
+  if (v->branches) tk_set(tk_definer(loaded), TK_ANY_FILLER, mlirUnitAttrGet(b->context));
+  define(v, tk_result(op, 0), (lanes){VECTOR, loaded});
 }
 
 static bool widen_access(vectorizer *v, MlirOperation op, mask live) {

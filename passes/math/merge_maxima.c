@@ -106,10 +106,11 @@ static bool share_commonest_pair(merger *m) {
   return x;
 }
 
-// A word of ones is a NaN.
+// The first value joins last, because a loop's accumulator stands there, and the next step waits
+// for it. A word of ones is a NaN.
 static term finish(tk_arena *arena, window w) {
-  const part *all = TK_AT(w.parts, 0);
-  for (int i = 1; i < w.parts.count; i++) all = join(arena, all, TK_AT(w.parts, i));
+  const part *all = TK_AT(w.parts, 1 % w.parts.count);
+  for (int i = 2; i <= w.parts.count; i++) all = join(arena, all, TK_AT(w.parts, i % w.parts.count));
   part last = *all;
   test_for_nan(&last, last.untested);
   int64_t all_but_sign = INT64_MAX >> (64 - tk_width_of(last.largest));

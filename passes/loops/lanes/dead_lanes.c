@@ -30,6 +30,7 @@ bool tk_fill_dead_lanes(tk_builder *b, MlirValue loaded, MlirValue filler) {
   tk_move_before(&early, load);
   tk_clone(&early, scalar, &map);
   MlirValue copy = tk_result(tk_clone(&early, splat, &map), 0);
+  tk_unset(load, TK_ANY_FILLER);
   mlirOperationSetOperand(load, tk_operand_count(load) - 1, copy);
   return true;
 }

@@ -5,6 +5,9 @@
 
 #include "dialect/dialect.h"
 
+// On a gather: nothing depends on its dead lanes, so they may repeat a live one.
+#define TK_ANY_FILLER "any_filler"
+
 // Whether the vector code in a branch is harmless with no live lane, and too short to skip.
 bool tk_can_run_without_lanes(tk_arena *arena, MlirOperation branch);
 // Has a masked load give `filler` in its dead lanes. False if `loaded` is from no such load, or

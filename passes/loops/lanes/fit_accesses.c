@@ -31,17 +31,20 @@ static void store_by_bits(tk_builder *b, MlirOperation store, MlirValue count) {
     vector_store(b, rest, buffer, tk_operand(store, 1));
     scf_else(b, whole);
   }
+  // Each place follows from the last, or LLVM would compute them all ahead of the loops, and spill.
+  MlirValue place = tk_operand(store, 1);
   for (int64_t piece = tk_power_of_two_above(lanes) / 2; piece; piece /= 2) {
     MlirValue bit = tk_binary_int(b, "arith.andi", count, piece);
     MlirValue low = tk_slice_lanes(b, rest, 0, piece);
-    MlirOperation branch = scf_if(b, arith_cmpi_int(b, TK_NE, bit, 0), TK_TYPES(tk_type(low)));
-    MlirValue done = tk_binary_int(b, "arith.andi", count, -2 * piece);
-    vector_store(b, low, buffer, index_add(b, tk_operand(store, 1), done));
-    scf_yield(b, TK_VALUES(tk_slice_lanes(b, rest, piece, piece)));
+    MlirOperation branch = scf_if(b, arith_cmpi_int(b, TK_NE, bit, 0), TK_TYPES(tk_type(low), b->index_type));
+    vector_store(b, low, buffer, place);
+    MlirValue high = tk_slice_lanes(b, rest, piece, piece);
+    scf_yield(b, TK_VALUES(high, tk_binary_int(b, "arith.addi", place, piece)));
     scf_else(b, branch);
-    scf_yield(b, TK_VALUES(low));
+    scf_yield(b, TK_VALUES(low, place));
     tk_move_after(b, branch);
     rest = tk_result(branch, 0);
+    place = tk_result(branch, 1);
   }
 }
 

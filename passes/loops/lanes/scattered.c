@@ -1,6 +1,7 @@
 #include "passes/loops/lanes/scattered.h"
 
 #include "passes/analysis/values.h"
+#include "passes/loops/lanes/dead_lanes.h"
 
 #include <stdlib.h>
 
@@ -153,10 +154,11 @@ MlirValue tk_emit_place(tk_builder *b, tk_scattered access, int64_t distance) {
 }
 
 void tk_finish_gather(tk_family_visit *v, tk_scattered gather, MlirValue loaded) {
-  bool are_all_live = tk_is_constant_mask(gather.mask);
-  TK_EACH (may, gather.mask.may) are_all_live &= may != 0;
+  // A lane that is never live may be poison.
+  bool is_done = tk_is_constant_mask(gather.mask) || tk_has(gather.op, TK_ANY_FILLER);
+  TK_EACH (may, gather.mask.may) is_done &= may != 0;
   tk_move_before(v->b, gather.op);
-  if (!are_all_live) loaded = arith_select(v->b, gather.live, loaded, tk_data_of(gather));
+  if (!is_done) loaded = arith_select(v->b, gather.live, loaded, tk_data_of(gather));
   mlirValueReplaceAllUsesOfWith(tk_result(gather.op, 0), loaded);
   TK_PUSH(v->b->arena, v->replaced, gather.op);
 }

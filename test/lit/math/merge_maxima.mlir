@@ -5,10 +5,10 @@
 gpu.module @tk_kernels attributes {tk.target = ""} {
   // The two windows share max(b, c), so three comparisons serve for four. A lone pair stays.
   // CHECK:     arith.cmpf ogt, %arg1, %arg2
-  // CHECK:     arith.cmpf ogt, %arg0,
+  // CHECK:     arith.cmpf ogt, %{{.+}}, %arg0
   // CHECK:     memref.store
   // CHECK-NOT: arith.cmpf ogt, %arg1
-  // CHECK:     arith.cmpf ogt, %{{.+}}, %arg3
+  // CHECK:     arith.cmpf ogt, %arg3,
   // CHECK-NOT: arith.cmpf ogt
   // CHECK:     memref.store
   // CHECK:     arith.maximumf %arg0, %arg3
