@@ -54,6 +54,33 @@ MlirValue tk_iterations_within(tk_builder *b, MlirOperation loop, tk_linear marg
   return index_div(b, positive, arith_index(b, step));
 }
 
+static MlirValue unclamped(MlirValue index) {
+  MlirOperation op = tk_definer(index);
+  bool clamps = tk_is(op, "arith.maxsi") && tk_is_constant_equal(tk_operand(op, 1), 0);
+  return clamps ? tk_operand(op, 0) : index;
+}
+
+// Whether `extent` is sure to be at most max(`room` + `step`, 0) / `step`.
+static bool is_within(tk_arena *arena, MlirValue extent, tk_linear room, int64_t step) {
+  MlirOperation op = tk_definer(unclamped(extent));
+  if (tk_is(op, "arith.minsi"))
+    return is_within(arena, tk_operand(op, 1), room, step) ||
+           is_within(arena, tk_operand(op, 0), room, step);
+  if (!tk_is(op, "arith.divui") || !tk_is_constant_equal(tk_operand(op, 1), step) ||
+      !tk_is_natural(tk_operand(op, 0)))
+    return false;
+  tk_linear more =
+      tk_linear_add(arena, tk_linear_of(arena, unclamped(tk_operand(op, 0))), -1, room);
+  return more.terms.count == 0 && more.constant <= step;
+}
+
+bool tk_ends_after_one_more(tk_arena *arena, MlirOperation loop, tk_linear margin) {
+  int64_t step = -tk_coefficient(margin, tk_loop_index(loop));
+  tk_linear room = tk_linear_without(arena, margin, tk_loop_index(loop));
+  room.constant += step;
+  return step > 0 && tk_operand_count(loop) && is_within(arena, tk_operand(loop, 0), room, step);
+}
+
 // `form` in the first iteration of each loop inside `loop` that makes it fall: at its greatest.
 static tk_linear at_best(tk_arena *arena, tk_linear form, MlirOperation loop) {
   tk_linear best = {.constant = form.constant};

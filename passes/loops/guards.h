@@ -19,6 +19,9 @@ bool tk_falls_with(tk_arena *arena, tk_linear margin, MlirOperation loop);
 // How many iterations from 0 keep such a margin >= 0.
 MlirValue tk_iterations_within(tk_builder *b, MlirOperation loop, tk_linear margin);
 
+// Whether the loop is sure to have at most one iteration beyond those.
+bool tk_ends_after_one_more(tk_arena *arena, MlirOperation loop, tk_linear margin);
+
 // Ends a serial loop where guards shut out all that it does.
 void tk_stop_early(tk_builder *b, MlirOperation loop);
 

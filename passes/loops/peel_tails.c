@@ -17,6 +17,8 @@ enum { SHORT_ROW = 4, LARGEST_UNROLLED_ROW = 4096 };  // in tiles, and in ops
 
 // Marks edges while the pass runs, and survives copying. It holds the outcome in the clear.
 #define USUAL "usual"
+// Likewise marks a tail's loop that runs once at most.
+#define ONCE "once"
 
 // An edge, and a form that is >= 0 when it has its usual outcome throughout its tile.
 typedef struct {
@@ -145,7 +147,9 @@ static void settle(tk_builder *b, edges found, MlirOperation copy) {
 static MlirOperation peel(tk_builder *b, MlirOperation loop, edges found) {
   tk_move_before(b, loop);
   MlirValue extent = tk_at_least_zero(b, tk_loop_extent(b, loop)), whole = extent;
+  bool leaves_one = true;
   TK_EACH (e, found) {
+    leaves_one = leaves_one && tk_ends_after_one_more(b->arena, loop, e.margin);
     if (!tk_is_invariant(e.margin, loop)) {
       whole = index_min(b, whole, tk_iterations_within(b, loop, e.margin));
       continue;
@@ -157,6 +161,7 @@ static MlirOperation peel(tk_builder *b, MlirOperation loop, edges found) {
   MlirOperation hot = tk_clone(b, loop, &map);
   tk_set_loop_extent(b, hot, whole);
   tk_set_loop_extent(b, loop, index_sub(b, extent, whole));
+  if (leaves_one) tk_set(loop, ONCE, mlirUnitAttrGet(b->context));
   tk_move_to_start(b, tk_body(loop));
   MlirValue index = tk_binary(b, "arith.addi", whole, tk_loop_index(loop));
   mlirValueReplaceAllUsesExcept(tk_loop_index(loop), index, 1,
@@ -342,6 +347,15 @@ static void settle_free_edges(tk_builder *b, MlirOperation function) {
   TK_EACH (test, tests) settle_free_edge(b, test);
 }
 
+// Its masks are then the same for each row, and LLVM prepares no loop.
+static void replace_by_branch(tk_builder *b, MlirOperation loop) {
+  tk_move_before(b, loop);
+  mlirValueReplaceAllUsesOfWith(tk_loop_index(loop), arith_index(b, 0));
+  scf_if(b, arith_cmpi_int(b, TK_SGT, tk_loop_extent(b, loop), 0), (tk_types){0});
+  tk_take_block(b, tk_body(loop));
+  tk_erase(b, loop);
+}
+
 static bool peel_tails(tk_run *run, MlirOperation function) {
   tk_builder *b = &run->builder;
   tk_strip_mine(run, function, TK_VECTORIZE);
@@ -355,8 +369,13 @@ static bool peel_tails(tk_run *run, MlirOperation function) {
   tk_erase_dead(b, function);
   if (run->target.backend == TK_CPU) settle_free_edges(b, function);
   visit_op(b, function, 0);
-  tk_ops ops = tk_collect(b->arena, function, NULL);
-  TK_EACH (op, ops) tk_unset(op, TK_SETTLED);
+  tk_ops ops = tk_collect_inside_out(b->arena, function, NULL);
+  TK_EACH (op, ops) {
+    bool is_branch = tk_has(op, ONCE) && run->target.backend == TK_CPU;
+    tk_unset(op, TK_SETTLED);
+    tk_unset(op, ONCE);
+    if (is_branch) replace_by_branch(b, op);
+  }
   tk_erase_dead(b, function);
   return true;
 }

@@ -35,7 +35,8 @@ typedef struct {
   tk_builder *b;
   int64_t count;
   tk_map known;      // from a value of the body to its lanes
-  tk_ops *branches;  // on whether any lane is live; NULL if they are to stay as they are
+  tk_ops *branches;  // on whether any lane is live, to be moved out of their loops
+  bool is_for_cpu;   // whose passes in lanes/ come next
 } vectorizer;
 
 static lanes lanes_of(vectorizer *v, MlirValue value) {
@@ -167,7 +168,7 @@ static bool keep_prefix(vectorizer *v, MlirOperation op) {
   lanes index = lanes_of(v, tk_operand(op, 0)), limit = lanes_of(v, tk_operand(op, 1));
   if (index.form != STRIDED || index.stride != 1 || limit.form != UNIFORM) return false;
   // A CPU's later passes gain from a count whose range is plain, but a far limit must not wrap.
-  MlirValue room = v->branches && tk_range_of(limit.value).low > -TK_FAR
+  MlirValue room = v->is_for_cpu && tk_range_of(limit.value).low > -TK_FAR
                        ? index_max(b, index_sub(b, limit.value, index.value), arith_index(b, 0))
                        : index_sub(b, index_max(b, limit.value, index.value), index.value);
   define(v, tk_result(op, 0), (lanes){PREFIX, index_min(b, room, arith_index(b, v->count))});
@@ -239,7 +240,7 @@ static void access_scattered(vectorizer *v, MlirOperation op, lanes index, mask 
     return;
   }
   MlirValue loaded = TK_VALUE(b, type, "vector.gather", operands);
-  if (v->branches) tk_set(tk_definer(loaded), TK_ANY_FILLER, mlirUnitAttrGet(b->context));
+  if (v->is_for_cpu) tk_set(tk_definer(loaded), TK_ANY_FILLER, mlirUnitAttrGet(b->context));
   define(v, tk_result(op, 0), (lanes){VECTOR, loaded});
 }
 
@@ -297,13 +298,13 @@ static tk_values widen_block(vectorizer *v, MlirBlock block, mask live);
 static tk_values widen_under(vectorizer *v, MlirBlock block, mask live, tk_types types) {
   MlirOperation branch = scf_if(v->b, any_lane(v, live), types);
   tk_values values = widen_block(v, block, live);
-  if (v->branches && values.count && tk_can_run_without_lanes(v->b->arena, branch)) {
+  if (v->is_for_cpu && values.count && tk_can_run_without_lanes(v->b->arena, branch)) {
     tk_move_before(v->b, branch);
     tk_take_block(v->b, tk_body(branch));
     tk_erase(v->b, branch);
     return values;
   }
-  if (v->branches && !values.count) TK_PUSH(v->b->arena, *v->branches, branch);
+  if (v->is_for_cpu && !values.count) TK_PUSH(v->b->arena, *v->branches, branch);
   return scf_close_if(v->b, branch, values);
 }
 
@@ -336,8 +337,8 @@ static void widen_if(vectorizer *v, MlirOperation op, mask live) {
   tk_values other = widen_under(v, tk_block(op, 1), narrowed(v, live, opposite), types);
   TK_EACH (value, other) {
     MlirValue own = TK_AT(taken, value_at);
-    bool is_filled =
-        v->branches && other.count == 1 && gives_own_load(op) && tk_fill_dead_lanes(b, own, value);
+    bool is_filled = v->is_for_cpu && other.count == 1 && gives_own_load(op) &&
+                     tk_fill_dead_lanes(b, own, value);
     TK_AT(taken, value_at) = is_filled ? own : arith_select(b, which, own, value);
   }
   define_vectors(v, results, taken);
@@ -409,11 +410,11 @@ static bool expand_allocation(tk_builder *b, MlirOperation loop, MlirOperation a
   return true;
 }
 
-static bool vectorize_loop(tk_builder *b, MlirOperation loop, tk_ops *branches) {
+static bool vectorize_loop(tk_builder *b, MlirOperation loop, tk_ops *branches, bool is_for_cpu) {
   tk_ops allocs = tk_collect(b->arena, loop, "tk.alloc");
   TK_EACH (alloc, allocs)
     if (!expand_allocation(b, loop, alloc)) return false;
-  vectorizer v = {b, tk_static_trips(loop), {0}, branches};
+  vectorizer v = {b, tk_static_trips(loop), {0}, branches, is_for_cpu};
   tk_move_before(b, loop);
   define(&v, tk_loop_index(loop),
          (lanes){v.count > 1 ? STRIDED : UNIFORM, arith_index(b, 0), v.count > 1});
@@ -432,7 +433,7 @@ static bool vectorize(tk_run *run, MlirOperation function) {
   TK_EACH (loop, loops)
     if (tk_kind(loop) == TK_VECTORIZE) {
       bool is_nested = tk_find_around(tk_parent(loop), tk_is_vectorized_loop).ptr;
-      if (!vectorize_loop(b, loop, is_cpu && !is_nested ? &branches : NULL)) return false;
+      if (!vectorize_loop(b, loop, &branches, is_cpu && !is_nested)) return false;
     }
   if (branches.count) tk_hoist_invariants(b, function);
   TK_EACH (branch, branches) tk_hoist_guard(b, branch);

@@ -110,7 +110,8 @@ static bool share_commonest_pair(merger *m) {
 // for it. A word of ones is a NaN.
 static term finish(tk_arena *arena, window w) {
   const part *all = TK_AT(w.parts, 1 % w.parts.count);
-  for (int i = 2; i <= w.parts.count; i++) all = join(arena, all, TK_AT(w.parts, i % w.parts.count));
+  for (int i = 2; i <= w.parts.count; i++)
+    all = join(arena, all, TK_AT(w.parts, i % w.parts.count));
   part last = *all;
   test_for_nan(&last, last.untested);
   int64_t all_but_sign = INT64_MAX >> (64 - tk_width_of(last.largest));

@@ -7,9 +7,17 @@ static bool divides_by_variable(LLVMValueRef op) {
   return (opcode == LLVMUDiv || opcode == LLVMURem) && !LLVMIsConstant(LLVMGetOperand(op, 1));
 }
 
-// The code generator steps pointers through a loop only if it could work out their start anew,
-// which it will not do across a division. Frozen, a quotient is just a value to it.
-static void pin_quotient(LLVMBuilderRef builder, LLVMValueRef op) {
+static bool is_clamp(LLVMValueRef op) {
+  if (!LLVMIsAIntrinsicInst(op) || LLVMGetTypeKind(LLVMTypeOf(op)) != LLVMIntegerTypeKind)
+    return false;
+  return LLVMGetIntrinsicID(LLVMGetCalledValue(op)) ==
+         LLVMLookupIntrinsicID("llvm.smin", strlen("llvm.smin"));
+}
+
+// The code generator steps pointers through a loop only if it could work out their start anew. It
+// will not do that across a division, and it computes the clamps of a tile's rows a second time.
+// Frozen, each is just a value to it.
+static void pin_index(LLVMBuilderRef builder, LLVMValueRef op) {
   LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(op));
   LLVMValueRef frozen = LLVMBuildFreeze(builder, op, "");
   LLVMReplaceAllUsesWith(op, frozen);
@@ -51,13 +59,13 @@ void tk_pin_values(tk_arena *arena, tk_llvm *llvm, const tk_target *target) {
   for (LLVMValueRef f = LLVMGetFirstFunction(llvm->module); f; f = LLVMGetNextFunction(f))
     for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(f); b; b = LLVMGetNextBasicBlock(b))
       for (LLVMValueRef op = LLVMGetFirstInstruction(b); op; op = LLVMGetNextInstruction(op))
-        if (divides_by_variable(op) || compares_lanes(op)) TK_PUSH(arena, all, op);
+        if (divides_by_variable(op) || is_clamp(op) || compares_lanes(op)) TK_PUSH(arena, all, op);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(llvm->context);
   TK_EACH (op, all) {
     if (compares_lanes(op))
       pin_mask(arena, builder, op, target->baseline->has_masks);
     else
-      pin_quotient(builder, op);
+      pin_index(builder, op);
   }
   LLVMDisposeBuilder(builder);
 }

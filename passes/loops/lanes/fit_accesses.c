@@ -36,7 +36,8 @@ static void store_by_bits(tk_builder *b, MlirOperation store, MlirValue count) {
   for (int64_t piece = tk_power_of_two_above(lanes) / 2; piece; piece /= 2) {
     MlirValue bit = tk_binary_int(b, "arith.andi", count, piece);
     MlirValue low = tk_slice_lanes(b, rest, 0, piece);
-    MlirOperation branch = scf_if(b, arith_cmpi_int(b, TK_NE, bit, 0), TK_TYPES(tk_type(low), b->index_type));
+    MlirOperation branch =
+        scf_if(b, arith_cmpi_int(b, TK_NE, bit, 0), TK_TYPES(tk_type(low), b->index_type));
     vector_store(b, low, buffer, place);
     MlirValue high = tk_slice_lanes(b, rest, piece, piece);
     scf_yield(b, TK_VALUES(high, tk_binary_int(b, "arith.addi", place, piece)));

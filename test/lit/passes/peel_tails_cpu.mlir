@@ -52,3 +52,39 @@ func.func @between_tiles(%Y: memref<128xi1>, %Z: memref<128xi1>, %o: index) {
   }
   return
 }
+
+// One tile at most is left over, so it needs no loop.
+// CHECK-LABEL: func @one_tail
+// CHECK:      tk.for %{{.+}} in %{{.+}} {
+// CHECK:        vectorize
+// CHECK-NOT:  tk.for
+// CHECK:      scf.if
+// CHECK-NEXT:   arith.muli
+// CHECK-NEXT:   vectorize
+func.func @one_tail(%Y: memref<?xf32>, %v: f32) {
+  %n = tk.dim %Y[0] : memref<?xf32>
+  tk.for %i in %n vectorize { memref.store %v, %Y[%i] : memref<?xf32> }
+  return
+}
+
+// Here the guard's limit is not the loop's, and any number of tiles may be partial.
+// CHECK-LABEL: func @many_tails
+// CHECK:      tk.for %{{.+}} in %{{.+}} {
+// CHECK:        vectorize
+// CHECK:      tk.for %{{.+}} in %{{.+}} {
+// CHECK:        vectorize
+func.func @many_tails(%X: memref<?xf32>, %Y: memref<?xf32>, %v: f32) {
+  %m = tk.dim %X[0] : memref<?xf32>
+  %n = tk.dim %Y[0] : memref<?xf32>
+  tk.for %i in %n vectorize {
+    %inside = arith.cmpi slt, %i, %m : index
+    %y = scf.if %inside -> f32 {
+      %x = memref.load %X[%i] : memref<?xf32>
+      scf.yield %x : f32
+    } else {
+      scf.yield %v : f32
+    }
+    memref.store %y, %Y[%i] : memref<?xf32>
+  }
+  return
+}
