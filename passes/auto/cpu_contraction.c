@@ -86,7 +86,11 @@ static bool can_read_in_place(const tk_blocking *c, int side) {
   const tk_side *own = &c->sides[side];
   if ((own->factor->is_guarded && !own->is_copied) || own->lie.depth_breaks) return false;
   if (side == TK_COLUMNS) return !own->lie.breaks && own->lie.step >= 1 && own->lie.step <= 2;
-  return own->width <= most_in_place(c);
+  // With a window inside their run, each step would need a line for every row and every tap.
+  bool is_scattered =
+      own->lie.along == c->main && c->main < c->depth.count - 1 &&
+      !tk_is_shorter(tk_extent_of_group(c->p, TK_AT(c->depth, c->main)), LEAST_K_BLOCK);
+  return own->width <= most_in_place(c) && !is_scattered;
 }
 
 static void add(lister *l, tk_blocking c) {
@@ -358,6 +362,10 @@ static void list_blocks(lister *l, tk_blocking c) {
     add(l, c);
     set_blocks(&c, lengths[i], false);
     if (!is_static && i % 4 == 0) add(l, c);  // for the calls with a short depth
+  }
+  if (is_static && depth > 2 * usual) {
+    set_blocks(&c, depth, false);
+    add(l, c);
   }
   for (c.parts = 2; c.parts <= 32 && depth * window_of(&c) >= c.parts * LEAST_PART; c.parts *= 2) {
     set_blocks(&c, usual, depth > c.parts * usual);

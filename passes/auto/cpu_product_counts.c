@@ -14,14 +14,14 @@ enum {
   TAIL_STORE = 12,       // instructions, where there are no masks
   PARTIAL_SQUARE = 100,  // instructions that a transposition takes to mask the rows it lacks
   REPAYING_LENGTH = 48,  // rows or columns that make it worth packing the other side for them
-  // Tasks that the cores need for each that they could do with, since the shares of both sides come
-  // out uneven.
-  SLACK = 3,
+  // The shares of both sides come out uneven, unless each worker can have this many of the least.
+  SLACK = 4,
+  MOST_WORKERS = 96,  // that the model plans for
 };
 
 // The share of their time that the tiles lose to prefetched streams which take as long as they do.
 // As in any queue, half of that load costs far less than half of this.
-static const double hindrance_of_streams = 0.35;
+static const double hindrance_of_streams = 0.45;
 static const double hindrance_in_step = 0.025;  // of the time of the units that are not the slowest
 
 int64_t tk_least_share(const tk_blocking *c, int side) {
@@ -188,6 +188,7 @@ static void count_results(const tk_product_call *k, tk_counts *counts) {
   if (!c->copies_result) count_divisions(k, c->sides[TK_ROWS].axes, height * down->breaks, &tile);
   if (c->parts == 1 && !c->copies_result)
     tile.arithmetic += vectors * c->p->epilogue_work / k->passes;
+  if (k->k_block * k->window > PREDICTED_TRIPS) tile.stalls += 4 * k->target->cpu.core->latency;
   counts->stalls += k->tiles * cycles_of(k, &tile);
 }
 
@@ -267,8 +268,8 @@ tk_cost tk_count_blocking(const void *blocking, const int64_t *extents) {
   count_results(&k, tiles);
   tk_count_product_traffic(&k, &counts);
   double streams = cycles_of(&k, &counts.steady), busy = cycles_of(&k, tiles);
-  double overlapped = tk_smaller(streams, busy);
-  tiles->stalls += streams - overlapped + hindrance_of_streams * overlapped * overlapped / busy;
+  double load = tk_smaller(streams / busy, 1);
+  tiles->stalls += streams - load * busy + hindrance_of_streams * load * load * load * busy;
   tiles->stalls += cycles_of(&k, &counts.in_turn);
 
   double outer = k.batch * k.others[0] * k.others[1] * (double)c->parts;
@@ -276,6 +277,7 @@ tk_cost tk_count_blocking(const void *blocking, const int64_t *extents) {
   tiles->stalls += outer * k.blocks * (is_static ? 20 : 40 + 3 * DIVISION_CYCLES);
   double shares =
       tk_larger(floor(k.slivers[!c->blocked] / (double)tk_least_share(c, !c->blocked)), 1);
-  tiles->tasks = outer * tk_round_up(k.slivers[c->blocked] * shares / SLACK);
+  tiles->tasks =
+      tk_smaller(outer * tk_round_up(k.slivers[c->blocked] * shares / SLACK), MOST_WORKERS);
   return tk_add_costs(cost, tk_cost_of_launch(k.target, tiles));
 }

@@ -81,9 +81,7 @@ void tk_measure_tensors(tk_product_call *k) {
   for (int side = 0; side < 2; side++) {
     const tk_side *own = &c->sides[side];
     if (own->packing == TK_PACKED_WHOLE) k->resident += packed_bytes(k, side);
-    // The other layers of a model will have pushed weights out of L2 since the last call.
-    k->resident += own->factor->is_fixed ? (double)k->target->cpu.cache_bytes[TK_L2]
-                                         : k->bytes[side] * (1 + own->is_copied);
+    if (!own->factor->is_fixed) k->resident += k->bytes[side] * (1 + own->is_copied);
   }
 }
 
@@ -135,31 +133,35 @@ static void count_source(const tk_product_call *k, int side, double count, doubl
   count_bytes(k, counts, times * bytes, run, working_set, false);
 }
 
+// A block arrives during its first sweep, so the other sweeps hide none of that. A sliver that
+// passes is prefetched if it is packed as one run, or was read before.
+static tk_counts *counts_for_fetch(const tk_product_call *k, int side, bool is_first,
+                                   tk_product_counts *counts) {
+  const tk_blocking *c = k->c;
+  if (c->sides[side].packing == TK_PACKED_IN_TURN) return &counts->in_turn;
+  if (side == c->blocked) return k->slivers[!side] > 2 ? &counts->in_turn : &counts->tiles;
+  bool is_steady = c->sides[side].packing == TK_PACKED_WHOLE
+                       ? !c->k_block || !c->main
+                       : side == TK_ROWS && tk_prefetches_strips(c) && !is_first;
+  return is_steady ? &counts->steady : &counts->tiles;
+}
+
 // From wherever the side lies, to the tiles or to its packing in turn.
 static void count_fetches(const tk_product_call *k, int side, double times, double working_set,
-                          tk_product_counts *counts) {
+                          tk_counts *counts) {
   const tk_blocking *c = k->c;
   if (times <= 0) return;
-  switch (c->sides[side].packing) {
-  case TK_UNPACKED:
-    count_source(k, side, 1, k->k_block, times, working_set,
-                 side == TK_ROWS && tk_prefetches_strips(c) && working_set < k->resident
-                     ? &counts->steady
-                     : &counts->tiles);
-    break;
-  case TK_PACKED_IN_TURN: {
-    double count = side == c->blocked ? k->block : 1;
-    count_source(k, side, tk_packer_of(c, side) == TK_BY_VECTORS ? count : 1, k->k_block, times,
-                 working_set, &counts->in_turn);
-    count_bytes(k, &counts->in_turn, times * packed_bytes(k, side), INFINITY,
+  if (c->sides[side].packing == TK_PACKED_WHOLE) {
+    count_bytes(k, counts, times * packed_bytes(k, side), INFINITY, working_set, false);
+    return;
+  }
+  bool packs = c->sides[side].packing == TK_PACKED_IN_TURN;
+  double count = packs && side == c->blocked ? k->block : 1;
+  count_source(k, side, tk_packer_of(c, side) == TK_BY_VECTORS ? count : 1, k->k_block, times,
+               working_set, counts);
+  if (packs)
+    count_bytes(k, counts, times * packed_bytes(k, side), INFINITY,
                 slivers_of(k, side, count).bytes, true);
-    break;
-  }
-  case TK_PACKED_WHOLE:
-    count_bytes(k, side == c->blocked ? &counts->tiles : &counts->steady,
-                times * packed_bytes(k, side), INFINITY, working_set, false);
-    break;
-  }
 }
 
 static tk_footprint results_of(const tk_product_call *k, double rows, double columns) {
@@ -207,14 +209,19 @@ void tk_count_product_traffic(const tk_product_call *k, tk_product_counts *count
   double pass = slivers_of(k, y, k->slivers[y]).bytes + block.bytes + results.bytes;
   double task = pass * k->passes;
   bool keeps_block = c->sides[x].packing != TK_PACKED_IN_TURN;
-  count_fetches(k, x, 1, k->resident, counts);
-  count_fetches(k, x, k->others[y] - 1, keeps_block && k->passes == 1 ? between : task, counts);
-  count_fetches(k, y, 1, k->resident, counts);
-  count_fetches(k, y, k->others[x] * k->blocks - 1, task * k->others[y], counts);
+  // The other layers of a model will have pushed weights out of every cache since the last call.
+  for (int side = 0; side < 2; side++)
+    count_fetches(k, side, 1, c->sides[side].factor->is_fixed ? INFINITY : k->resident,
+                  counts_for_fetch(k, side, true, counts));
+  count_fetches(k, x, k->others[y] - 1, keeps_block && k->passes == 1 ? between : task,
+                keeps_block ? &counts->tiles : &counts->in_turn);
+  count_fetches(k, y, k->others[x] * k->blocks - 1, task * k->others[y],
+                counts_for_fetch(k, y, false, counts));
 
   double visits = k->batch * k->others[0] * k->others[1] * k->blocks, parts = (double)c->parts;
   double run = sweep.runs <= MOST_STREAMS ? results.run_bytes : sweep.run_bytes;
-  count_bytes(k, &counts->tiles, visits * parts * results.bytes, run, k->resident, true);
+  // Nothing waits for a store.
+  count_bytes(k, &counts->steady, visits * parts * results.bytes, run, k->resident, true);
   count_bytes(k, &counts->tiles, visits * (k->passes - parts) * results.bytes, run, pass, true);
 }
 

@@ -157,10 +157,20 @@ static int64_t length_of_run(MlirValue buffer, const tk_interval *box) {
   return tk_rank(buffer) && tk_is_packed(tk_type(buffer)) ? length : 0;
 }
 
+// A core's share of a spread is all of it where there are few cores.
+static int64_t usual_trips(const tk_plan *plan, MlirOperation loop) {
+  int64_t trips = tk_static_trips(loop);
+  TK_EACH (r, plan->relations)
+    if (r.kind == TK_SPLIT_SPREAD && r.inner->computing.ptr == loop.ptr)
+      tk_is_constant(r.whole->extent, &trips);
+  return trips == TK_DYNAMIC ? USUAL_TRIPS : tk_max(trips, 1);
+}
+
 // Each iteration of the site asks for the next few lines. A burst would fill the core's queue of
 // misses, and stall it as the loads themselves do. Where the two loops are one, the lines go to L1,
 // and are asked for early enough to come from L2.
-static void stream_next(tk_builder *b, MlirValue buffer, MlirOperation site, MlirOperation ahead) {
+static void stream_next(tk_builder *b, MlirValue buffer, tk_prefetch hint) {
+  MlirOperation site = hint.at->computing, ahead = hint.ahead->computing;
   int rank = tk_rank(buffer);
   tk_interval *box = box_at_start(b, buffer, accesses_inside(b->arena, buffer, ahead), ahead);
   int64_t length = length_of_run(buffer, box), steps = 1;
@@ -180,8 +190,7 @@ static void stream_next(tk_builder *b, MlirValue buffer, MlirOperation site, Mli
   for (MlirOperation loop = site; loop.ptr != ahead.ptr; loop = tk_parent(loop)) {
     if (!tk_is(loop, "tk.for")) continue;
     step = index_add(b, step, index_mul(b, tk_loop_index(loop), arith_index(b, steps)));
-    int64_t trips = tk_static_trips(loop);
-    steps = tk_saturating_mul(steps, trips == TK_DYNAMIC ? USUAL_TRIPS : tk_max(trips, 1));
+    steps = tk_saturating_mul(steps, usual_trips(hint.at->plan, loop));
   }
   // The last index runs on past its row, into those that follow.
   int64_t share = tk_ceil_div(length, steps), line = line_elements(buffer);
@@ -201,7 +210,7 @@ static bool apply_prefetch_next(tk_record *record, tk_prefetch hint) {
   if (hint.plan) {
     TK_EACH (buffer, hint.plan->storage)
       if (!tk_defined_inside(buffer, ahead) && accesses_inside(b->arena, buffer, ahead).count)
-        stream_next(b, buffer, site, ahead);
+        stream_next(b, buffer, hint);
     return true;
   }
   tk_touches touches = tk_touches_in(b->arena, ahead);
