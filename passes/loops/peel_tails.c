@@ -310,7 +310,9 @@ static int64_t unrolled_size(tk_arena *arena, MlirOperation loop) {
 // Most tiles of a short, padded row touch one of its ends. Unrolled, each has constant masks.
 static void unroll_short_row(tk_arena *arena, MlirOperation loop) {
   int64_t trips = tk_kind(loop) == TK_SERIAL ? tk_static_trips(loop) : 0;
-  if (trips < 2 || trips > SHORT_ROW || !can_copy(tk_body(loop))) return;
+  if (trips < 2 || trips > SHORT_ROW || tk_find_around(loop, is_tile_loop).ptr ||
+      !can_copy(tk_body(loop)))
+    return;
   edges found = find_edges(arena, tk_first(tk_body(loop)));
   bool is_padded = false;
   TK_EACH (e, found) {
