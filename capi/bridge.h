@@ -154,6 +154,8 @@ MlirAttribute tk_bridge_resource_as(MlirAttribute resource, MlirType type);
 __attribute__((pure)) MlirStringRef tk_bridge_name(MlirOperation op);
 MlirAttribute tk_bridge_constant(MlirValue value);
 bool tk_has_no_effects(MlirOperation op);
+// Whether two ops, with all that is inside them, differ in nothing but their locations.
+bool tk_are_equivalent(MlirOperation a, MlirOperation b);
 void tk_emit_error_with_note(MlirLocation at, const char *error, MlirLocation note_at,
                              const char *note);
 void tk_emit_warning(MlirLocation at, const char *warning);

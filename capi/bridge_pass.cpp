@@ -128,6 +128,11 @@ MlirAttribute tk_bridge_constant(MlirValue value) {
   return wrap(constant ? Attribute(constant.getValue()) : Attribute());
 }
 
+bool tk_are_equivalent(MlirOperation a, MlirOperation b) {
+  return OperationEquivalence::isEquivalentTo(unwrap(a), unwrap(b),
+                                              OperationEquivalence::IgnoreLocations);
+}
+
 MlirAttribute tk_bridge_dense_elements(MlirAttribute elements) {
   auto resource = dyn_cast<DenseResourceElementsAttr>(unwrap(elements));
   if (!resource) return wrap(dyn_cast<DenseElementsAttr>(unwrap(elements)));

@@ -127,6 +127,7 @@ static void lower_arithmetic(builder *p) {
 static void to_llvm(builder *p) {
   make_kernels(p);
   add(p, "tk-mark-read-only");
+  add(p, "tk-merge-kernels");  // after that, or one launch's overlap would slow the other
   lower_launches(p);
   add(p, "tk-expand-atomics");
   add(p, "tk-serialize-threads");

@@ -73,6 +73,7 @@
   X(tk_expand_masks) \
   X(tk_lower_shuffles) \
   X(tk_mark_read_only) \
+  X(tk_merge_kernels) \
   X(tk_lower_launches) \
   X(tk_expand_atomics) \
   X(tk_allow_fma) \
