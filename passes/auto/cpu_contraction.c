@@ -16,7 +16,8 @@ enum {
   USUAL_WINDOW = 3,
   USUAL_LENGTH = 8,  // of a dynamic group of the depth, beside the main one
   LEAST_K_BLOCK = 8,
-  FEW_STREAMS = 16,    // a K block that the prefetchers can follow through unpacked columns
+  FEW_STREAMS = 16,  // a K block that the prefetchers can follow through unpacked columns
+  MOST_PARTS = 32,
   LEAST_PART = 128,    // steps of split-K
   MOST_LINK_ROWS = 8,  // a chain's blocks are a multiple of both its tiles' rows
 };
@@ -351,6 +352,10 @@ static void list_tiles_and_packings(lister *l, tk_blocking c) {
     }
 }
 
+static bool leaves_cores_idle(const lister *l, tk_candidate candidate) {
+  return l->round.shapes.count > 1 || l->round.a->wish || candidate.probes[0].idle > 0;
+}
+
 static void list_blocks(lister *l, tk_blocking c) {
   int64_t usual = balanced_k_block(&c), few = tk_max(FEW_STREAMS / window_of(&c), 1);
   int64_t lengths[] = {usual, usual * 3 / 4, 2 * usual, 4 * few, few};
@@ -367,7 +372,13 @@ static void list_blocks(lister *l, tk_blocking c) {
     set_blocks(&c, depth, false);
     add(l, c);
   }
-  for (c.parts = 2; c.parts <= 32 && depth * window_of(&c) >= c.parts * LEAST_PART; c.parts *= 2) {
+}
+
+static void list_parts(lister *l, tk_blocking c) {
+  int64_t usual = balanced_k_block(&c);
+  int64_t depth = likely_length(c.p, TK_AT(c.depth, c.main), INT32_MAX);
+  for (c.parts = 2; c.parts <= MOST_PARTS && depth * window_of(&c) >= c.parts * LEAST_PART;
+       c.parts *= 2) {
     set_blocks(&c, usual, depth > c.parts * usual);
     if (!c.p->s.stage.combiner.ptr && depth >= c.parts) add(l, c);
   }
@@ -386,7 +397,10 @@ static void add_blockings(tk_problem *problem, const tk_product *p) {
     if (is_new) list_tiles_and_packings(&l, *(const tk_blocking *)candidate.choices);
   }
   best = end_round(&l);
-  TK_EACH (candidate, best) list_blocks(&l, *(const tk_blocking *)candidate.choices);
+  TK_EACH (candidate, best) {
+    list_blocks(&l, *(const tk_blocking *)candidate.choices);
+    if (leaves_cores_idle(&l, candidate)) list_parts(&l, *(const tk_blocking *)candidate.choices);
+  }
   best = end_round(&l);
   if (a->wish) best = l.for_tuner;
   TK_EACH (candidate, best) tk_add_candidate(problem, candidate);

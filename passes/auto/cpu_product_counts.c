@@ -109,11 +109,13 @@ static double cycles_of_step(const tk_product_call *k, double height, double vec
     step.loads += tk_larger(height + 4 - baseline->address_registers, 0);
   if (columns->packing == TK_UNPACKED)
     step.loads += vectors * baseline->vector_bytes / TK_LINE_BYTES;
-  if (columns->packing == TK_UNPACKED && columns->lie.step > 1)
-    step.loads += vectors, step.shuffles += 2 * vectors;
+  double spare = baseline->vector_registers - (height + 1) * vectors - 1;
+  if (columns->packing == TK_UNPACKED && columns->lie.step > 1) {
+    step.loads += 2 * vectors + 4 * tk_larger(vectors + 1 - spare, 0);
+    step.arithmetic += 2 * vectors;  // shuffles, which take the same pipes
+  }
   if (columns->packing == TK_UNPACKED && is_masked && !baseline->has_masks) {
-    double spare = baseline->vector_registers - (height + 1) * vectors - 1;
-    step.arithmetic += vectors * columns->lie.step * (columns->lie.step > 1 ? 3 : 1);
+    if (columns->lie.step > 1) step.arithmetic += 4 * vectors;
     step.loads += 2 * tk_larger(vectors * columns->lie.step - spare, 0);
   }
   // Nothing in a step waits for anything but its accumulator, so its units overlap almost wholly.
@@ -182,6 +184,7 @@ static void count_results(const tk_product_call *k, tk_counts *counts) {
     double squares = turned * vectors * tk_round_up(rows / side) * side / rows;
     tile.stores = squares * lanes / side + (1 - turned) * elements;
     tile.shuffles = squares * (log2(side) + lanes / side) + (1 - turned) * elements * (1 + again);
+    tile.stalls = (1 - turned) * elements;  // stores to different lines retire one at a time
     tile.scalar += tile.stores * (2 + 4 * tails_of(k)) + 5 * width * across->breaks;
     count_divisions(k, c->sides[TK_COLUMNS].axes, width / lanes * across->breaks, &tile);
   }

@@ -220,8 +220,9 @@ void tk_count_product_traffic(const tk_product_call *k, tk_product_counts *count
 
   double visits = k->batch * k->others[0] * k->others[1] * k->blocks, parts = (double)c->parts;
   double run = sweep.runs <= MOST_STREAMS ? results.run_bytes : sweep.run_bytes;
-  // Nothing waits for a store.
-  count_bytes(k, &counts->steady, visits * parts * results.bytes, run, k->resident, true);
+  // Nothing waits for a store, but split-K's parts push the operands out of L2.
+  count_bytes(k, parts > 1 ? &counts->tiles : &counts->steady, visits * parts * results.bytes, run,
+              k->resident, true);
   count_bytes(k, &counts->tiles, visits * (k->passes - parts) * results.bytes, run, pass, true);
 }
 
