@@ -233,6 +233,14 @@ static void count_accumulators(tally *t, double copies) {
   c->chain += tiles * updates * t->space->latency * tk_smaller(each / WINDOW, 1);
 }
 
+// The instructions of one copy of the body mostly wait for each other. Other copies run meanwhile,
+// and so do as many later iterations as the core can look ahead.
+static void count_latency_of_body(tally *t, double copies) {
+  double each = t->counts.arithmetic / (t->trips.entries[t->tile] * copies);
+  double at_once = copies + WINDOW / (2 * each + 8);
+  t->counts.chain += t->counts.arithmetic * 0.6 * t->space->latency / at_once;
+}
+
 static void count_loops(tally *t) {
   tk_counts *c = &t->counts;
   const double *entries = t->trips.entries;
@@ -270,7 +278,10 @@ tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call) {
     (walk.op.ptr ? count_load : count_store)(&t, walk_at, own);
   }
   count_loops(&t);
-  if (tk_reduces(&space->s)) count_accumulators(&t, copies);
+  if (tk_reduces(&space->s))
+    count_accumulators(&t, copies);
+  else
+    count_latency_of_body(&t, copies);
   tk_count_traffic(nest, call, &t.trips, strides, &t.counts);
   return t.counts;
 }

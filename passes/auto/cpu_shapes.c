@@ -1,7 +1,7 @@
-// Each dynamic extent is drawn log-uniformly from 1, so short axes are as likely as long ones. A
-// window is short. Shapes with too little work to matter, or too much to run, are drawn again.
-// Few such shapes are long in every axis, as most of those that are worth timing are, so one in
-// five is drawn to be.
+// Each dynamic extent is drawn log-uniformly from 1, so short axes are as likely as long ones. Most
+// shapes stay within the sizes that models have, some are large along every axis, and some extents
+// are powers of two, as real ones often are. A window is short. Shapes with too little work to
+// matter, or too much to run, are drawn again.
 #include "passes/auto/cpu_shapes.h"
 
 #include "base/integers.h"
@@ -17,6 +17,7 @@ enum {
   LARGE_EVERY = 5,
   // Binary logarithms.
   LONGEST_AXIS = 24,
+  USUAL_RANGE = 13,
   SHORTEST_RANGE = 10,
   ALL_AXES = 42,
   LEAST_WORK = 12,
@@ -29,6 +30,23 @@ enum {
 static double uniform(uint64_t *state) {
   *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
   return (double)(*state >> 11) / (double)(UINT64_C(1) << 53);
+}
+
+// Of binary logarithms.
+typedef struct {
+  double low, high;
+} range;
+
+static int64_t draw_extent(uint64_t *state, range r) {
+  double logarithm = r.low + uniform(state) * (r.high - r.low);
+  return (int64_t)exp2(uniform(state) < 0.25 ? round(logarithm) : logarithm);
+}
+
+static range range_for(int shape, int sizes, double known_work) {
+  double large = fmin(fmax(LARGE_WORK - known_work, 0) / fmax(sizes, 1), LARGE_AXIS);
+  double longest = fmin(LONGEST_AXIS, fmax(ALL_AXES / fmax(sizes, 1), SHORTEST_RANGE));
+  if (shape % LARGE_EVERY == LARGE_EVERY - 1) return (range){0.8 * large, 1.2 * large};
+  return (range){0, shape % 2 && sizes > 1 ? fmin(longest, USUAL_RANGE) : longest};
 }
 
 static double work_of(int axis_count, const int64_t *extents, tk_axis_set axes) {
@@ -70,24 +88,20 @@ void tk_sample_shapes(tk_problem *p) {
   int64_t known[TK_MOST_AXES];
   int first[TK_MOST_AXES], sizes = find_sizes(p, known, first);
   tk_walks walks = sizes ? tk_walks_of(&p->a->record, s) : (tk_walks){0};
-  double longest = fmin(LONGEST_AXIS, fmax((double)ALL_AXES / fmax(sizes, 1), SHORTEST_RANGE));
-  double large = LARGE_WORK;
+  double known_work = 0;
   for (int axis = 0; axis < s->stage.axis_count; axis++)
-    if (known[axis] > 1) large -= log2((double)known[axis]);
-  large = fmin(fmax(large, 0), sizes * LARGE_AXIS) / fmax(sizes, 1);
+    if (known[axis] > 1) known_work += log2((double)known[axis]);
   uint64_t state = 0;
   do {
+    range r = range_for(p->shapes.count, sizes, known_work);
     int64_t *extents = TK_NEW(p->a->arena, int64_t, s->stage.axis_count);
-    bool is_large = p->shapes.count % LARGE_EVERY == LARGE_EVERY - 1;
     for (int draw = 0; draw < MOST_DRAWS && (!draw || !is_plausible(s, walks, extents)); draw++)
       for (int axis = 0; axis < s->stage.axis_count; axis++) {
-        double u = uniform(&state);
         bool is_window = axis >= s->stage.spatial_count && s->axes[axis].in_window;
         extents[axis] = known[axis] != TK_DYNAMIC ? tk_max(known[axis], 1)
                         : first[axis] < axis      ? extents[first[axis]]
-                        : is_window
-                            ? windows[(int)(u * TK_COUNT(windows))]
-                            : (int64_t)exp2(is_large ? large * (0.8 + 0.4 * u) : u * longest);
+                        : is_window ? windows[(int)(uniform(&state) * TK_COUNT(windows))]
+                                    : draw_extent(&state, r);
       }
     TK_PUSH(p->a->arena, p->shapes, extents);
   } while (p->shapes.count < tk_min((int64_t)sizes * SHAPES_PER_SIZE, MOST_SHAPES));

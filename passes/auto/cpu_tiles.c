@@ -42,7 +42,7 @@ static void add_tile(tk_arena *arena, tk_tilings *all, tk_tiling t) {
   }
   // Where a tile is quickly done, a loop of its own takes its tail's test out of the way.
   bool is_quick = t.unrolled == space->dimensions.count - space->spatial_count;
-  if (is_quick) t.run = tk_max(RUN_ELEMENTS / (t.width * rows_in(&t) * steps), 4);
+  if (is_quick) t.run = tk_max(RUN_ELEMENTS / t.width, 4);
   TK_PUSH(arena, *all, t);
   if (space->merges_steps && !is_quick && steps == 1 && copies <= 2) {
     tk_tiling merged = t;

@@ -120,7 +120,7 @@ static void vary_runs(tk_problem *p, tk_tiling t) {
     offer(p, other);
     return;
   }
-  for (int64_t run = 2; run <= 32 && space->spatial_count > 1; run *= 4) {
+  for (int64_t run = 2; run <= 128 && space->spatial_count > 1; run *= 4) {
     other = t, other.run = run;
     offer(p, other);
     other.block = 2 * run;

@@ -9,7 +9,9 @@
 
 enum {
   PAGE_BYTES = 4096,  // the address bits below it choose a line's set
-  MOST_STREAMS = 24,  // that the prefetchers follow at once
+  // Runs of one tensor that the prefetchers follow at once.
+  READ_STREAMS = 16,
+  WRITTEN_STREAMS = 8,
 };
 
 // A run of memory is slow until the prefetcher has found it. That costs about this many bytes.
@@ -92,7 +94,9 @@ void tk_count_traffic(const tk_loop_nest *nest, tk_nest_call call, const tk_trip
       if (is_first || (grows && strides[w].strides[d])) {
         prints[w] = tk_footprint_of(&strides[w], covers);
         if (is_first || is_followed[w]) runs[w] = prints[w].run_bytes;
-        is_followed[w] = (is_first || is_followed[w]) && prints[w].runs <= MOST_STREAMS;
+        is_followed[w] =
+            (is_first || is_followed[w]) &&
+            prints[w].runs <= (space->walks.items[w].op.ptr ? READ_STREAMS : WRITTEN_STREAMS);
       }
       pressure += share * prints[w].pressure;
     }
