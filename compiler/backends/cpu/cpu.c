@@ -6,9 +6,12 @@
 
 #include <stdlib.h>
 
-// Vector code has been scheduled already, and needs only tidying, in half the time of -O2.
+// Vector code has been scheduled already, and needs only tidying, in half the time of -O2. Inlining
+// keeps a parameter's noalias only for accesses that plainly use it, so descriptors are folded
+// first.
 static const char vector_passes[] =
-    "always-inline,function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "function(instsimplify),always-inline,function(sroa,early-cse<memssa>,simplifycfg,instcombine<"
+    "no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),loop(loop-unroll-full),sroa,early-cse<memssa>,jump-threading,dse,"
     "simplifycfg)";
 
