@@ -62,6 +62,9 @@ typedef struct {
 } job;
 typedef TK_LIST(job *) jobs;
 
+// An open job takes a fraction of a megabyte, and a model may have thousands of kernels.
+enum { MOST_OPEN_JOBS = 4 * TK_MOST_JOB_THREADS };
+
 static void keep_error(void *data, const char *text) {
   job *j = data;
   tk_append(&j->session.arena, &j->errors, text, strlen(text));
@@ -112,11 +115,15 @@ static bool run_jobs(tk_session *s, jobs all, const tk_target *target) {
   TK_EACH (j, all) TK_PUSH(&s->arena, w.sorted, j);
   if (w.sorted.count > 1) qsort(w.sorted.items, (size_t)all.count, sizeof(job *), largest_first);
   tk_run_jobs(all.count, run_job, &w);
-  TK_EACH (j, all)
+  TK_EACH (j, all) {
     if (j->errors.count) {
       tk_deliver(s, j->errors.items);
       return false;
     }
+    if (j->form != TK_FORM_IMAGE) continue;
+    tk_llvm_close(&j->llvm);
+    j->llvm = (tk_llvm){0};
+  }
   return true;
 }
 
@@ -136,17 +143,20 @@ static bool link_objects(tk_session *s, jobs all, const tk_target *target, tk_by
 bool tk_emit_cpu(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
                  tk_bytes *code) {
   tk_units units = tk_find_units(&s->arena, kernels);
-  jobs all = {0};
+  jobs all = {0}, batch = {0};
   bool ok = true;
-  TK_EACH (unit, units) {
+  for (int i = 0; ok && i < units.count; i++) {
     job *j = TK_NEW(&s->arena, job, 1);
     j->form = form;
     TK_PUSH(&s->arena, all, j);
-    ok = ok && open_job(s, kernels, unit, target, j);
+    TK_PUSH(&s->arena, batch, j);
+    ok = open_job(s, kernels, TK_AT(units, i), target, j);
+    if (!ok || (batch.count < MOST_OPEN_JOBS && i + 1 < units.count)) continue;
+    ok = run_jobs(s, batch, target);
+    batch.count = 0;
   }
-  ok =
-      ok && run_jobs(s, all, target) &&
-      (form == TK_FORM_IMAGE ? link_objects(s, all, target, code) : write_text(s, all, form, code));
+  ok = ok && (form == TK_FORM_IMAGE ? link_objects(s, all, target, code)
+                                    : write_text(s, all, form, code));
   TK_EACH (j, all) {
     tk_llvm_close(&j->llvm);
     tk_arena_free(&j->session.arena);
