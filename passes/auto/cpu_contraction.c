@@ -358,7 +358,7 @@ static bool leaves_cores_idle(const lister *l, tk_candidate candidate) {
 
 static void list_blocks(lister *l, tk_blocking c) {
   int64_t usual = balanced_k_block(&c), few = tk_max(FEW_STREAMS / window_of(&c), 1);
-  int64_t lengths[] = {usual, usual * 3 / 4, 2 * usual, 4 * few, few};
+  int64_t lengths[] = {usual, few, 2 * usual, 4 * few};
   int64_t depth = likely_length(c.p, TK_AT(c.depth, c.main), INT32_MAX);
   bool is_static = tk_extent_of_group(c.p, TK_AT(c.depth, c.main)) != TK_DYNAMIC;
   for (int i = 0; i < TK_COUNT(lengths); i++) {
@@ -366,7 +366,7 @@ static void list_blocks(lister *l, tk_blocking c) {
     set_blocks(&c, lengths[i], true);
     add(l, c);
     set_blocks(&c, lengths[i], false);
-    if (!is_static && i % 4 == 0) add(l, c);  // for the calls with a short depth
+    if (!is_static && i < 2) add(l, c);  // for the calls with a short depth
   }
   if (is_static && depth > 2 * usual) {
     set_blocks(&c, depth, false);

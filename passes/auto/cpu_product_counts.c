@@ -171,7 +171,7 @@ static void count_results(const tk_product_call *k, tk_counts *counts) {
          elements = height * width * outputs;
   double again = c->p->s.stage.onto ? 1 : 1 - (double)c->parts / k->passes;
   double whole_strips = floor(k->lengths[TK_ROWS] / rows) * rows / k->lengths[TK_ROWS];
-  tk_counts tile = {.scalar = 16 + 4 * rows + vectors + (c->k_block ? 8 * rows : 0)};
+  tk_counts tile = {.scalar = 16 + 4 * rows + vectors + (c->k_block ? 4 * rows : 0)};
   if (c->copies_result || (across->step == 1 && !across->breaks)) {
     double tails = 1 - (1 - tails_of(k)) * whole_strips;
     tile.stores = vectors;

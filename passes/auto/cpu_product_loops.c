@@ -185,11 +185,6 @@ static void write_copy_of_result(tk_author *a, const tk_blocking *c, const tk_pl
   tk_write_rule(a, flush);
 }
 
-bool tk_prefetches_strips(const tk_blocking *c) {
-  return c->blocked == TK_COLUMNS && c->sides[TK_ROWS].axes.count == 1 && c->k_block &&
-         c->sides[TK_COLUMNS].packing != TK_UNPACKED;
-}
-
 // Whether the panels come from L2 at a line or more a step, and the core has room for the hints.
 static bool outruns_prefetcher(const tk_blocking *c) {
   const tk_side *columns = &c->sides[TK_COLUMNS];
@@ -199,7 +194,7 @@ static bool outruns_prefetcher(const tk_blocking *c) {
          (c->p->target->vector_bytes >= TK_LINE_BYTES || (c->k_block && !is_crowded(c)));
 }
 
-// The hardware follows a stream, but not a jump to the next sliver or to a tile of the result.
+// The hardware follows rows in place well enough: hints for them cost more than they save.
 static void write_prefetches(tk_author *a, const tk_blocking *c, const tk_plan *plan, sites at,
                              tk_plan *const *packed) {
   int y = !c->blocked;
@@ -211,8 +206,6 @@ static void write_prefetches(tk_author *a, const tk_blocking *c, const tk_plan *
     tk_write_prefetch_next(a, at.step, at.step, packed[TK_COLUMNS]);
   if (packed[y] && c->sides[y].packing == TK_PACKED_WHOLE)
     tk_write_prefetch_next(a, at.passing, at.step, packed[y]);
-  else if (tk_prefetches_strips(c))
-    tk_write_prefetch_next(a, at.passing, at.blocked, NULL);
 }
 
 void tk_write_blocking(const void *blocking, tk_author *a, tk_plans stages) {

@@ -134,7 +134,8 @@ static void count_source(const tk_product_call *k, int side, double count, doubl
 }
 
 // A block arrives during its first sweep, so the other sweeps hide none of that. A sliver that
-// passes is prefetched if it is packed as one run, or was read before.
+// passes is prefetched if it is packed as one run, or if its rows run along the depth and were read
+// before.
 static tk_counts *counts_for_fetch(const tk_product_call *k, int side, bool is_first,
                                    tk_product_counts *counts) {
   const tk_blocking *c = k->c;
@@ -142,7 +143,7 @@ static tk_counts *counts_for_fetch(const tk_product_call *k, int side, bool is_f
   if (side == c->blocked) return k->slivers[!side] > 2 ? &counts->in_turn : &counts->tiles;
   bool is_steady = c->sides[side].packing == TK_PACKED_WHOLE
                        ? !c->k_block || !c->main
-                       : side == TK_ROWS && tk_prefetches_strips(c) && !is_first;
+                       : side == TK_ROWS && c->sides[side].lie.along == c->main && !is_first;
   return is_steady ? &counts->steady : &counts->tiles;
 }
 

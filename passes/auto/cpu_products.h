@@ -118,8 +118,6 @@ int64_t tk_least_share(const tk_blocking *c, int side);
 // --- cpu_product_loops.c -------------------------------------------------------------------------
 
 void tk_write_blocking(const void *blocking, tk_author *a, tk_plans stages);
-// Whether the rows of the next strip are asked for during each one.
-bool tk_prefetches_strips(const tk_blocking *c);
 
 typedef struct {
   tk_values batch;      // the spatial loops that move both operands, or neither
