@@ -37,7 +37,13 @@ tk_packer tk_packer_of(const tk_blocking *c, int side) {
     return TK_BY_VECTORS;
   if (lie->along < 0 || (c->sides[side].factor->is_guarded && !c->sides[side].is_copied))
     return TK_BY_ELEMENTS;
-  return TK_BY_TURNS;
+  const tk_side *own = &c->sides[side];
+  bool is_computed = side == TK_ROWS && own->factor->work && !own->is_copied;
+  return is_computed && own->packing == TK_PACKED_IN_TURN && !lie->breaks &&
+                 lie->along == c->depth.count - 1 &&
+                 own->width <= c->p->target->baseline->address_registers
+             ? TK_BY_ROWS
+             : TK_BY_TURNS;
 }
 
 int64_t tk_turned_rows(const tk_blocking *c, int side) {
@@ -155,6 +161,12 @@ tk_plan *tk_write_packing(tk_author *a, const tk_blocking *c, int side, const tk
   packing p = {a, .is_whole = own->packing == TK_PACKED_WHOLE};
   tk_plan *packed =
       tk_write_hoist(a, loops->sides[!side], p.is_whole ? "global" : "local", true, names[side][1]);
+  if (packer == TK_BY_ROWS) {
+    tk_values loops_of_rows = tk_write_loops(a, packed);
+    MlirValue steps = TK_AT(loops_of_rows, (int)TK_AT(d.depth, own->lie.along));
+    tk_write_kind(a, tk_write_split(a, steps, 2 * c->p->s.lanes).inner, TK_VECTORIZE);
+    return packed;
+  }
   lay_out(a, packed, d, own->width);
   tk_values all = tk_write_loops(a, packed);
   TK_EACH (other, d.others) TK_PUSH(a->arena, p.others, TK_AT(all, (int)other));

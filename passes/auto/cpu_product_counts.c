@@ -229,6 +229,10 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
     if (fmod(width, lanes)) step.stores++, step.shuffles++;
     break;
   }
+  case TK_BY_ROWS:
+    step.loads = step.stores = step.scalar = width / lanes;
+    step.arithmetic = step.loads * work;
+    break;
   case TK_BY_ELEMENTS: gathered = 1; break;
   }
   step.loads += gathered * width * 1.5;

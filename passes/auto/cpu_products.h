@@ -148,6 +148,7 @@ void tk_write_tile_epilogues(tk_author *a, const tk_blocking *c, tk_plans stages
 typedef enum {
   TK_BY_VECTORS,  // the source runs along the sliver's width
   TK_BY_TURNS,    // it runs along the depth, and squares of it are transposed in registers
+  TK_BY_ROWS,     // the same for strips that are computed, whose rows each stay one run
   TK_BY_ELEMENTS,
 } tk_packer;
 tk_packer tk_packer_of(const tk_blocking *c, int side);

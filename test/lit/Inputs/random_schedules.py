@@ -22,6 +22,7 @@ class Schedule:
         self.rng, self.program, self.lines, self.handles = rng, program, [], 0
         self.loops, self.hosts, self.cached = {}, {}, set()  # by the stages' names
         self.written = set()  # the names of the stages that have a write cache
+        self.axes = set()  # the handles of loops that were neither split nor fused
         self.filled = []  # the loops at which a copy has been placed
         self.stages = [] if program.is_automatic else list(program.stages)  # less those inlined
         if self.stages and rng.random() < 0.1:
@@ -111,6 +112,7 @@ class Schedule:
     def open(self, name, spatial, extents):
         loops = [self.loop(n >= spatial, {n}, extent) for n, extent in enumerate(extents)]
         self.write(f'tk.loops "{name}"', loops)
+        self.axes |= {loop.handle for loop in loops}
         return loops
 
     def reshape(self, loops, most):
@@ -132,6 +134,12 @@ class Schedule:
         """Returns whether the stage's loops may still be replaced."""
         reducing = [loop for loop in loops if loop.reduces]
         kept = self.rng.choice(reducing)
+        if kept.handle not in self.axes and len(self.lines) % 2:
+            self.write(f'tk.rfactor {{}} total as "{name}"', operands=[kept])
+            kept.reduces = False
+            self.written.add(stage.name)  # its outputs are now the parts
+            self.reshape(loops, 2)
+            return False
         self.write(f'tk.rfactor {{}} as "{name}"', operands=[kept])
         loops[:] = [loop for loop in loops if loop is kept or not loop.reduces]
         self.cached.add(stage)  # its loads have gone to the new stage

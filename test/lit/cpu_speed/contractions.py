@@ -1,10 +1,10 @@
 # RUN: %python %s
-"""Contractions in any operand order, with no schedule, at sizes past each block of the rule."""
+"""Contractions in any operand order, with no schedule, at sizes past each block."""
 
 import numpy as np
 import tk
 
-# Rows past one group of strips, columns past one block, and a depth of several passes.
+# Sizes for each of the variants, with columns past one block and a depth of several K blocks.
 FORMS = {
     "mk,kn->mn": [(1, 300, 70), (3, 17, 5), (100, 270, 530), (50, 1, 300), (7, 9, 0)],
     "km,kn->mn": [(2, 40, 70), (1600, 270, 9), (53, 35, 530)],

@@ -21,6 +21,7 @@ FEATURES = {
     "panels in turn": r'in local fused as "Y.panels"',
     "whole panels": r'in global fused as "Y.panels"',
     "strips in turn": r'in local fused as "Y.strips"',
+    "strips of whole rows": r'as "Y.strips"\s+%[^=]*= tk.loops',
     "whole strips": r'in global fused as "Y.strips"',
     "copied rows": r'as "Y.rows"',
     "copied columns": r'as "Y.columns"',
@@ -43,6 +44,7 @@ class Product:
     onto: bool = False
     has_second_output: bool = False
     has_epilogue: bool = False
+    has_producer: bool = False
     stride: int = 0
     padding: int = 0
 
@@ -128,7 +130,8 @@ class Product:
               {"onto" * self.onto} : {", ".join(map(self.type, self.outputs))} {{
             {self.pixel() if self.stride else f"%x = {self.load('A')}"}
             %weight = {self.load("B")}
-            %product = arith.mul{kind} %x, %weight : {e}
+            {f"%square = arith.mul{kind} %x, %x : {e}" * self.has_producer}
+            %product = arith.mul{kind} {"%square" if self.has_producer else "%x"}, %weight : {e}
             {f"%sum = arith.add{kind} %x, %weight : {e}" * self.has_second_output}
             tk.yield {", ".join(results)} : {", ".join(e for _ in results)}
           }}
@@ -155,7 +158,7 @@ class Product:
         module.call_in_place(*tensors)
         form = self.form.replace(",", "rs," if self.stride else ",")
         a = self.windows(a, sizes) if self.stride else a
-        sums = [np.einsum(form, a, b)]
+        sums = [np.einsum(form, a * a if self.has_producer else a, b)]
         if self.has_second_output:
             sums.append(np.einsum(form, a, np.ones_like(b)) + np.einsum(form, np.ones_like(a), b))
         wanted = [
@@ -194,6 +197,7 @@ PRODUCTS = [
     Product("mk,kn->mn", MATRICES, [{"K blocks"}, {"split-K"}], "f16", is_static=True, onto=True),
     Product("km,kn->mn", MATRICES, [{"K blocks"}, {"split-K"}], "i32", has_second_output=True),
     Product("mk,kn->mn", MATRICES, [{"K blocks", "epilogue"}, {"split-K"}], has_epilogue=True),
+    Product("mk,kn->mn", MATRICES, [{"strips of whole rows"}], has_producer=True),
     Product("kiblj,vlbuk->ujbvi", TENSORS, [{"copied rows"}, {"copied columns", "copied result"}]),
     Product("ijkl,klbuv->ijbuv", TENSORS, [{"epilogue"}], is_static=True, has_epilogue=True),
     Product(

@@ -69,3 +69,30 @@ func.func @threads_meet(%n: index) {
   }
   return
 }
+
+// The edge is the same for every %i, but a copy of that loop would hold the hot loop again.
+// CHECK-LABEL: func @spares_hot_loop
+// CHECK:       tk.for %{{.+}} in 100 {
+// CHECK-NOT:   tk.for %{{.+}} in 100 {
+// CHECK:       scf.if
+// CHECK-NOT:   tk.for %{{.+}} in 100 {
+// CHECK:       return
+func.func @spares_hot_loop(%A: memref<?xf32>, %T: memref<4xf32>, %v: f32) {
+  %c4 = arith.constant 4 : index
+  %n = tk.dim %A[0] : memref<?xf32>
+  tk.for %o in %n {
+    %start = arith.muli %o, %c4 : index
+    tk.for %j in 3 { memref.store %v, %T[%j] : memref<4xf32> }
+    tk.for %i in 7 {
+      tk.for %k in 100 {
+        tk.for %u in 4 unroll { memref.store %v, %T[%u] : memref<4xf32> }
+      }
+      tk.for %l in 4 vectorize {
+        %at = arith.addi %start, %l : index
+        %live = arith.cmpi slt, %at, %n : index
+        scf.if %live { memref.store %v, %A[%at] : memref<?xf32> }
+      }
+    }
+  }
+  return
+}

@@ -91,3 +91,23 @@ tk.schedule @stream {
   %o, %n = tk.split %k by 8
   tk.prefetch_next %i at %o of "P"
 }
+
+// -----
+// A loop that asks for itself stays eight lines ahead, and fills L1.
+// CHECK-LABEL: func @ahead
+// CHECK:      tk.for %[[I:.+]] in 64 {
+// CHECK:        %[[LATER:.+]] = arith.addi %[[I]], %c8
+// CHECK:        memref.prefetch %{{.+}}[%[[LATER]], %c0{{.*}}], read, locality<3>
+func.func @ahead(%Y: memref<64x16xf32>, %v: f32) {
+  %P = tk.alloc : memref<64x16xf32>
+  tk.compute "P" %P[%i, %j] : memref<64x16xf32> { tk.yield %v : f32 }
+  tk.compute "Y" %Y[%i, %j] : memref<64x16xf32> {
+    %p = memref.load %P[%i, %j] : memref<64x16xf32>
+    tk.yield %p : f32
+  }
+  return
+}
+tk.schedule @ahead {
+  %i, %j = tk.loops "Y"
+  tk.prefetch_next %i at %i of "P"
+}

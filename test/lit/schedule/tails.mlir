@@ -1,4 +1,4 @@
-// RUN: tk-opt %s --tk-apply-schedule=target=cpu --tk-simplify | FileCheck %s
+// RUN: tk-opt %s --tk-apply-schedule=target=cpu:haswell --tk-simplify | FileCheck %s
 
 // A tail masks the loads of a tile, and not its accumulators. The write cache only marks the K
 // blocks, so each adds to the output by itself.
@@ -59,4 +59,30 @@ tk.schedule @packed_rows {
   %pstrip, %prow = tk.split %pi by 4
   tk.reorder %pstrip, %pk, %prow
   tk.unroll %prow
+}
+
+// The last strip has 2 of 6 rows, and runs a copy of the hot loop for just those.
+// CHECK-LABEL: func @narrower
+// CHECK:      %[[FEW:.+]] = arith.cmpi slt, %{{.+}}, %c2
+// CHECK-NEXT: scf.if %[[FEW]] {
+// CHECK-NEXT:   tk.for %{{.+}} in 64 {
+// CHECK-NEXT:     tk.for %{{.+}} in 2 unroll {
+// CHECK:      } else {
+// CHECK-NEXT:   tk.for %{{.+}} in 64 {
+// CHECK-NEXT:     tk.for %{{.+}} in 6 unroll {
+func.func @narrower(%A: memref<20x64xf32>, %B: memref<64x16xf32>, %C: memref<20x16xf32>) {
+  tk.compute "C" %C[%i, %j] reduce add(%k in 64) : memref<20x16xf32> {
+    %a = memref.load %A[%i, %k] : memref<20x64xf32>
+    %b = memref.load %B[%k, %j] : memref<64x16xf32>
+    %p = arith.mulf %a, %b : f32
+    tk.yield %p : f32
+  }
+  return
+}
+tk.schedule @narrower {
+  %i, %j, %k = tk.loops "C"
+  %strip, %row = tk.split %i by 6
+  tk.reorder %strip, %k, %row, %j
+  tk.unroll %row
+  tk.vectorize %j
 }
