@@ -160,10 +160,23 @@ static void sort_by_memory(tk_arena *arena, tk_invariants *found) {
   }
 }
 
-tk_invariants tk_invariants_of(tk_arena *arena, const tk_stage *stage, tk_axis_set along) {
-  tk_invariants found = {0};
-  if (stage->axis_count > TK_MOST_AXES) return found;
-  find_values(arena, stage, along, &found);
+static bool reads_through_window(tk_arena *arena, const tk_stage *stage, MlirOperation op,
+                                 tk_axis_set axes) {
+  tk_touches touches = tk_touches_in(arena, op);
+  TK_EACH (touch, touches)
+    if (touch.writes || tk_defined_inside(touch.memref, stage->op)) return false;
+  TK_EACH (touch, touches) {
+    tk_values indices = tk_operands(arena, touch.op, tk_access_of(touch.op).first_index);
+    TK_EACH (index, indices) {
+      tk_linear sum = axis_terms(arena, stage, index);
+      TK_EACH (term, sum.terms)
+        if (sum.terms.count > 1 && axes & tk_only(tk_axis_number(stage, term.value))) return true;
+    }
+  }
+  return false;
+}
+
+static tk_invariants with_dimensions(tk_arena *arena, const tk_stage *stage, tk_invariants found) {
   forms sums = find_sums(arena, stage, found.ops);
   tk_axis_set left = 0;
   TK_EACH (value, found.values) left |= tk_axes_behind(arena, stage, value);
@@ -177,4 +190,35 @@ tk_invariants tk_invariants_of(tk_arena *arena, const tk_stage *stage, tk_axis_s
       TK_PUSH(arena, found.dimensions, tk_linear_of(arena, tk_axis_index(stage, axis)));
   sort_by_memory(arena, &found);
   return found;
+}
+
+tk_invariants tk_invariants_of(tk_arena *arena, const tk_stage *stage, tk_axis_set along) {
+  tk_invariants found = {0};
+  if (stage->axis_count > TK_MOST_AXES) return found;
+  find_values(arena, stage, along, &found);
+  return with_dimensions(arena, stage, found);
+}
+
+tk_invariants tk_windows_of(tk_arena *arena, const tk_stage *stage, tk_axis_set axes) {
+  tk_invariants found = {0};
+  if (stage->axis_count > TK_MOST_AXES || tk_collect(arena, stage->op, "tk.alloc").count)
+    return found;
+  tk_map needed = {0};
+  TK_EACH_OP (op, tk_body(stage->op)) {
+    if (!reads_through_window(arena, stage, op, axes)) continue;
+    tk_values results = tk_results(arena, op);
+    TK_EACH (result, results) TK_PUSH(arena, found.values, result);
+    tk_map_put(arena, &needed, op.ptr, op.ptr);
+  }
+  tk_ops all = {0};
+  TK_EACH_OP (op, tk_body(stage->op)) TK_PUSH(arena, all, op);
+  for (int i = all.count - 1; i >= 0; i--) {
+    tk_values inputs =
+        tk_map_get(&needed, TK_AT(all, i).ptr) ? tk_inputs(arena, TK_AT(all, i)) : TK_NO_VALUES;
+    TK_EACH (input, inputs)
+      if (tk_definer(input).ptr) tk_map_put(arena, &needed, tk_definer(input).ptr, input.ptr);
+  }
+  TK_EACH (op, all)
+    if (tk_map_get(&needed, op.ptr)) TK_PUSH(arena, found.ops, op);
+  return with_dimensions(arena, stage, found);
 }

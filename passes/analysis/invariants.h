@@ -21,6 +21,9 @@ typedef struct {
 } tk_invariants;
 
 tk_invariants tk_invariants_of(tk_arena *arena, const tk_stage *stage, tk_axis_set along);
+// What the body loads through windows of these axes, as `2 * y + r` is one of r, with the padding
+// that its guards give. It too is the same for many iterations.
+tk_invariants tk_windows_of(tk_arena *arena, const tk_stage *stage, tk_axis_set axes);
 
 // The stage's axes that `value` varies with.
 tk_axis_set tk_axes_behind(tk_arena *arena, const tk_stage *stage, MlirValue value);

@@ -186,11 +186,11 @@ tk_plan *tk_write_cache_write(tk_author *a, const tk_plan *plan, MlirValue at, c
   return write_maker(a, op, plan, suffix);
 }
 
-tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, const char *space, bool is_fused,
+tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, const char *space, const char *form,
                         const char *suffix) {
   a->has_placed = true;
-  MlirAttribute flag = is_fused ? mlirUnitAttrGet(a->writer.context) : (MlirAttribute){0};
-  tk_attributes attributes = TK_ATTRIBUTES({"space", text(a, space)}, {"fused", flag});
+  MlirAttribute flag = form[0] ? mlirUnitAttrGet(a->writer.context) : (MlirAttribute){0};
+  tk_attributes attributes = TK_ATTRIBUTES({"space", text(a, space)}, {form, flag});
   tk_op op = {"tk.hoist", TK_VALUES(loop), .attributes = attributes};
   return write_maker(a, op, loop_of(a, loop)->plan, suffix);
 }

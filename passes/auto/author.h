@@ -78,7 +78,8 @@ tk_plan *tk_write_rfactor(tk_author *a, MlirValue loop, const char *suffix);
 tk_plan *tk_write_total(tk_author *a, MlirValue loop, const char *suffix);
 // `at` may be null.
 tk_plan *tk_write_cache_write(tk_author *a, const tk_plan *plan, MlirValue at, const char *suffix);
-tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, const char *space, bool is_fused,
+// `form` is "fused", "window" or "".
+tk_plan *tk_write_hoist(tk_author *a, MlirValue loop, const char *space, const char *form,
                         const char *suffix);
 
 #endif

@@ -43,7 +43,7 @@ static void write_first_product(tk_author *a, const tk_blocking *c, const tk_pla
   tk_product_loops loops = tk_write_product_loops(a, c, plan);
   tk_write_compute_at(a, tk_write_packing(a, c, TK_COLUMNS, plan, &loops), task);
   if (c->sides[TK_ROWS].is_copied) {
-    tk_plan *rows = tk_write_hoist(a, loops.sides[TK_COLUMNS], "local", false, "rows");
+    tk_plan *rows = tk_write_hoist(a, loops.sides[TK_COLUMNS], "local", "", "rows");
     tk_structure s = tk_structure_of(a->arena, a->target, rows);
     tk_write_compute_at(a, rows, block);
     tk_write_cpu_rule(a, &s, TK_NESTED);

@@ -45,6 +45,8 @@ typedef struct {
 
 // Only the axes in `whole` are joined.
 tk_space *tk_open_space(tk_author *a, const tk_structure *s, tk_axis_set whole);
+// The same stage, as if it made other accesses.
+tk_space *tk_space_with_walks(tk_arena *arena, const tk_space *space, tk_walks walks);
 // The same stage with its last two spatial dimensions as one, although some loads take them apart.
 tk_space *tk_join_last_dimensions(tk_arena *arena, const tk_space *space);
 
@@ -85,8 +87,8 @@ tk_cost tk_cost_of_nest(const tk_loop_nest *nest, tk_nest_call call);
 // A share of its time, by which a smaller tile wins among equals.
 double tk_charge_for_code(const tk_loop_nest *nest);
 // `loops` has one for each axis. It is null for an axis that has no loop left to write. Returns the
-// innermost spatial loop, if there is one.
-MlirValue tk_write_nest(tk_author *a, const tk_loop_nest *nest, tk_plan *plan, tk_values loops);
+// loop of each level.
+tk_values tk_write_nest(tk_author *a, const tk_loop_nest *nest, tk_plan *plan, tk_values loops);
 
 // --- cpu_traffic.c -------------------------------------------------------------------------------
 

@@ -109,6 +109,15 @@ static double places_in_tile(const tally *t, int w, const tk_strides_in_call *st
   return places;
 }
 
+// The same, if none were shared.
+static double all_places(const tally *t, int w) {
+  double places =
+      t->space->walks.items[w].count * (tk_motion_of(t->space, w, t->lanes).moves ? t->vectors : 1);
+  for (int level = t->tile; level < t->nest->levels.count - 1; level++)
+    if (tk_motion_of(t->space, w, level_at(t, level).dimension).moves) places *= t->heights[level];
+  return places;
+}
+
 // The height of the unrolled loop around the lanes, if the walk runs along that in order.
 static double rows_in_order(const tally *t, int w) {
   int level = t->nest->levels.count - 2;
@@ -149,7 +158,7 @@ static void count_access(const tally *t, int w, double stride, double times, dou
   c->shuffles += times * shuffles;
   // A tile at either edge is masked.
   double edges = 2 * t->trips.covers[t->nest->levels.count - 1] / t->trips.extents[t->lanes];
-  if (m.is_guarded) c->arithmetic += times * 3 * tk_smaller(edges, 1);
+  if (m.is_guarded) c->arithmetic += times * 3 * tk_smaller(moved, 3) * tk_smaller(edges, 1);
 }
 
 static void count_load(tally *t, int w, const tk_strides_in_call *strides) {
@@ -162,7 +171,15 @@ static void count_load(tally *t, int w, const tk_strides_in_call *strides) {
          !tk_motion_of(space, w, level_at(t, level - 1).dimension).moves)
     level--;
   double times = places * t->trips.entries[level];
-  if (space->walks.items[w].guarded) t->counts.scalar += is_vector ? times : 3 * times;
+  // A guard that is the same in all lanes is tested for each load, and spread into a mask.
+  if (space->walks.items[w].guarded) {
+    bool is_uniform = !tk_motion_of(space, w, t->lanes).is_guarded;
+    double tests = is_uniform || space->dimensions.items[t->lanes].reduces
+                       ? all_places(t, w) * t->trips.entries[level]
+                       : times;
+    t->counts.scalar += 3 * tests;
+    t->counts.arithmetic += is_vector * tests;
+  }
   if (is_vector)
     count_access(t, w, strides->strides[t->lanes] / strides->bytes, times, &t->counts.loads,
                  &t->counts);

@@ -62,7 +62,7 @@ static MlirValue take_loop(tk_author *a, const tk_loop_nest *nest, int level, Ml
   return is_apart ? halves.outer : halves.inner;
 }
 
-MlirValue tk_write_nest(tk_author *a, const tk_loop_nest *nest, tk_plan *plan, tk_values loops) {
+tk_values tk_write_nest(tk_author *a, const tk_loop_nest *nest, tk_plan *plan, tk_values loops) {
   const tk_space *space = nest->space;
   MlirValue *rest = TK_NEW(a->arena, MlirValue, space->dimensions.count);
   tk_values order = {TK_NEW(a->arena, MlirValue, nest->levels.count), nest->levels.count, 0};
@@ -82,8 +82,5 @@ MlirValue tk_write_nest(tk_author *a, const tk_loop_nest *nest, tk_plan *plan, t
   TK_EACH (l, nest->levels)
     if (l.kind != TK_SERIAL && l_at >= parallel - 1) tk_write_kind(a, TK_AT(order, l_at), l.kind);
   if (split >= 0) tk_write_rule(a, plan);
-  MlirValue innermost = {0};
-  TK_EACH (l, nest->levels)
-    if (l.dimension < space->spatial_count) innermost = TK_AT(order, l_at);
-  return innermost;
+  return order;
 }

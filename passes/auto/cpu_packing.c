@@ -23,7 +23,7 @@ void tk_write_copy(tk_author *a, const tk_blocking *c, int side, const tk_plan *
   tk_invariants part = part_of(a, c, side, &stage);
   if (part.values.count == 0) return;
   tk_integers order = tk_order_of_copy(a->arena, c, side, &stage, &part);
-  tk_plan *copy = tk_write_hoist(a, loops->sides[!side], "global", false, names[side][0]);
+  tk_plan *copy = tk_write_hoist(a, loops->sides[!side], "global", "", names[side][0]);
   bool is_in_order = true;
   TK_EACH (position, order) is_in_order &= position == position_at;
   if (!is_in_order) tk_write_layout(a, copy, (tk_integers){0}, order);
@@ -159,8 +159,8 @@ tk_plan *tk_write_packing(tk_author *a, const tk_blocking *c, int side, const tk
   if (own->lie.along >= 0 && TK_AT(d.depth, own->lie.along) < 0) packer = TK_BY_ELEMENTS;
 
   packing p = {a, .is_whole = own->packing == TK_PACKED_WHOLE};
-  tk_plan *packed =
-      tk_write_hoist(a, loops->sides[!side], p.is_whole ? "global" : "local", true, names[side][1]);
+  tk_plan *packed = tk_write_hoist(a, loops->sides[!side], p.is_whole ? "global" : "local", "fused",
+                                   names[side][1]);
   if (packer == TK_BY_ROWS) {
     tk_values loops_of_rows = tk_write_loops(a, packed);
     MlirValue steps = TK_AT(loops_of_rows, (int)TK_AT(d.depth, own->lie.along));

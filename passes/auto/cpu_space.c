@@ -162,6 +162,14 @@ tk_space *tk_open_space(tk_author *a, const tk_structure *s, tk_axis_set whole) 
   return space;
 }
 
+tk_space *tk_space_with_walks(tk_arena *arena, const tk_space *space, tk_walks walks) {
+  tk_space *other = TK_NEW(arena, tk_space, 1);
+  *other = *space;
+  other->walks = walks;
+  find_motions(arena, other);
+  return other;
+}
+
 tk_space *tk_join_last_dimensions(tk_arena *arena, const tk_space *space) {
   tk_space *other = TK_NEW(arena, tk_space, 1);
   *other = *space;

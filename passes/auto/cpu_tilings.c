@@ -5,6 +5,7 @@
 #include "base/integers.h"
 #include "passes/auto/cpu_shapes.h"
 #include "passes/auto/cpu_tiling.h"
+#include "passes/auto/cpu_windows.h"
 #include "passes/auto/rules.h"
 
 // Among nests that cost much the same, the plainest is the least likely to hold a surprise.
@@ -51,8 +52,11 @@ static tk_cost count_instructions(const void *own, const int64_t *extents) {
 
 static void write(const void *own, tk_author *a, tk_plans stages) {
   const choices *c = own;
-  MlirValue innermost =
+  tk_values loops =
       tk_write_nest(a, c->nest, TK_AT(stages, 0), tk_write_loops(a, TK_AT(stages, 0)));
+  MlirValue innermost = {0};
+  TK_EACH (l, c->nest->levels)
+    if (l.dimension < c->t.space->spatial_count) innermost = TK_AT(loops, l_at);
   for (int i = 1; i < stages.count; i++) {
     if (c->runs_epilogues)
       tk_write_compute_at(a, TK_AT(stages, i), innermost);
@@ -177,6 +181,7 @@ void tk_add_cpu_tilings(tk_problem *p) {
 void tk_write_cpu_tiling(tk_author *a, tk_plans stages) {
   tk_problem *p = tk_open_problem(a, stages);
   tk_add_cpu_tilings(p);
+  tk_add_cpu_windows(p);
   tk_write_best(p);
 }
 

@@ -8,16 +8,6 @@
 
 #include <tk/abi.h>
 
-static tk_axis_set axes_of(const tk_loop *loop) {
-  int axis = tk_loop_position(loop->plan->axes, loop);
-  if (axis >= 0) return axis < TK_MOST_AXES ? tk_only(axis) : 0;
-  TK_EACH (r, loop->plan->relations) {
-    if (r.kind == TK_FUSE && r.whole == loop) return axes_of(r.outer) | axes_of(r.inner);
-    if (r.kind != TK_FUSE && (r.outer == loop || r.inner == loop)) return axes_of(r.whole);
-  }
-  return 0;
-}
-
 // A dimension's index is its sum of axes, plus `start`.
 typedef struct {
   MlirValue start, extent;
@@ -122,7 +112,10 @@ bool tk_record_hoist(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_builder *b = record->builder;
   tk_plan *reader = TK_AT(loops, 0)->plan;
   tk_stage stage = tk_stage_of(b->arena, reader->op);
-  tk_invariants found = tk_invariants_of(b->arena, &stage, axes_of(TK_AT(loops, 0)));
+  tk_invariants found = (tk_has(op, "window") ? tk_windows_of : tk_invariants_of)(
+      b->arena, &stage, tk_axes_of_loop(TK_AT(loops, 0)));
+  if (found.values.count == 0 && tk_has(op, "window"))
+    return tk_error(op, "\"%s\" loads nothing through a window of this loop's axes", reader->name);
   if (found.values.count == 0 || found.dimensions.count > TK_MAX_RANK)
     return tk_error(op, "nothing that \"%s\" loads stays the same along this loop's axes",
                     reader->name);

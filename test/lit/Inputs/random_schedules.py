@@ -198,10 +198,13 @@ class Schedule:
 
     def hoist_from(self, name, loops, loads, space):
         idle = [loop for loop in loops if any(axes and not axes & loop.axes for axes in loads)]
+        form = ""
+        if not idle and loads and self.rng.random() < 0.3:
+            idle, form = [loop for loop in loops if loop.reduces], " window"
         if idle:
             along = self.rng.choice(idle)
             others = [loop for loop in loops if loop is not along and self.rng.random() < 0.8]
-            self.place(f'tk.hoist {along.handle} in {space}{{}} as "{name}same"', others)
+            self.place(f'tk.hoist {along.handle} in {space}{{}}{form} as "{name}same"', others)
         return bool(idle)
 
     def spatial_loops(self, stage):

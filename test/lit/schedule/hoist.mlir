@@ -43,6 +43,49 @@ tk.schedule @window {
 }
 
 // -----
+// The copy holds the padding too, so the reduction has no guard.
+// CHECK-LABEL: func @padded_window
+// CHECK:     %[[H:.+]] = tk.alloc : memref<10xf32>
+// CHECK:     scf.if
+// CHECK:     memref.store %{{.+}}, %[[H]]
+// CHECK-NOT: scf.if
+// CHECK:     memref.load %[[H]]
+func.func @padded_window(%X: memref<9xf32>, %Y: memref<8xf32>) {
+  %zero = arith.constant 0.0 : f32
+  %end = arith.constant 9 : index
+  tk.compute "Y" %Y[%i] reduce add(%r in 3) : memref<8xf32> {
+    %at = arith.addi %i, %r : index
+    %inside = arith.cmpi slt, %at, %end : index
+    %x = scf.if %inside -> f32 {
+      %pixel = memref.load %X[%at] : memref<9xf32>
+      scf.yield %pixel : f32
+    } else {
+      scf.yield %zero : f32
+    }
+    tk.yield %x : f32
+  }
+  return
+}
+tk.schedule @padded_window {
+  %i, %r = tk.loops "Y"
+  tk.hoist %r in global window as "H"
+}
+
+// -----
+func.func @no_window(%X: memref<8x3xf32>, %Y: memref<8xf32>) {
+  tk.compute "Y" %Y[%i] reduce add(%r in 3) : memref<8xf32> {
+    %x = memref.load %X[%i, %r] : memref<8x3xf32>
+    tk.yield %x : f32
+  }
+  return
+}
+tk.schedule @no_window {
+  %i, %r = tk.loops "Y"
+  // expected-error @+1 {{"Y" loads nothing through a window of this loop's axes}}
+  tk.hoist %r in global window as "H"
+}
+
+// -----
 // The guard of partial results goes along with what it guards.
 // CHECK-LABEL: func @with_its_tail
 // CHECK: %[[H:.+]] = tk.alloc : memref<12xf32>

@@ -59,7 +59,7 @@ assert "compile with tk-translate -g" in harness.run("tk-run plain.tkm --size N=
 assert sum(k[2] or 0 for k in profile("matmul.mlir", "--size M=37,N=53,K=29")) == 2 * 37 * 53 * 29
 text = harness.Path("softmax.mlir").read_text().splitlines()
 stages = [number for number, line in enumerate(text, 1) if " tk.compute " in line]
-assert [k[0] for k in profile("softmax.mlir", "--size R=9,C=70")] == [stages]
+assert [k[0] for k in profile("softmax.mlir", "--size R=900,C=70")] == [stages]
 
 table = harness.run("tk-run steps.mlir --size N=100 --profile").splitlines()
 assert "in 4 launches of 2 kernels" in table[0], table
