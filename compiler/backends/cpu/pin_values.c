@@ -30,6 +30,28 @@ static bool compares_lanes(LLVMValueRef op) {
              LLVMIntegerTypeKind;
 }
 
+// The same signs, from constants that are 0 or -1.
+static LLVMValueRef with_plain_constants(LLVMBuilderRef builder, LLVMValueRef signs) {
+  LLVMTypeRef type = LLVMTypeOf(signs);
+  if (LLVMIsConstant(signs))
+    return LLVMBuildSExt(
+        builder, LLVMBuildICmp(builder, LLVMIntSLT, signs, LLVMConstNull(type), ""), type, "");
+  if (!LLVMIsAInstruction(signs) || LLVMGetInstructionOpcode(signs) != LLVMAnd) return signs;
+  LLVMValueRef left = with_plain_constants(builder, LLVMGetOperand(signs, 0));
+  LLVMValueRef right = with_plain_constants(builder, LLVMGetOperand(signs, 1));
+  if (left == LLVMGetOperand(signs, 0) && right == LLVMGetOperand(signs, 1)) return signs;
+  LLVMPositionBuilderBefore(builder, signs);
+  return LLVMBuildAnd(builder, left, right, "");
+}
+
+// Works around a bug of LLVM 22 on AVX2. It reduces the mask `(<2, 2, 1, 1> & x) < 0` to that
+// constant, whose signs are right, and then loads every lane that is not zero.
+static void mend_sign_test(LLVMBuilderRef builder, LLVMValueRef op) {
+  if (LLVMGetICmpPredicate(op) != LLVMIntSLT || !LLVMIsNull(LLVMGetOperand(op, 1))) return;
+  LLVMPositionBuilderBefore(builder, op);
+  LLVMSetOperand(op, 0, with_plain_constants(builder, LLVMGetOperand(op, 0)));
+}
+
 // It copies a comparison into each block that uses it, which undoes the hoisting of a tail's mask.
 // Without mask registers, the mask is kept in lanes' sign bits, and testing those costs nothing.
 static void pin_mask(tk_arena *arena, LLVMBuilderRef builder, LLVMValueRef op, bool has_masks) {
@@ -62,10 +84,12 @@ void tk_pin_values(tk_arena *arena, tk_llvm *llvm, const tk_target *target) {
         if (divides_by_variable(op) || is_clamp(op) || compares_lanes(op)) TK_PUSH(arena, all, op);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(llvm->context);
   TK_EACH (op, all) {
-    if (compares_lanes(op))
+    if (compares_lanes(op)) {
+      mend_sign_test(builder, op);
       pin_mask(arena, builder, op, target->baseline->has_masks);
-    else
+    } else {
       pin_index(builder, op);
+    }
   }
   LLVMDisposeBuilder(builder);
 }
