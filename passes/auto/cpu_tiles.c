@@ -25,9 +25,12 @@ static int64_t rows_in(const tk_tiling *t) {
 static bool fits_registers(const tk_tiling *t) {
   const tk_space *space = t->space;
   int64_t shared = t->rows[0].height ? t->rows[1].height : t->rows[1].height ? vectors_in(t) : 0;
-  return !tk_reduces(&space->s) ||
-         vectors_in(t) * rows_in(t) * space->s.stage.outputs.count + shared + 1 <=
-             space->target->baseline->vector_registers;
+  // A math function's copies also share the registers with its constants.
+  if (!tk_reduces(&space->s))
+    return vectors_in(t) <= 2 ||
+           vectors_in(t) * space->s.cost <= 4 * (int64_t)space->target->baseline->vector_registers;
+  return vectors_in(t) * rows_in(t) * space->s.stage.outputs.count + shared + 1 <=
+         space->target->baseline->vector_registers;
 }
 
 static void add_tile(tk_arena *arena, tk_tilings *all, tk_tiling t) {
