@@ -425,15 +425,17 @@ const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages) {
   if (!l.p) return NULL;
   const tk_product *p = l.p;
   int last = p->s.stage.spatial_count - 1;
-  tk_integers axes = {0};
-  for (int axis = last - 1; axis <= last + 1; axis++) TK_PUSH(a->arena, axes, axis);
-  tk_blocking c = {p,
-                   {{&p->factors[0], {axes.items, 1, 0}},
-                    {&p->factors[1], {axes.items + 1, 1, 0}, .packing = TK_PACKED_IN_TURN}},
-                   .blocked = TK_COLUMNS,
-                   .block = INT32_MAX,
-                   .parts = 1};
-  TK_PUSH(a->arena, c.depth, (tk_integers){axes.items + 2, 1, 0});
+  tk_integers rows = {0}, columns = {0}, depth = {0};
+  TK_PUSH(a->arena, rows, last - 1);
+  TK_PUSH(a->arena, columns, last);
+  TK_PUSH(a->arena, depth, last + 1);
+  tk_blocking c = {
+      p,
+      {{&p->factors[0], rows}, {&p->factors[1], columns, .packing = TK_PACKED_IN_TURN}},
+      .blocked = TK_COLUMNS,
+      .block = INT32_MAX,
+      .parts = 1};
+  TK_PUSH(a->arena, c.depth, depth);
   c.sides[TK_ROWS].is_copied =
       p->factors[0].work || p->factors[0].is_guarded ||
       TK_AT(p->factors[0].order, p->factors[0].order.count - 1) != last + 1;

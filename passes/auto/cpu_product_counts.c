@@ -282,9 +282,8 @@ tk_cost tk_count_blocking(const void *blocking, const int64_t *extents) {
   double outer = k.batch * k.others[0] * k.others[1] * (double)c->parts;
   bool is_static = tk_extent_product(&c->p->s, 0, c->p->s.stage.spatial_count) != TK_DYNAMIC;
   tiles->stalls += outer * k.blocks * (is_static ? 20 : 40 + 3 * DIVISION_CYCLES);
-  double shares =
-      tk_larger(floor(k.slivers[!c->blocked] / (double)tk_least_share(c, !c->blocked)), 1);
-  tiles->tasks =
-      tk_smaller(outer * tk_round_up(k.slivers[c->blocked] * shares / SLACK), MOST_WORKERS);
+  int other = !c->blocked;
+  double shares = tk_larger(floor(k.slivers[other] / (double)tk_least_share(c, other)), 1);
+  tiles->tasks = tk_smaller(outer * tk_round_up(k.slivers[!other] * shares / SLACK), MOST_WORKERS);
   return tk_add_costs(cost, tk_cost_of_launch(k.target, tiles));
 }

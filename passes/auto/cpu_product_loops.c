@@ -46,7 +46,9 @@ int tk_first_unrolled_group(const tk_blocking *c) {
   int first = c->depth.count;
   for (int64_t steps = 1; first - 1 > c->main; first--) {
     int64_t extent = tk_extent_of_group(c->p, TK_AT(c->depth, first - 1));
-    if (extent == TK_DYNAMIC || (steps = tk_saturating_mul(steps, extent)) > MOST_UNROLLED) break;
+    if (extent == TK_DYNAMIC) break;
+    steps = tk_saturating_mul(steps, extent);
+    if (steps > MOST_UNROLLED) break;
   }
   return first;
 }
