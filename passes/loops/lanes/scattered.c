@@ -168,16 +168,34 @@ MlirOperation tk_open_if_any(tk_builder *b, tk_lane_mask mask, tk_types results)
   return any.ptr ? scf_if(b, any, results) : (MlirOperation){0};
 }
 
+// Each lane would take its numbers out of several vectors, and scale and add them. That is less
+// code and less work on whole vectors. Null if there are not several.
+static MlirValue emit_all_offsets(tk_builder *b, tk_lane_index index) {
+  int vectors = 0;
+  TK_EACH (term, index.terms) {
+    if (term.each.count) return (MlirValue){0};
+    vectors += term.vector.ptr != NULL;
+  }
+  if (vectors < 2) return (MlirValue){0};
+  index.base = arith_index(b, 0);
+  return tk_emit_lane_index(b, index);
+}
+
+static MlirValue emit_offset(tk_builder *b, tk_lane_index index, MlirValue all, int lane) {
+  return all.ptr ? vector_extract(b, all, lane) : tk_emit_lane_offset(b, index, lane);
+}
+
 tk_values tk_emit_safe_offsets(tk_builder *b, tk_scattered access) {
   int leader = tk_leading_lane(access.mask);
-  MlirValue safe = tk_emit_lane_offset(b, access.index, leader);
+  MlirValue all = emit_all_offsets(b, access.index);
+  MlirValue safe = emit_offset(b, access.index, all, leader);
   tk_values offsets = {0};
   access.mask.uniform = (MlirValue){0};
   TK_EACH (may, access.mask.may) {
     MlirValue offset = safe;
     if (may && may_at != leader) {
       MlirValue is_live = tk_emit_is_live(b, access.mask, may_at);
-      offset = tk_emit_lane_offset(b, access.index, may_at);
+      offset = emit_offset(b, access.index, all, may_at);
       if (is_live.ptr) offset = arith_select(b, is_live, offset, safe);
     }
     TK_PUSH(b->arena, offsets, offset);
