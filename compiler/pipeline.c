@@ -1,6 +1,6 @@
 // Each pipeline starts from the source. A tk pass does nothing where its work is done, so any of
 // them takes IR from any earlier point. Upstream's conversions fold what they meet, so a pipeline
-// ends with nothing left to fold.
+// reaches them with nothing left to fold.
 #include "compiler/pipeline.h"
 
 #include <string.h>
