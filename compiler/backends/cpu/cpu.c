@@ -11,10 +11,9 @@
 // keeps a parameter's noalias only for accesses that plainly use it, so descriptors are folded
 // first.
 static const char vector_passes[] =
-    "function(instsimplify),always-inline,function(sroa,early-cse<memssa>,simplifycfg,instcombine<"
-    "no-verify-fixpoint>,"
-    "loop-mssa(loop-rotate,licm),loop(loop-unroll-full),sroa,early-cse<memssa>,jump-threading,dse,"
-    "simplifycfg)";
+    "function(instsimplify),always-inline,function(sroa,early-cse<memssa>,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),loop(loop-unroll-full),sroa,"
+    "early-cse<memssa>,jump-threading,dse,simplifycfg)";
 
 static bool has_vectors(LLVMValueRef function) {
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
