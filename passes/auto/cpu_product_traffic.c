@@ -245,7 +245,7 @@ static tk_cost cost_of_copy(const tk_product_call *k, double bytes, double sourc
   double lanes = (double)k->c->p->s.lanes, elements = bytes / k->target->vector_bytes * lanes;
   bool is_turned = run == 0, is_dynamic = k->c->p->is_sampled;
   double vectors = is_turned ? elements / lanes : elements / run * tk_round_up(run / lanes);
-  double starts = is_turned ? 0 : elements / run * (is_dynamic ? 40 : 8);
+  double starts = is_turned ? 0 : elements / run * (is_dynamic ? 120 : 8);
   tk_counts counts = {.arithmetic = vectors * work,
                       .loads = vectors * sources,
                       .stores = vectors,
@@ -274,7 +274,9 @@ static tk_cost cost_of_side_copy(const tk_product_call *k, int side) {
   tk_strides_in_call source;
   find_strides(k, &f->walks.items[0], &source);
   double run = common_run(k, &source, &k->strides[side]);
-  if (f->is_guarded && run) run = (double)k->extents[source.order[0]];
+  // Rows that happen to follow each other in this call are still copied one at a time.
+  bool is_by_rows = f->is_guarded || k->c->p->is_sampled;
+  if (is_by_rows && run) run = (double)k->extents[source.order[0]];
   return cost_of_copy(k, k->bytes[side], f->walks.count, (double)f->work, run, f->is_guarded);
 }
 
