@@ -13,6 +13,7 @@ enum {
   PREDICTED_TRIPS = 32,  // the predictor learns the length of a loop up to this
   WINDOW = 96,           // instructions that a core runs ahead of a chain
   MASKED_STORE = 10,     // instructions, where there are no masks
+  SHUFFLED_CODE = 6,     // instructions for a vector that is not adjacent in memory, tail and all
   CODE_BUDGET = 2000,    // instructions that would double the cost: this favours small tiles
 };
 
@@ -321,6 +322,11 @@ static tk_cost cost_of_combining(const tk_space *space, const int64_t *extents, 
 
 double tk_charge_for_code(const tk_loop_nest *nest) {
   double code = (double)nest->space->s.cost;
+  int lanes = TK_AT(nest->levels, nest->levels.count - 1).dimension;
+  TK_EACH (walk, nest->space->walks) {
+    tk_motion m = tk_motion_of(nest->space, walk_at, lanes);
+    if (m.moves && m.stride != 1) code += walk.count * SHUFFLED_CODE;
+  }
   TK_EACH (l, nest->levels) {
     double trips = (double)(l.trips ? l.trips : nest->space->dimensions.items[l.dimension].extent);
     if (l.kind == TK_UNROLL) code *= trips;

@@ -17,6 +17,7 @@
 enum {
   PROBES = 20,           // shapes whose best nests make candidates
   UNKNOWN_EXTENT = 256,  // of a dynamic axis that the first stage lacks
+  USUAL_STAGES = 3,      // more must share the same room for code
   HANDOVER_CYCLES = 20,  // until a stage's last result can be loaded by the next
 };
 
@@ -140,7 +141,7 @@ static tk_cost count(const void *own, const int64_t *shape) {
     each.stalls += HANDOVER_CYCLES;
     tk_add_counts(&counts, &each, p.slabs);
     counts.tasks = p.slabs;
-    code += tk_charge_for_code(nest) / c->g->members.count;
+    code += tk_charge_for_code(nest) / USUAL_STAGES;
   }
   if (!c->thickness) return apart;
   tk_cost cost = tk_cost_of_launch(target, &counts);
@@ -205,11 +206,13 @@ static tk_loop_nests list_nests(const group *g, const member *m, int64_t thickne
   return tk_list_inner_nests(a->arena, tk_open_space(a, &s, ~m->shared));
 }
 
-static const tk_loop_nest *cheapest(tk_loop_nests nests, tk_nest_call call) {
+static const tk_loop_nest *cheapest(const group *g, tk_loop_nests nests, tk_nest_call call) {
   const tk_loop_nest *best = NULL;
   double least = INFINITY;
   TK_EACH (nest, nests) {
-    double cycles = tk_cost_of_nest(nest, call).cycles;
+    tk_counts counts = tk_count_nest(nest, call);
+    double cycles = tk_cost_of_launch(nest->space->target, &counts).cycles *
+                    (1 + tk_charge_for_code(nest) * g->members.count / USUAL_STAGES);
     if (!best || cycles < least) best = nest, least = cycles;
   }
   return best;
@@ -229,7 +232,7 @@ static void add_slabs(const group *g, int64_t thickness) {
     TK_EACH (m, g->members) {
       part p;
       find_part(&m, TK_AT(g->p->shapes, shape), thickness, &p);
-      TK_PUSH(arena, nests, cheapest(all[m_at], (tk_nest_call){p.extents, p.box, resident}));
+      TK_PUSH(arena, nests, cheapest(g, all[m_at], (tk_nest_call){p.extents, p.box, resident}));
     }
     offer(g, thickness, nests);
   }
