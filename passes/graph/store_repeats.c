@@ -52,8 +52,8 @@ static bool are_alike(match *m, MlirValue x, MlirValue y) {
 
 // These take a dozen instructions or more.
 static bool is_costly(MlirOperation op) {
-  static const char *const names[] = {"math.exp", "math.exp2", "math.expm1", "math.log",
-                                      "math.log1p", "math.tanh", "math.erf", "math.powf"};
+  static const char *const names[] = {"math.exp",   "math.exp2", "math.expm1", "math.log",
+                                      "math.log1p", "math.tanh", "math.erf",   "math.powf"};
   for (int i = 0; i < TK_COUNT(names); i++)
     if (tk_is(op, names[i])) return !tk_lanes(tk_type(tk_result(op, 0)));
   return false;
