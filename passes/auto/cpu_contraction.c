@@ -10,7 +10,6 @@
 #include <math.h>
 
 enum {
-  PAGE_BYTES = 4096,
   MOST_VECTORS = 5,
   MOST_ROWS = 14,
   USUAL_WINDOW = 3,
@@ -80,7 +79,7 @@ static int64_t most_in_place(const tk_blocking *c) {
   bool is_matrix = !p->factors[0].has_windows && !p->factors[1].has_windows;
   int64_t pointers = p->target->baseline->address_registers;
   if (!p->is_sampled || !is_matrix || c->sides[TK_ROWS].lie.step >= 0) return pointers;
-  return tk_min(pointers, p->target->cpu.cache_bytes[TK_L1] / PAGE_BYTES - 1);
+  return tk_min(pointers, p->target->cpu.cache_bytes[TK_L1] / TK_PAGE_BYTES - 1);
 }
 
 static bool can_read_in_place(const tk_blocking *c, int side) {

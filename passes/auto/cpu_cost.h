@@ -5,6 +5,8 @@
 
 #include "base/target.h"
 
+enum { TK_PAGE_BYTES = 4096 };  // the address bits below it choose a line's set
+
 // The model runs these in its innermost loops, where the C library's would be calls.
 static inline double tk_larger(double a, double b) { return a > b ? a : b; }
 static inline double tk_smaller(double a, double b) { return a < b ? a : b; }

@@ -251,11 +251,22 @@ static void count_accumulators(tally *t, double copies) {
   c->chain += tiles * updates * t->space->latency * tk_smaller(each / WINDOW, 1);
 }
 
-// The instructions of one copy of the body mostly wait for each other. Other copies run meanwhile,
-// and so do as many later iterations as the core can look ahead.
-static void count_latency_of_body(tally *t, double copies) {
+// A load waits for an earlier store whose address is the same within its page. So do the unrolled
+// rows of a tile, where they lie whole pages apart, as long dynamic ones often do.
+static bool rows_alias(const tally *t, const tk_strides_in_call *strides) {
+  bool is_static = t->space->dimensions.items[t->lanes].extent != TK_DYNAMIC;
+  for (int level = t->tile; level < t->nest->levels.count - 1; level++) {
+    double pitch = strides->strides[level_at(t, level).dimension];
+    if (pitch >= TK_PAGE_BYTES && (!is_static || !fmod(pitch, TK_PAGE_BYTES))) return true;
+  }
+  return false;
+}
+
+// The instructions of one copy of the body mostly wait for each other. The vectors of a row are
+// interleaved, and the core looks ahead to some later rows and iterations.
+static void count_latency_of_body(tally *t, double copies, bool looks_ahead) {
   double each = t->counts.arithmetic / (t->trips.entries[t->tile] * copies);
-  double at_once = copies + WINDOW / (2 * each + 8);
+  double at_once = t->vectors + looks_ahead * WINDOW / (2 * each + 8);
   t->counts.chain += t->counts.arithmetic * 0.6 * t->space->latency / at_once;
 }
 
@@ -290,16 +301,19 @@ tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call) {
   for (int level = t.tile; level < nest->levels.count - 1; level++) copies *= t.heights[level];
   TK_EACH (work, space->work) count_work(&t, work);
   tk_strides_in_call strides[TK_MOST_WALKS + 1];
+  bool looks_ahead = true;
   TK_EACH (walk, space->walks) {
     tk_strides_in_call *own = &strides[tk_min(walk_at, TK_MOST_WALKS)];
     tk_find_strides(space, walk_at, call.extents, own);
     (walk.op.ptr ? count_load : count_store)(&t, walk_at, own);
+    if (!walk.op.ptr && own->strides[t.lanes] == own->bytes && rows_alias(&t, own))
+      looks_ahead = false;
   }
   count_loops(&t);
   if (tk_reduces(&space->s))
     count_accumulators(&t, copies);
   else
-    count_latency_of_body(&t, copies);
+    count_latency_of_body(&t, copies, looks_ahead);
   tk_count_traffic(nest, call, &t.trips, strides, &t.counts);
   return t.counts;
 }

@@ -10,8 +10,7 @@
 
 enum {
   MOST_STREAMS = 24,  // that the prefetchers follow at once
-  PAGE_BYTES = 4096,
-  TURNED_RUN = 256,  // bytes, in a copy that transposes
+  TURNED_RUN = 256,   // bytes, in a copy that transposes
 };
 
 // An axis that has one iteration in this call ties with the next one out.
@@ -102,7 +101,7 @@ static double pressure_at_worst(const tk_product_call *k, int side, tk_footprint
   if (!k->c->p->is_sampled || own->factor->has_windows) return print.pressure;
   for (int i = 0; i < 2; i++)
     pitch = tk_larger(pitch, k->strides[side].strides[groups[i].items[groups[i].count - 1]]);
-  return tk_larger(print.pressure, print.runs * tk_smaller(pitch / 2, PAGE_BYTES));
+  return tk_larger(print.pressure, print.runs * tk_smaller(pitch / 2, TK_PAGE_BYTES));
 }
 
 // What the tiles read of `count` slivers in one pass.
@@ -175,11 +174,12 @@ static tk_footprint results_of(const tk_product_call *k, double rows, double col
 // panel's lines evict them, and with more rows than it has ways they evict each other too.
 static void count_conflicts(const tk_product_call *k, tk_counts *counts) {
   const tk_side *rows = &k->c->sides[TK_ROWS];
-  double ways = (double)k->target->cpu.cache_bytes[TK_L1] / PAGE_BYTES;
+  double ways = (double)k->target->cpu.cache_bytes[TK_L1] / TK_PAGE_BYTES;
   double height = tk_smaller((double)rows->width, k->lengths[TK_ROWS]);
   double pitch = k->strides[TK_ROWS].strides[rows->axes.items[rows->axes.count - 1]];
-  if (rows->packing != TK_UNPACKED || height < ways || pitch < PAGE_BYTES) return;
-  double chance = rows->lie.step < 0 && k->c->p->is_sampled ? 2. / 3 : fmod(pitch, PAGE_BYTES) == 0;
+  if (rows->packing != TK_UNPACKED || height < ways || pitch < TK_PAGE_BYTES) return;
+  double chance =
+      rows->lie.step < 0 && k->c->p->is_sampled ? 2. / 3 : fmod(pitch, TK_PAGE_BYTES) == 0;
   double misses = k->tiles * k->k_block * k->window * height * (height > ways ? 0.25 : 0.125);
   counts->stalls += chance * misses * TK_LINE_BYTES / k->target->cpu.core->fill_bytes[TK_L1];
 }

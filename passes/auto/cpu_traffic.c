@@ -8,7 +8,6 @@
 #include <math.h>
 
 enum {
-  PAGE_BYTES = 4096,  // the address bits below it choose a line's set
   // Runs of one tensor that the prefetchers follow at once.
   READ_STREAMS = 16,
   WRITTEN_STREAMS = 8,
@@ -43,7 +42,7 @@ void tk_find_strides(const tk_space *space, int walk, const int64_t *extents,
 // window does, or repeats all that is within it.
 tk_footprint tk_footprint_of(const tk_strides_in_call *strides, const double *covers) {
   double run = strides->bytes, runs = 1, gap = 0, least_gap = 0, rows = 1;
-  uint64_t gaps = PAGE_BYTES;
+  uint64_t gaps = TK_PAGE_BYTES;
   for (int i = 0; i < strides->count; i++) {
     double stride = strides->strides[strides->order[i]], more = covers[strides->order[i]] - 1;
     if (more <= 0) continue;
@@ -63,7 +62,7 @@ tk_footprint tk_footprint_of(const tk_strides_in_call *strides, const double *co
   double lines = run + (alignment < TK_LINE_BYTES ? TK_LINE_BYTES - alignment : 0);
   if (lines < TK_LINE_BYTES) lines = TK_LINE_BYTES;
   // A prefetcher follows a stride within a page nearly as well as a run.
-  double followed = gap ? lines * tk_smaller(tk_larger(PAGE_BYTES / least_gap, 1), 4) : lines;
+  double followed = gap ? lines * tk_smaller(tk_larger(TK_PAGE_BYTES / least_gap, 1), 4) : lines;
   return (tk_footprint){runs * lines, runs * (gap && alignment > lines ? alignment : lines), runs,
                         followed};
 }
