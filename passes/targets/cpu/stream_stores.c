@@ -24,7 +24,12 @@ static bool fills_a_run(tk_arena *arena, MlirOperation store, tk_linear *first) 
   TK_EACH (term, first->terms)
     if (tk_defined_inside(term.value, loop)) return false;
   int writes = 0;
-  TK_EACH_OP (op, tk_body(loop)) writes += tk_access_of(op).writes;
+  TK_EACH_OP (op, tk_body(loop)) {
+    if (!tk_access_of(op).writes) continue;
+    // The rows of a tile often lie whole pages apart, and then stream slower than they are stored.
+    if (op.ptr != store.ptr && tk_same(tk_access_of(op).memref, tk_operand(store, 1))) return false;
+    writes++;
+  }
   return writes <= MOST_STREAMS && tk_coefficient(index, tk_loop_index(loop)) == tk_lanes(data);
 }
 

@@ -28,3 +28,20 @@ wanted /= wanted.sum(1, keepdims=True)
 for y in (tk.poison(*x.shape), x):
     module.call_in_place(x, y)
     assert np.abs(y / wanted - 1).max() < 1e-5
+
+# A tile of several rows is stored as usual.
+blur = (examples.parent / "bench/kernels/blur.mlir").read_text()
+rows = """tk.schedule @blur for "cpu" {
+  %i, %j, %k, %l = tk.loops "Y"
+  %tile, %row = tk.split %i by HEIGHT
+  %vector, %lane = tk.split %j by 16
+  tk.reorder %tile, %vector, %k, %l, %row, %lane
+  tk.unroll %k
+  tk.unroll %l
+  tk.unroll %row
+  tk.vectorize %lane
+}"""
+for height in (1, 2):
+    source = blur + rows.replace("HEIGHT", str(height))
+    assembly = tk.compile_source(source, "cpu:x86-64-v3", "s").decode()
+    assert ("vmovntps" in assembly) == (height == 1)
