@@ -38,36 +38,36 @@ static const tk_core wide_neon = {4, 3, 2, 4, 8, 4, {32, 16, 8}};
 // The first row of each baseline stands for it. Names are LLVM's, with a space after each.
 static const struct {
   const char *names;
-  int baseline;
   const tk_core *core;
+  int baseline;
   int cache_kib[TK_CACHE_LEVELS];
 } chips[] = {
-    {"x86-64 core2 penryn ", X86_64, &sse, {32, 256, 4096}},
+    {"x86-64 core2 penryn ", &sse, X86_64, {32, 256, 4096}},
     {"x86-64-v2 nehalem westmere sandybridge ivybridge silvermont goldmont tremont ",
-     X86_64_V2,
      &sse,
+     X86_64_V2,
      {32, 256, 4096}},
-    {"x86-64-v3 ", X86_64_V3, &skylake, {32, 512, 8192}},
-    {"haswell broadwell skylake ", X86_64_V3, &skylake, {32, 256, 8192}},
-    {"sierraforest ", X86_64_V3, &skylake, {32, 1024, 8192}},
+    {"x86-64-v3 ", &skylake, X86_64_V3, {32, 512, 8192}},
+    {"haswell broadwell skylake ", &skylake, X86_64_V3, {32, 256, 8192}},
+    {"sierraforest ", &skylake, X86_64_V3, {32, 1024, 8192}},
     {"alderlake raptorlake meteorlake arrowlake lunarlake ",
-     X86_64_V3,
      &golden_cove,
+     X86_64_V3,
      {48, 1280, 12288}},
-    {"znver1 znver2 znver3 ", X86_64_V3, &zen, {32, 512, 16384}},
-    {"x86-64-v4 skylake-avx512 cascadelake cooperlake ", X86_64_V4, &xeon, {32, 1024, 16384}},
-    {"icelake-client rocketlake ", X86_64_V4, &xeon, {48, 512, 8192}},
-    {"icelake-server tigerlake ", X86_64_V4, &xeon, {48, 1280, 16384}},
-    {"sapphirerapids emeraldrapids graniterapids ", X86_64_V4, &xeon, {48, 2048, 16384}},
-    {"znver4 ", X86_64_V4, &zen4, {32, 1024, 16384}},
-    {"znver5 ", X86_64_V4, &zen5, {48, 1024, 16384}},
+    {"znver1 znver2 znver3 ", &zen, X86_64_V3, {32, 512, 16384}},
+    {"x86-64-v4 skylake-avx512 cascadelake cooperlake ", &xeon, X86_64_V4, {32, 1024, 16384}},
+    {"icelake-client rocketlake ", &xeon, X86_64_V4, {48, 512, 8192}},
+    {"icelake-server tigerlake ", &xeon, X86_64_V4, {48, 1280, 16384}},
+    {"sapphirerapids emeraldrapids graniterapids ", &xeon, X86_64_V4, {48, 2048, 16384}},
+    {"znver4 ", &zen4, X86_64_V4, {32, 1024, 16384}},
+    {"znver5 ", &zen5, X86_64_V4, {48, 1024, 16384}},
     {"aarch64 cortex-a53 cortex-a55 cortex-a72 cortex-a76 cortex-a78 ",
-     AARCH64,
      &neon,
+     AARCH64,
      {32, 512, 2048}},
-    {"neoverse-n1 neoverse-n2 ", AARCH64, &neon, {64, 1024, 8192}},
-    {"neoverse-v1 neoverse-v2 ", AARCH64, &wide_neon, {64, 1024, 16384}},
-    {"apple-m1 apple-m2 apple-m3 apple-m4 ", AARCH64, &wide_neon, {128, 3072, 8192}},
+    {"neoverse-n1 neoverse-n2 ", &neon, AARCH64, {64, 1024, 8192}},
+    {"neoverse-v1 neoverse-v2 ", &wide_neon, AARCH64, {64, 1024, 16384}},
+    {"apple-m1 apple-m2 apple-m3 apple-m4 ", &wide_neon, AARCH64, {128, 3072, 8192}},
 };
 
 static bool lists(const char *names, const char *name) {

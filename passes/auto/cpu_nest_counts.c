@@ -293,6 +293,7 @@ static void count_loops(tally *t) {
 
 tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call) {
   const tk_space *space = nest->space;
+  assert(nest->levels.count > 0 && nest->levels.count <= TK_MOST_LEVELS);
   tally t;
   t.nest = nest, t.space = space, t.reduction = 0, t.tails = 0, t.counts = (tk_counts){0};
   count_trips(&t, call.box);

@@ -177,8 +177,9 @@ tk_space *tk_join_last_dimensions(tk_arena *arena, const tk_space *space) {
   other->spatial_count--;
   TK_EACH (d, space->dimensions) {
     if (d_at == other->spatial_count)
-      d = joined(arena, other->dimensions.items[--other->dimensions.count], d);
-    TK_PUSH(arena, other->dimensions, d);
+      TK_AT(other->dimensions, d_at - 1) = joined(arena, TK_AT(space->dimensions, d_at - 1), d);
+    else
+      TK_PUSH(arena, other->dimensions, d);
   }
   find_motions(arena, other);
   count_body(arena, other);

@@ -12,6 +12,7 @@ typedef struct {
 
 // A loop that reaches the end of a static dimension is its last.
 static void wrap(nesting *n, int d, int64_t trips, tk_loop_kind kind) {
+  assert(d >= 0 && d < TK_MOST_AXES);
   if (!n->covered[d] || (trips == 1 && kind != TK_VECTORIZE)) return;
   n->covered[d] = tk_saturating_mul(n->covered[d], trips);
   if (tk_is_shorter(tk_extent_along(n->space, d), tk_saturating_add(n->covered[d], 1)))

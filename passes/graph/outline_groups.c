@@ -72,10 +72,8 @@ static void merge_axis(tk_graph *g, tk_group *group, int axis) {
 // So 12x128x128 gets the code of 1536x128, a convolution of one pixel that of a matmul, and a
 // softmax over the channels of an image runs its lanes across the rows of pixels.
 static void merge_axes(tk_graph *g, tk_group *group) {
-  int axis = 1;
-  do
+  for (int axis = 1; axis < TK_MOST_AXES - 1 && (axis == 1 || group->rows.shared >> axis); axis++)
     while (can_merge_axes(g, group, axis)) merge_axis(g, group, axis);
-  while (++axis < TK_MOST_AXES - 1 && group->rows.shared >> axis);
 }
 
 static void add_to_module(outliner *o, MlirOperation caller, MlirOperation function) {
