@@ -7,6 +7,8 @@
 
 // With this many iterations for each worker, it hardly matters that some get one more.
 enum { PLENTY = 8 };
+// From this many on, the finer parts are worth keeping, for workers that start late.
+enum { FEW_ROUNDS = 3 };
 
 // `parts` is for a spread, and null until that is known.
 static void relate_extents(tk_builder *b, tk_relation r, MlirValue parts) {
@@ -31,14 +33,39 @@ static MlirValue divides(tk_builder *b, MlirValue divisor, MlirValue whole) {
   return arith_cmpi_int(b, TK_EQ, index_rem(b, whole, divisor), 0);
 }
 
+static MlirValue count_tasks(tk_builder *b, const tk_plan *plan) {
+  MlirValue one = arith_index(b, 1), tasks = one;
+  TK_EACH (loop, plan->order)
+    if (tk_spans_blocks(loop->kind)) tasks = index_mul(b, tasks, loop->extent);
+  return index_max(b, tasks, one);
+}
+
+// A last round that few workers share takes as long as a full one. So 96 workers finish 10 tasks
+// sooner in 9 parts each than in 15.
+static MlirValue without_short_round(tk_builder *b, const tk_plan *plan, tk_relation spread,
+                                     MlirValue parts) {
+  MlirValue one = arith_index(b, 1), workers = tk_workers(b), tasks = count_tasks(b, plan);
+  MlirValue full = index_div(b, index_mul(b, tasks, parts), workers);
+  MlirValue fewer = index_max(b, index_div(b, index_mul(b, full, workers), tasks), one);
+  MlirValue counts[] = {fewer, parts}, times[TK_COUNT(counts)];
+  for (int i = 0; i < TK_COUNT(counts); i++)
+    times[i] = index_mul(b, index_ceildiv(b, index_mul(b, tasks, counts[i]), workers),
+                         index_ceildiv(b, index_max(b, spread.whole->extent, one), counts[i]));
+  MlirValue is_sooner = tk_and(b, arith_cmpi(b, TK_SLT, times[0], times[1]),
+                               arith_cmpi_int(b, TK_SLT, full, FEW_ROUNDS));
+  // The minimum shows the analysis of ranges that one part stays one.
+  return index_min(b, parts, arith_select(b, is_sooner, fewer, parts));
+}
+
+static void relate_all(tk_builder *b, const tk_plan *plan, const MlirValue *parts) {
+  TK_EACH (relation, plan->relations) relate_extents(b, relation, parts[relation_at]);
+}
+
 // Into how many parts the spread cuts each of the tasks that the plan's loops already share out:
 // so that all workers get the same number, if the parts are then about equal; else plenty for each.
 static MlirValue parts_wanted(tk_builder *b, const tk_plan *plan, tk_relation spread) {
-  MlirValue one = arith_index(b, 1), plenty = arith_index(b, PLENTY), tasks = one;
+  MlirValue one = arith_index(b, 1), plenty = arith_index(b, PLENTY), tasks = count_tasks(b, plan);
   MlirValue workers = tk_workers(b), length = index_max(b, spread.whole->extent, one);
-  TK_EACH (loop, plan->order)
-    if (tk_spans_blocks(loop->kind)) tasks = index_mul(b, tasks, loop->extent);
-  tasks = index_max(b, tasks, one);
   MlirValue most = index_max(b, index_div(b, length, arith_index(b, spread.factor)), one);
   MlirValue many = index_add(b, index_div(b, index_mul(b, workers, plenty), tasks), one);
   MlirValue each = index_max(b, index_div(b, length, many), one);
@@ -79,12 +106,21 @@ void tk_set_extents(tk_nest *nest) {
   }
   // Each spread in turn makes up for what the ones before it could not cut.
   MlirValue *parts = TK_NEW(b->arena, MlirValue, nest->plan->relations.count);
-  TK_EACH (relation, nest->plan->relations) relate_extents(b, relation, parts[relation_at]);
+  relate_all(b, nest->plan, parts);
+  int first = -1;
   TK_EACH (spread, nest->plan->relations) {
     if (spread.kind != TK_SPLIT_SPREAD) continue;
+    if (first < 0) first = spread_at;
     parts[spread_at] = parts_wanted(b, nest->plan, spread);
-    TK_EACH (relation, nest->plan->relations) relate_extents(b, relation, parts[relation_at]);
+    relate_all(b, nest->plan, parts);
   }
+  if (first < 0) return;
+  // The first one chose without knowing the others' parts.
+  MlirValue chosen = parts[first];
+  parts[first] = (MlirValue){0};
+  relate_all(b, nest->plan, parts);
+  parts[first] = without_short_round(b, nest->plan, TK_AT(nest->plan->relations, first), chosen);
+  relate_all(b, nest->plan, parts);
 }
 
 // Lanes and threads that share a reduction each keep a partial result, so there must be a fixed
