@@ -49,6 +49,8 @@ bool tk_fits_statically(MlirValue index, MlirValue memref, int dimension);
 bool tk_loads_within_bounds(MlirOperation op);
 // `index`, or 0 where it is negative.
 MlirValue tk_at_least_zero(tk_builder *b, MlirValue index);
+// `n`, if `index` is max(n, 0); else `index` itself.
+MlirValue tk_unclamped(MlirValue index);
 
 // A few indices that are no further from 0 than this can be added without wrapping.
 #define TK_FAR (INT64_C(1) << 60)

@@ -149,6 +149,12 @@ MlirValue tk_at_least_zero(tk_builder *b, MlirValue index) {
   return tk_range_of(index).low >= 0 ? index : index_max(b, index, arith_index(b, 0));
 }
 
+MlirValue tk_unclamped(MlirValue index) {
+  MlirOperation op = tk_definer(index);
+  bool clamps = tk_is(op, "arith.maxsi") && tk_is_constant_equal(tk_operand(op, 1), 0);
+  return clamps ? tk_operand(op, 0) : index;
+}
+
 bool tk_is_loop_index(MlirValue value) {
   MlirOperation owner = tk_argument_owner(value);
   return tk_is(owner, "tk.for") || (tk_is(owner, "tk.compute") && tk_range_of(value).low >= 0) ||

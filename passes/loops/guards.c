@@ -54,15 +54,9 @@ MlirValue tk_iterations_within(tk_builder *b, MlirOperation loop, tk_linear marg
   return index_div(b, positive, arith_index(b, step));
 }
 
-static MlirValue unclamped(MlirValue index) {
-  MlirOperation op = tk_definer(index);
-  bool clamps = tk_is(op, "arith.maxsi") && tk_is_constant_equal(tk_operand(op, 1), 0);
-  return clamps ? tk_operand(op, 0) : index;
-}
-
 // Whether `extent` is sure to be at most max(`room` + `step`, 0) / `step`.
 static bool is_within(tk_arena *arena, MlirValue extent, tk_linear room, int64_t step) {
-  MlirOperation op = tk_definer(unclamped(extent));
+  MlirOperation op = tk_definer(tk_unclamped(extent));
   if (tk_is(op, "arith.minsi"))
     return is_within(arena, tk_operand(op, 1), room, step) ||
            is_within(arena, tk_operand(op, 0), room, step);
@@ -70,7 +64,7 @@ static bool is_within(tk_arena *arena, MlirValue extent, tk_linear room, int64_t
       !tk_is_natural(tk_operand(op, 0)))
     return false;
   tk_linear more =
-      tk_linear_add(arena, tk_linear_of(arena, unclamped(tk_operand(op, 0))), -1, room);
+      tk_linear_add(arena, tk_linear_of(arena, tk_unclamped(tk_operand(op, 0))), -1, room);
   return more.terms.count == 0 && more.constant <= step;
 }
 

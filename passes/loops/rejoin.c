@@ -58,15 +58,9 @@ static void cut(tk_builder *b, pieces *all, MlirValue index, product scale, int 
 }
 
 // A loop's extent is max(n, 0) where a buffer's is n. They are equal in a loop that runs.
-static MlirValue unclamped(MlirValue extent) {
-  MlirOperation op = tk_definer(extent);
-  bool clamps = tk_is(op, "arith.maxsi") && tk_is_constant_equal(tk_operand(op, 1), 0);
-  return clamps ? tk_operand(op, 0) : extent;
-}
-
 static int occurrences(tk_values factors, MlirValue factor) {
   int count = 0;
-  TK_EACH (other, factors) count += tk_same(unclamped(other), unclamped(factor));
+  TK_EACH (other, factors) count += tk_same(tk_unclamped(other), tk_unclamped(factor));
   return count;
 }
 
