@@ -9,6 +9,7 @@
 #   make test-models  export small models with torch-mlir, and check them against PyTorch
 #   make bench   time tk against libraries and other compilers (docs/benchmarks.md)
 #   make bench-models  time whole models against ONNX Runtime and PyTorch (docs/models.md)
+#   make bench-operators  time attention, quantized products, scans and sorts against PyTorch
 #   make bench-python  time a call from Python against tvm-ffi
 #   make bench-index-tests  time the tests of indices from data (docs/proofs.md)
 #   make bench-drivers, make bench-gpu   the same for GPU code (docs/gpu-benchmarks.md)
@@ -19,7 +20,7 @@ BUILD ?= build
 CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
-.PHONY: test-models bench-models bench-index-tests instruction-counts
+.PHONY: test-models bench-models bench-operators bench-index-tests instruction-counts
 .NOTPARALLEL:
 
 # The tests need more packages, so they stay out of a build folder until `make test` turns them on.
@@ -102,6 +103,11 @@ bench-models:
 	@scripts/setup.sh build demo python
 	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
 	@$(MAKE) --no-print-directory -f bench/Makefile models BUILD=$(BUILD)
+
+bench-operators:
+	@scripts/setup.sh build python
+	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
+	@$(MAKE) --no-print-directory -f bench/Makefile operators BUILD=$(BUILD)
 
 bench-python:
 	@scripts/setup.sh build python

@@ -11,7 +11,7 @@ BENCH_VENV ?= $(BUILD)/peers
 OVERHEAD = bench/overhead/main.c bench/timing.c
 LOOPS = bench/cpu/loops.c
 
-.PHONY: all run drivers gpu models test-models model-packages tidy
+.PHONY: all run drivers gpu models operators test-models model-packages tidy
 all: $(BUILD)/bench/loops.so $(BUILD)/bin/tk-overhead
 
 run: all
@@ -36,6 +36,11 @@ model-packages:
 
 models: model-packages
 	@$(MODELS_PYTHON) -m bench.models --build $(BUILD) $(BENCH_FLAGS)
+
+operators:
+	@bench/cpu/install.sh $(BENCH_VENV) numpy
+	@bench/cpu/install.sh $(BENCH_VENV) torch
+	@$(MODELS_PYTHON) -m bench.operators --build $(BUILD) $(BENCH_FLAGS)
 
 test-models: model-packages
 	@$(MODELS_PYTHON) test/models/run.py --build $(BUILD) $(MODELS)

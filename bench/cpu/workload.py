@@ -43,6 +43,15 @@ def aligned(shape, dtype=np.float32):
     return storage[start : start + size].view(dtype).reshape(shape)
 
 
+def compare(answer, expected, tolerance, magnitude):
+    for start in range(0, answer.size, CHECK_CHUNK):
+        got, wanted = (a[start : start + CHECK_CHUNK] for a in (answer, expected))
+        right = np.abs(got - wanted) <= tolerance * (np.abs(wanted) + magnitude)
+        if not right.all():
+            i = right.argmin()
+            raise WrongAnswer(f"gives {got[i]:.9g} for element {start + i}, not {wanted[i]:.9g}")
+
+
 class Workload:
     def __init__(self, case, reference=None):
         """A case of the fixed suite needs no reference."""
@@ -67,12 +76,4 @@ class Workload:
         answer = np.asarray(variant.fetch(result)) if variant.fetch else self.output
         if answer.shape != self.output.shape:
             raise WrongAnswer(f"gives the shape {answer.shape}, not {self.output.shape}")
-        answer = answer.ravel()
-        for start in range(0, answer.size, CHECK_CHUNK):
-            got, wanted = (a[start : start + CHECK_CHUNK] for a in (answer, self.expected))
-            right = np.abs(got - wanted) <= self.tolerance * (np.abs(wanted) + self.magnitude)
-            if not right.all():
-                i = right.argmin()
-                raise WrongAnswer(
-                    f"gives {got[i]:.9g} for element {start + i}, not {wanted[i]:.9g}"
-                )
+        compare(answer.ravel(), self.expected, self.tolerance, self.magnitude)
