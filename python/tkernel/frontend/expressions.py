@@ -69,6 +69,18 @@ class Expr:
             value = Operation(step, f"arith.{name} {{}} : {types}", value)
         return value if value is not self else Alias(to, self)
 
+    def view(self, dtype: object) -> "Expr":
+        """The same bits, as another type of the same width."""
+        to = scalar_type(dtype)
+        if bits_of(to) != bits_of(self.dtype):
+            raise mistake(f"a bitcast keeps the width, so {self.dtype} cannot become {to}")
+        if INDEX in (to, self.dtype) and "i64" not in (to, self.dtype):
+            return self.view("i64").view(to)
+        if is_float(to) == is_float(self.dtype) and (to == self.dtype or not is_float(to)):
+            return self.astype(to)
+        types = f"{spelling(self.dtype)} to {spelling(to)}"
+        return Operation(to, f"arith.bitcast {{}} : {types}", self)
+
     __add__, __radd__ = _operators("+")
     __sub__, __rsub__ = _operators("-")
     __mul__, __rmul__ = _operators("*")
@@ -184,11 +196,19 @@ class Axis(Expr):
         self.name, self.extent, self.reduces, self.varies = name, extent, reduces, True
 
 
-class Reduction:
-    """The whole of a stage's body: a value, combined over axes."""
+class Argument(Expr):
+    """One of the values that a combiner takes."""
 
-    def __init__(self, kind: str, value: Expr, axes: list[Axis]) -> None:
-        self.kind, self.value, self.axes, self.origin = kind, value, axes, here()
+    def __init__(self, dtype: str) -> None:
+        super().__init__(dtype)
+        self.varies = True
+
+
+class Reduction:
+    """The whole of a stage's body: values, combined over axes."""
+
+    def __init__(self) -> None:
+        self.origin = here()
 
     def refuse(self, *_: object) -> NoReturn:
         raise self.origin.error(
@@ -196,7 +216,7 @@ class Reduction:
         )
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = refuse
-    __truediv__ = __rtruediv__ = __floordiv__ = __pow__ = __abs__ = astype = refuse
+    __truediv__ = __rtruediv__ = __floordiv__ = __pow__ = __abs__ = astype = view = refuse
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = refuse
     __hash__ = object.__hash__
 

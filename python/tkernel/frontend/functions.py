@@ -1,19 +1,22 @@
-"""The functions of expressions, and the reductions."""
+"""The functions of expressions."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 
 from .arithmetic import binary
-from .expressions import Alias, Axis, Choice, Expr, Reduction, Value, unary
-from .origins import mistake
+from .expressions import Alias, Choice, Constant, Expr, Operation, Value, unary
 from .promotion import alike, as_floats, expression
-from .scalars import BOOL, bits_of, is_float, is_unsigned, scalar_type
-
-Axes = Axis | Sequence[Axis]
+from .scalars import BOOL, is_float, scalar_type
 
 
 def const(value: int | float, dtype: object) -> Expr:
     """A number of a given type. It then behaves as a scalar of NumPy does."""
     return expression(value, scalar_type(dtype))
+
+
+def bitcast(value: Value, dtype: object) -> Expr:
+    """The same bits, as another type of the same width."""
+    return expression(value).view(dtype)
 
 
 def where(condition: Value, then: Value, otherwise: Value) -> Expr:
@@ -36,9 +39,51 @@ def atan2(y: Value, x: Value) -> Expr:
     return binary("atan2", y, x)
 
 
+def clip(x: Value, low: "Value | None" = None, high: "Value | None" = None) -> Expr:
+    above = expression(x) if low is None else maximum(x, low)
+    return above if high is None else minimum(above, high)
+
+
+def sign(x: Value) -> Expr:
+    """-1, 0 or 1, and NaN for NaN."""
+    made = expression(x)
+    size = (made != 0).astype(made.dtype)
+    return where(isnan(made), made, where(made < 0, 0 - size, size))
+
+
+def square(x: Value) -> Expr:
+    return expression(x) ** 2
+
+
+def copysign(size: Value, sign: Value) -> Expr:
+    a, b = as_floats(size, sign)
+    return Operation(a.dtype, f"math.copysign {{}}, {{}} : {a.dtype}", a, b)
+
+
+def fma(a: Value, b: Value, c: Value) -> Expr:
+    """a * b + c, rounded once where the target can."""
+    values = as_floats(a, b, c)
+    return Operation(values[0].dtype, f"math.fma {{}}, {{}}, {{}} : {values[0].dtype}", *values)
+
+
+def isnan(x: Value) -> Expr:
+    made = expression(x)
+    return made != made if is_float(made.dtype) else Constant(False, BOOL)
+
+
+def isinf(x: Value) -> Expr:
+    made = expression(x)
+    return abs(made) == math.inf if is_float(made.dtype) else Constant(False, BOOL)
+
+
+def isfinite(x: Value) -> Expr:
+    made = expression(x)
+    return abs(made) < math.inf if is_float(made.dtype) else Constant(True, BOOL)
+
+
 def _math(name: str) -> Callable[[Value], Expr]:
     def function(x: Value) -> Expr:
-        if name in ("floor", "ceil") and not is_float((made := expression(x)).dtype):
+        if name in ("floor", "ceil", "trunc") and not is_float((made := expression(x)).dtype):
             return Alias(made.dtype, made)
         return unary(f"math.{name}", *as_floats(x))
 
@@ -52,52 +97,7 @@ log, log2, log10, log1p = _math("log"), _math("log2"), _math("log10"), _math("lo
 sqrt, rsqrt, erf, tanh = _math("sqrt"), _math("rsqrt"), _math("erf"), _math("tanh")
 sin, cos, tan = _math("sin"), _math("cos"), _math("tan")
 floor, ceil, rint = _math("floor"), _math("ceil"), _math("roundeven")
-
-
-def _reduction(kind: str, value: Expr, axis: Axes) -> Reduction:
-    axes = list(axis) if isinstance(axis, list | tuple) else [axis]
-    reducing = [each for each in axes if isinstance(each, Axis) and each.reduces]
-    if not axes or len(reducing) < len(axes):
-        raise mistake("a reduction's axes come from tkernel.reduce_axis")
-    if len(set(map(id, axes))) < len(axes):
-        raise mistake("a reduction names one axis twice")
-    is_order = kind in ("max", "min") and not is_float(value.dtype) and is_unsigned(value.dtype)
-    return Reduction(f"u{kind}" if is_order else kind, value, reducing)
-
-
-def _accumulated(value: Value, dtype: object) -> Expr:
-    made = expression(value)
-    if dtype is not None:
-        made = made.astype(dtype)
-        if made.dtype == BOOL:
-            raise mistake("a sum or a product cannot be a bool; use tkernel.any or tkernel.all")
-    elif not is_float(made.dtype) and bits_of(made.dtype) < 64:
-        made = made.astype("u64" if made.dtype[0] == "u" else "i64")
-    return made
-
-
-def sum(value: Value, axis: Axes, dtype: object = None) -> Reduction:
-    """Adds up, in `dtype`. Without one, floats keep their type, and the rest take 64 bits."""
-    return _reduction("add", _accumulated(value, dtype), axis)
-
-
-def prod(value: Value, axis: Axes, dtype: object = None) -> Reduction:
-    return _reduction("mul", _accumulated(value, dtype), axis)
-
-
-def max(value: Value, axis: Axes) -> Reduction:
-    """Of no values, it is the type's lowest."""
-    return _reduction("max", expression(value), axis)
-
-
-def min(value: Value, axis: Axes) -> Reduction:
-    """Of no values, it is the type's highest."""
-    return _reduction("min", expression(value), axis)
-
-
-def all(value: Value, axis: Axes) -> Reduction:
-    return _reduction("and", expression(value).astype(BOOL), axis)
-
-
-def any(value: Value, axis: Axes) -> Reduction:
-    return _reduction("or", expression(value).astype(BOOL), axis)
+trunc, cbrt, erfc = _math("trunc"), _math("cbrt"), _math("erfc")
+asin, acos, atan = _math("asin"), _math("acos"), _math("atan")
+sinh, cosh = _math("sinh"), _math("cosh")
+asinh, acosh, atanh = _math("asinh"), _math("acosh"), _math("atanh")

@@ -2,26 +2,45 @@
 
 from collections.abc import Iterable
 
-from .expressions import Expr, Symbol, operands_first
+from .expressions import Expr, Symbol
+from .ordering import in_order
 from .origins import here, mistake, quoted
 from .scalars import spelling
 from .schedules import Schedule
-from .stages import Buffer, Extent, Load, Stage, formula
-from .walks import post_order
+from .stages import Buffer, Definition, Stage, formula
 from .writer import Block, Line
 
 
-def _stages_read_by(stage: Stage) -> list[Stage]:
-    loads = (value for value in operands_first([stage.value]) if isinstance(value, Load))
-    return [load.buffer for load in loads if isinstance(load.buffer, Stage)]
+def _stored(parameter: Buffer | Symbol) -> Buffer | Symbol:
+    return parameter.storage if isinstance(parameter, Buffer) else parameter
 
 
-def _check_names(things: Iterable[Buffer | Symbol]) -> None:
+def _refuse_repeats(things: Iterable[Buffer | Symbol | Definition]) -> None:
     names = set()
     for thing in things:
         if thing.name in names:
             raise thing.origin.error(f"the kernel has {thing.name} twice")
         names.add(thing.name)
+
+
+def _check_names(parameters: list[Buffer | Symbol], definitions: list[Definition]) -> None:
+    listed: dict[int, Buffer | Symbol] = {}
+    for each in parameters:
+        if (first := listed.setdefault(id(_stored(each)), each)) is not each:
+            raise mistake(
+                f"{first.name} and {each.name} are one tensor; list only its last update, "
+                "in its place"
+            )
+    outputs = [stage for definition in definitions for stage in definition.outputs]
+    for stage in outputs:
+        if stage.old and listed.get(id(stage.storage)) is stage.old:
+            raise mistake(
+                f"{stage.name} overwrites {stage.old.name}, which the kernel lists; "
+                f"list {stage.name} in its place"
+            )
+    temporaries = [stage for stage in outputs if not stage.old and id(stage) not in listed]
+    _refuse_repeats([*map(_stored, parameters), *temporaries])
+    _refuse_repeats(definitions)
 
 
 class Kernel:
@@ -31,7 +50,6 @@ class Kernel:
         self, name: str, parameters: Iterable[Buffer | Symbol], *, unchecked: bool = False
     ) -> None:
         self.name, self.parameters, self.origin = name, list(parameters), here()
-        self._unchecked = unchecked
         self._symbol = f"@{quoted(name)}"
         if name.isascii() and name.isidentifier():
             self._symbol = f"@{name}"
@@ -41,18 +59,20 @@ class Kernel:
                     "a parameter comes from placeholder, compute, scalar or size, "
                     f"but got {type(each).__name__}"
                 )
-        outputs = [each for each in self.parameters if isinstance(each, Stage)]
-        self.stages = list(post_order(outputs, _stages_read_by))
-        if not self.stages:
+        definitions = in_order(each for each in self.parameters if isinstance(each, Stage))
+        if not definitions:
             raise mistake(f"{name} computes nothing; list its results among its parameters")
-        listed = set(map(id, self.parameters))
-        _check_names([*self.parameters, *(s for s in self.stages if id(s) not in listed)])
+        self.stages = [definition.outputs[0] for definition in definitions]
+        _check_names(self.parameters, definitions)
         self._schedules: list[Schedule] = []
         self._body = Block()
-        self._names = [self._name_parameter(each) for each in self.parameters]
-        self._declarations = list(map(self._declare, self.parameters, self._names))
-        for stage in self.stages:
-            self._write_stage(stage)
+        stored = list(map(_stored, self.parameters))
+        self._names = list(map(self._name_parameter, stored))
+        self._declarations = list(map(self._declare, stored, self._names))
+        for definition in definitions:
+            for stage in definition.outputs:
+                self._allocate(stage)
+            definition.write(self._body, unchecked)
 
     def schedule(self, target: str | None = None) -> Schedule:
         """Adds a schedule, for "cpu", "gpu", "cuda:sm_90" and the like, or for every target."""
@@ -77,27 +97,13 @@ class Kernel:
             attributes += f', tk.shape = "{", ".join(map(formula, parameter.shape))}"'
         return Line(f"{name}: {parameter.type()} {{{attributes}}}", parameter.origin)
 
-    def _extent(self, extent: Extent) -> str:
-        return str(extent) if isinstance(extent, int) else self._body.value(extent)
-
-    def _write_stage(self, stage: Stage) -> None:
+    def _allocate(self, stage: Stage) -> None:
         body = self._body
         extents = [body.value(n) for n in stage.shape if isinstance(n, Expr)]
-        if id(stage) not in body.known:
+        if not stage.old and id(stage) not in body.known:
             name = body.known[id(stage)] = body.new_name(stage.name)
             sizes = f"({', '.join(extents)})" if extents else ""
             body.lines.append(Line(f"{name} = tk.alloc{sizes} : {stage.type()}", stage.origin))
-        bounds = [self._extent(axis.extent) for axis in stage.reduce_axes]
-        inner = Block(body, stage.unchecked or self._unchecked)
-        for axis in (*stage.axes, *stage.reduce_axes):
-            inner.known[id(axis)] = inner.new_name(axis.name)
-        head = f"tk.compute {quoted(stage.name)} {body.known[id(stage)]}"
-        head += f"[{', '.join(map(inner.value, stage.axes))}]"
-        if stage.combiner:
-            ranges = zip(map(inner.value, stage.reduce_axes), bounds, strict=True)
-            head += f" reduce {stage.combiner}({', '.join(map(' in '.join, ranges))})"
-        region = inner.yielding(stage.value)
-        body.lines += [Line(f"{head} : {stage.type()} {{"), *region, Line("}", stage.origin)]
 
     def text(self, locations: bool = False) -> str:
         """The function and its schedules. With `locations`, each op names its line of Python."""

@@ -10,7 +10,7 @@ from ..errors import ArgumentError
 from ..lenders import number_of
 from .expressions import Assertion, Constant, Expr, Reduction, is_weak
 from .origins import mistake
-from .scalars import BOOL, INDEX, common_type, fits, float_type, is_float, scalar_type
+from .scalars import BOOL, INDEX, bits_of, common_type, fits, float_type, is_float, scalar_type
 
 _F16_OVERFLOW = 65520  # the least number that rounds to inf
 
@@ -79,6 +79,11 @@ def as_floats(*values: object) -> list[Expr]:
     floats = [dtype for dtype in types if is_float(dtype)]
     dtype = functools.reduce(common_type, floats + types if floats else map(float_type, types))
     return [converted(value, dtype) for value in values]
+
+
+def widened(value: Expr) -> Expr:
+    """A float under 32 bits as an f32, for a formula that should round only at its end."""
+    return value.astype("f32") if is_float(value.dtype) and bits_of(value.dtype) < 32 else value
 
 
 def is_out_of_range(value: object, beside: object) -> bool:

@@ -24,7 +24,7 @@ class Loop(NamedTuple):
 def _name(stage: Named) -> str:
     if not isinstance(stage, Stage | str):
         raise mistake(f"expected a stage or its name, but got {stage!r}")
-    return stage if isinstance(stage, str) else stage.name
+    return stage if isinstance(stage, str) else stage.definition.name
 
 
 def _integer(value: Any) -> str:
@@ -90,7 +90,7 @@ class Schedule:
         if count is None:
             if not isinstance(stage, Stage):
                 raise mistake(f"say how many loops {name} has, as in loops({name!r}, 2)")
-            count = len(stage.axes) + len(stage.reduce_axes) + self._added_loops.get(name, 0)
+            count = stage.definition.loop_count + self._added_loops.get(name, 0)
         return self._add(f"loops {quoted(name)}", name, int(_integer(count)))
 
     def split(
@@ -141,8 +141,11 @@ class Schedule:
         self, stage: Named, source: Buffer | str, space: str, at: Loop | None = None, *, name: str
     ) -> str:
         """`space` is "shared", "local" or "global". Like the next three, it gives the name."""
-        places = [n for n, parameter in enumerate(self._parameters) if parameter is source]
-        if isinstance(source, Stage | str):
+        storage = source.storage if isinstance(source, Buffer) else source
+        stored = (each.storage if isinstance(each, Buffer) else each for each in self._parameters)
+        places = [n for n, parameter in enumerate(stored) if parameter is storage]
+        is_sole = isinstance(source, Stage) and len(source.definition.outputs) == 1
+        if isinstance(source, Stage | str) and (is_sole or not places):
             read = quoted(_name(source))
         elif places:
             read = f"arg {places[0]}"

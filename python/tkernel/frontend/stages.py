@@ -1,13 +1,16 @@
 """Tensors of the front end: those that the caller gives, and those that stages compute."""
 
-import inspect
-from collections.abc import Callable, Sequence
-from typing import NoReturn
+import abc
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NoReturn
 
-from .expressions import Axis, Binary, Constant, Expr, Reduction, Symbol, Value
+from .expressions import Axis, Binary, Constant, Expr, Symbol, Value
 from .origins import here, mistake, quoted
 from .promotion import expression
 from .scalars import BOOL, INDEX, is_float, scalar_type, spelling
+
+if TYPE_CHECKING:
+    from .writer import Block
 
 Extent = int | Expr
 Shape = Sequence[Extent | str] | Extent | str
@@ -68,7 +71,7 @@ def _extent(value: object) -> Extent:
     return int(made.value)
 
 
-def _shape(shape: Shape) -> tuple[Extent, ...]:
+def extents_of(shape: Shape) -> tuple[Extent, ...]:
     return tuple(map(_extent, shape if isinstance(shape, list | tuple) else [shape]))
 
 
@@ -82,8 +85,9 @@ class Buffer:
 
     def __init__(self, name: str, shape: Shape, dtype: str, strided: bool = False) -> None:
         quoted(name)
-        self.name, self.shape, self.dtype = name, _shape(shape), dtype
+        self.name, self.shape, self.dtype = name, extents_of(shape), dtype
         self.strided, self.origin = strided, here()
+        self.storage = self  # the tensor whose memory it is, which differs for an update
 
     def type(self) -> str:
         extents = "".join(f"{n}x" if isinstance(n, int) else "?x" for n in self.shape)
@@ -118,43 +122,39 @@ class Load(Expr):
         self.buffer, self.varies, self.may_fail = buffer, True, True
 
 
-class Stage(Buffer):
-    """A tensor, and what each of its elements is."""
+class Definition(abc.ABC):
+    """One op that writes tensors: a tk.compute, or another kind of stage."""
 
-    def __init__(self, name: str, axes: list[Axis], body: Expr | Reduction, unchecked: bool):
-        self.value = body.value if isinstance(body, Reduction) else body
-        super().__init__(name, [axis.extent for axis in axes], self.value.dtype)
-        self.axes, self.unchecked = axes, unchecked
-        self.combiner = body.kind if isinstance(body, Reduction) else None
-        self.reduce_axes = body.axes if isinstance(body, Reduction) else []
+    def __init__(self, name: str, loop_count: int) -> None:
+        self.name, self.loop_count, self.origin = name, loop_count, here()
+        self.outputs: list[Stage] = []  # each Stage adds itself
+
+    @abc.abstractmethod
+    def expressions(self) -> Sequence[Expr]:
+        """All that it evaluates, the outputs' values first. What they load is written before."""
+
+    @abc.abstractmethod
+    def write(self, block: "Block", unchecked: bool) -> None:
+        """Adds its lines to the function's block, where its outputs exist by now."""
+
+
+class Stage(Buffer):
+    """A tensor that a definition writes. With `old`, it is the next value of that tensor."""
+
+    def __init__(
+        self, name: str, shape: Shape, dtype: str, definition: Definition, old: Buffer | None = None
+    ) -> None:
+        super().__init__(name, shape, dtype, old.strided if old else False)
+        self.definition, self.old = definition, old
+        self.storage = old.storage if old else self
+        definition.outputs.append(self)
+
+    @property
+    def value(self) -> Expr:
+        """What the definition's body gives for it."""
+        return self.definition.expressions()[self.definition.outputs.index(self)]
 
 
 def placeholder(name: str, shape: Shape, dtype: object = "f32", *, strided: bool = False) -> Buffer:
     """A tensor that the caller gives: row-major, or with `strided` any view."""
     return Buffer(name, shape, scalar_type(dtype), strided)
-
-
-def _axis_names(body: Callable[..., object], name: str, rank: int) -> list[str]:
-    try:
-        bound = inspect.signature(body).bind(*range(rank))
-    except TypeError:
-        indices = "1 index" if rank == 1 else f"{rank} indices"
-        raise mistake(f"the body of {name} must be a function of {indices}") from None
-    names = {n: given for given, n in bound.arguments.items() if isinstance(n, int)}
-    return [names.get(n, f"i{n}") for n in range(rank)]
-
-
-def compute(
-    name: str, shape: Shape, body: "Callable[..., Value | Reduction]", *, unchecked: bool = False
-) -> Stage:
-    """A stage. `body` takes an index for each dimension, and gives an expression or a reduction.
-
-    If the kernel's parameters do not list the stage, it is a temporary. With `unchecked`, you vouch
-    that the indices which it takes from data are within bounds.
-    """
-    extents = _shape(shape)
-    names = _axis_names(body, name, len(extents))
-    axes = [Axis(axis, n, reduces=False) for axis, n in zip(names, extents, strict=True)]
-    result = body(*axes)
-    made = result if isinstance(result, Reduction) else expression(result)
-    return Stage(name, axes, made, unchecked)

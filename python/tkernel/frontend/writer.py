@@ -5,11 +5,11 @@ import re
 from collections import ChainMap
 from typing import NamedTuple
 
-from .expressions import Alias, Assertion, Axis, Binary, Choice, Expr, Operation, Symbol
+from .expressions import Alias, Argument, Assertion, Axis, Binary, Choice, Expr, Operation, Symbol
 from .guards import Guard, Instance, plan
 from .origins import Origin, quoted
 from .scalars import literal, spelling
-from .stages import Buffer, Load
+from .stages import Buffer, Extent, Load
 
 
 class Line(NamedTuple):
@@ -49,15 +49,20 @@ class Block:
             self.lines.append(Line(f"{self.known[text]} = {text}", origin))
         return self.known[text]
 
-    def yielding(self, value: Expr) -> list[Line]:
+    def yielding(self, *values: Expr) -> list[Line]:
         """The whole region, indented."""
-        last = Line(f"tk.yield {self.value(value)} : {spelling(value.dtype)}", value.origin)
+        names = ", ".join([self.value(value) for value in values])
+        types = ", ".join(spelling(value.dtype) for value in values)
+        last = Line(f"tk.yield {names} : {types}", values[0].origin)
         return [line.indented() for line in (*self.lines, last)]
 
     def buffer(self, buffer: Buffer, user: Origin) -> str:
-        if id(buffer) not in self.known:
-            raise user.error(f"{buffer.name} is not among the kernel's parameters")
-        return self.known[id(buffer)]
+        if id(buffer.storage) not in self.known:
+            raise user.error(f"{buffer.storage.name} is not among the kernel's parameters")
+        return self.known[id(buffer.storage)]
+
+    def extent(self, extent: Extent) -> str:
+        return str(extent) if isinstance(extent, int) else self.value(extent)
 
     def value(self, root: Expr) -> str:
         names: dict[Instance | Guard, str] = {}
@@ -105,8 +110,10 @@ class Block:
                     f"nothing gives {name} a value; it must be one of the kernel's parameters, "
                     "or a whole extent of one"
                 )
-            case Axis() if id(value) in self.known:
+            case Axis() | Argument() if id(value) in self.known:
                 return self.known[id(value)]
+            case Argument():
+                raise instance.user.error("an argument of a combiner is used outside the combiner")
             case Axis(name=name, reduces=reduces):
                 place = "a reduction over it" if reduces else "the body of its own stage"
                 raise instance.user.error(f"the axis {name} is used outside {place}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tkernel
 from support import raises, ramp
-from tkernel import compute, kernel, placeholder, reduce_axis
+from tkernel import compute, kernel, placeholder, reduce_axis, update
 
 
 @contextlib.contextmanager
@@ -108,6 +108,55 @@ with blames("f computes nothing; list its results among its parameters"):
     kernel("f", [A])
 with blames("a parameter comes from placeholder, compute, scalar or size, but got int"):
     kernel("f", [A, B, 1])
+with blames("a bitcast keeps the width, so f32 cannot become i64"):
+    stage(lambda i: A[i].view("i64"))
+with blames("gelu's approximation is 'none' or 'tanh', but got 'fast'"):
+    stage(lambda i: tkernel.gelu(A[i], "fast"))
+with blames("a position is an i32 or an i64, but got f32"):
+    stage(lambda i: tkernel.argmax(A[k], k, "f32"))
+with blames("a mean or a variance is a float, but got i32"):
+    stage(lambda i: tkernel.mean(A[k], k, "i32"))
+with blames("a reduction needs at least one value"):
+    stage(lambda i: tkernel.reduce((), k, tkernel.maximum, ()))
+with blames("a combiner is a function of two values, but got 'add'"):
+    stage(lambda i: tkernel.reduce(A[k], k, "add", 0))
+with blames("the combiner must give 1 value, but gives 2"):
+    stage(lambda i: tkernel.reduce(A[k], k, lambda a, b: (a, b), 0))
+with blames("the combiner must give f32, but gives i1; convert it with astype"):
+    stage(lambda i: tkernel.reduce(A[k], k, lambda a, b: a < b, 0))
+with blames("init cannot depend on an index or an element; use tkernel.update with onto"):
+    stage(lambda i: tkernel.reduce(A[k], k, tkernel.maximum, A[i]))
+leaked = []
+tkernel.reduce(A[k], k, lambda a, b: leaked.append(a) or b, 0)
+with blames("an argument of a combiner is used outside the combiner"):
+    stage(lambda i: leaked[0] + 1)
+with blames("the body of P gives 3 values, but has 2 names"):
+    compute(("P", "Q"), 1, lambda i: (1, 2, 3))
+with blames("the body of P gives 0 values, but must give at least one"):
+    compute("P", 1, lambda i: ())
+with blames("the body of U gives 2 values, but must give one for each of its 1 tensors"):
+    update("U", A, lambda i: (1, 2))
+with blames("an update takes a tensor or a tuple of them, but got 'A'"):
+    update("U", "A", lambda i: 1)
+with blames("the tensors of one update must have one shape"):
+    update("U", (A, placeholder("X", ())), lambda i: (1, 2))
+with blames("W holds u64, but is updated with f32; convert it with astype"):
+    update("U", W, lambda i: A[i])
+with blames("W holds u64, but is updated with a reduction of f32; choose its type with astype"):
+    update("U", W, lambda i: tkernel.sum(A[k], k))
+with blames("onto needs a body that is a sum, prod, max, min, all, any or reduce"):
+    update("U", A, lambda i: A[i], onto=True)
+U = update("U", A, lambda i: A[i] + 1)
+with blames("A and U are one tensor; list only its last update, in its place"):
+    kernel("f", [A, U])
+with blames("Y needs A after U has overwritten it; copy it with a tkernel.compute first"):
+    kernel("f", [U, compute("Y", "n", lambda i: A[i] + U[i])])
+with blames("A is not among the kernel's parameters"):
+    kernel("f", [W, compute("Y", "n", lambda i: update("U", A, lambda i: 1)[i])])
+with blames("U overwrites A, which the kernel lists; list U in its place"):
+    kernel("f", [A, compute("Y", "n", lambda i: U[i])])
+with blames('of its output, stage "V" may read only the element that it defines'):
+    tkernel.compile(kernel("f", [update("V", A, lambda i: A[0])]))
 
 s = kernel("f", [A, B]).schedule()
 with blames("expected one loop, from this schedule's loops, split or fuse"):
