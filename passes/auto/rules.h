@@ -37,7 +37,7 @@ void tk_write_gpu_fusions(tk_author *a);
 // A short static axis gets no more than it has iterations.
 int64_t tk_fitted(int64_t factor, int64_t extent);
 static inline tk_values tk_slice_of_loops(tk_values loops, int first, int end) {
-  return (tk_values){first < end ? &TK_AT(loops, first) : NULL, end - first, 0};
+  return first < end ? (tk_values){&TK_AT(loops, first), end - first, 0} : TK_NO_VALUES;
 }
 
 #endif
