@@ -33,6 +33,9 @@ if(TK_SANITIZE)
   include(cmake/sanitizers.cmake)
 endif()
 include(cmake/dependencies.cmake)
+# Each library and tool that knows element types has its own copy of their table.
+set(TK_ELEMENT_SOURCES ${PROJECT_SOURCE_DIR}/base/elements.c ${PROJECT_SOURCE_DIR}/base/nibbles.c)
+
 add_subdirectory(runtime)
 if(TK_TESTS)
   add_subdirectory(test/unit)

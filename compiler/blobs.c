@@ -1,5 +1,6 @@
 #include "compiler/blobs.h"
 
+#include "capi/elements.h"
 #include "compiler/sinks.h"
 #include "passes/analysis/signature.h"
 #include "passes/pass.h"
@@ -101,6 +102,10 @@ bool tk_is_bits(const tk_blob *blob, MlirType type) {
   return blob->packs_bits && tk_bit_width(type) == 1;
 }
 
+bool tk_is_nibbles(const tk_blob *blob, MlirType type) {
+  return tk_has_nibbles(type) && blob->size == ((uint64_t)tk_byte_size(type) + 1) / 2;
+}
+
 static bool check_blob(tk_session *s, MlirLocation at, MlirAttribute resource) {
   const tk_blob *blob = tk_blob_of(s, resource);
   MlirType type = mlirAttributeGetType(resource);
@@ -110,7 +115,7 @@ static bool check_blob(tk_session *s, MlirLocation at, MlirAttribute resource) {
                            "resource that the file holds");
   uint64_t size = (uint64_t)tk_byte_size(type);
   if (tk_is_bits(blob, type)) size = (size + 7) / 8;
-  return blob->size == size ||
+  return blob->size == size || tk_is_nibbles(blob, type) ||
          tk_error_at(at, "%s takes %" PRIu64 " bytes, but the file gives this constant %" PRIu64,
                      tk_spell(type).text, size, blob->size);
 }

@@ -24,6 +24,8 @@ void tk_adopt_blobs(tk_session *s, MlirOperation module);
 const tk_blob *tk_blob_of(tk_session *s, MlirAttribute resource);
 // Whether the blob has a bit, and not a byte, for each element of this type.
 bool tk_is_bits(const tk_blob *blob, MlirType type);
+// Whether it holds 4-bit elements two to a byte. MLIR itself gives each a byte.
+bool tk_is_nibbles(const tk_blob *blob, MlirType type);
 // Refuses a parameter whose resource is missing, or of the wrong size.
 bool tk_check_blobs(tk_session *s, MlirOperation module);
 

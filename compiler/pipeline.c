@@ -42,6 +42,7 @@ static void bind_threads(builder *p) {
   add(p, "tk-skip-copies");
   add(p, "tk-signature");  // before scheduling, which makes a reduction read its own output
   if (p->options->debug) add(p, "tk-note-work");  // before stages are fused or rewritten
+  add(p, "tk-lower-nibbles");                     // after the proofs, whose indices it halves
   if (p->options->reference) {
     add(p, "tk-unschedule");
   } else {

@@ -1,4 +1,5 @@
 // The tk.* attributes that other dialects' ops carry.
+#include "dialect/nibbles.h"
 #include "dialect/op_def.h"
 #include "dialect/shape.h"
 
@@ -21,6 +22,7 @@ static const struct {
     {"tk.label", TK_ATTR_STRING, NULL},
     {"tk.access", TK_ATTR_STRING, NULL},
     {"tk.in_place", TK_ATTR_INTEGERS, NULL},
+    {TK_NIBBLES, TK_ATTR_DICTIONARY, NULL},
     {"tk.proof", TK_ATTR_STRING, "cf.assert"},
     {"tk.signature", TK_ATTR_DICTIONARY, "func.func"},
     {"tk.group", TK_ATTR_STRING, "func.func"},
@@ -84,10 +86,14 @@ static MlirLocation place_of(MlirOperation op, int argument) {
   return mlirValueGetLocation(tk_argument(tk_body(op), argument));
 }
 
+static MlirType input_type(MlirOperation function, int parameter) {
+  return mlirFunctionTypeGetInput(mlirTypeAttrGetValue(tk_attribute(function, "function_type")),
+                                  parameter);
+}
+
 static bool verify_shape(MlirOperation function, int argument, const char *text, tk_arena *arena) {
   MlirLocation at = place_of(function, argument);
-  MlirType signature = mlirTypeAttrGetValue(tk_attribute(function, "function_type"));
-  MlirType type = mlirFunctionTypeGetInput(signature, argument);
+  MlirType type = input_type(function, argument);
   if (!mlirTypeIsAMemRef(type) && !mlirTypeIsARankedTensor(type))
     return tk_error_at(at, "tk.shape goes on a ranked memref, not on %s", tk_spell(type).text);
   tk_shape shape;
@@ -104,14 +110,35 @@ MlirAttribute tk_initial_elements(MlirOperation function, int parameter) {
   return elements.ptr ? elements : tk_argument_attribute(function, parameter, "tk.state");
 }
 
+static MlirType nibbles_of(MlirOperation function, int parameter) {
+  MlirAttribute note = tk_argument_attribute(function, parameter, TK_NIBBLES);
+  if (!note.ptr || !mlirAttributeIsADictionary(note)) return (MlirType){0};
+  note = mlirDictionaryAttrGetElementByName(note, tk_ref("element"));
+  return note.ptr && mlirAttributeIsAType(note) ? mlirTypeAttrGetValue(note) : (MlirType){0};
+}
+
+MlirType tk_declared_type(tk_arena *arena, MlirOperation function, int parameter) {
+  MlirType type = input_type(function, parameter), element = nibbles_of(function, parameter);
+  return element.ptr ? tk_memref_with_element(arena, type, element) : type;
+}
+
+static bool verify_nibbles(MlirOperation function, int argument) {
+  MlirType element = nibbles_of(function, argument), type = input_type(function, argument);
+  return (element.ptr && !mlirTypeIsAMemRef(element) && !mlirTypeIsATensor(element) &&
+          tk_has_nibbles(element) && tk_element_of(element) && mlirTypeIsAMemRef(type)) ||
+         tk_error_at(place_of(function, argument),
+                     TK_NIBBLES " goes on a memref, and names an element of 4 bits");
+}
+
 static bool verify_elements(MlirOperation function, int argument, const char *name,
                             MlirAttribute elements) {
   MlirType signature = mlirTypeAttrGetValue(tk_attribute(function, "function_type"));
   MlirType type = mlirFunctionTypeGetInput(signature, argument),
-           own = mlirAttributeGetType(elements);
-  bool fits = mlirTypeIsAMemRef(type) && tk_is_packed(type) &&
-              mlirShapedTypeGetRank(type) == mlirShapedTypeGetRank(own) &&
-              tk_same_type(mlirShapedTypeGetElementType(type), tk_scalar_type(own));
+           own = mlirAttributeGetType(elements), nibbles = nibbles_of(function, argument);
+  bool fits =
+      mlirTypeIsAMemRef(type) && tk_is_packed(type) &&
+      mlirShapedTypeGetRank(type) == mlirShapedTypeGetRank(own) &&
+      tk_same_type(nibbles.ptr ? nibbles : mlirShapedTypeGetElementType(type), tk_scalar_type(own));
   for (int d = 0; fits && d < mlirShapedTypeGetRank(type); d++)
     fits = mlirShapedTypeGetDimSize(type, d) == mlirShapedTypeGetDimSize(own, d);
   if (!fits)
@@ -146,6 +173,7 @@ bool tk_verify_attribute(MlirOperation op, int argument, const char *name, MlirA
   if (!tk_is_attribute_of_kind(value, known[i].kind))
     return tk_error_at(at, "%s must be %s", name, tk_describe_attribute_kind(known[i].kind));
   if (known[i].kind == TK_ATTR_ELEMENTS) return verify_elements(op, argument, name, value);
+  if (tk_equal(name, TK_NIBBLES)) return verify_nibbles(op, argument);
   if (!tk_equal(name, "tk.shape")) return true;
   tk_arena arena = {0};
   bool valid = verify_shape(op, argument, tk_text(value), &arena);

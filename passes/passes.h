@@ -22,6 +22,7 @@
   X(tk_skip_copies) \
   X(tk_signature) \
   X(tk_note_work) \
+  X(tk_lower_nibbles) \
   X(tk_narrow_constants) \
   X(tk_fold_views) \
   X(tk_inline_stages) \

@@ -16,7 +16,7 @@ function(add_extension name library)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS runtime/*.c)
-add_extension(_runtime tkrt ${sources})
+add_extension(_runtime tkrt ${sources} ${TK_ELEMENT_SOURCES})
 if(NOT TK_RUNTIME_ONLY)
   add_extension(_compiler tkcompiler compiler/compile.c)
 endif()

@@ -5,6 +5,8 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 file(GLOB core CONFIGURE_DEPENDS *.c call/*.c device/*.c interop/*.c module/*.c
   drivers/cpu*.c drivers/library.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(APPEND core ${TK_ELEMENT_SOURCES})
+list(APPEND sources ${TK_ELEMENT_SOURCES})
 
 # The runtime is built for size, but for the files that a warm call on the CPU goes through. Nothing
 # unwinds through it, and debuggers have the tables that -g writes.

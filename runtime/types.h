@@ -2,10 +2,15 @@
 #ifndef TK_RUNTIME_TYPES_H
 #define TK_RUNTIME_TYPES_H
 
+#include "base/elements.h"
+
 #include <tk/runtime.h>
 
+static inline bool tk_is_nibble(DLDataType type) { return type.bits == TK_NIBBLE_BITS; }
+
+// In bytes, or for a 4-bit type in halves of bytes.
 static inline int64_t tk_type_size(DLDataType type) {
-  return (int64_t)(type.bits / 8U) * type.lanes;
+  return (int64_t)((type.bits + 7U) / 8U) * type.lanes;
 }
 
 // Compares all but the lanes. Integers are signless.

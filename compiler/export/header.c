@@ -1,4 +1,5 @@
 // Prints the typed header: for each function, one that C and C++ can call with plain arguments.
+#include "base/elements.h"
 #include "compiler/export/parts.h"
 
 #include <inttypes.h>
@@ -51,23 +52,25 @@ static names name_parameters(const tk_contents *c, const tk_function_record *fun
   return chosen;
 }
 
-static bool is_float(const tk_parameter_record *p) {
-  return p->type_code == kDLFloat || p->type_code == kDLBfloat;
+static const tk_element *element_of(const tk_parameter_record *p) {
+  return tk_dlpack_element(p->type_code, p->type_bits);
 }
 
-// C has no portable f16 or bf16, so those come as floats, which the runtime rounds.
+static bool is_float(const tk_parameter_record *p) { return tk_element_is_float(element_of(p)); }
+
+// C has no portable floats under 32 bits, so those come as floats, which the runtime rounds.
 static const char *c_type(tk_arena *arena, const tk_parameter_record *p) {
   if (p->is_tensor) return "const DLTensor *";
   if (is_float(p)) return p->type_bits == 64 ? "double " : "float ";
-  return p->type_code == TK_DL_BOOL ? "bool " : tk_format(arena, "int%u_t ", p->type_bits);
+  if (p->type_code == TK_DL_BOOL) return "bool ";
+  return tk_format(arena, "int%u_t ", tk_elements[element_of(p)->widens].bits);
 }
 
 // "f32[M, 4], read"
 static void describe(const tk_contents *c, const tk_parameter_record *p, tk_bytes *out) {
   static const char *const uses[] = {"unused", "read", "written", "read and written"};
   const tk_dimension_record *dimensions = tk_records(c, p->dimensions);
-  const char *family = p->type_code == kDLBfloat ? "bf" : is_float(p) ? "f" : "i";
-  PRINT("%s%u", family, p->type_code == TK_DL_BOOL ? 1 : p->type_bits);
+  PRINT("%s", element_of(p)->name);
   if (p->type_lanes > 1) PRINT("x%u", p->type_lanes);
   if (!p->is_tensor) return;
   PRINT("[");

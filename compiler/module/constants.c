@@ -1,19 +1,23 @@
 // Writes the elements of the parameters that have tk.constant or tk.state, equal ones once. They
 // follow the records, and go from the source to the output a part at a time.
 #include "base/integers.h"
+#include "base/nibbles.h"
+#include "capi/elements.h"
 #include "compiler/module/module_writer.h"
 #include "compiler/sinks.h"
 #include "passes/analysis/signature.h"
 
 enum { PAGE_ALIGNED_FROM = 64 << 10, PART = 1 << 20 };
 
-// MLIR keeps one element of a splat, and packs i1 into bits.
+// MLIR keeps one element of a splat, packs i1 into bits, and gives 4-bit elements a byte each.
 static const tk_blob *blob_of_dense(tk_arena *arena, MlirAttribute elements) {
   MlirType type = mlirAttributeGetType(elements);
   int64_t size = tk_byte_size(type);
   if (size && mlirDenseElementsAttrIsSplat(elements)) size = tk_byte_size(tk_scalar_type(type));
   tk_blob *blob = TK_NEW(arena, tk_blob, 1);
   *blob = (tk_blob){mlirDenseElementsAttrGetRawData(elements), (uint64_t)size};
+  if (size == 1 && tk_has_nibbles(type))  // it repeats, and so must fill its byte
+    *blob = (tk_blob){tk_format(arena, "%c%c", blob->data[0], blob->data[0]), 2};
   if (tk_bit_width(type) != 1) return blob;
   char *bytes = TK_NEW(arena, char, size);
   for (int64_t i = 0; i < size; i++)
@@ -28,12 +32,15 @@ static tk_stored *store(tk_writer *w, MlirAttribute elements) {
   const tk_blob *blob = is_resource ? tk_blob_of(w->session, elements) : NULL;
   if (is_resource && !blob) return NULL;
   bool is_bits = blob && tk_is_bits(blob, type);
-  const void *source = blob && !is_bits ? blob : elements.ptr;
+  bool is_padded = tk_has_nibbles(type) && !(blob && tk_is_nibbles(blob, type));
+  const void *source = blob && !is_bits && !is_padded ? blob : elements.ptr;
   tk_stored *stored = tk_map_get(&w->stored_by_source, source);
   if (stored) return stored;
   if (!blob) blob = blob_of_dense(w->arena, elements);
   stored = TK_NEW(w->arena, tk_stored, 1);
-  *stored = (tk_stored){blob, is_bits, is_bits ? (uint64_t)tk_byte_size(type) : blob->size};
+  *stored =
+      (tk_stored){blob, is_bits, is_padded, is_bits ? (uint64_t)tk_byte_size(type) : blob->size};
+  if (is_padded) stored->size -= stored->size / 2;
   tk_map_put(w->arena, &w->stored_by_source, source, stored);
   TK_PUSH(w->arena, w->stored, stored);
   return stored;
@@ -62,6 +69,7 @@ int tk_number_constant(tk_writer *w, MlirOperation function, int parameter) {
     return -1;
   }
   MlirAttribute elements = tk_initial_elements(function, parameter);
+  if (tk_has_nibbles(mlirAttributeGetType(elements))) size -= size / 2;
   tk_written_constant constant = {{.size = (uint64_t)size, .is_state = is_state},
                                   store(w, elements)};
   if (mlirAttributeIsADenseResourceElements(elements)) {
@@ -100,6 +108,13 @@ tk_span tk_write_constants(tk_writer *w) {
 
 static bool read_part(tk_session *s, const tk_stored *stored, uint64_t at, size_t size,
                       char *part) {
+  if (stored->is_padded) {
+    tk_padded padded = {(uint8_t *)part,
+                        (size_t)tk_min((int64_t)(stored->blob->size - 2 * at), 2 * (int64_t)size)};
+    if (!tk_read_blob(s, stored->blob, 2 * at, padded.count, part)) return false;
+    tk_pack_nibbles(padded.origin, &padded);
+    return true;
+  }
   if (!stored->is_bits) return tk_read_blob(s, stored->blob, at, size, part);
   if (!tk_read_blob(s, stored->blob, at / 8, (size + 7) / 8, part)) return false;
   for (size_t i = size; i-- > 0;) part[i] = (char)(((unsigned char)part[i / 8] >> (i % 8)) & 1);
@@ -121,7 +136,8 @@ static bool pour_stored(tk_session *s, tk_stored *stored, char *part, tk_sink si
 bool tk_pour_module(const tk_writer *w, tk_sink sink) {
   if (!tk_pour_bytes(sink, w->bytes)) return false;
   uint64_t end = (uint64_t)w->bytes.count;
-  char *part = TK_NEW(w->arena, char, w->stored.count ? PART : 0);
+  char *part =
+      TK_NEW(w->arena, char, w->stored.count ? 2 * PART : 0);  // with room for padded elements
   TK_EACH (stored, w->stored) {
     if (!tk_pour_zeros(sink, stored->offset - end) || !pour_stored(w->session, stored, part, sink))
       return false;

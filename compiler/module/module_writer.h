@@ -10,7 +10,8 @@
 // Bytes that the module stores, for one constant or several.
 typedef struct {
   const tk_blob *blob;
-  bool is_bits;  // the blob has a bit for each byte
+  bool is_bits;    // the blob has a bit for each byte
+  bool is_padded;  // it has a byte for each 4-bit element
   uint64_t size, offset;
   tk_constant_sum sum;  // once it has been written
 } tk_stored;

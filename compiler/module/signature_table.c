@@ -1,6 +1,7 @@
 // Writes a function's entry in the signature table, from its type and what --tk-signature recorded.
 #include "compiler/module/module_writer.h"
 #include "dialect/host.h"
+#include "dialect/nibbles.h"
 #include "passes/analysis/signature.h"
 
 #include <tk/runtime.h>
@@ -69,12 +70,9 @@ tk_value_record tk_describe_value(MlirType type) {
   if (tk_is_pointer(type)) return (tk_value_record){kDLOpaqueHandle, 64, 1};
   bool is_tensor = mlirTypeIsAMemRef(type);
   MlirType element = is_tensor ? mlirShapedTypeGetElementType(type) : type;
-  MlirType scalar = tk_scalar_type(type);
-  return (tk_value_record){.type_code = mlirTypeIsABF16(scalar)     ? kDLBfloat
-                                        : mlirTypeIsAFloat(scalar)  ? kDLFloat
-                                        : tk_bit_width(scalar) == 1 ? TK_DL_BOOL
-                                                                    : kDLInt,
-                           .type_bits = (uint8_t)(8 * tk_byte_size(scalar)),
+  const tk_element *scalar = tk_element_of(type);
+  return (tk_value_record){.type_code = scalar->code,
+                           .type_bits = scalar->bits,
                            .type_lanes = (uint16_t)(tk_lanes(element) ? tk_lanes(element) : 1),
                            .is_tensor = is_tensor,
                            .rank = (uint16_t)(is_tensor ? mlirShapedTypeGetRank(type) : 0)};
@@ -127,17 +125,16 @@ bool tk_write_signature(tk_writer *w, MlirOperation function, tk_function_record
     return tk_error(function, "a function may have at most %d parameters and %d dynamic extents",
                     TK_MAX_PARAMETERS, TK_MAX_SIZES);
   tk_parameter_record *records = TK_NEW(w->arena, tk_parameter_record, parameters.count);
-  TK_EACH (parameter, parameters) {
-    tk_parameter_record *own = &records[parameter_at];
-    describe_type(tk_type(parameter), own);
-    own->name = tk_write_string(w, tk_parameter_name(function, parameter_at));
-    own->dimensions = write_dimensions(w, function, parameter_at, sizes);
+  for (int p = 0; p < parameters.count; p++) {
+    tk_parameter_record *own = &records[p];
+    describe_type(tk_declared_type(w->arena, function, p), own);
+    own->name = tk_write_string(w, tk_parameter_name(function, p));
+    own->dimensions = write_dimensions(w, function, p, sizes);
     own->size = -1;
     if (own->is_tensor)
-      describe_access(w, function, parameter_at, own);
+      describe_access(w, function, p, own);
     else if (own->type_code == kDLInt)
-      own->size = (int16_t)find_size(
-          sizes, tk_text(tk_argument_attribute(function, parameter_at, "tk.name")));
+      own->size = (int16_t)find_size(sizes, tk_text(tk_argument_attribute(function, p, "tk.name")));
   }
   TK_LIST(tk_string) size_names = {0};
   TK_EACH (size, sizes.all) TK_PUSH(w->arena, size_names, tk_write_string(w, size));

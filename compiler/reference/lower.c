@@ -78,6 +78,26 @@ static bool check_parameters(MlirOperation function) {
   return true;
 }
 
+static bool is_narrow(MlirValue value) {
+  MlirType type = tk_scalar_type(tk_type(value));
+  return tk_bit_width(type) == 4 || (mlirTypeIsAFloat(type) && tk_bit_width(type) < 16);
+}
+
+static bool gives_narrow_values(MlirOperation op) {
+  for (int i = 0; i < tk_result_count(op); i++)
+    if (is_narrow(tk_result(op, i))) return true;
+  for (int r = 0; r < tk_region_count(op); r++)
+    for (int i = 0; tk_block(op, r).ptr && i < tk_argument_count(tk_block(op, r)); i++)
+      if (is_narrow(tk_argument(tk_block(op, r), i))) return true;
+  return false;
+}
+
+static bool check_types(MlirOperation module) {
+  MlirOperation op = tk_find(module, gives_narrow_values);
+  return !op.ptr ||
+         tk_error(op, "it packs no 4-bit elements, and LLVM has no floats under 16 bits");
+}
+
 // Of a memref, it cannot be respelled.
 static bool splits_dynamically(MlirOperation op) {
   for (int d = 0, last = -1; tk_is(op, "memref.expand_shape") && d < tk_rank(tk_result(op, 0));
@@ -218,7 +238,7 @@ bool tk_lower_by_upstream(tk_lowering *l, const char *function) {
   for (int i = 0; i < TK_COUNT(dialects); i++)
     mlirContextGetOrLoadDialect(l->b->context, tk_ref(dialects[i]));
   MlirType type = mlirTypeAttrGetValue(tk_attribute(l->function, "function_type"));
-  if (!check_parameters(l->function) || !isolate(l)) return false;
+  if (!check_parameters(l->function) || !isolate(l) || !check_types(l->module)) return false;
   tk_prepare_tensors(l);
   if (!decompose(l) || !tk_borrow_lowerings(l)) return false;
   rename_functions(l);

@@ -27,9 +27,15 @@ struct DLManagedTensorVersioned {
 };
 #endif
 
+// From DLPack 1.1: each element of under 8 bits has a byte to itself.
+#ifndef DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED
+#define DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED (1UL << 2)
+#endif
+
 // The deleter is called once: on failure, or else when the tensor is destroyed and its device has
 // finished all queued work. A tensor flagged read-only, or a copy, is refused where it would be
-// written; a view made by copying the struct does not carry that flag.
+// written; a view made by copying the struct does not carry that flag. A tensor of 4-bit elements
+// that is flagged as padded must be on the CPU, and is taken as a packed copy.
 TK_API tk_status tk_tensor_from_dlpack(TK_TAKE struct DLManagedTensorVersioned *managed,
                                        TK_GIVE DLTensor **tensor);
 TK_API tk_status tk_tensor_from_legacy_dlpack(TK_TAKE DLManagedTensor *managed,

@@ -1,5 +1,7 @@
 #include "passes/analysis/signature.h"
 
+#include "capi/elements.h"
+
 const char *tk_parameter_name(MlirOperation function, int parameter) {
   const char *name = tk_text(tk_argument_attribute(function, parameter, "tk.name"));
   return name[0] ? name : tk_text(tk_argument_attribute(function, parameter, "tk.label"));
@@ -47,15 +49,6 @@ bool tk_strides_of(tk_arena *arena, MlirType memref, tk_integers *strides, int64
       mlirMemRefTypeGetStridesAndOffset(memref, strides->items, offset));
 }
 
-static bool is_supported_scalar(MlirType type) {
-  if (mlirTypeIsAIndex(type) || mlirTypeIsAF16(type) || mlirTypeIsABF16(type) ||
-      mlirTypeIsAF32(type) || mlirTypeIsAF64(type))
-    return true;
-  if (!mlirTypeIsAInteger(type) || !mlirIntegerTypeIsSignless(type)) return false;
-  int bits = tk_bit_width(type);
-  return bits == 1 || bits == 8 || bits == 16 || bits == 32 || bits == 64;
-}
-
 bool tk_is_supported_type(MlirType type) {
   if (mlirTypeIsAMemRef(type)) {
     MlirAttribute layout = mlirMemRefTypeGetLayout(type);
@@ -63,9 +56,9 @@ bool tk_is_supported_type(MlirType type) {
     if (mlirMemRefTypeGetMemorySpace(type).ptr) return false;
     type = mlirShapedTypeGetElementType(type);
   }
-  if (!mlirTypeIsAVector(type)) return is_supported_scalar(type);
+  if (!mlirTypeIsAVector(type)) return !mlirTypeIsAShaped(type) && tk_element_of(type);
   return mlirShapedTypeGetRank(type) == 1 && !mlirVectorTypeIsScalable(type) &&
-         tk_lanes(type) <= TK_MAX_LANES && is_supported_scalar(mlirShapedTypeGetElementType(type));
+         tk_lanes(type) <= TK_MAX_LANES && tk_element_of(type);
 }
 
 bool tk_is_fixed_buffer(MlirValue memref) {

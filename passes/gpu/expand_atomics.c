@@ -11,7 +11,7 @@ static bool is_instruction(const tk_target *target, MlirOperation atomic) {
   const char *kind = tk_atomic_kind(atomic);
   MlirType type = tk_type(tk_result(atomic, 0));
   if (tk_is_shader(target) && tk_bit_width(type) < 32) return false;
-  if (tk_equal(kind, "addf")) return tk_has_math_library(target) && !mlirTypeIsABF16(type);
+  if (tk_equal(kind, "addf")) return tk_has_math_library(target) && !tk_is_always_emulated(type);
   return tk_equal(kind, "assign") || !(mlirTypeIsAFloat(type) || tk_equal(kind, "muli"));
 }
 

@@ -26,10 +26,11 @@ bool tk_check_imported_type(MlirLocation at, MlirType type) {
     return tk_error_at(at, "a tensor may have at most %d dimensions", TK_MAX_RANK);
   return tk_is_supported_type(
              tk_own_element(is_tensor ? mlirShapedTypeGetElementType(type) : type)) ||
-         tk_error_at(at,
-                     "cannot import %s; tk takes ranked tensors of integers of 1 and 8 to 64 bits, "
-                     "f16, bf16, f32, f64 and complex numbers",
-                     tk_spell(type).text);
+         tk_error_at(
+             at,
+             "cannot import %s; tk takes ranked tensors of integers of 1, 4 and 8 to 64 bits, "
+             "f4E2M1FN, f8E4M3FN, f8E5M2, f8E8M0FNU, f16, bf16, f32, f64 and complex numbers",
+             tk_spell(type).text);
 }
 
 // Brings the function's type and its list of attributes into line with its block, which has gained

@@ -39,8 +39,9 @@ static bool is_supported_op(MlirOperation op) {
 static bool check_type(MlirLocation at, MlirType type) {
   if (!tk_is_supported_type(type))
     return tk_error_at(at,
-                       "tk does not support %s; its types are i1, i8 to i64, index, f16, bf16, f32 "
-                       "and f64, 1-D vectors of up to %d of those, and strided memrefs of either",
+                       "tk does not support %s; its types are i1, i4, i8 to i64, index, f4E2M1FN, "
+                       "f8E4M3FN, f8E5M2, f8E8M0FNU, f16, bf16, f32 and f64, 1-D vectors of up to "
+                       "%d of those, and strided memrefs of either",
                        tk_spell(type).text, TK_MAX_LANES);
   if (mlirTypeIsAMemRef(type) && mlirShapedTypeGetRank(type) > TK_MAX_RANK)
     return tk_error_at(at, "a memref may have at most %d dimensions", TK_MAX_RANK);

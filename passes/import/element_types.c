@@ -89,7 +89,7 @@ static MlirValue own_constant(tk_builder *b, MlirAttribute value) {
   if (!mlirAttributeIsADenseElements(value) && !mlirAttributeIsADenseResourceElements(value))
     return (MlirValue){0};
   MlirType type = mlirAttributeGetType(value), element = mlirShapedTypeGetElementType(type);
-  if (!mlirTypeIsARankedTensor(type) || tk_bit_width(tk_own_element(element)) % 8)
+  if (!mlirTypeIsARankedTensor(type) || tk_bit_width(tk_own_element(element)) % 4)
     return (MlirValue){0};
   return mlirTypeIsAComplex(element) ? complex_constant(b, value, type)
                                      : constant_as(b, value, own_type(b->arena, type));

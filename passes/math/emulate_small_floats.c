@@ -1,28 +1,44 @@
-// Keeps bf16, and f16 on a CPU that cannot convert it, as the bits in an i16, and computes in f32.
-// Conversions to either small type round once, whether or not it is emulated.
+// Keeps the small floats that the target lacks as the bits in an i16 or an i8, and computes in f32.
+// Conversions to any small float round once, whether or not it is emulated.
 //   arith.addf %x, %y : bf16   =>   round(arith.addf (%x << 16), (%y << 16) : f32) >> 16
+// An i4 or a 4-bit float becomes the low half of an i8, whose high half means nothing.
 //
-// First the ops that compute are rewritten, with bitcasts at their edges. Then every value that
-// still has such a type only moves bits, and is retyped where it stands.
+// First the ops that compute are rewritten, with casts at their edges. Then every value that still
+// has such a type only moves bits, and is retyped where it stands.
+#include "capi/elements.h"
+#include "passes/math/nibble_arithmetic.h"
 #include "passes/math/small_floats.h"
 #include "passes/passes.h"
 
 static bool is_emulated(const tk_run *run, MlirType type) {
   const tk_baseline *cpu = run->target.baseline;
-  type = tk_scalar_type(type);
-  return mlirTypeIsABF16(type) || (mlirTypeIsAF16(type) && cpu && !cpu->converts_f16);
+  return tk_is_always_emulated(type) ||
+         (mlirTypeIsAF16(tk_scalar_type(type)) && cpu && !cpu->converts_f16);
+}
+
+static MlirType storage_scalar(tk_builder *b, MlirType type) {
+  return tk_integer_type(b, 8 * (int)tk_byte_size(tk_scalar_type(type)));
+}
+
+// The widths differ for 4 bits, but only until the values are retyped.
+static term as_type(term x, MlirType to) {
+  return tk_cast("builtin.unrealized_conversion_cast", x, to);
+}
+
+static term stored_bits(term x) {
+  return as_type(x, storage_scalar(&tk_run_of(x)->builder, tk_type_of(x)));
 }
 
 static term widen(term x) {
-  MlirType type = tk_scalar_type(tk_type_of(x));
-  if (!is_emulated(tk_run_of(x), type)) return tk_widen_small_float(x);
-  return mlirTypeIsAF16(type) ? tk_f16_bits_to_f32(tk_bits(x)) : tk_bf16_bits_to_f32(tk_bits(x));
+  MlirType type = tk_type_of(x);
+  if (!tk_is_small_float(type) || !is_emulated(tk_run_of(x), type)) return tk_widen_small_float(x);
+  return tk_bits_to_f32(tk_element_of(type), stored_bits(x));
 }
 
 static term narrow(term x, MlirType to) {
-  if (!is_emulated(tk_run_of(x), to)) return tk_cast("arith.truncf", x, to);
-  term bits = mlirTypeIsAF16(to) ? tk_f32_to_f16_bits(x) : tk_f32_to_bf16_bits(x);
-  return tk_cast("arith.bitcast", bits, to);
+  if (!tk_is_small_float(to) || !is_emulated(tk_run_of(x), to))
+    return tk_cast("arith.truncf", x, to);
+  return as_type(tk_f32_to_bits(tk_element_of(to), x), to);
 }
 
 // --- Ops that compute ----------------------------------------------------------------------------
@@ -34,21 +50,30 @@ static bool computes(MlirOperation op) {
          tk_is(op, "vector.fma") || tk_is(op, "vector.reduction");
 }
 
+static term with_new_sign(MlirOperation op, term x, MlirType type) {
+  const tk_element *element = tk_element_of(type);
+  int64_t sign = element->kind == TK_KIND_POWER ? 0 : INT64_C(1) << (element->bits - 1);
+  term bits = stored_bits(x);
+  return as_type(tk_is(op, "arith.negf") ? bit_xor(bits, sign) : bit_and(bits, ~sign), type);
+}
+
 // What replaces an op that needs more than its own copy in f32; null for the others.
 static term special_case(MlirOperation op, term x, MlirType to) {
   bool emulated = is_emulated(tk_run_of(x), tk_type_of(x));
-  if (tk_is(op, "arith.extf") && emulated) return tk_cast("arith.extf", widen(x), to);
-  if (tk_is(op, "arith.negf") && emulated)
-    return tk_cast("arith.bitcast", bit_xor(tk_bits(x), INT16_MIN), to);
-  if (tk_is(op, "math.absf") && emulated)
-    return tk_cast("arith.bitcast", bit_and(tk_bits(x), INT16_MAX), to);
+  // An extension may also end in a small float, whose range need not be as wide.
+  if (tk_is(op, "arith.extf") && emulated)
+    return tk_is_small_float(to) ? narrow(widen(x), to) : tk_cast("arith.extf", widen(x), to);
+  if ((tk_is(op, "arith.negf") || tk_is(op, "math.absf")) && emulated)
+    return with_new_sign(op, x, to);
   if (!tk_is_small_float(to)) return NULL;
-  if (tk_is(op, "arith.truncf")) return narrow(tk_width_of(x) == 64 ? tk_f64_to_odd_f32(x) : x, to);
-  if (tk_is(op, "arith.sitofp") || tk_is(op, "arith.uitofp"))
-    return narrow(mlirTypeIsAF16(to) ? tk_cast(tk_name(op), x, tk_float_of_width(x, 32))
-                                     : tk_integer_to_odd_f32(x, tk_is(op, "arith.sitofp")),
-                  to);
-  return NULL;
+  if (tk_is(op, "arith.truncf"))
+    return narrow(tk_width_of(x) == 64 ? tk_f64_to_odd_f32(x) : widen(x), to);
+  if (!tk_is(op, "arith.sitofp") && !tk_is(op, "arith.uitofp")) return NULL;
+  // What is too long for f32 overflows a type with a short exponent anyway.
+  return narrow(tk_element_of(to)->exponent_bits < 8
+                    ? tk_cast(tk_name(op), x, tk_float_of_width(x, 32))
+                    : tk_integer_to_odd_f32(x, tk_is(op, "arith.sitofp")),
+                to);
 }
 
 static void compute_in_f32(tk_run *run, MlirOperation op) {
@@ -75,28 +100,28 @@ static void rewrite_computation(tk_run *run, MlirOperation op) {
   bool is_cpu_fma = run->target.backend == TK_CPU && tk_is(op, "vector.fma");
   if (special)
     tk_replace_with_terms(op, TK_TERMS(special));
-  else if (is_cpu_fma ? tk_is_small_float(tk_type_of(x)) : is_emulated(run, tk_type_of(x)))
+  else if (tk_is_small_float(tk_type_of(x)) && (is_cpu_fma || is_emulated(run, tk_type_of(x))))
     compute_in_f32(run, op);
 }
 
 // --- Ops that move bits --------------------------------------------------------------------------
 
 static MlirType storage_type(tk_builder *b, MlirType type) {
-  if (!mlirTypeIsAMemRef(type)) return tk_type_like(type, tk_integer_type(b, 16));
-  int rank = (int)mlirShapedTypeGetRank(type);
-  int64_t *shape = TK_NEW(b->arena, int64_t, rank);
-  for (int d = 0; d < rank; d++) shape[d] = mlirShapedTypeGetDimSize(type, d);
-  return mlirMemRefTypeGet(storage_type(b, mlirShapedTypeGetElementType(type)), rank, shape,
-                           mlirMemRefTypeGetLayout(type), mlirMemRefTypeGetMemorySpace(type));
+  if (!mlirTypeIsAMemRef(type)) return tk_type_like(type, storage_scalar(b, type));
+  return tk_memref_with_element(b->arena, type,
+                                storage_type(b, mlirShapedTypeGetElementType(type)));
 }
 
 // Only a dense attribute shows its bits, so a scalar is put in one.
 static MlirAttribute constant_bits(tk_builder *b, MlirAttribute value, MlirType type) {
   if (!tk_lanes(type)) value = mlirDenseElementsAttrSplatGet(tk_vector_type(1, type), value);
-  const int16_t *bits = mlirDenseElementsAttrGetRawData(value);
-  if (!tk_lanes(type)) return mlirIntegerAttrGet(storage_type(b, type), bits[0]);
+  const void *bits = mlirDenseElementsAttrGetRawData(value);
+  size_t size = (size_t)tk_byte_size(tk_scalar_type(type));
+  if (!tk_lanes(type))
+    return mlirIntegerAttrGet(storage_type(b, type),
+                              size == 1 ? *(const int8_t *)bits : *(const int16_t *)bits);
   size_t count = mlirDenseElementsAttrIsSplat(value) ? 1 : (size_t)tk_lanes(type);
-  return mlirDenseElementsAttrRawBufferGet(storage_type(b, type), count * sizeof *bits, bits);
+  return mlirDenseElementsAttrRawBufferGet(storage_type(b, type), count * size, bits);
 }
 
 static void retype(tk_run *run, tk_values values) {
@@ -141,13 +166,17 @@ static bool emulate_small_floats(tk_run *run, MlirOperation kernel) {
   tk_arena *arena = run->builder.arena;
   tk_ops ops = tk_collect(arena, kernel, NULL);
   TK_EACH (op, ops)
+    if (computes(op)) tk_widen_nibble_arithmetic(run, op);
+  ops = tk_collect(arena, kernel, NULL);
+  TK_EACH (op, ops)
     if (computes(op)) rewrite_computation(run, op);
 
   ops = tk_collect(arena, kernel, NULL);
   TK_EACH (op, ops) retype_op(run, op);
   retype_kernel(run, kernel);
   TK_EACH (op, ops)
-    if (tk_is(op, "arith.bitcast") &&
+    if ((tk_is(op, "arith.bitcast") || tk_is(op, "builtin.unrealized_conversion_cast")) &&
+        tk_operand_count(op) == 1 && tk_result_count(op) == 1 &&
         tk_same_type(tk_type(tk_operand(op, 0)), tk_type(tk_result(op, 0))))
       tk_replace(&run->builder, op, TK_VALUES(tk_operand(op, 0)));
   return true;
@@ -155,5 +184,5 @@ static bool emulate_small_floats(tk_run *run, MlirOperation kernel) {
 
 const tk_pass tk_emulate_small_floats_pass = {
     .name = "tk-emulate-small-floats",
-    .summary = "Keep the small floats that the target lacks as bits, and compute in f32",
+    .summary = "Keep the narrow types that the target lacks as bits, and compute in wider ones",
     .on_kernel = emulate_small_floats};

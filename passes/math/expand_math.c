@@ -1,6 +1,7 @@
 // Replaces each math op that is not an instruction of the target, and arith.remf, with arithmetic
-// that works on whole vectors and calls nothing. f16 and bf16 are computed in f32.
+// that works on whole vectors and calls nothing. Small floats are computed in f32.
 //   math.exp %x : vector<8xf32>   =>   a clamp, a range reduction, a polynomial and a scaling
+#include "capi/elements.h"
 #include "passes/math/functions.h"
 #include "passes/passes.h"
 
@@ -170,7 +171,7 @@ static void expand_sincos(tk_run *run, MlirOperation op) {
 // What is normal depends on the type from before the widening.
 static void expand_isnormal(tk_run *run, MlirOperation op) {
   term x = tk_input(run, tk_operand(op, 0)), a = tk_abs(tk_widen_small_float(x));
-  int bias = mlirTypeIsAF16(tk_scalar_type(tk_type_of(x))) ? 15 : tk_exponent_bias(a);
+  int bias = tk_element_bias(tk_element_of(tk_type_of(x)));
   tk_replace_with_terms(op, TK_TERMS(bit_and(ge(a, ldexp(1, 1 - bias)), lt(a, INFINITY))));
 }
 

@@ -30,9 +30,14 @@ bool tk_allows(MlirOperation op, const char *flag);
 // --- Fields --------------------------------------------------------------------------------------
 
 static inline bool tk_is_small_float(MlirType type) {
-  return mlirTypeIsAFloat(tk_scalar_type(type)) && tk_bit_width(type) == 16;
+  return mlirTypeIsAFloat(tk_scalar_type(type)) && tk_bit_width(type) < 32;
 }
-// Extends f16 and bf16 to f32, and leaves other types as they are.
+// Whether every target holds it as bits: bf16, and all types under 16 bits but i1 and i8.
+static inline bool tk_is_always_emulated(MlirType type) {
+  return tk_bit_width(type) == 4 ||
+         (tk_is_small_float(type) && !mlirTypeIsAF16(tk_scalar_type(type)));
+}
+// Extends a small float to f32, and leaves other types as they are.
 term tk_widen_small_float(term x);
 
 static inline int tk_fraction_bits(term x) { return tk_width_of(x) == 32 ? 23 : 52; }

@@ -5,6 +5,7 @@
 //   tk.signature on the function: {flops = "2 * M * N * K"}, where that can be counted
 #include "passes/analysis/signature.h"
 #include "base/integers.h"
+#include "capi/elements.h"
 #include "dialect/host.h"
 #include "passes/analysis/flow.h"
 #include "passes/analysis/values.h"
@@ -70,7 +71,8 @@ typedef struct {
 
 static bool could_be_one(MlirValue a, MlirValue b) {
   if (tk_rank(a) != tk_rank(b) ||
-      tk_byte_size(tk_element_type(a)) != tk_byte_size(tk_element_type(b)))
+      tk_byte_size(tk_element_type(a)) != tk_byte_size(tk_element_type(b)) ||
+      tk_has_nibbles(tk_type(a)) != tk_has_nibbles(tk_type(b)))
     return false;
   for (int d = 0; d < tk_rank(a); d++) {
     int64_t x = tk_static_extent(a, d), y = tk_static_extent(b, d);

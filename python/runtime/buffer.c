@@ -56,11 +56,28 @@ static bool describe(tk_py_loan *loan) {
 
 bool tk_py_borrow_buffer(PyObject *object, tk_py_loan *loan) {
   if (PyObject_GetBuffer(object, &loan->buffer, PyBUF_RECORDS_RO) == 0) return describe(loan);
-  // NumPy has no format for bfloat16, but can lend its bits.
-  PyObject *bits = tk_py_invoke("tkernel.lenders", "bfloat16_bits", "(ON)", object, tk_py_catch());
-  bool ok =
-      bits && PyObject_GetBuffer(bits, &loan->buffer, PyBUF_RECORDS_RO) == 0 && describe(loan);
-  Py_XDECREF(bits);
-  loan->tensor.dtype.code = kDLBfloat;
-  return ok;
+  // NumPy has no format for the types of ml_dtypes, but can lend their bits.
+  PyObject *pair = tk_py_invoke("tkernel.lenders", "bits_of", "(ON)", object, tk_py_catch()), *bits;
+  DLDataType type;
+  bool ok = pair && PyArg_ParseTuple(pair, "O(BBH)", &bits, &type.code, &type.bits, &type.lanes) &&
+            PyObject_GetBuffer(bits, &loan->buffer, PyBUF_RECORDS_RO) == 0 && describe(loan);
+  Py_XDECREF(pair);
+  if (ok) loan->tensor.dtype = type;
+  return ok && (type.bits != TK_NIBBLE_BITS || tk_py_lend_packed(loan));
+}
+
+bool tk_py_lend_packed(tk_py_loan *loan) {
+  DLTensor *t = &loan->tensor;
+  if (t->device.device_type != kDLCPU || t->dtype.lanes != 1)
+    return tk_py_refuse("padded 4-bit elements must be scalars in the CPU's memory; pack them");
+  tk_padded padded = {NULL, 1, t->ndim, t->shape, t->strides};
+  for (int32_t d = 0; d < t->ndim; d++) padded.count *= (size_t)t->shape[d];
+  loan->copy = PyMem_Malloc((padded.count / 2) + 1);
+  if (!loan->copy) return PyErr_NoMemory();
+  if (padded.count) padded.origin = (uint8_t *)t->data + t->byte_offset;
+  tk_pack_nibbles(loan->copy, &padded);
+  t->data = loan->copy, t->byte_offset = 0, t->strides = NULL;
+  loan->padded = padded;
+  loan->is_read_only |= loan->use == TK_PY_SHARE;
+  return true;
 }

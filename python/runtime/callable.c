@@ -22,7 +22,7 @@ static bool to_integer(PyObject *object, const DLDataType *type, tk_arg *arg) {
   int overflow;
   *arg = tk_arg_int(PyLong_AsLongLongAndOverflow(object, &overflow));
   if (!overflow) return true;
-  if (type && (type->code == kDLFloat || type->code == kDLBfloat)) {
+  if (type && tk_element_is_float(tk_dlpack_element(type->code, type->bits))) {
     *arg = tk_arg_float(PyLong_AsDouble(object));
     return !PyErr_Occurred();
   }
@@ -61,6 +61,9 @@ static bool convert(PyObject *object, const tk_parameter *parameter, tk_arg *arg
   if (!tk_py_borrow(object, is_written ? TK_PY_WRITE : TK_PY_READ, loan)) return false;
   c->loan_count++;
   *arg = tk_arg_tensor(&loan->tensor);
+  if (c->bound && is_written && loan->padded.origin)
+    return tk_py_refuse(
+        "it is written, but only a packed copy of it could be bound; bind a tkernel.tensor");
   return !(loan->is_read_only && is_written) ||
          tk_py_refuse("it is written, but the array is read-only");
 }

@@ -49,11 +49,31 @@ static PyObject *library_path(PyObject *module, PyObject *nothing) {
   return PyErr_Format(PyExc_ImportError, "libtkrt is in no file");
 }
 
+static PyObject *element_types(PyObject *module, PyObject *nothing) {
+  (void)module, (void)nothing;
+  PyObject *rows = PyTuple_New(TK_ELEMENT_COUNT);
+  for (int id = 0; rows && id < TK_ELEMENT_COUNT; id++) {
+    const tk_element *e = &tk_elements[id];
+    PyObject *row = Py_BuildValue("(sii)", e->name, e->code, e->bits);
+    if (!row || PyTuple_SetItem(rows, id, row)) Py_CLEAR(rows);
+  }
+  return rows;
+}
+
+static PyObject *float_bits(PyObject *module, PyObject *arguments) {
+  (void)module;
+  int code, bits;
+  double value;
+  if (!PyArg_ParseTuple(arguments, "iid", &code, &bits, &value)) return NULL;
+  const tk_element *element = tk_dlpack_element(code, bits);
+  if (!tk_element_is_float(element)) return PyErr_Format(PyExc_ValueError, "expected a float type");
+  return PyLong_FromUnsignedLongLong(tk_encode_float(element, value));
+}
+
 static PyMethodDef functions[] = {
-    {"library_path", library_path, METH_NOARGS},
-    {"device_of", tk_py_device_of, METH_O},
-    {"set_callback", tk_py_set_callback, METH_VARARGS},
-    {0},
+    {"element_types", element_types, METH_NOARGS},      {"float_bits", float_bits, METH_VARARGS},
+    {"library_path", library_path, METH_NOARGS},        {"device_of", tk_py_device_of, METH_O},
+    {"set_callback", tk_py_set_callback, METH_VARARGS}, {0},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "tkernel._runtime", .m_size = -1,

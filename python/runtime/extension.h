@@ -4,6 +4,10 @@
 #define TK_PYTHON_EXTENSION_H
 
 #include <Python.h>
+
+#include "base/elements.h"
+#include "base/nibbles.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <tk/dlpack.h>
@@ -52,7 +56,8 @@ typedef struct {
   struct DLManagedTensorVersioned *versioned;
   DLManagedTensor *legacy;
   int64_t strides[TK_PY_MAX_RANK];
-  void *copy;  // of a buffer whose strides are not whole elements
+  void *copy;        // of a buffer whose strides are not whole elements, or of `padded`
+  tk_padded padded;  // 4-bit elements with a byte each; its origin is NULL if there are none
 } tk_py_loan;
 
 // The object must outlive the loan. After a failure there is nothing to give back.
@@ -61,6 +66,9 @@ bool tk_py_borrow(PyObject *object, tk_py_use use, tk_py_loan *loan);
 bool tk_py_note_writes(const tk_py_loan *loans, size_t count);
 void tk_py_give_back(tk_py_loan *loan);
 bool tk_py_borrow_buffer(PyObject *object, tk_py_loan *loan);
+// For a tensor that has a byte for each 4-bit element: lends a packed copy instead, which goes back
+// into it at the end of a loan for writing.
+bool tk_py_lend_packed(tk_py_loan *loan);
 
 // These bracket work on tk's current streams, and order it with the lenders'. They need no GIL.
 // The second passes `status` on, if that is a failure.

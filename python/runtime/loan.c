@@ -83,7 +83,8 @@ static bool read_versioned(tk_py_loan *loan) {
   loan->tensor = managed->dl_tensor;
   loan->is_read_only |=
       (managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;
-  return true;
+  bool is_padded = managed->flags & DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED;
+  return !is_padded || loan->tensor.dtype.bits != TK_NIBBLE_BITS || tk_py_lend_packed(loan);
 }
 
 // Renaming a capsule takes its tensor.
@@ -147,6 +148,7 @@ static bool borrow_by(void *route, PyObject *object, tk_py_loan *loan) {
 bool tk_py_borrow(PyObject *object, tk_py_use use, tk_py_loan *loan) {
   loan->use = use;
   loan->copy = NULL;
+  loan->padded.origin = NULL;
   loan->is_read_only = false;
   loan->gpu = NULL;
   loan->buffer.obj = NULL;
@@ -166,6 +168,8 @@ bool tk_py_borrow(PyObject *object, tk_py_use use, tk_py_loan *loan) {
 }
 
 void tk_py_give_back(tk_py_loan *loan) {
+  if (loan->padded.origin && loan->use == TK_PY_WRITE && !loan->is_read_only)
+    tk_unpack_nibbles(&loan->padded, loan->copy);
   if (loan->copy) PyMem_Free(loan->copy);
   if (loan->buffer.obj) PyBuffer_Release(&loan->buffer);
   if (loan->versioned && loan->versioned->deleter) loan->versioned->deleter(loan->versioned);

@@ -103,6 +103,20 @@ static PyObject *borrow(PyObject *type, PyObject *lender) {
   return &view->ob_base;
 }
 
+// For a view that nothing has used yet.
+static PyObject *retype(PyObject *object, PyObject *arguments) {
+  DLDataType *own = &((tk_py_view *)object)->tensor.dtype, type;
+  if (!PyArg_ParseTuple(arguments, "BBH", &type.code, &type.bits, &type.lanes)) return NULL;
+  char names[2][TK_TYPE_NAME_SIZE];
+  if (type.bits * type.lanes != own->bits * own->lanes) {
+    tk_py_refuse("elements of %s cannot be taken as %s, which has another width",
+                 tk_type_name(*own, names[0]), tk_type_name(type, names[1]));
+    return NULL;
+  }
+  *own = type;
+  return Py_NewRef(Py_None);
+}
+
 static tk_status copy_in_order(const tk_py_loan sides[2]) {
   if (sides[0].is_read_only)
     return tk_status_create(TK_INVALID_ARGUMENT, "copying a tensor: the destination is read-only");
@@ -160,6 +174,7 @@ static PyObject *address(PyObject *object, PyObject *nothing) {
 static PyMethodDef methods[] = {
     {"_allocate", allocate, METH_VARARGS | METH_CLASS},
     {"_borrow", borrow, METH_O | METH_CLASS},
+    {"_retype", retype, METH_VARARGS},
     {"_copy_from", copy_from, METH_O},
     {"_describe", describe, METH_NOARGS},
     {"_address", address, METH_NOARGS},

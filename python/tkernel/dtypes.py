@@ -2,16 +2,23 @@
 
 import re
 
+from . import _runtime
 from .errors import ArgumentError
 
+_INT, _UINT = 0, 1  # DLPack's codes
+
+
+def _numpy_name(own: str) -> str:
+    """f8E5M2 is float8_e5m2."""
+    words = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat"}
+    spelled = re.sub(r"^[a-z]+", lambda family: words[family[0]], own)
+    return "bool" if own == "i1" else re.sub(r"(?=E\d)", "_", spelled).lower()
+
+
+_SIGNLESS = _runtime.element_types()
+_UNSIGNED = [(f"u{bits}", _UINT, bits) for _, code, bits in _SIGNLESS if code == _INT]
 # tk's name, NumPy's, and DLPack's code and bits.
-_SCALARS = [
-    ("i1", "bool", 6, 8),
-    *((f"i{bits}", f"int{bits}", 0, bits) for bits in (8, 16, 32, 64)),
-    *((f"u{bits}", f"uint{bits}", 1, bits) for bits in (8, 16, 32, 64)),
-    *((f"f{bits}", f"float{bits}", 2, bits) for bits in (16, 32, 64)),
-    ("bf16", "bfloat16", 4, 16),
-]
+_SCALARS = [(own, _numpy_name(own), code, bits) for own, code, bits in (*_SIGNLESS, *_UNSIGNED)]
 _BY_NAME = {name: (code, bits) for *names, code, bits in _SCALARS for name in names}
 _NAMES = {(code, bits): (own, numpy) for own, numpy, code, bits in _SCALARS}
 
@@ -21,7 +28,7 @@ Element = tuple[int, int, int]  # a DLDataType: code, bits and lanes
 def element_of(dtype: object) -> Element:
     """Takes "f32", "float32", "f16x2", numpy.float32, torch.float32 and the like."""
     text = str(getattr(dtype, "__name__", dtype))
-    parts = re.fullmatch(r"(?:torch\.)?([a-z]+\d*)_?(?:x([1-9]\d{0,2}))?", text)
+    parts = re.fullmatch(r"(?:torch\.)?(\w+?)_?(?:x([1-9]\d{0,2}))?", text)
     if not parts or parts[1] not in _BY_NAME:
         known = ", ".join(scalar[0] for scalar in _SCALARS)
         raise ArgumentError(f"unknown element type {text!r}; expected one of {known}")
@@ -42,3 +49,10 @@ def name_of(element: Element) -> str:
 def numpy_name_of(element: Element) -> str:
     """That of one lane."""
     return _names_of(element)[1]
+
+
+def is_from_ml_dtypes(numpy_name: str) -> bool:
+    """Whether it is a type of tk's that NumPy lacks."""
+    return numpy_name in _BY_NAME and not re.fullmatch(
+        r"bool|u?int(8|16|32|64)|float(16|32|64)", numpy_name
+    )

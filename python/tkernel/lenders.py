@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from . import _runtime, pytorch
+from . import _runtime, dtypes, pytorch
 from .errors import ArgumentError
 from .hardware import CUDA_MANAGED, CUDA_MEMORY, GPU_MEMORY, Device
 
@@ -50,10 +50,10 @@ def terms_of(value: object) -> tuple[int, object]:
     return route_of(value), hooks
 
 
-def bfloat16_bits(array: Any, refusal: BaseException) -> object:
-    """For an array that would not give a buffer."""
-    if _is_from(array, "numpy") and array.dtype.name == "bfloat16":
-        return array.view("uint16")
+def bits_of(array: Any, refusal: BaseException) -> tuple[object, dtypes.Element]:
+    """For an array that would not give a buffer: one that does, and the type of its elements."""
+    if _is_from(array, "numpy") and dtypes.is_from_ml_dtypes(array.dtype.name):
+        return array.view(f"u{array.itemsize}"), dtypes.element_of(array.dtype.name)
     raise refusal
 
 

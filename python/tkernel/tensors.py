@@ -47,29 +47,48 @@ class Tensor(_runtime.View):
             pytorch.check_unmoved(lender, self._address())
         return self._capsule(is_versioned, is_copy)
 
-    def numpy(self) -> Any:
-        """A NumPy array: the same memory on the CPU, and otherwise a copy. Lanes come last."""
-        (kind, _), element, shape, strides, is_read_only = self._describe()
-        if kind not in HOST_MEMORY:
-            return self.to("cpu").numpy()
-        numpy, name = importlib.import_module("numpy"), dtypes.numpy_name_of(element)
-        if name == "bfloat16":
-            importlib.import_module("ml_dtypes")  # which teaches NumPy the name
-        size, lanes = element[1] // 8, element[2]
-        strides = tuple(stride * size * lanes for stride in strides)
-        if lanes > 1:
-            shape, strides = (*shape, lanes), (*strides, size)
-        if 0 in shape:
-            return numpy.empty(shape, name)
+    def _host_array(self, shape: tuple[int, ...], strides: tuple[int, ...], size: int) -> Any:
+        """Its memory, as unsigned integers of `size` bytes."""
         interface = {"version": 3, "typestr": f"<u{size}", "shape": shape, "strides": strides}
-        interface["data"] = (self._address(), is_read_only)
+        interface["data"] = (self._address(), self._describe()[4])
         holder = types.SimpleNamespace(
             capsule=self._share(True, False), __array_interface__=interface
         )
-        return numpy.asarray(holder).view(name)
+        return importlib.import_module("numpy").asarray(holder)
+
+    def _is_shared_with_numpy(self) -> bool:
+        (kind, _), (_, bits, _), *_ = self._describe()
+        return kind in HOST_MEMORY and bits >= 8
+
+    def numpy(self) -> Any:
+        """A NumPy array, with the lanes last.
+
+        It is the same memory on the CPU, but for 4-bit elements, which NumPy gives a byte each.
+        """
+        (kind, _), element, shape, strides, _ = self._describe()
+        if kind not in HOST_MEMORY:
+            return self.to("cpu").numpy()
+        numpy, name = importlib.import_module("numpy"), dtypes.numpy_name_of(element)
+        if dtypes.is_from_ml_dtypes(name):
+            importlib.import_module("ml_dtypes")  # which teaches NumPy the name
+        _, bits, lanes = element
+        strides = tuple(stride * lanes for stride in strides)
+        if lanes > 1:
+            shape, strides = (*shape, lanes), (*strides, 1)
+        if 0 in shape:
+            return numpy.empty(shape, name)
+        if bits >= 8:
+            size = bits // 8
+            return self._host_array(shape, tuple(n * size for n in strides), size).view(name)
+        if any(stride < 0 for stride in strides):
+            raise ArgumentError("4-bit elements cannot have a negative stride")
+        last = sum((extent - 1) * stride for extent, stride in zip(shape, strides, strict=True))
+        packed = self._host_array((last // 2 + 1,), (1,), 1)
+        halves = numpy.stack([packed & 15, packed >> 4], axis=1)
+        return numpy.ndarray(shape, "uint8", halves, strides=strides).view(name)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        if copy is False and self.__dlpack_device__()[0] not in HOST_MEMORY:
+        if copy is False and not self._is_shared_with_numpy():
             raise ArgumentError(f"NumPy needs a copy of a tensor on {self.device}")
         array = self.numpy()
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
@@ -110,9 +129,19 @@ def empty(
     return Tensor._allocate(Device(device)._handle, dtypes.element_of(dtype), extents)
 
 
-def from_dlpack(array: object) -> Tensor:
-    """A tensor that shares the memory of another library's array."""
-    return array if isinstance(array, Tensor) else Tensor._borrow(array)
+def from_dlpack(array: object, dtype: object = None) -> Tensor:
+    """A tensor that shares the memory of another library's array.
+
+    With `dtype`, its bits are taken as that type. Bytes that are taken as a 4-bit type are pairs.
+    """
+    if dtype is None:
+        return array if isinstance(array, Tensor) else Tensor._borrow(array)
+    if isinstance(array, Tensor):
+        raise ArgumentError("a tkernel.Tensor keeps its type; give dtype with the array itself")
+    made, (code, bits, lanes) = Tensor._borrow(array), dtypes.element_of(dtype)
+    is_bytes = made._describe()[1][1:] == (8, 1)
+    made._retype(code, bits, 2 if is_bytes and (bits, lanes) == (4, 1) else lanes)
+    return made
 
 
 def tensor(array: Any, device: str | Device = "cpu") -> Tensor:

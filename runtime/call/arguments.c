@@ -70,7 +70,7 @@ static tk_status check_tensor(const tk_parameter *parameter, const DLTensor *ten
   DLDataType given = tensor->dtype;
   if (given.code == kDLComplex && given.lanes == 1)  // a pair of floats
     given = (DLDataType){kDLFloat, given.bits / 2, 2};
-  bool lanes_trail = given.lanes != type.lanes;
+  bool lanes_trail = given.lanes != type.lanes && !tk_comes_in_pairs(parameter, tensor);
   if (!tk_same_scalar(given, type) || (lanes_trail && given.lanes != 1))
     return wrong_type(type, tensor->dtype);
   int32_t rank = parameter->rank + lanes_trail;
@@ -154,7 +154,7 @@ static tk_status check_sizes_of(const tk_arguments *checked, const tk_arg *args,
     return tk_append(append_size(tk_invalid("expected "), function, parameter->size, sizes),
                      ", but got %" PRId64, args[index].as.integer);
   for (int32_t d = 0; d < parameter->rank; d++) {
-    int64_t got = args[index].as.tensor->shape[d];
+    int64_t got = tk_given_extent(parameter, args[index].as.tensor, d);
     if (!extent_fits(&parameter->dimensions[d], &function->rules[index].extents[d], got, sizes))
       return wrong_extent(function, index, d, got, sizes);
   }
@@ -166,8 +166,10 @@ static tk_status check_sizes(const tk_arguments *checked, const tk_arg *args) {
   int64_t *sizes = checked->sizes;
   for (size_t s = 0; s < function->signature.size_count; s++) {
     tk_size_origin origin = function->origins[s];
-    sizes[s] = origin.dimension < 0 ? checked->values[origin.parameter].scalar
-                                    : args[origin.parameter].as.tensor->shape[origin.dimension];
+    sizes[s] = origin.dimension < 0
+                   ? checked->values[origin.parameter].scalar
+                   : tk_given_extent(&function->signature.parameters[origin.parameter],
+                                     args[origin.parameter].as.tensor, origin.dimension);
   }
   for (size_t p = 0; p < function->signature.parameter_count; p++) {
     tk_status status = check_sizes_of(checked, args, p, sizes);
@@ -230,10 +232,9 @@ tk_status tk_check_one(tk_arguments *checked, const tk_arg *arg, size_t index) {
   if (status || !parameter->is_tensor) return status;
   const DLTensor *tensor = arg->as.tensor;
   for (int32_t d = 0; d < parameter->rank; d++) {
-    int64_t extent = parameter->dimensions[d].extent;
-    if (extent != TK_EXTENT_DYNAMIC && extent != tensor->shape[d])
-      return tk_invalid("expected extent %d to be %" PRId64 ", but got %" PRId64, d, extent,
-                        tensor->shape[d]);
+    int64_t extent = parameter->dimensions[d].extent, got = tk_given_extent(parameter, tensor, d);
+    if (extent != TK_EXTENT_DYNAMIC && extent != got)
+      return tk_invalid("expected extent %d to be %" PRId64 ", but got %" PRId64, d, extent, got);
   }
   if (!checked->device) {
     checked->device_giver = index;

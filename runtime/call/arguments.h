@@ -10,7 +10,8 @@ typedef struct {
   const int64_t *shape;
   // In the parameter's elements. A stride that DLPack says to ignore is the one that was expected.
   int64_t strides[TK_MAX_RANK];
-  struct tk_temporary *copy;  // that stands in for misaligned data; set only where some is
+  struct tk_temporary *copy;     // that stands in for misaligned data; set only where some is
+  int64_t extents[TK_MAX_RANK];  // the shape, if the tensor counts 4-bit elements in pairs
 } tk_view;
 
 typedef union {
@@ -50,6 +51,16 @@ TK_FAILS tk_status tk_wrong_count(const tk_function *function, size_t count);
 // Whether the shortcut can serve it: it has tensors, and each extent is a number or a lone size.
 bool tk_has_plain_signature(const tk_function *function);
 
+// Whether the tensor gives a parameter's 4-bit scalars in pairs along its last axis, as PyTorch
+// does.
+static inline bool tk_comes_in_pairs(const tk_parameter *parameter, const DLTensor *tensor) {
+  return tensor->dtype.lanes == 2 && tensor->dtype.bits == 4 && parameter->type.lanes == 1 &&
+         parameter->rank > 0;
+}
+
+// In the parameter's elements.
+int64_t tk_given_extent(const tk_parameter *parameter, const DLTensor *tensor, int32_t d);
+
 static inline int64_t tk_expected_stride(const tk_dimension *dimension, int64_t packed) {
   bool is_static = dimension->stride != TK_STRIDE_ANY && dimension->stride != TK_STRIDE_PACKED;
   return is_static ? dimension->stride : packed;
@@ -60,7 +71,7 @@ static inline int64_t tk_expected_stride(const tk_dimension *dimension, int64_t 
 bool tk_cover(tk_buffer *buffer, int64_t extent, int64_t stride, int64_t element_size);
 
 static inline unsigned tk_misalignment(const tk_parameter *parameter, uint64_t position) {
-  return position & ((parameter->type.bits / 8U) - 1);
+  return position & ((parameter->type.bits - 1U) / 8U);
 }
 
 // Checks the strides and address of a tensor whose type, rank and extents fit the parameter. One

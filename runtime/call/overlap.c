@@ -78,6 +78,8 @@ static bool can_bridge(bridge *b, int first, int64_t distance) {
 static bool share_elements(const tk_arguments *arguments, size_t p, size_t q) {
   const tk_parameter *parameters = arguments->function->signature.parameters;
   const tk_driver *driver = arguments->device->driver;
+  // Two views of 4-bit elements could share a byte without sharing an element.
+  if (tk_is_nibble(parameters[p].type) || tk_is_nibble(parameters[q].type)) return true;
   const tk_buffer *first = &arguments->values[p].view.buffer,
                   *second = &arguments->values[q].view.buffer;
   int64_t span = (int64_t)(tk_buffer_position(driver, second) - tk_buffer_position(driver, first)) +
@@ -100,7 +102,8 @@ static bool is_same_view(const tk_arguments *arguments, size_t p, size_t q) {
   const tk_driver *driver = arguments->device->driver;
   const tk_view *a = &arguments->values[p].view, *b = &arguments->values[q].view;
   if (tk_buffer_position(driver, &a->buffer) != tk_buffer_position(driver, &b->buffer) ||
-      tk_type_size(parameters[p].type) != tk_type_size(parameters[q].type) ||
+      parameters[p].type.bits * parameters[p].type.lanes !=
+          parameters[q].type.bits * parameters[q].type.lanes ||
       parameters[p].rank != parameters[q].rank)
     return false;
   for (int32_t d = 0; d < parameters[p].rank; d++)

@@ -108,6 +108,7 @@ static bool is_plain(const tk_dimension *dimension, tk_expression expression, in
 __attribute__((cold)) bool tk_has_plain_signature(const tk_function *function) {
   for (size_t p = 0; p < function->signature.parameter_count; p++) {
     const tk_parameter *parameter = &function->signature.parameters[p];
+    if (tk_is_nibble(parameter->type)) return false;
     // Of static strides, only the last is known to be packed whatever the extents.
     for (int32_t d = 0; d < parameter->rank; d++)
       if (!is_plain(&parameter->dimensions[d], function->rules[p].extents[d],

@@ -12,8 +12,26 @@ static bool is_empty(const DLTensor *tensor) {
   return false;
 }
 
-void tk_describe_absent(const tk_parameter *parameter, const DLTensor *tensor, tk_view *view) {
+// One that overflows is the greatest, which no buffer has room for.
+static int64_t doubled(int64_t count) {
+  return __builtin_mul_overflow(count, 2, &count) ? INT64_MAX : count;
+}
+
+int64_t tk_given_extent(const tk_parameter *parameter, const DLTensor *tensor, int32_t d) {
+  bool is_paired = d == parameter->rank - 1 && tk_comes_in_pairs(parameter, tensor);
+  return is_paired ? doubled(tensor->shape[d]) : tensor->shape[d];
+}
+
+static void read_shape(const tk_parameter *parameter, const DLTensor *tensor, tk_view *view) {
   view->shape = tensor->shape;
+  if (!tk_comes_in_pairs(parameter, tensor)) return;
+  for (int32_t d = 0; d < parameter->rank; d++)
+    view->extents[d] = tk_given_extent(parameter, tensor, d);
+  view->shape = view->extents;
+}
+
+void tk_describe_absent(const tk_parameter *parameter, const DLTensor *tensor, tk_view *view) {
+  read_shape(parameter, tensor, view);
   view->buffer = (tk_buffer){0};
   uint64_t packed = 1;
   for (int32_t d = parameter->rank - 1; d >= 0; d--) {
@@ -28,6 +46,12 @@ static tk_status read_stride(const tk_parameter *parameter, const DLTensor *tens
   const tk_dimension *dimension = &parameter->dimensions[d];
   bool counts_lanes = tensor->strides && tensor->ndim > parameter->rank;
   *stride = tensor->strides ? tensor->strides[d] : packed;
+  if (tensor->strides && tk_comes_in_pairs(parameter, tensor)) {
+    bool is_last = d == parameter->rank - 1;
+    if (is_last && *stride != 1 && tensor->shape[d] > 1)
+      return tk_invalid("expected stride %d, between pairs, to be 1, but got %" PRId64, d, *stride);
+    *stride = is_last ? 1 : doubled(*stride);
+  }
   if (counts_lanes) {
     if (*stride % parameter->type.lanes)
       return tk_invalid("expected stride %d to be a multiple of the %u lanes, but got %" PRId64, d,
@@ -72,6 +96,10 @@ static tk_status check_strides(const tk_parameter *parameter, const DLTensor *te
         __builtin_mul_overflow(packed, extent, &packed))
       return too_large();
   }
+  if (tk_is_nibble(parameter->type)) {
+    if (view->buffer.low) return tk_invalid("4-bit elements cannot have a negative stride");
+    view->buffer.high -= view->buffer.high / 2;
+  }
   if (is_packed || !(parameter->access & TK_ACCESS_WRITE)) return TK_OK;
   return tk_check_self_overlap(view, rank);
 }
@@ -90,7 +118,7 @@ static tk_status check_address(const tk_parameter *parameter, const tk_driver *d
 
 tk_status tk_check_view(const tk_parameter *parameter, const DLTensor *tensor,
                         const tk_driver *driver, tk_view *view) {
-  view->shape = tensor->shape;
+  read_shape(parameter, tensor, view);
   if (is_empty(tensor)) {
     tk_describe_absent(parameter, tensor, view);
     return TK_OK;

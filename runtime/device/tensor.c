@@ -10,7 +10,7 @@
 tk_status tk_count_bytes(DLDataType type, int32_t rank, const int64_t *shape, int64_t *size) {
   char name[TK_TYPE_NAME_SIZE];
   *size = tk_type_size(type);
-  if (*size == 0 || type.bits % 8)
+  if (*size == 0 || (type.bits % 8 && !tk_is_nibble(type)))
     return tk_invalid("an element of %s is not made of whole bytes", tk_type_name(type, name));
   if (rank < 0) return tk_invalid("the rank is %d", rank);
   if (rank > 0 && !shape) return tk_invalid("the shape is NULL");
@@ -21,6 +21,7 @@ tk_status tk_count_bytes(DLDataType type, int32_t rank, const int64_t *shape, in
   for (int32_t d = 0; d < rank; d++)
     if (__builtin_mul_overflow(*size, shape[d], size))
       return tk_invalid("its size in bytes overflows 64 bits");
+  if (tk_is_nibble(type)) *size -= *size / 2;
   return TK_OK;
 }
 

@@ -1,8 +1,10 @@
 // Takes tensors from DLPack's two wrappers, and gives them out in either.
+#include "base/nibbles.h"
 #include "runtime/device/device.h"
 #include "runtime/device/tensor.h"
 #include "runtime/locks.h"
 #include "runtime/status.h"
+#include "runtime/types.h"
 #include <stdlib.h>
 #include <string.h>
 #include <tk/dlpack.h>
@@ -125,13 +127,44 @@ static tk_status take(const DLTensor *source, bool is_ours, tk_owned_tensor **ou
   return TK_OK;
 }
 
+static void release_packed(tk_owned_tensor *owned) {
+  free(owned->tensor.data);  // no call on the CPU is still running
+  release_taken(owned);
+}
+
+static tk_status take_padded(const DLTensor *source, tk_owned_tensor **owned) {
+  DLTensor packed = *source;
+  int64_t size;
+  tk_status status = tk_count_bytes(source->dtype, source->ndim, source->shape, &size);
+  if (status) return status;
+  if (source->device.device_type != kDLCPU || source->dtype.lanes != 1 || (size && !source->data))
+    return tk_invalid("padded 4-bit elements must be scalars in the CPU's memory; pack them");
+  packed.data = malloc((size_t)size + 1), packed.byte_offset = 0, packed.strides = NULL;
+  status = packed.data ? take(&packed, false, owned) : tk_out_of_memory();
+  if (status) {
+    free(packed.data);
+    return status;
+  }
+  tk_padded padded = {NULL, size > 0, source->ndim, source->shape, source->strides};
+  for (int32_t d = 0; d < source->ndim; d++) padded.count *= (size_t)source->shape[d];
+  if (size) padded.origin = (uint8_t *)source->data + source->byte_offset;
+  tk_pack_nibbles(packed.data, &padded);
+  (*owned)->release = release_packed;
+  return TK_OK;
+}
+
 static tk_status take_versioned(const versioned_tensor *managed, tk_owned_tensor **owned) {
   if (managed->version.major != MAJOR_VERSION)
     return tk_invalid("its major version is %u, but tk knows %d", managed->version.major,
                       MAJOR_VERSION);
-  tk_status status = take(&managed->dl_tensor, managed->deleter == delete_versioned, owned);
-  if (status || !(managed->flags & UNWRITABLE)) return status;
-  (*owned)->flags = managed->flags & UNWRITABLE;
+  const DLTensor *source = &managed->dl_tensor;
+  bool is_padded =
+      managed->flags & DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED && tk_is_nibble(source->dtype);
+  uint64_t flags = (managed->flags & UNWRITABLE) | (is_padded ? DLPACK_FLAG_BITMASK_IS_COPIED : 0);
+  tk_status status = is_padded ? take_padded(source, owned)
+                               : take(source, managed->deleter == delete_versioned, owned);
+  if (status || !flags) return status;
+  (*owned)->flags = flags;
   tk_read_only_add(*owned);
   return TK_OK;
 }

@@ -185,7 +185,7 @@ TEST(tensors_are_row_major) {
 
 TEST(impossible_tensors_are_refused) {
   DLTensor *tensor;
-  const DLDataType word = I32, nibble = {kDLInt, 4, 1};
+  const DLDataType word = I32, crumb = {kDLInt, 2, 1};
   EXPECT_INVALID(tk_tensor_create(device(), word, 2, LIST(0, -1), &tensor),
                  "creating a tensor: extent 1 is negative: -1");
   EXPECT_INVALID(tk_tensor_create(device(), word, 2, LIST(INT32_MAX, INT32_MAX), &tensor),
@@ -194,8 +194,8 @@ TEST(impossible_tensors_are_refused) {
                  "creating a tensor: the rank is -1");
   EXPECT_INVALID(tk_tensor_create(device(), word, 1, NULL, &tensor),
                  "creating a tensor: the shape is NULL");
-  EXPECT_INVALID(tk_tensor_create(device(), nibble, 0, NULL, &tensor),
-                 "creating a tensor: an element of i4 is not made of whole bytes");
+  EXPECT_INVALID(tk_tensor_create(device(), crumb, 0, NULL, &tensor),
+                 "creating a tensor: an element of i2 is not made of whole bytes");
 }
 
 TEST(a_kernel_must_be_in_its_image) {

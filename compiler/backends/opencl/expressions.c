@@ -1,13 +1,14 @@
 // OpenCL's types, and expressions put together from patterns.
 #include "compiler/backends/opencl/printer.h"
 #include "passes/analysis/signature.h"
+#include "passes/math/floats.h"
 
 enum { MOST_LANES = 16, MASK_BITS = 32 };
 
-// --tk-emulate-small-floats has made every bf16 an i16.
+// --tk-emulate-small-floats has made integers of the types that no target has.
 bool opencl_has_type(MlirType type) {
   if (mlirTypeIsAMemRef(type)) type = mlirShapedTypeGetElementType(type);
-  return tk_is_supported_type(type) && !mlirTypeIsABF16(tk_scalar_type(type));
+  return tk_is_supported_type(type) && !tk_is_always_emulated(type);
 }
 
 opencl_type opencl_scalar_type(MlirType type) {

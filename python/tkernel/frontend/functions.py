@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from .arithmetic import binary
 from .expressions import Alias, Choice, Constant, Expr, Operation, Value, unary
-from .promotion import alike, as_floats, expression
+from .promotion import alike, as_floats, expression, widened
 from .scalars import BOOL, is_float, scalar_type
 
 
@@ -73,12 +73,12 @@ def isnan(x: Value) -> Expr:
 
 def isinf(x: Value) -> Expr:
     made = expression(x)
-    return abs(made) == math.inf if is_float(made.dtype) else Constant(False, BOOL)
+    return abs(widened(made)) == math.inf if is_float(made.dtype) else Constant(False, BOOL)
 
 
 def isfinite(x: Value) -> Expr:
     made = expression(x)
-    return abs(made) < math.inf if is_float(made.dtype) else Constant(True, BOOL)
+    return abs(widened(made)) < math.inf if is_float(made.dtype) else Constant(True, BOOL)
 
 
 def _math(name: str) -> Callable[[Value], Expr]:

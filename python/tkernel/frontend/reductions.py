@@ -123,7 +123,7 @@ def _limit(dtype: str, is_highest: bool) -> int | float:
 
 
 def _place_of(is_least: bool, value: Value, axis: Axes, dtype: object) -> Combined:
-    made, to = expression(value), scalar_type(dtype)
+    made, to = widened(expression(value)), scalar_type(dtype)  # a narrow float may lack inf
     if to not in ("i32", "i64"):
         raise mistake(f"a position is an i32 or an i64, but got {to}")
     first, *others = _axes(axis)

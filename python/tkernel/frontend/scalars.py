@@ -4,10 +4,10 @@ tk's integers are signless, so "u8" is an i8 that takes the unsigned ops.
 """
 
 import math
-import struct
+import re
 import sys
 
-from .. import dtypes
+from .. import _runtime, dtypes
 from ..errors import ArgumentError
 from .origins import mistake
 
@@ -35,7 +35,7 @@ def is_unsigned(dtype: str) -> bool:
 
 
 def bits_of(dtype: str) -> int:
-    return 64 if dtype == INDEX else int(dtype.lstrip("biuf"))
+    return 64 if dtype == INDEX else int(re.split(r"[biufE]+", dtype)[1])
 
 
 def spelling(dtype: str) -> str:
@@ -52,8 +52,10 @@ def common_type(a: str, b: str) -> str:
     narrow, wide = sorted((a, b), key=bits_of)
     if a == b or narrow == BOOL:
         return wide
+    if any(is_float(each) and bits_of(each) < 16 for each in (a, b)):
+        return common_type(*("f32" if is_float(t) and bits_of(t) < 16 else t for t in (a, b)))
     if is_float(a) or is_float(b):
-        if bits_of(narrow) == 8:
+        if bits_of(narrow) <= 8:
             return wide
         narrow, wide = sorted(map(float_type, (a, b)), key=bits_of)
         return wide if wide == narrow or bits_of(wide) > bits_of(narrow) else "f32"
@@ -81,9 +83,8 @@ def literal(value: int | float, dtype: str) -> str:
     if math.isfinite(value):
         digits = repr(float(value))
         return f"{digits if '.' in digits else digits.replace('e', '.0e')} : {dtype}"
-    # MLIR spells inf and NaN by their bits. Those of a bf16 are the first half of an f32's.
-    packed = struct.pack({"f16": ">e", "f64": ">d"}.get(dtype, ">f"), value)
-    return f"0x{packed[: bits_of(dtype) // 8].hex().upper()} : {dtype}"
+    code, bits, _ = dtypes.element_of(dtype)  # MLIR spells inf and NaN by their bits
+    return f"0x{_runtime.float_bits(code, bits, value):X} : {dtype}"
 
 
 def conversion(source: str, to: str) -> list[tuple[str, str]]:
@@ -97,7 +98,7 @@ def conversion(source: str, to: str) -> list[tuple[str, str]]:
     if is_float(source) != is_float(to):
         sign = "ui" if is_unsigned(source) or is_unsigned(to) else "si"
         return [(f"fpto{sign}" if is_float(source) else f"{sign}tofp", to)]
-    if bits_of(source) == bits_of(to):  # f16 and bf16
+    if bits_of(source) == bits_of(to):  # such as f16 and bf16
         return conversion(source, "f32") + conversion("f32", to)
     widens = bits_of(to) > bits_of(source)
     if is_float(to):

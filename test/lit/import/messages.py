@@ -14,8 +14,8 @@ CASES = [
     (SLICE, "tensor<3xf32>"),
     (f"%y = arith.addf %a, %b : {V}", V),
     (
-        f"""%s = arith.truncf %a : {V} to tensor<?xf8E5M2>
-        %y = arith.extf %s : tensor<?xf8E5M2> to {V}""",
+        f"""%s = arith.truncf %a : {V} to tensor<?xf8E5M2FNUZ>
+        %y = arith.extf %s : tensor<?xf8E5M2FNUZ> to {V}""",
         V,
     ),
     (

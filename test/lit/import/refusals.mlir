@@ -14,16 +14,16 @@ func.func @f(%x: tensor<2x3x3x5xf32>, %e: tensor<4x4x5x2xf32>) -> tensor<4x4x5x2
 }
 
 // -----
-// expected-error @+1 {{cannot import tensor<*xf32>; tk takes ranked tensors of integers of 1 and 8 to 64 bits, f16, bf16, f32, f64 and complex numbers}}
+// expected-error @+1 {{cannot import tensor<*xf32>; tk takes ranked tensors of integers of 1, 4 and 8 to 64 bits, f4E2M1FN, f8E4M3FN, f8E5M2, f8E8M0FNU, f16, bf16, f32, f64 and complex numbers}}
 func.func @f(%x: tensor<*xf32>) -> index {
   %rank = tensor.rank %x : tensor<*xf32>
   return %rank : index
 }
 
 // -----
-// expected-error @+1 {{cannot import tensor<4xi4>; tk takes}}
-func.func @f(%x: tensor<4xi4>) -> tensor<4xi4> {
-  return %x : tensor<4xi4>
+// expected-error @+1 {{cannot import tensor<4xi2>; tk takes}}
+func.func @f(%x: tensor<4xi2>) -> tensor<4xi2> {
+  return %x : tensor<4xi2>
 }
 
 // -----

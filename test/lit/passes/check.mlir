@@ -18,7 +18,7 @@ func.func @f(%A: memref<4xf32>, %B: memref<4xf32>) {
 
 // -----
 func.func @f(%x: i64) {
-  // expected-error @+1 {{tk does not support i128; its types are i1, i8 to i64, index, f16, bf16, f32 and f64, 1-D vectors of up to 256 of those, and strided memrefs of either}}
+  // expected-error @+1 {{tk does not support i128; its types are i1, i4, i8 to i64, index, f4E2M1FN, f8E4M3FN, f8E5M2, f8E8M0FNU, f16, bf16, f32 and f64, 1-D vectors of up to 256 of those, and strided memrefs of either}}
   %wide = arith.extsi %x : i64 to i128
   return
 }

@@ -45,7 +45,7 @@ with raises(ValueError, "NumPy needs a copy of a tensor on opencl:0"):
     np.asarray(y, copy=False)
 with raises(tkernel.ArgumentError, "extent 0 is 301 in the destination, but 3 in the source"):
     y.copy_from(ramp(3))
-with raises(tkernel.ArgumentError, "unknown element type 'complex64'; expected one of i1, i8"):
+with raises(tkernel.ArgumentError, "unknown element type 'complex64'; expected one of i1, i4, i8"):
     tkernel.empty(1, np.complex64)
 with raises(tkernel.ArgumentError, "extent 1 is negative: -1"):
     tkernel.empty((2, -1))

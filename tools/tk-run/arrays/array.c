@@ -1,5 +1,7 @@
 #include "tools/tk-run/arrays/array.h"
 
+#include "base/nibbles.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -40,48 +42,14 @@ void array_free(array *a) {
 
 // --- Elements ------------------------------------------------------------------------------------
 
-// f16 and bf16, which C17 lacks.
-typedef struct {
-  int fraction_bits, bias;
-} half_format;
-
-static half_format half_format_of(DLDataType type) {
-  return type.code == kDLBfloat ? (half_format){7, 127} : (half_format){10, 15};
-}
-
-static unsigned half_infinity(half_format f) { return (2U * f.bias + 1) << f.fraction_bits; }
-
-static double half_decode(half_format f, unsigned bits) {
-  unsigned magnitude = bits & 0x7fff, one = 1U << f.fraction_bits;
-  int exponent = (int)(magnitude >> f.fraction_bits);
-  double value;
-  if (magnitude >= half_infinity(f))
-    value = magnitude == half_infinity(f) ? INFINITY : NAN;
-  else if (exponent == 0)
-    value = ldexp(magnitude, 1 - f.bias - f.fraction_bits);
-  else
-    value = ldexp(one + (magnitude % one), exponent - f.bias - f.fraction_bits);
-  return bits & 0x8000 ? -value : value;
-}
-
-static unsigned half_encode(half_format f, double value) {
-  unsigned sign = signbit(value) ? 0x8000 : 0;
-  if (isnan(value)) return half_infinity(f) | 1U << (f.fraction_bits - 1);
-  int exponent = ilogb(fmax(fabs(value), ldexp(1, 1 - f.bias)));
-  if (exponent > f.bias) return sign | half_infinity(f);
-  // The significand's leading 1 adds to the exponent field, and so does a carry from rounding.
-  unsigned significand = (unsigned)nearbyint(ldexp(fabs(value), f.fraction_bits - exponent));
-  return sign | (((unsigned)(exponent + f.bias - 1) << f.fraction_bits) + significand);
-}
-
 double type_round(DLDataType type, double value) {
-  if (type.bits == 64) return value;
   if (type.bits == 32) return (float)value;
-  return half_decode(half_format_of(type), half_encode(half_format_of(type), value));
+  return tk_decode_float(type_element(type), tk_encode_float(type_element(type), value));
 }
 
 uint64_t array_bits(const array *a, size_t index) {
   switch (a->type.bits) {
+  case 4: return ((const uint8_t *)a->data)[index] & TK_NIBBLE_MASK;
   case 8: return ((const uint8_t *)a->data)[index];
   case 16: return ((const uint16_t *)a->data)[index];
   case 32: return ((const uint32_t *)a->data)[index];
@@ -91,6 +59,10 @@ uint64_t array_bits(const array *a, size_t index) {
 
 void array_set_bits(array *a, size_t index, uint64_t bits) {
   switch (a->type.bits) {
+  case 4:
+    bits &= TK_NIBBLE_MASK;
+    ((uint8_t *)a->data)[index] = (uint8_t)(a->type.code == kDLInt ? (bits ^ 8) - 8 : bits);
+    break;
   case 8: ((uint8_t *)a->data)[index] = (uint8_t)bits; break;
   case 16: ((uint16_t *)a->data)[index] = (uint16_t)bits; break;
   case 32: ((uint32_t *)a->data)[index] = (uint32_t)bits; break;
@@ -108,7 +80,7 @@ double array_real(const array *a, size_t index) {
   if (!type_is_float(a->type)) return (double)array_bits(a, index);
   if (a->type.bits == 64) return ((const double *)a->data)[index];
   if (a->type.bits == 32) return ((const float *)a->data)[index];
-  return half_decode(half_format_of(a->type), (unsigned)array_bits(a, index));
+  return tk_decode_float(type_element(a->type), array_bits(a, index));
 }
 
 void array_set_real(array *a, size_t index, double value) {
@@ -117,7 +89,14 @@ void array_set_real(array *a, size_t index, double value) {
   else if (a->type.bits == 32)
     ((float *)a->data)[index] = (float)value;
   else
-    array_set_bits(a, index, half_encode(half_format_of(a->type), value));
+    array_set_bits(a, index, tk_encode_float(type_element(a->type), value));
+}
+
+void array_pack(array *a) { tk_pack_nibbles(a->data, &(tk_padded){a->data, a->count}); }
+
+void array_unpack(array *a) {
+  tk_unpack_nibbles(&(tk_padded){a->data, a->count}, a->data);
+  for (size_t i = 0; i < a->count; i++) array_set_bits(a, i, array_bits(a, i));
 }
 
 // --- Strides -------------------------------------------------------------------------------------

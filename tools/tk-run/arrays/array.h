@@ -1,7 +1,9 @@
-// Row-major arrays of scalars in host memory. Vector elements are a trailing extent.
+// Row-major arrays of scalars in host memory. Vector elements are a trailing extent. A 4-bit
+// element has a byte to itself, which an integer fills with its sign.
 #ifndef TK_RUN_ARRAY_H
 #define TK_RUN_ARRAY_H
 
+#include "base/elements.h"
 #include "tools/common/status.h"
 
 enum {
@@ -17,14 +19,19 @@ typedef struct {
   void *data;
 } array;
 
-static inline bool type_is_float(DLDataType type) {
-  return type.code == kDLFloat || type.code == kDLBfloat;
+static inline const tk_element *type_element(DLDataType type) {
+  return tk_dlpack_element(type.code, type.bits);
 }
+static inline bool type_is_float(DLDataType type) {
+  return tk_element_is_float(type_element(type));
+}
+static inline bool type_is_nibble(DLDataType type) { return type.bits == TK_NIBBLE_BITS; }
+static inline size_t type_item_size(DLDataType type) { return (type.bits + 7U) / 8U; }
 
 // The nearest value that a float type holds.
 double type_round(DLDataType type, double value);
 
-static inline size_t array_item_size(const array *a) { return a->type.bits / 8U; }
+static inline size_t array_item_size(const array *a) { return type_item_size(a->type); }
 static inline size_t array_bytes(const array *a) { return a->count * array_item_size(a); }
 
 // Each starts from the type, rank and shape. The first sets `count`, and the second `data` too.
@@ -39,6 +46,10 @@ void array_set_bits(array *a, size_t index, uint64_t bits);
 // Reads any type; writes a float type.
 double array_real(const array *a, size_t index);
 void array_set_real(array *a, size_t index, double value);
+
+// For 4-bit elements: between a byte for each, and two to a byte at the start of the same memory.
+void array_pack(array *a);
+void array_unpack(array *a);
 
 // Copy from and to memory that has other strides, counted in elements from `origin`.
 void array_gather(array *to, const void *origin, const int64_t *strides);

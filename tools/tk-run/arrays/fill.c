@@ -9,8 +9,12 @@
 // --- Ranges --------------------------------------------------------------------------------------
 
 value_range range_default(DLDataType type) {
+  if (tk_element_is(type_element(type), TK_ELEMENT_F8E8M0))
+    return (value_range){tk_arg_float(0.25), tk_arg_float(4)};
   if (type_is_float(type)) return (value_range){tk_arg_float(-1), tk_arg_float(1)};
-  return (value_range){tk_arg_int(0), tk_arg_int(type.code == TK_DL_BOOL ? 2 : 100)};
+  return (value_range){tk_arg_int(0), tk_arg_int(type.code == TK_DL_BOOL ? 2
+                                                 : type_is_nibble(type)  ? 16
+                                                                         : 100)};
 }
 
 static tk_status parse_bound(const char *text, DLDataType type, const size_table *sizes,
@@ -84,8 +88,9 @@ static double real_in(value_range range, DLDataType type, uint64_t bits) {
 }
 
 void fill_random(array *a, value_range range, uint64_t seed) {
+  bool is_float = type_is_float(a->type);
   for (size_t i = 0; i < a->count; i++) {
-    if (type_is_float(a->type))
+    if (is_float)
       array_set_real(a, i, real_in(range, a->type, random_bits(seed, i)));
     else
       array_set_bits(a, i, (uint64_t)integer_in(range, random_bits(seed, i)));
@@ -102,5 +107,5 @@ void fill_poison(array *a) {
   if (type_is_float(a->type))
     for (size_t i = 0; i < a->count; i++) array_set_real(a, i, NAN);
   else
-    memset(a->data, 0xA5, array_bytes(a));
+    memset(a->data, type_is_nibble(a->type) ? 5 : 0xA5, array_bytes(a));
 }

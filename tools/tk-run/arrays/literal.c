@@ -70,7 +70,8 @@ tk_status parse_scalar(const char *text, DLDataType type, tk_arg *value) {
   char name[TK_TYPE_NAME_SIZE];
   if (!parse_real(text, &real))
     return REFUSE("expected a scalar of type %s, but got '%s'", tk_type_name(type, name), text);
-  if (type_is_float(type) && isinf(type_round(type, real)) && !strcasestr(text, "inf"))
+  if (type_is_float(type) && !isfinite(type_round(type, real)) && !isnan(real) &&
+      !strcasestr(text, "inf"))
     return does_not_fit(text, type);
   *value = tk_arg_float(real);
   return TK_OK;

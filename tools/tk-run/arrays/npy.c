@@ -19,7 +19,7 @@ static const struct {
     {"b1", TK_DL_BOOL, 8}, {"i1", kDLInt, 8},    {"i2", kDLInt, 16},   {"i4", kDLInt, 32},
     {"i8", kDLInt, 64},    {"u1", kDLUInt, 8},   {"u2", kDLUInt, 16},  {"u4", kDLUInt, 32},
     {"u8", kDLUInt, 64},   {"f2", kDLFloat, 16}, {"f4", kDLFloat, 32}, {"f8", kDLFloat, 64},
-    {"V2", kDLBfloat, 16},
+    {"V2", kDLBfloat, 16}, {"V1", kDLUInt, 8},   {"f1", kDLUInt, 8},
 };
 enum { TYPE_COUNT = sizeof types / sizeof *types };
 
@@ -248,7 +248,7 @@ size_t npy_header(const array *a, char header[NPY_HEADER_SIZE]) {
   enum { PREFIX_SIZE = MAGIC_SIZE + 4, ALIGNMENT = 64 };
   char *at = header + PREFIX_SIZE;
   at += sprintf(at, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
-                a->type.bits == 8 ? '|' : '<', type_letter(a->type), array_item_size(a));
+                a->type.bits <= 8 ? '|' : '<', type_letter(a->type), array_item_size(a));
   for (int d = 0; d < a->rank; d++) at += sprintf(at, "%s%" PRId64, d ? ", " : "", a->shape[d]);
   at += sprintf(at, "%s), }", a->rank == 1 ? "," : "");
   while ((at - header + 1) % ALIGNMENT != 0) *at++ = ' ';

@@ -6,10 +6,12 @@
 
 #include <stdio.h>
 
-// Reads versions 1 to 3, in either byte order and either element order. A 2-byte void is bf16.
+// Reads versions 1 to 3, in either byte order and either element order. A 2-byte void is bf16,
+// and the 1-byte types of ml_dtypes are u8.
 tk_status npy_read(FILE *file, array *a);
 
-// Writes what comes before the array's data in a file, and returns its size. bf16 is uint16.
+// Writes what comes before the array's data in a file, and returns its size. The floats that
+// NumPy lacks are unsigned integers.
 enum { NPY_HEADER_SIZE = 512 };
 size_t npy_header(const array *a, char header[NPY_HEADER_SIZE]);
 

@@ -33,16 +33,37 @@ static tk_status wrong_count(const tk_function *function, size_t count) {
 
 // --- Arguments that are given --------------------------------------------------------------------
 
+static tk_status take_nibbles(array *a, DLDataType type) {
+  array bytes = *a;
+  a->type = type;
+  for (size_t i = 0; i < a->count; i++) {
+    double value = array_real(&bytes, i);
+    char text[ARRAY_TEXT_SIZE];
+    if (value > TK_NIBBLE_MASK || value < (type.code == kDLInt ? -8 : 0))
+      return REFUSE("element %s is %g, which has more than 4 bits; a file holds one in each byte",
+                    array_index_text(a, i, text), value);
+    array_set_bits(a, i, array_bits(a, i));
+  }
+  return TK_OK;
+}
+
+// The types that NumPy lacks travel as their bits, in unsigned integers.
+static tk_status take_bits(array *a, DLDataType type) {
+  type.lanes = 1;
+  if (type_is_nibble(type) && a->type.code <= kDLUInt && a->type.bits == 8)
+    return take_nibbles(a, type);
+  if (type_is_float(type) && type.code != kDLFloat && a->type.code == kDLUInt &&
+      a->type.bits == type.bits)
+    a->type = type;
+  return TK_OK;
+}
+
 static tk_status read_tensor(argument *a) {
   FILE *file = fopen(a->text, "rbe");
   if (!file) return REFUSE("cannot read it: %s", strerror(errno));
   tk_status status = npy_read(file, &a->tensor);
   fclose(file);
-  // NumPy has no bf16, so its bits travel as uint16.
-  DLDataType *type = &a->tensor.type;
-  if (a->parameter->type.code == kDLBfloat && type->code == kDLUInt && type->bits == 16)
-    type->code = kDLBfloat;
-  return status;
+  return status ? status : take_bits(&a->tensor, a->parameter->type);
 }
 
 static tk_status read_given(argument_list *list, size_t index) {

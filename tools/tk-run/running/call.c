@@ -20,7 +20,7 @@ static tk_status set_stride(device_tensor *t, int d, int64_t stride, int64_t *sp
   if (__builtin_mul_overflow(llabs(stride), t->shape[d] - 1, &reach) ||
       __builtin_add_overflow(*span, reach, span))
     return REFUSE("with the parameter's strides it is too large to address");
-  if (stride < 0) t->view.byte_offset += (uint64_t)reach * (t->view.dtype.bits / 8);
+  if (stride < 0) t->view.byte_offset += (uint64_t)reach * type_item_size(t->view.dtype);
   return TK_OK;
 }
 
@@ -66,13 +66,18 @@ static void *staging_origin(const device_tensor *t, const array *staging) {
   return (char *)staging->data + (t->view.byte_offset - t->storage->byte_offset);
 }
 
+static bool needs_staging(const device_tensor *t) {
+  return !t->is_row_major || type_is_nibble(t->view.dtype);
+}
+
 static tk_status upload(const device_tensor *t, const array *from) {
   array staging = {0};
-  if (!t->is_row_major) {
+  if (needs_staging(t)) {
     TRY(allocate_staging(t, &staging));
     array_scatter(from, staging_origin(t, &staging), t->strides);
+    if (type_is_nibble(staging.type)) array_pack(&staging);
   }
-  DLTensor host = host_twin(t, t->is_row_major ? from->data : staging.data);
+  DLTensor host = host_twin(t, needs_staging(t) ? staging.data : from->data);
   tk_status status = tk_tensor_copy(t->storage, &host);
   array_free(&staging);
   return status;
@@ -80,10 +85,11 @@ static tk_status upload(const device_tensor *t, const array *from) {
 
 static tk_status download(const device_tensor *t, array *to) {
   array staging = {0};
-  if (!t->is_row_major) TRY(allocate_staging(t, &staging));
-  DLTensor host = host_twin(t, t->is_row_major ? to->data : staging.data);
+  if (needs_staging(t)) TRY(allocate_staging(t, &staging));
+  DLTensor host = host_twin(t, needs_staging(t) ? staging.data : to->data);
   tk_status status = tk_tensor_copy(&host, t->storage);
-  if (!status && !t->is_row_major) array_gather(to, staging_origin(t, &staging), t->strides);
+  if (!status && type_is_nibble(staging.type)) array_unpack(&staging);
+  if (!status && needs_staging(t)) array_gather(to, staging_origin(t, &staging), t->strides);
   array_free(&staging);
   return status;
 }

@@ -26,13 +26,15 @@ static double longest_sum(const argument_list *arguments, const array *output) {
 static double default_relative(DLDataType type, double terms) {
   if (type.bits == 64) return 1e-10;
   if (type.bits == 32) return fmin(fmax(1e-4, 1e-6 * sqrt(terms)), 1e-2);
+  if (type.bits < 16) return ldexp(1, -type_element(type)->fraction_bits);  // one step
   return type.code == kDLBfloat ? 2e-2 : 2e-3;
 }
 
-// Devices may flush denormals, but those of f16 are ordinary numbers: allow one step there.
+// Devices may flush denormals, but those of f16 and narrower types are ordinary numbers in f32:
+// allow one step there.
 static double least_absolute(DLDataType type) {
   if (type.bits == 64) return DBL_MIN;
-  return type.bits == 16 && type.code == kDLFloat ? 0x1p-24 : FLT_MIN;
+  return fmax(tk_decode_float(type_element(type), 1), FLT_MIN);
 }
 
 // The median magnitude of the finite, nonzero elements, to the nearest power of two. Unlike the
