@@ -22,7 +22,7 @@ typedef struct {
   bool optional;
 } tk_attribute_def;
 
-enum { TK_MANY = 1 << 20, TK_MAX_OP_ATTRIBUTES = 6 };
+enum { TK_MANY = 1 << 20, TK_MAX_OP_ATTRIBUTES = 9 };
 
 typedef struct {
   int least, most;
@@ -76,6 +76,10 @@ bool tk_verify_attribute(MlirOperation op, int argument, const char *name, MlirA
 // stage.c and stage_syntax.c
 TK_DECLARE_HOOKS(compute);
 TK_DECLARE_HOOKS(yield);
+
+// order.c
+TK_DECLARE_HOOKS(where);
+bool tk_verify_order(const tk_stage *stage);
 
 // loop.c
 TK_DECLARE_HOOKS(for);

@@ -1,5 +1,6 @@
 // What a stage is, and the rules that let its elements be computed in any order.
 #include "dialect/op_def.h"
+#include "dialect/order.h"
 
 static const char *const reduction_names[TK_REDUCE_CUSTOM] = {
     [TK_REDUCE_ADD] = "add", [TK_REDUCE_MUL] = "mul",   [TK_REDUCE_MAX] = "max",
@@ -78,11 +79,13 @@ static bool operands_fit(MlirOperation op, tk_arena *arena) {
     next++;
   }
   bool custom = tk_block(op, 1).ptr;
-  if (tk_operand_count(op) != next + (custom ? outputs : 0)) return false;
-  for (int i = 0; custom && i < outputs; i++)
+  bool has_init = custom && (!tk_is_ordered(op) || tk_operand_count(op) > next);
+  if (tk_operand_count(op) != next + (has_init ? outputs : 0)) return false;
+  for (int i = 0; has_init && i < outputs; i++)
     if (!tk_same_type(tk_type(tk_operand(op, next + i)), tk_element_type(tk_operand(op, i))))
       return false;
-  if (literals.count == 0) return !custom && !tk_has(op, "reduce") && !tk_has(op, "onto");
+  if (literals.count == 0 && !tk_is_ordered(op))
+    return !custom && !tk_has(op, "reduce") && !tk_has(op, "onto");
   return custom != tk_has(op, "reduce");
 }
 
@@ -116,21 +119,37 @@ static bool verify_reduction(const tk_stage *stage) {
                     kind);
   TK_EACH (output, stage->outputs)
     if (stage->reduction >= TK_REDUCE_UMAX && mlirTypeIsAFloat(tk_scalar_type(tk_type(output))))
-      return tk_error(stage->op, "'reduce %s' works on integers, not on %s", kind,
+      return tk_error(stage->op, "'%s %s' works on integers, not on %s",
+                      tk_is_ordered(stage->op) ? "scan" : "reduce", kind,
                       tk_spell(tk_element_type(output)).text);
   return true;
 }
 
-static bool verify_yielded(const tk_stage *stage, MlirBlock block) {
+// What the block yields, without the i1 by which a body says that it has nothing to combine.
+static bool find_yielded(tk_arena *arena, const tk_stage *stage, MlirBlock block,
+                         tk_values *values) {
   MlirOperation yield = mlirBlockGetTerminator(block);
   if (!tk_is(yield, "tk.yield"))
     return tk_error(stage->op, "stage \"%s\" must end in tk.yield", stage->name);
-  if (tk_operand_count(yield) != stage->outputs.count)
+  *values = tk_operands(arena, yield, 0);
+  if (stage->initial.count && block.ptr == tk_body(stage->op).ptr && values->count > 0 &&
+      values->count == tk_yield_count(stage) + 1 &&
+      tk_same_type(tk_type(TK_AT(*values, values->count - 1)),
+                   mlirIntegerTypeGet(mlirOperationGetContext(yield), 1)))
+    values->count--;
+  return true;
+}
+
+static bool verify_yielded(tk_arena *arena, const tk_stage *stage, MlirBlock block) {
+  MlirOperation yield = mlirBlockGetTerminator(block);
+  tk_values values = {0};
+  if (!find_yielded(arena, stage, block, &values)) return false;
+  if (values.count != stage->outputs.count)
     return tk_error(yield, "stage \"%s\" must yield %d value%s, one for each output, not %d",
                     stage->name, stage->outputs.count, stage->outputs.count == 1 ? "" : "s",
-                    tk_operand_count(yield));
+                    values.count);
   TK_EACH (output, stage->outputs) {
-    MlirType type = tk_type(tk_operand(yield, output_at));
+    MlirType type = tk_type(TK_AT(values, output_at));
     if (!tk_same_type(type, tk_element_type(output)))
       return tk_error(yield, "stage \"%s\" yields %s, but its output holds %s", stage->name,
                       tk_spell(type).text, tk_spell(tk_element_type(output)).text);
@@ -138,7 +157,28 @@ static bool verify_yielded(const tk_stage *stage, MlirBlock block) {
   return true;
 }
 
-static bool verify_combiner(const tk_stage *stage) {
+static bool verify_step(tk_arena *arena, const tk_stage *stage) {
+  tk_values values = {0}, arguments = tk_arguments(arena, stage->combiner, 0);
+  if (!find_yielded(arena, stage, tk_body(stage->op), &values)) return false;
+  TK_EACH (value, values)
+    if (mlirTypeIsAMemRef(tk_type(value)))
+      return tk_error(stage->op, "stage \"%s\" cannot yield a memref", stage->name);
+  int count = stage->outputs.count;
+  bool fits = arguments.count == count + values.count;
+  TK_EACH (argument, arguments)
+    fits = fits &&
+           tk_same_type(tk_type(argument), argument_at < count
+                                               ? tk_element_type(TK_AT(stage->outputs, argument_at))
+                                               : tk_type(TK_AT(values, argument_at - count)));
+  if (!fits)
+    return tk_error(stage->op,
+                    "the step of stage \"%s\" must take %d argument%s: the state, with a value for "
+                    "each output, then all that the body yields",
+                    stage->name, count + values.count, count + values.count == 1 ? "" : "s");
+  return verify_yielded(arena, stage, stage->combiner);
+}
+
+static bool verify_combiner(tk_arena *arena, const tk_stage *stage) {
   int count = stage->outputs.count;
   bool fits = tk_argument_count(stage->combiner) == 2 * count;
   for (int i = 0; fits && i < 2 * count; i++)
@@ -149,7 +189,13 @@ static bool verify_combiner(const tk_stage *stage) {
                     "the combiner of stage \"%s\" must take %d arguments: a value for each output, "
                     "then another for each",
                     stage->name, 2 * count);
-  return verify_yielded(stage, stage->combiner);
+  return verify_yielded(arena, stage, stage->combiner);
+}
+
+static bool verify_regions(tk_arena *arena, const tk_stage *stage) {
+  if (tk_order_of(stage->op).kind == TK_FOLD) return verify_step(arena, stage);
+  return verify_yielded(arena, stage, tk_body(stage->op)) &&
+         (!stage->combiner.ptr || verify_combiner(arena, stage));
 }
 
 static bool verify_inner_op(const tk_stage *stage, MlirOperation op) {
@@ -172,8 +218,8 @@ bool tk_verify_compute(MlirOperation op, tk_arena *arena) {
     return tk_error(op, "the operands of tk.compute do not fit its attributes");
   tk_stage stage = tk_stage_of(arena, op);
   if (!stage.name[0]) return tk_error(op, "a stage's name cannot be empty");
-  if (!verify_outputs(&stage) || !verify_reduction(&stage) ||
-      !verify_yielded(&stage, tk_body(op)) || (stage.combiner.ptr && !verify_combiner(&stage)))
+  if (!verify_outputs(&stage) || !verify_reduction(&stage) || !tk_verify_order(&stage) ||
+      !verify_regions(arena, &stage))
     return false;
   tk_ops inner = tk_collect(arena, op, NULL);
   TK_EACH (inner_op, inner)

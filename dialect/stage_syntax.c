@@ -1,7 +1,11 @@
 // The syntax of a stage:
-//   tk.compute "name" %out[%i, ...], ... [reduce [kind](%k in extent, ...) [init(%v, ...)] [onto]]
-//       : type, ... { body } [combine { combiner }]
+//   tk.compute "name" %out[%i, ...], ... [how] : type, ... { body } [combine {...} | step {...}]
+// where `how` is one of
+//   reduce [kind](%k in extent, ...) [init(%v, ...)] [onto]
+//   scan [kind](%i | %k in extent) [reverse] [exclusive] [init(%v, ...)] [onto]
+//   fold(%i | %k in extent) [reverse] [exclusive] init(%v, ...) [onto]
 #include "dialect/op_def.h"
+#include "dialect/order.h"
 
 static bool same_names(tk_ssa_names a, tk_ssa_names b) {
   if (a.count != b.count) return false;
@@ -12,7 +16,7 @@ static bool same_names(tk_ssa_names a, tk_ssa_names b) {
 
 typedef struct {
   tk_ssa_names outputs, axes, extents, initial;
-  bool custom;
+  const char *second_region;  // the word before it, or NULL
 } header;
 
 static void parse_outputs(tk_parser *p, tk_arena *arena, header *h) {
@@ -27,35 +31,83 @@ static void parse_outputs(tk_parser *p, tk_arena *arena, header *h) {
   } while (tk_accept(p, ","));
 }
 
-static void parse_reduction(tk_parser *p, tk_arena *arena, header *h) {
-  MlirContext context = tk_parser_context(p);
-  MlirAttribute kind;
-  h->custom = !tk_accept_keyword(p, &kind);
-  if (!h->custom) tk_parsed_attribute(p, "reduce", kind);
+static void parse_flag(tk_parser *p, const char *name) {
+  if (tk_accept(p, name)) tk_parsed_attribute(p, name, mlirUnitAttrGet(tk_parser_context(p)));
+}
 
+static void parse_kind(tk_parser *p, header *h) {
+  MlirAttribute kind;
+  if (tk_accept_keyword(p, &kind))
+    tk_parsed_attribute(p, "reduce", kind);
+  else
+    h->second_region = "combine";
+}
+
+static int64_t parse_axis_extent(tk_parser *p, tk_arena *arena, header *h) {
+  tk_ssa_name extent;
+  int64_t literal = tk_parse_extent(p, &extent);
+  if (literal == TK_DYNAMIC) TK_PUSH(arena, h->extents, extent);
+  return literal;
+}
+
+static bool parse_init(tk_parser *p, tk_arena *arena, header *h) {
+  if (!h->second_region || !tk_accept(p, "init")) return false;
+  tk_expect(p, "(");
+  h->initial = tk_parse_names(p, arena);
+  if (h->initial.count != h->outputs.count)
+    tk_parser_fail(p, "init takes one value for each output");
+  tk_expect(p, ")");
+  return true;
+}
+
+static void parse_reduction(tk_parser *p, tk_arena *arena, header *h) {
+  parse_kind(p, h);
   tk_integers literals = {0};
   tk_expect(p, "(");
   do {
     TK_PUSH(arena, h->axes, tk_expect_name(p, "a reduction axis, as in %k in %K"));
     tk_expect(p, "in");
-    tk_ssa_name extent;
-    TK_PUSH(arena, literals, tk_parse_extent(p, &extent));
-    if (literals.items[literals.count - 1] == TK_DYNAMIC) TK_PUSH(arena, h->extents, extent);
+    TK_PUSH(arena, literals, parse_axis_extent(p, arena, h));
   } while (tk_accept(p, ","));
   tk_expect(p, ")");
-  tk_parsed_attribute(p, "extents", mlirDenseI64ArrayGet(context, literals.count, literals.items));
+  tk_parsed_attribute(p, "extents",
+                      mlirDenseI64ArrayGet(tk_parser_context(p), literals.count, literals.items));
+  if (!parse_init(p, arena, h) && h->second_region)
+    tk_parser_fail(p, "a reduction needs a kind, as in 'reduce add(...)', or 'init(...)' and a "
+                      "combiner");
+  parse_flag(p, "onto");
+}
 
-  if (h->custom) {
-    if (!tk_accept(p, "init"))
-      tk_parser_fail(p, "a reduction needs a kind, as in 'reduce add(...)', or 'init(...)' and a "
-                        "combiner");
-    tk_expect(p, "(");
-    h->initial = tk_parse_names(p, arena);
-    if (h->initial.count != h->outputs.count)
-      tk_parser_fail(p, "init takes one value for each output");
-    tk_expect(p, ")");
+static void parse_ordered_axis(tk_parser *p, tk_arena *arena, header *h) {
+  MlirContext context = tk_parser_context(p);
+  tk_ssa_name axis = tk_expect_name(p, "the axis to go along, as in (%i) or (%k in %K)");
+  if (tk_accept(p, "in")) {
+    int64_t literal = parse_axis_extent(p, arena, h);
+    TK_PUSH(arena, h->axes, axis);
+    tk_parsed_attribute(p, "extents", mlirDenseI64ArrayGet(context, 1, &literal));
+    return;
   }
-  if (tk_accept(p, "onto")) tk_parsed_attribute(p, "onto", mlirUnitAttrGet(context));
+  TK_EACH (index, h->axes)
+    if (tk_parser_ok(p) && mlirStringRefEqual(index.text, axis.text)) {
+      tk_parsed_attribute(p, "along", tk_i64_attr(context, index_at));
+      return;
+    }
+  tk_parser_fail(p, "this axis is no index of the output, so it needs an extent, as in %k in %K");
+}
+
+static void parse_ordered(tk_parser *p, tk_arena *arena, header *h, const char *word) {
+  tk_parsed_attribute(p, "ordered", tk_string_attr(tk_parser_context(p), word));
+  if (tk_equal(word, "scan"))
+    parse_kind(p, h);
+  else
+    h->second_region = "step";
+  tk_expect(p, "(");
+  parse_ordered_axis(p, arena, h);
+  tk_expect(p, ")");
+  parse_flag(p, "reverse");
+  parse_flag(p, "exclusive");
+  parse_init(p, arena, h);
+  parse_flag(p, "onto");
 }
 
 void tk_parse_compute(tk_parser *p, tk_arena *arena) {
@@ -64,7 +116,12 @@ void tk_parse_compute(tk_parser *p, tk_arena *arena) {
   if (!tk_accept_string(p, &name)) tk_parser_fail(p, "expected the stage's name, in quotes");
   header h = {0};
   parse_outputs(p, arena, &h);
-  if (tk_accept(p, "reduce")) parse_reduction(p, arena, &h);
+  if (tk_accept(p, "reduce"))
+    parse_reduction(p, arena, &h);
+  else if (tk_accept(p, "scan"))
+    parse_ordered(p, arena, &h, "scan");
+  else if (tk_accept(p, "fold"))
+    parse_ordered(p, arena, &h, "fold");
   tk_expect(p, ":");
   tk_types types = tk_parse_types(p, arena);
   if (types.count != h.outputs.count) tk_parser_fail(p, "expected one type for each output");
@@ -80,8 +137,8 @@ void tk_parse_compute(tk_parser *p, tk_arena *arena) {
   TK_EACH (value, h.initial)
     tk_parsed_operand(p, value, mlirShapedTypeGetElementType(types.items[value_at]));
   tk_parse_region(p, h.axes.items, h.axes.count, mlirIndexTypeGet(context));
-  if (h.custom) {
-    tk_expect(p, "combine");
+  if (h.second_region) {
+    tk_expect(p, h.second_region);
     tk_parse_region(p, NULL, 0, (MlirType){0});
   } else {
     tk_parsed_empty_region(p);
@@ -89,8 +146,15 @@ void tk_parse_compute(tk_parser *p, tk_arena *arena) {
 }
 
 static void print_reduction(tk_printer *p, const tk_stage *stage) {
-  tk_print_text(p, stage->combiner.ptr ? " reduce" : " reduce ");
+  tk_order order = tk_order_of(stage->op);
+  tk_print_text(p, " ");
+  tk_print_text(p, order.kind == TK_ANY_ORDER ? "reduce" : tk_string_of(stage->op, "ordered"));
+  if (!stage->combiner.ptr) tk_print_text(p, " ");
   tk_print_text(p, tk_string_of(stage->op, "reduce"));
+  if (order.keeps_all) {
+    tk_print_text(p, "(");
+    tk_print_value(p, tk_axis_index(stage, order.axis));
+  }
   int next_value = 0;
   TK_EACH (literal, stage->reduction_literals) {
     tk_print_text(p, literal_at ? ", " : "(");
@@ -101,11 +165,15 @@ static void print_reduction(tk_printer *p, const tk_stage *stage) {
     else
       tk_print_integer(p, literal);
   }
-  if (stage->combiner.ptr) {
-    tk_print_text(p, ") init(");
+  tk_print_text(p, ")");
+  if (order.is_reversed) tk_print_text(p, " reverse");
+  if (order.is_exclusive) tk_print_text(p, " exclusive");
+  if (stage->initial.count) {
+    tk_print_text(p, " init(");
     tk_print_values(p, stage->initial);
+    tk_print_text(p, ")");
   }
-  tk_print_text(p, stage->onto ? ") onto" : ")");
+  if (stage->onto) tk_print_text(p, " onto");
 }
 
 void tk_print_compute(tk_printer *p, tk_arena *arena, MlirOperation op) {
@@ -127,7 +195,7 @@ void tk_print_compute(tk_printer *p, tk_arena *arena, MlirOperation op) {
   tk_print_text(p, " ");
   tk_print_region(p, mlirOperationGetRegion(op, 0), false);
   if (!stage.combiner.ptr) return;
-  tk_print_text(p, " combine ");
+  tk_print_text(p, tk_order_of(op).kind == TK_FOLD ? " step " : " combine ");
   tk_print_region(p, mlirOperationGetRegion(op, 1), true);
 }
 

@@ -55,8 +55,8 @@ bool tk_extend_chain(tk_chain *chain, MlirOperation stage) {
   tk_structure s = tk_structure_of(arena, chain->target, &(tk_plan){.op = stage});
   tk_contraction c;
   bool is_product = tk_is_contraction(arena, &s, &c);
-  if (s.stage.onto || s.stage.axis_count >= TK_MOST_AXES || !has_its_place(chain, &s) ||
-      chain->rows.members.count == TK_MOST_STAGES_TOGETHER ||
+  if (s.stage.onto || tk_is_ordered(stage) || s.stage.axis_count >= TK_MOST_AXES ||
+      !has_its_place(chain, &s) || chain->rows.members.count == TK_MOST_STAGES_TOGETHER ||
       (is_product &&
        (chain->first.ptr || !is_link(chain, &s, &c) || !is_narrow(chain, tk_reduction_size(&s)))))
     return false;

@@ -2,10 +2,15 @@
 
 #include "passes/analysis/extent.h"
 
+static bool belongs_to_ordered(const tk_plan *plan) {
+  return plan->is_pinned || (plan->at ? plan->at->plan : plan)->ordering.kind != TK_ANY_ORDER;
+}
+
 tk_plans tk_standing_plans(tk_author *a) {
   tk_plans plans = {0};
   TK_EACH (plan, a->record.plans)
-    if (plan->op.ptr && !tk_find_around(plan->op, tk_is_unordered_loop).ptr)
+    if (plan->op.ptr && !belongs_to_ordered(plan) &&
+        !tk_find_around(plan->op, tk_is_unordered_loop).ptr)
       TK_PUSH(a->arena, plans, plan);
   return plans;
 }

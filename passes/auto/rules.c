@@ -5,6 +5,7 @@
 #include "base/integers.h"
 #include "passes/analysis/arithmetic.h"
 #include "passes/auto/cpu_tilings.h"
+#include "passes/auto/sweeps.h"
 
 typedef enum { FUSING, CACHING, LOOPS_ONLY } ambition;
 enum { MOST_TRIES = 3 };  // at each of those, without the candidates that were refused before
@@ -40,6 +41,7 @@ static void write_for_gpu(tk_author *a, tk_plan *plan) {
 void tk_write_rule(tk_author *a, tk_plan *plan) {
   tk_structure s = tk_structure_of(a->arena, a->target, plan);
   a->writer.loc = tk_loc(plan->op);
+  if (tk_write_sweep(a, plan)) return;
   if (a->target->backend == TK_CPU) {
     tk_write_cpu_rule(a, &s, TK_ALONE);
     return;
@@ -76,6 +78,7 @@ static bool write_on_copy(tk_author *a, MlirOperation schedule, ambition level) 
   double source = is_counted ? tk_count_arithmetic(a->record.function) : 0;
   if (level == FUSING) {
     tk_inline_cheap_stages(a);
+    tk_write_ordered_groups(a);
     (a->target->backend == TK_CPU ? tk_write_cpu_fusions : tk_write_gpu_fusions)(a);
   }
   tk_plans plans = {0};

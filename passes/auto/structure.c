@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 #include "passes/analysis/lanes.h"
+#include "passes/analysis/masks.h"
 #include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
 
@@ -110,6 +111,7 @@ tk_structure tk_structure_of(tk_arena *arena, const tk_target *target, tk_plan *
     s.axes[axis].extent = extent.value.ptr ? TK_DYNAMIC : extent.constant;
     s.is_ragged |= extent.value.ptr && !tk_is_host_value(arena, extent.value);
   }
+  s.is_ragged |= tk_has_loaded_limits(arena, &s.stage, &(tk_axis_set){0});
   tk_touches touches = tk_touches_in(arena, compute);
   TK_EACH (touch, touches) {
     if (touch.writes || tk_defined_inside(touch.memref, compute)) continue;
@@ -210,7 +212,8 @@ static int merit_of_column(const tk_structure *s, const tk_contraction *c) {
 
 bool tk_is_contraction(tk_arena *arena, const tk_structure *s, tk_contraction *found) {
   int best = -1;
-  if (!tk_reduces(s) || s->stage.axis_count > TK_MOST_AXES) return false;
+  if (!tk_reduces(s) || s->stage.axis_count > TK_MOST_AXES || tk_is_ordered(s->stage.op))
+    return false;
   for (int axis = 0; axis < s->stage.spatial_count; axis++) {
     tk_contraction c = {axis};
     if (!s->axes[axis].reused || s->axes[axis].extent == 1 || s->axes[axis].in_window ||

@@ -97,7 +97,9 @@ static void choose_layout(tk_graph *g, tk_node *node, tk_map *reordered) {
   MlirValue old = TK_AT(stage.outputs, 0);
   TK_EACH (edge, node->reads)
     if (edge == tk_edge_of(g, old)) return;
-  if (stage.spatial_count < 2 || stage.outputs.count > 1 || node->is_fixed) return;
+  if (stage.spatial_count < 2 || stage.outputs.count > 1 || node->is_fixed ||
+      tk_is_ordered(node->op))
+    return;
   tk_edge *result = tk_own_result(g, node);
   bool is_free = result && is_only_loaded(g, node, old);
   if (!is_free && !node->is_product) return;

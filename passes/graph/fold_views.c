@@ -2,6 +2,7 @@
 // extent 1 go, a stage takes the shape of the one that it reads, and loads pass the views.
 //   P[128, 384] = ...;  V = expand P to 1x128x12x32;  Y[b, t, h, d] = V[b, t, h, d] + 1
 //     =>  Y[t, c] = P[t, c] + 1
+#include "dialect/order.h"
 #include "passes/analysis/values.h"
 #include "passes/graph/domains.h"
 #include "passes/passes.h"
@@ -114,11 +115,25 @@ static void drop_unit_reductions(tk_graph *g, MlirOperation op) {
   tk_set(op, "extents", mlirDenseI64ArrayGet(g->b->context, literals.count, literals.items));
 }
 
+// A scan or a fold keeps its axes apart, and loses only those of extent 1 that it does not go
+// along.
+static void drop_unit_rows(tk_graph *g, tk_node *node, const tk_stage *stage, tk_order order) {
+  tk_lengths old = tk_lengths_of(g, TK_AT(stage->outputs, 0)), shape = tk_merged_shape(g, stage, 0);
+  if (shape.count == old.count || tk_is_unit(TK_AT(old, order.axis))) return;
+  for (int axis = order.axis - 1; axis >= 0; axis--) order.axis -= tk_is_unit(TK_AT(old, axis));
+  tk_reshape_stage(g, node, shape);
+  tk_set_order(node->op, order);
+}
+
 static void fold_stage(tk_graph *g, tk_node *node) {
   drop_unit_reductions(g, node->op);
   tk_fold_loads(g, node, TK_NO_ARITHMETIC);
   tk_stage stage = tk_stage_of(g->arena, node->op);
-  if (tk_can_reshape_stage(g, node)) {
+  tk_order order = tk_order_of(node->op);
+  bool can_reshape = tk_can_reshape_stage(g, node);
+  if (can_reshape && order.keeps_all) {
+    drop_unit_rows(g, node, &stage, order);
+  } else if (can_reshape) {
     tk_lengths shape = choose_shape(g, node, &stage);
     if (!tk_same_lengths(g, shape, tk_lengths_of(g, TK_AT(stage.outputs, 0))))
       tk_reshape_stage(g, node, shape);

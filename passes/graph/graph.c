@@ -5,6 +5,7 @@
 #include "passes/analysis/values.h"
 #include "passes/auto/structure.h"
 #include "passes/graph/reshapes.h"
+#include "passes/schedule/where.h"
 
 tk_edge *tk_edge_of(tk_graph *g, MlirValue memref) {
   MlirValue root = tk_root_buffer(memref);
@@ -307,6 +308,7 @@ tk_graphs tk_graphs_of(tk_run *run, MlirOperation function) {
   tk_graphs graphs = {0};
   tk_ops stages = tk_collect(arena, function, "tk.compute");
   if (tk_is_group(function) || stages.count == 0) return graphs;
+  tk_lower_wheres(&run->builder, function);
   tk_graph like = {&run->builder,
                    arena,
                    &run->target,

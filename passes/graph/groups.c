@@ -3,6 +3,7 @@
 #include "passes/graph/groups.h"
 
 #include "passes/auto/chains.h"
+#include "passes/auto/followers.h"
 #include "passes/auto/neighbours.h"
 
 static tk_group *open_group(tk_graph *g, tk_node *node, tk_group_kind kind) {
@@ -99,6 +100,33 @@ static void group_products(tk_graph *g) {
   }
 }
 
+// --- Scans and folds -----------------------------------------------------------------------------
+
+static bool can_follow(const tk_node *node, const tk_group *group) {
+  if (!node->is_stage || node->group) return false;
+  TK_EACH (member, group->members) {
+    if (check_move(member, group, node->position - 1)) return false;
+    TK_EACH (input, member->reads)
+      TK_EACH (twin, input->twins)
+        TK_EACH (output, node->writes)
+          if (twin == output) return false;
+  }
+  return !check_move(node, group, node->position);
+}
+
+static void group_ordered(tk_graph *g, tk_node *leader) {
+  tk_group *group = open_group(g, leader, TK_ORDERED_GROUP);
+  tk_followers set = tk_open_followers(g->arena, leader->op);
+  TK_EACH (node, g->nodes) {
+    bool reads = false;
+    TK_EACH (edge, node->reads)
+      TK_EACH (writer, edge->writers) reads |= writer->group == group;
+    if (reads && node->position > leader->position && can_follow(node, group) &&
+        tk_add_follower(g->arena, g->target, &set, node->op))
+      add_member(g, group, node);
+  }
+}
+
 // --- Rows ----------------------------------------------------------------------------------------
 
 // A matrix times a vector streams its matrix best by itself.
@@ -151,6 +179,8 @@ tk_groups tk_group_nodes(tk_graph *g) {
     if (TK_AT(g->nodes, i)->is_product && !TK_AT(g->nodes, i)->group)
       group_chain(g, TK_AT(g->nodes, i));
   group_products(g);
+  TK_EACH (node, g->nodes)
+    if (node->is_stage && tk_is_ordered(node->op)) group_ordered(g, node);
   group_rows(g);
   tk_groups groups = {0};
   TK_EACH (node, g->nodes)
@@ -159,15 +189,17 @@ tk_groups tk_group_nodes(tk_graph *g) {
 }
 
 const char *tk_explain_edge(const tk_node *writer, const tk_node *reader) {
-  static const char *const fused[] = {[TK_PRODUCT_GROUP] = "fused: it follows the product's tiles",
-                                      [TK_ROW_GROUP] = "fused: they share rows",
-                                      [TK_CHAIN_GROUP] =
-                                          "fused: blocks of rows go from one product to the next"};
+  static const char *const fused[] = {
+      [TK_PRODUCT_GROUP] = "fused: it follows the product's tiles",
+      [TK_ROW_GROUP] = "fused: they share rows",
+      [TK_ORDERED_GROUP] = "fused: it takes the states as they are made",
+      [TK_CHAIN_GROUP] = "fused: blocks of rows go from one product to the next"};
   if (writer->group && writer->group == reader->group) return fused[writer->group->kind];
   if (!writer->is_stage || !reader->is_stage) return "one of them is no stage, or has a schedule";
   assert(writer->group);
   if (writer->is_fixed && !reader->is_fixed) return "it is computed once, for all calls";
   if (reader->is_product) return "a product reads each element many times";
+  if (writer->group->kind == TK_ORDERED_GROUP) return "it cannot keep step with the states";
   if (writer->group->kind == TK_PRODUCT_GROUP || writer->group->kind == TK_CHAIN_GROUP)
     return reader->apart_from_product ? reader->apart_from_product : "it follows a later product";
   return writer->apart_from_readers ? writer->apart_from_readers : "it has no rows to share";

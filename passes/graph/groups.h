@@ -10,6 +10,7 @@ typedef enum {
   TK_PRODUCT_GROUP,  // a product, and the epilogues that follow its tiles
   TK_ROW_GROUP,      // stages that take each row in turn, as a softmax's do
   TK_CHAIN_GROUP,    // a product, such stages and another product, as in attention
+  TK_ORDERED_GROUP,  // a scan or a fold, and the stages that take its states as they are made
 } tk_group_kind;
 
 // It runs where its last member stood.

@@ -102,6 +102,8 @@ void tk_import_structured_ops(tk_import *in);
 const char *tk_combining_op(tk_arena *arena, MlirValue old, MlirValue next);
 // The op that combines for a stage's `reduce KIND`, and whether `value` is that op's identity.
 const char *tk_op_of_reduction(const char *kind, MlirType type);
+// The reverse: "" for an op that is associative but needs a combiner, and NULL for any other.
+const char *tk_reduction_of_op(const char *op);
 bool tk_is_identity_of(const char *op, MlirValue value);
 // Gives a reducing stage an empty combiner for outputs of these types, and moves the cursor into
 // it.

@@ -4,6 +4,7 @@
 //   T = 0;  T[:n] = X;  T[n:] = Y  =>  T[:n] = X;  T[n:] = Y
 //   T = ...;  Y = T                =>  Y = ...
 //   T = X[j, i];  ... T[a, b]      =>  ... X[b, a]              likewise a broadcast or a fill
+#include "dialect/order.h"
 #include "passes/analysis/extent.h"
 #include "passes/analysis/values.h"
 #include "passes/import/sizes.h"
@@ -132,7 +133,7 @@ static void fold_into_update(tk_builder *b, const tk_stage *stage, MlirValue out
 }
 
 static void fold_initial_values(tk_builder *b, const tk_stage *stage) {
-  if (stage->onto) fold_into_reduction(b, stage);
+  if (stage->onto && !tk_is_ordered(stage->op)) fold_into_reduction(b, stage);
   TK_EACH (output, stage->outputs)
     if (stage->reduction == TK_ELEMENTWISE) fold_into_update(b, stage, output);
 }

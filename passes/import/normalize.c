@@ -1,11 +1,12 @@
 // Rewrites upstream's spellings of what tk has one spelling for, so later passes meet only that.
 //   memref.alloc, memref.alloca  =>  tk.alloc       memref.dim         =>  tk.dim
 //   scf.index_switch             =>  scf.if         ub.poison          =>  0
-//   memref.reshape               =>  memref.reinterpret_cast
+//   memref.reshape               =>  memref.reinterpret_cast       tk.where  =>  scf.if
 #include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
 #include "passes/import/import.h"
 #include "passes/passes.h"
+#include "passes/schedule/where.h"
 
 static void normalize_alloc(tk_builder *b, MlirOperation op) {
   MlirType type = tk_type(tk_result(op, 0));
@@ -117,6 +118,7 @@ static tk_values emit_cases(tk_builder *b, MlirOperation op, tk_integers cases, 
 }
 
 bool tk_normalize(tk_builder *b, MlirOperation function) {
+  tk_lower_wheres(b, function);
   tk_ops ops = tk_collect_inside_out(b->arena, function, NULL);
   TK_EACH (op, ops) {
     tk_move_before(b, op);

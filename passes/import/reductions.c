@@ -2,10 +2,9 @@
 //   %old + %a * %b        =>  reduce add onto { %a * %b }
 //   maxnumf(%old, %x)     =>  reduce onto { %x } combine { maxnumf }
 //   any other step        =>  a stage that takes the steps in order, in an scf.for
+#include "passes/analysis/masks.h"
 #include "passes/import/import.h"
 #include "passes/math/accumulators.h"
-
-#include <math.h>
 
 static const struct {
   const char *op, *kind;  // with no kind, it needs a combiner
@@ -18,7 +17,7 @@ static const struct {
     {"arith.maxnumf", "", true},     {"arith.minnumf", "", true}, {"arith.xori", ""},
 };
 
-static const char *kind_of(const char *op) {
+const char *tk_reduction_of_op(const char *op) {
   for (int i = 0; i < TK_COUNT(combiners); i++)
     if (tk_equal(combiners[i].op, op)) return combiners[i].kind;
   return NULL;
@@ -33,24 +32,7 @@ const char *tk_op_of_reduction(const char *kind, MlirType type) {
 }
 
 bool tk_is_identity_of(const char *op, MlirValue value) {
-  const char *kind = kind_of(op);
-  int64_t n;
-  if (tk_is_constant(value, &n)) {
-    int unused = 64 - tk_bit_width(tk_type(value));
-    uint64_t ones = UINT64_MAX >> unused, bits = (uint64_t)n & ones;
-    return bits == (tk_equal(kind, "mul")                             ? 1
-                    : tk_equal(kind, "max")                           ? (ones >> 1) + 1
-                    : tk_equal(kind, "min")                           ? ones >> 1
-                    : tk_equal(kind, "umin") || tk_equal(kind, "and") ? ones
-                                                                      : 0);
-  }
-  if (!tk_is(tk_definer(value), "arith.constant") || !mlirTypeIsAFloat(tk_type(value)))
-    return false;
-  return mlirFloatAttrGetValueDouble(tk_attribute(tk_definer(value), "value")) ==
-         (tk_equal(kind, "mul")   ? 1
-          : tk_equal(kind, "max") ? -INFINITY
-          : tk_equal(kind, "min") ? INFINITY
-                                  : 0);
+  return tk_is_identity(tk_reduction_of_op(op), value);
 }
 
 // How `step` combines `running` with its other operands; or NULL.
@@ -58,7 +40,7 @@ static const char *op_of_step(MlirOperation step, MlirValue running) {
   if (tk_is(step, "math.fma")) return tk_same(tk_operand(step, 2), running) ? "arith.addf" : NULL;
   if (tk_is(step, "arith.subf") && tk_same(tk_operand(step, 0), running)) return "arith.addf";
   if (tk_is(step, "arith.subi") && tk_same(tk_operand(step, 0), running)) return "arith.addi";
-  return kind_of(tk_name(step)) ? tk_name(step) : NULL;
+  return tk_reduction_of_op(tk_name(step)) ? tk_name(step) : NULL;
 }
 
 const char *tk_combining_op(tk_arena *arena, MlirValue old, MlirValue next) {
@@ -105,11 +87,12 @@ static bool combine_each_alone(tk_builder *b, MlirOperation stage, tk_values old
   TK_EACH (value, old) {
     ops[value_at] = tk_combining_op(b->arena, value, tk_operand(tk_last(stage), value_at));
     if (!ops[value_at]) return false;
-    has_one_kind &= kind_of(ops[0])[0] && tk_equal(kind_of(ops[0]), kind_of(ops[value_at]));
+    has_one_kind &= tk_reduction_of_op(ops[0])[0] &&
+                    tk_equal(tk_reduction_of_op(ops[0]), tk_reduction_of_op(ops[value_at]));
   }
   TK_EACH (value, old) leave_out(b, value);
   if (has_one_kind) {
-    tk_set(stage, "reduce", tk_string_attr(b->context, kind_of(ops[0])));
+    tk_set(stage, "reduce", tk_string_attr(b->context, tk_reduction_of_op(ops[0])));
     return true;
   }
   MlirBlock combiner = tk_add_combiner(b, stage, tk_types_of(b, old));

@@ -1,7 +1,7 @@
 // The ops that go along each row of a tensor: a scan, and one round of a Fourier transform.
 #include "dialect/foreign.h"
+#include "dialect/order.h"
 #include "passes/import/buffers.h"
-#include "passes/math/accumulators.h"
 
 static bool is_scan(MlirOperation op) {
   if (!tk_takes_tensors(op, 1, 1, 2)) return false;
@@ -14,7 +14,83 @@ static bool is_scan(MlirOperation op) {
          tk_has_region(op, TK_TYPES(element, element), element);
 }
 
-// The rows run in parallel, and each in order. The second result is each row's last element.
+// The name of the op that is all the region does, if that is associative; else NULL.
+static const char *associative_op(tk_arena *arena, MlirOperation op) {
+  MlirBlock region = tk_body(op);
+  MlirOperation only = tk_first(region), yield = tk_next(only);
+  if (!yield.ptr || tk_next(yield).ptr || tk_operand_count(only) != 2) return NULL;
+  const char *name = tk_combining_op(arena, tk_argument(region, 0), tk_operand(yield, 0));
+  return name && tk_is(only, name) && tk_is_used(tk_argument(region, 1)) ? name : NULL;
+}
+
+// An exclusive scan is the inclusive one of `start` and the elements after it.
+static MlirValue load_element(tk_builder *b, MlirValue input, MlirValue start, tk_values at,
+                              int along) {
+  if (!start.ptr) return memref_load(b, input, at);
+  MlirValue i = TK_AT(at, along);
+  MlirOperation branch =
+      scf_if(b, arith_cmpi_int(b, TK_SGT, i, 0), TK_TYPES(tk_element_type(input)));
+  MlirValue before = index_sub(b, i, arith_index(b, 1));
+  scf_yield(b, TK_VALUES(memref_load(b, input, tk_with(b, at, along, before))));
+  scf_else(b, branch);
+  scf_yield(b, TK_VALUES(memref_load(b, start, tk_with(b, at, along, (MlirValue){0}))));
+  tk_move_after(b, branch);
+  return tk_result(branch, 0);
+}
+
+// The body yields the element, and whether that is the row's first.
+static void add_step(tk_builder *b, MlirOperation op, MlirOperation stage, MlirType element) {
+  MlirBlock step = tk_add_combiner(b, stage, TK_TYPES(element));
+  MlirOperation branch =
+      scf_if(b, mlirBlockAddArgument(step, b->bool_type, b->loc), TK_TYPES(element));
+  scf_yield(b, TK_VALUES(tk_argument(step, 1)));
+  scf_else(b, branch);
+  scf_yield(
+      b, TK_VALUES(tk_apply_region(b, op, TK_VALUES(tk_argument(step, 0), tk_argument(step, 1)))));
+  tk_move_after(b, branch);
+  tk_yield(b, TK_VALUES(tk_result(branch, 0)));
+}
+
+static void add_scan(tk_buffers *s, MlirOperation op, MlirValue start, MlirValue output,
+                     int along) {
+  tk_builder *b = s->b;
+  const char *combining = associative_op(b->arena, op);
+  MlirOperation stage = tk_begin_stage(s->in, "scan", TK_VALUES(output), TK_NO_VALUES);
+  tk_set_order(stage, (tk_order){combining ? TK_SCAN : TK_FOLD, along, .keeps_all = true});
+  tk_values at = tk_arguments(b->arena, tk_body(stage), 0), yielded = {0};
+  TK_PUSH(b->arena, yielded, load_element(b, tk_memref_of(s, tk_operand(op, 0)), start, at, along));
+  if (!combining) TK_PUSH(b->arena, yielded, arith_cmpi_int(b, TK_EQ, TK_AT(at, along), 0));
+  tk_yield(b, yielded);
+  if (!combining) {
+    add_step(b, op, stage, tk_element_type(output));
+  } else if (tk_reduction_of_op(combining)[0]) {
+    tk_set(stage, "reduce", tk_string_attr(b->context, tk_reduction_of_op(combining)));
+  } else {
+    MlirBlock combiner = tk_add_combiner(b, stage, TK_TYPES(tk_element_type(output)));
+    mlirOperationSetOperands(stage, 1, &output);  // with no `init`
+    tk_yield(b, TK_VALUES(tk_apply_region(b, op, tk_arguments(b->arena, combiner, 0))));
+  }
+  tk_move_after(b, stage);
+}
+
+// An empty row leaves what was there.
+static void copy_last_elements(tk_buffers *s, tk_held from, int along, MlirValue to) {
+  tk_builder *b = s->b;
+  MlirValue length = tk_held_extent(b, from, along);
+  if (tk_is_constant_equal(length, 0)) return;
+  if (tk_static_extent(from.memref, along) == TK_DYNAMIC)
+    scf_if(b, arith_cmpi_int(b, TK_SGT, length, 0), (tk_types){0});
+  MlirOperation stage = tk_begin_stage(s->in, "scan.last", TK_VALUES(to), TK_NO_VALUES);
+  tk_values at = {0};
+  for (int d = 0; d < tk_rank(from.memref); d++)
+    TK_PUSH(b->arena, at,
+            d == along ? index_sub(b, length, arith_index(b, 1))
+                       : tk_argument(tk_body(stage), d - (d > along)));
+  tk_end_stage(b, stage, TK_VALUES(memref_load(b, from.memref, at)));
+}
+
+// Nothing says that the region is associative, so any but a known one makes a fold. The second
+// result is each row's last element.
 //   inclusive:  Y[0] = X[0],   Y[i] = f(Y[i - 1], X[i])
 //   exclusive:  Y[0] = start,  Y[i] = f(Y[i - 1], X[i - 1])
 bool tk_import_scan(tk_buffers *s, MlirOperation op) {
@@ -26,28 +102,10 @@ bool tk_import_scan(tk_buffers *s, MlirOperation op) {
   int along = tk_dimension_of(op, input.memref);
   bool is_inclusive = tk_flag_of(op, "inclusive", true), wants_last = tk_is_used(tk_result(op, 1));
   tk_require_alike(s, op, 0, 1, -1);
-  tk_values extents = tk_held_extents(b, input);
-  tk_held output = tk_new_buffer(b, tk_type(tk_result(op, 0)), extents);
+  tk_held output = tk_new_buffer(b, tk_type(tk_result(op, 0)), tk_held_extents(b, input));
   tk_held last = wants_last ? tk_buffer_to_update(s, op, 2) : tk_held_of(s, tk_operand(op, 2));
-  MlirValue zero = arith_index(b, 0), one = arith_index(b, 1), length = TK_AT(extents, along);
-
-  if (!tk_is_constant_equal(length, 0)) {
-    if (tk_static_extent(input.memref, along) == TK_DYNAMIC)
-      scf_if(b, arith_cmpi(b, TK_SGT, length, zero), (tk_types){0});
-    tk_values at = tk_open_loops(b, extents, along), row = tk_with(b, at, along, (MlirValue){0});
-    MlirValue first = is_inclusive ? memref_load(b, input.memref, tk_with(b, at, along, zero))
-                                   : memref_load(b, last.memref, row);
-    memref_store(b, first, output.memref, tk_with(b, at, along, zero));
-    MlirOperation loop = scf_for(b, one, length, one, TK_VALUES(first));
-    MlirValue i = tk_loop_index(loop), from = is_inclusive ? i : index_sub(b, i, one);
-    MlirValue element = memref_load(b, input.memref, tk_with(b, at, along, from));
-    MlirValue next = tk_apply_region(b, op, TK_VALUES(tk_argument(tk_body(loop), 1), element));
-    memref_store(b, next, output.memref, tk_with(b, at, along, i));
-    scf_yield(b, TK_VALUES(next));
-    tk_move_after(b, loop);
-    if (wants_last) memref_store(b, tk_result(loop, 0), last.memref, row);
-    tk_carry_in_f32(b, loop);
-  }
+  add_scan(s, op, is_inclusive ? (MlirValue){0} : last.memref, output.memref, along);
+  if (wants_last) copy_last_elements(s, output, along, last.memref);
   tk_hold(s, tk_result(op, 0), output);
   tk_hold(s, tk_result(op, 1), last);
   return true;

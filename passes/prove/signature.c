@@ -52,7 +52,7 @@ static bool is_elementwise_loop(tk_arena *arena, MlirOperation load, MlirOperati
 static bool is_elementwise(tk_arena *arena, MlirOperation reader, MlirOperation writer) {
   if (!tk_is(writer, "tk.compute")) return is_elementwise_loop(arena, reader, writer);
   tk_stage stage = tk_stage_of(arena, writer);
-  return tk_is(tk_parent(writer), "func.func") && stage.reduction == TK_ELEMENTWISE &&
+  return tk_is(tk_parent(writer), "func.func") && stage.axis_count == stage.spatial_count &&
          tk_loads_own_position(&stage, reader);
 }
 

@@ -7,6 +7,7 @@
 #include "passes/schedule/matrix/tile.h"
 #include "passes/schedule/narrow_tails.h"
 #include "passes/schedule/pad_tiles.h"
+#include "passes/schedule/ragged.h"
 
 static void erase_replaced_storage(tk_builder *b, MlirOperation function) {
   tk_erase_dead(b, function);
@@ -21,7 +22,7 @@ static void mark_independent_threads(tk_builder *b, const tk_plan *plan) {
   MlirOperation threads = {0};
   bool has_lanes = false;
   TK_EACH (loop, plan->order) {
-    if (loop->reduces || plan->guests.count) return;
+    if (loop->reduces || plan->guests.count || plan->ordering.kind != TK_ANY_ORDER) return;
     if (loop->kind == TK_THREAD_X) threads = loop->computing;
     has_lanes |= loop->kind == TK_VECTORIZE;
   }
@@ -39,6 +40,7 @@ bool tk_generate_nests(tk_record *record) {
 static bool is_stream(tk_prefetch hint) { return hint.ahead && hint.plan; }
 
 bool tk_finish_nests(tk_record *record) {
+  TK_EACH (plan, record->plans) tk_narrow_loops(record->builder, plan);
   TK_EACH (plan, record->plans) mark_independent_threads(record->builder, plan);
   TK_EACH (plan, record->plans) tk_unguard_padded_tiles(record->builder, plan);
   TK_EACH (plan, record->plans)

@@ -3,7 +3,7 @@
 #include "passes/analysis/extent.h"
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/linear.h"
-#include "passes/schedule/nest.h"
+#include "passes/schedule/ordered.h"
 
 // With this many iterations for each worker, it hardly matters that some get one more.
 enum { PLENTY = 8 };
@@ -131,7 +131,8 @@ static void limit_partial_loops(tk_nest *nest) {
   int64_t threads = 1;  // that share the reduction so far
   TK_EACH (loop, order) {
     bool lanes = loop->kind == TK_VECTORIZE;
-    if (!loop->reduces || !(lanes || tk_is_thread_kind(loop->kind))) continue;
+    if (!(loop->reduces || tk_carries_state(loop)) || !(lanes || tk_is_thread_kind(loop->kind)))
+      continue;
     int64_t round, most = lanes ? TK_MAX_LANES : target->max_threads / threads;
     bool fits = tk_is_constant(loop->extent, &round) && round >= 1 && round <= most;
     if (!fits)
@@ -171,7 +172,7 @@ typedef enum { GRID, BLOCK_LEVEL, THREADS, WITHIN_THREAD, LEVELS } level;
 
 static level level_of(const tk_loop *loop, bool at_block_level) {
   if (tk_spans_blocks(loop->kind)) return GRID;
-  if (tk_is_thread_kind(loop->kind) && !loop->reduces) return THREADS;
+  if (tk_is_thread_kind(loop->kind) && !loop->reduces && !tk_carries_state(loop)) return THREADS;
   return at_block_level ? BLOCK_LEVEL : WITHIN_THREAD;
 }
 

@@ -1,5 +1,6 @@
 #include "passes/schedule/combiner.h"
 
+#include "dialect/order.h"
 #include "passes/math/accumulators.h"
 #include "passes/schedule/nest.h"
 
@@ -22,7 +23,8 @@ static bool is_float(MlirType type) { return mlirTypeIsAFloat(tk_scalar_type(typ
 
 tk_combiner tk_combiner_of(tk_builder *b, const tk_stage *stage, bool partial, int least_bits) {
   bool custom = stage->reduction == TK_REDUCE_CUSTOM;
-  tk_combiner c = {b, stage, {0}, custom && (partial || stage->onto), least_bits};
+  bool adds_old = stage->onto && !tk_is_ordered(stage->op);  // an ordered stage starts from that
+  tk_combiner c = {b, stage, {0}, custom && (partial || adds_old), least_bits};
   MlirType wide = least_bits == 64 ? mlirF64TypeGet(b->context) : mlirF32TypeGet(b->context);
   if (custom) c.types = tk_accumulator_types(b, stage->combiner, least_bits);
   for (int i = 0; !custom && i < stage->outputs.count; i++) {
@@ -44,7 +46,8 @@ static MlirValue identity(const tk_combiner *c, MlirType type) {
   tk_reduction kind = c->stage->reduction;
   if (is_float(type)) {
     // Adding -0.0 leaves every old value as it is, while an empty sum is +0.0.
-    double zero = c->stage->onto ? -0.0 : 0.0;
+    tk_order order = tk_order_of(c->stage->op);
+    double zero = c->stage->onto || (order.keeps_all && !order.is_exclusive) ? -0.0 : 0.0;
     return arith_float(c->b, type,
                        kind == TK_REDUCE_MUL   ? 1
                        : kind == TK_REDUCE_MAX ? -INFINITY
@@ -71,10 +74,11 @@ static tk_values with_flag(const tk_combiner *c, tk_values elements, bool presen
 // Any value will do for one that is absent, and a constant needs no conversion on the device.
 static tk_values absent(const tk_combiner *c) {
   tk_values elements = {0};
-  TK_EACH (initial, c->stage->initial) {
-    MlirType type = TK_AT(c->types, initial_at);
-    bool fits = tk_same_type(type, tk_type(initial));
-    TK_PUSH(c->b->arena, elements, fits ? initial : arith_zero(c->b, type));
+  tk_values initial = c->stage->initial;
+  for (int i = 0; i < c->stage->outputs.count; i++) {
+    MlirType type = TK_AT(c->types, i);
+    bool fits = initial.count && tk_same_type(type, tk_type(TK_AT(initial, i)));
+    TK_PUSH(c->b->arena, elements, fits ? TK_AT(initial, i) : arith_zero(c->b, type));
   }
   return with_flag(c, elements, false);
 }
@@ -94,6 +98,14 @@ tk_values tk_tuple_of(const tk_combiner *c, tk_values elements) {
     TK_PUSH(c->b->arena, tuple, tk_convert(c->b, "arith.extf", element, scalar));
   }
   return with_flag(c, tuple, true);
+}
+
+tk_values tk_yielded_tuple(const tk_combiner *c, tk_values yielded) {
+  MlirValue presence = tk_take_presence(c->stage, &yielded);
+  tk_values tuple = tk_tuple_of(c, yielded);
+  assert(!presence.ptr || c->flags_presence);
+  if (presence.ptr) TK_AT(tuple, tuple.count - 1) = presence;
+  return tuple;
 }
 
 static tk_values combine_custom(const tk_combiner *c, tk_values left, tk_values right) {
@@ -124,6 +136,12 @@ tk_values tk_combine(const tk_combiner *c, tk_values left, tk_values right) {
   return both;
 }
 
+tk_values tk_advance(const tk_combiner *c, tk_values state, tk_values yielded) {
+  if (tk_order_of(c->stage->op).kind != TK_FOLD)
+    return tk_combine(c, state, tk_tuple_of(c, yielded));
+  return tk_apply_combiner(c->b, c->stage->combiner, tk_join(c->b, state, yielded), c->least_bits);
+}
+
 tk_values tk_finish(const tk_combiner *c, tk_values tuple, tk_values old, tk_values indices) {
   const tk_stage *stage = c->stage;
   if (stage->onto || c->flags_presence) {
@@ -137,4 +155,27 @@ tk_values tk_finish(const tk_combiner *c, tk_values tuple, tk_values old, tk_val
             tk_convert(c->b, "arith.truncf", TK_AT(tuple, output_at), scalar));
   }
   return elements;
+}
+
+MlirOperation tk_open_combining_stage(const tk_combiner *c, MlirAttribute name, tk_values outputs,
+                                      tk_values extents) {
+  tk_builder *b = c->b;
+  if (!c->stage->combiner.ptr) {
+    MlirOperation op = tk_compute(b, name, outputs, extents, c->stage->op);
+    tk_set(op, "reduce", tk_attribute(c->stage->op, "reduce"));
+    return op;
+  }
+  tk_values initial = tk_empty_tuple(c);
+  MlirOperation op = tk_compute(b, name, outputs, extents, c->stage->op);
+  tk_values operands = tk_join(b, tk_operands(b->arena, op, 0), initial);
+  mlirOperationSetOperands(op, operands.count, operands.items);
+
+  MlirBlock block = tk_new_block(b, tk_types_of(b, tk_join(b, initial, initial)));
+  mlirRegionAppendOwnedBlock(mlirOperationGetRegion(op, 1), block);
+  tk_move_to_start(b, block);
+  tk_values left = tk_arguments(b->arena, block, 0);
+  tk_yield(b, tk_combine(c, (tk_values){left.items, initial.count, 0},
+                         tk_arguments(b->arena, block, initial.count)));
+  tk_move_to_start(b, tk_body(op));
+  return op;
 }

@@ -22,9 +22,17 @@ bool tk_fits_outputs(const tk_combiner *c);
 
 tk_values tk_empty_tuple(const tk_combiner *c);
 tk_values tk_tuple_of(const tk_combiner *c, tk_values elements);
+// From all that the stage's body yields, which may say that it has no value.
+tk_values tk_yielded_tuple(const tk_combiner *c, tk_values yielded);
 tk_values tk_combine(const tk_combiner *c, tk_values left, tk_values right);
+// The state after the body has yielded these values, for a fold too.
+tk_values tk_advance(const tk_combiner *c, tk_values state, tk_values yielded);
 // The outputs' elements at `indices`, from the tuple of all that was yielded. `old` are the buffers
 // that `onto` starts from.
 tk_values tk_finish(const tk_combiner *c, tk_values tuple, tk_values old, tk_values indices);
+
+// A stage whose outputs hold tuples, and that combines them alike. Moves the cursor into its body.
+MlirOperation tk_open_combining_stage(const tk_combiner *c, MlirAttribute name, tk_values outputs,
+                                      tk_values extents);
 
 #endif

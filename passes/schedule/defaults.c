@@ -46,6 +46,11 @@ static void copy_in_vectors(tk_nest *nest) {
 void tk_spread_by_default(tk_nest *nest, const tk_plan *block_owner) {
   tk_plan *plan = nest->plan;
   if (plan->scheduled || plan->guests.count || nest->stage.spatial_count == 0) return;
+  if (plan->ordering.keeps_all) {
+    for (int axis = 0; axis < plan->ordering.axis && plan->made_by.ptr; axis++)
+      TK_AT(plan->axes, axis)->kind = TK_PARALLEL;
+    return;
+  }
   if (block_owner)
     spread_over_threads(nest, block_owner);
   else if (plan->made_by.ptr && !plan->at)

@@ -36,7 +36,7 @@ static int axis_to_follow(tk_arena *arena, const tk_plan *consumer, tk_step need
       axis = axis_at(arena, consumer, need.touch, d);
   TK_EACH (other, consumer->steps)
     if (other_at != hosts && other.axis == axis) return WAITS;
-  if (axis == WAITS) return WAITS;
+  if (axis == WAITS || axis == consumer->ordering.axis) return WAITS;
   tk_stage own = tk_stage_of(arena, consumer->op), outer = tk_stage_of(arena, host->op);
   tk_extent extent = tk_extent_of_axis(arena, &own, axis);
   return tk_same_extent(extent, tk_extent_of_axis(arena, &outer, hosts)) ? axis : WAITS;

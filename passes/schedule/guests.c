@@ -1,6 +1,7 @@
 // Generates the stages that are placed inside another's nest. The host comes first, so that a
 // producer's part can be read off the loads that really stand in its loop. A temporary that is used
 // only inside that loop then shrinks to the part.
+#include "passes/analysis/extent.h"
 #include "passes/analysis/linear.h"
 #include "passes/schedule/following.h"
 #include "passes/schedule/limits.h"
@@ -160,6 +161,11 @@ static bool generate_producer(tk_nest *host, tk_plan *guest, MlirOperation site)
     tk_box_finished(host, site, nest.box, &has_part);
   else
     tk_box_touched(b, TK_AT(outputs, 0), loads, site, nest.box);
+  if (guest->ordering.keeps_all) {  // no part of a row can be computed without what comes before
+    tk_extent whole = tk_extent_of_axis(b->arena, &nest.stage, guest->ordering.axis);
+    MlirValue zero = arith_index(b, 0);
+    nest.box[guest->ordering.axis] = (tk_interval){zero, tk_emit_extent(b, whole)};
+  }
   MlirOperation mark = leave_mark(b);
   if (has_part.ptr) scf_if(b, has_part, (tk_types){0});
   if (!generate(&nest, block_owner_at(host->plan, site))) return false;

@@ -2,7 +2,9 @@
 
 #include "passes/analysis/linear.h"
 #include "passes/schedule/hoist.h"
+#include "passes/schedule/ordered.h"
 #include "passes/schedule/pad_tiles.h"
+#include "passes/schedule/ragged.h"
 
 // Works back from the loops that are open to the axes that they settle.
 static void derive_indices(tk_nest *nest, MlirValue *index) {
@@ -27,8 +29,11 @@ bool tk_has_tail(tk_relation r) {
          !tk_is_constant(r.inner->extent, &inner) || outer * inner != whole;
 }
 
-static MlirValue axis_value(tk_nest *nest, tk_point point, int axis) {
-  MlirValue index = point.index[TK_AT(nest->plan->axes, axis)->id];
+MlirValue tk_axis_value(tk_nest *nest, tk_point point, int axis) {
+  const tk_loop *loop = TK_AT(nest->plan->axes, axis);
+  MlirValue index = point.index[loop->id];
+  if (tk_runs_backward(nest->plan, axis))
+    return index_sub(nest->b, index_sub(nest->b, loop->extent, arith_index(nest->b, 1)), index);
   bool shifted = axis < nest->stage.spatial_count && nest->box[axis].origin.ptr;
   return shifted ? index_add(nest->b, nest->box[axis].origin, index) : index;
 }
@@ -44,7 +49,7 @@ static void add_box_conditions(tk_nest *nest, tk_point point, int axis, tk_value
   tk_builder *b = nest->b;
   tk_interval part = nest->box[axis];
   if (!part.origin.ptr) return;
-  MlirValue value = axis_value(nest, point, axis);
+  MlirValue value = tk_axis_value(nest, point, axis);
   if (part.limit.ptr && !tk_stops_at_limit(nest, axis))
     TK_PUSH(b->arena, *conditions, arith_cmpi(b, TK_SLT, value, part.limit));
   if (may_start_below_zero(nest->plan, part.origin))
@@ -115,6 +120,7 @@ tk_point tk_enter_loops(tk_nest *nest, tk_point from, tk_loops loops, tk_guardin
       return point;
     }
     tk_loop *loop = TK_AT(loops, open);
+    if (loop->reduces && guarding == TK_GUARDED) tk_find_live_range(nest, point, loop);
     point.opened[loop->id] = tk_for(nest->b, loop->extent, loop->kind);
     point.index[loop->id] = tk_loop_index(point.opened[loop->id]);
   }
@@ -130,7 +136,7 @@ tk_values tk_output_indices(tk_nest *nest, tk_point point) {
   TK_EACH (loop, nest->plan->order) loop->writing = point.opened[loop->id];
   tk_values indices = {0};
   for (int axis = 0; axis < nest->stage.spatial_count; axis++)
-    TK_PUSH(nest->b->arena, indices, axis_value(nest, point, axis));
+    TK_PUSH(nest->b->arena, indices, tk_axis_value(nest, point, axis));
   return indices;
 }
 
@@ -139,7 +145,8 @@ tk_map tk_map_axes(tk_nest *nest, tk_point point) {
   tk_map map = {0};
   for (int axis = 0; axis < nest->stage.axis_count; axis++)
     if (point.index[TK_AT(nest->plan->axes, axis)->id].ptr)
-      tk_map_value(nest->b, &map, tk_axis_index(&nest->stage, axis), axis_value(nest, point, axis));
+      tk_map_value(nest->b, &map, tk_axis_index(&nest->stage, axis),
+                   tk_axis_value(nest, point, axis));
   return map;
 }
 
@@ -227,6 +234,8 @@ void tk_generate_nest(tk_nest *nest) {
     tk_values values =
         nest->pads ? emit_padded_body(nest, point) : tk_emit_body(nest, point, (MlirOperation){0});
     tk_store_results(nest, values, tk_output_indices(nest, point));
+  } else if (plan->ordering.kind != TK_ANY_ORDER) {
+    tk_generate_ordered(nest);
   } else {
     tk_generate_reduction(nest);
   }

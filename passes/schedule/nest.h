@@ -69,6 +69,7 @@ tk_point tk_start_point(tk_nest *nest);
 tk_point tk_enter_loops(tk_nest *nest, tk_point from, tk_loops loops, tk_guarding guarding);
 // The guards as one condition, for indices that are given; null if there are none.
 MlirValue tk_inside_tails(tk_nest *nest, tk_point point);
+MlirValue tk_axis_value(tk_nest *nest, tk_point point, int axis);
 tk_values tk_indices_at(tk_nest *nest, tk_point point, tk_loops loops);
 // Also notes the open loops as those where consumers go.
 tk_values tk_output_indices(tk_nest *nest, tk_point point);

@@ -136,6 +136,10 @@ bool tk_place(MlirOperation directive, tk_plan *guest, tk_loop *at) {
   if (guest->parted_by.ptr)
     return tk_error_with_note(directive, guest->parted_by, "it was done here",
                               "cannot place \"%s\", whose reduction is in parts", guest->name);
+  if (guest->is_pinned)
+    return tk_error_with_note(directive, guest->made_by, "it was made here",
+                              "cannot place \"%s\", which all blocks of its scan wait for",
+                              guest->name);
   if (!in_same_block(guest->op, host->op))
     return tk_error(directive, "\"%s\" and \"%s\" stand in different regions", guest->name,
                     host->name);

@@ -1,7 +1,11 @@
 // Reads directives into the record. Each is checked before it changes anything. A stage's elements
 // are independent and its combiner is associative and commutative, so any order of its loops is
-// right; what is left to refuse is a reduction spread over workers that cannot meet.
+// right; what is left to refuse is a reduction spread over workers that cannot meet. Scans and
+// folds have their rules in ordered_loops.c.
 #include "passes/schedule/record.h"
+
+#include "passes/schedule/ordered.h"
+#include "passes/schedule/where.h"
 
 static int fit_of(tk_run *run, MlirOperation schedule) {
   if (!tk_has(schedule, "for")) return 1;
@@ -39,7 +43,7 @@ tk_plan *tk_add_plan(tk_record *record, MlirOperation compute, const tk_plan *be
   tk_arena *arena = record->builder->arena;
   tk_stage stage = tk_stage_of(arena, compute);
   tk_plan *plan = TK_NEW(arena, tk_plan, 1);
-  *plan = (tk_plan){.op = compute, .name = stage.name};
+  *plan = (tk_plan){.op = compute, .name = stage.name, .ordering = tk_order_of(compute)};
   for (int axis = 0; axis < stage.axis_count; axis++) {
     TK_PUSH(arena, plan->axes, new_loop(arena, plan, axis >= stage.spatial_count));
     TK_PUSH(arena, plan->order, TK_AT(plan->axes, axis));
@@ -58,6 +62,7 @@ tk_plan *tk_add_plan(tk_record *record, MlirOperation compute, const tk_plan *be
 
 tk_record tk_open_record(tk_run *run, MlirOperation function) {
   tk_record record = {.builder = &run->builder, .target = &run->target, .function = function};
+  tk_lower_wheres(&run->builder, function);
   tk_ops stages = tk_collect(run->builder.arena, function, "tk.compute");
   TK_EACH (op, stages) tk_add_plan(&record, op, NULL, false);
   return record;
@@ -299,7 +304,9 @@ bool tk_record_directive(tk_record *record, MlirOperation directive) {
   int i = 0;
   while (i < TK_COUNT(directives) && !tk_is(directive, directives[i].name)) i++;
   assert(i < TK_COUNT(directives));
-  if (!find_loops(record, directive, &operands)) return false;
+  if (!find_loops(record, directive, &operands) ||
+      !tk_check_keeps_order(record, directive, operands))
+    return false;
   if (directives[i].changes_loops) TK_AT(operands, 0)->plan->scheduled = true;
   return directives[i].record(record, directive, operands);
 }

@@ -3,6 +3,7 @@
 #ifndef TK_PASSES_SCHEDULE_RECORD_H
 #define TK_PASSES_SCHEDULE_RECORD_H
 
+#include "dialect/order.h"
 #include "passes/analysis/invariants.h"
 #include "passes/analysis/values.h"
 #include "passes/pass.h"
@@ -21,6 +22,7 @@ typedef struct {
 
   // Set when the nest is generated. A reduction opens a spatial loop more than once.
   MlirValue extent;
+  MlirValue first, end;  // of the iterations that a mask lets through; null for no limit
   bool within_cache;     // it was written inside the loop of the stage's write cache
   bool loads_fragments;  // a local copy that was placed at it has become a tile's own loads
   bool is_unguarded;     // it runs on past its tail, where its index exceeds `last`
@@ -83,6 +85,14 @@ struct tk_plan {
   bool is_padded;     // it has filled the part of its storage that lies past the outputs
   tk_values storage;  // the outputs, or the smaller buffers that have taken their place
 
+  // A scan's or a fold's. After a tk.rfactor, each of the `blocks` but the first starts from one of
+  // the `totals`, and the stages that write those are pinned: they cannot be placed.
+  tk_order ordering;
+  tk_loop *blocks;
+  tk_values totals;
+  MlirValue total_count;
+  bool is_pinned;
+
   // A reduction's accumulators, once it is generated, and the loops that index them.
   tk_values cells;
   tk_loops cell_loops;
@@ -139,6 +149,10 @@ bool tk_check_replaceable(tk_record *record, MlirOperation directive, const tk_l
 
 // Whether no directive has made or changed the stage, so that a tk.variant can copy it.
 bool tk_is_untouched(const tk_record *record, const tk_plan *plan);
+
+static inline bool tk_runs_backward(const tk_plan *plan, int axis) {
+  return plan->ordering.is_reversed && axis == plan->ordering.axis;
+}
 
 // The stage that writes what were this stage's outputs: the last of its flushes, or itself.
 tk_plan *tk_last_flush(tk_plan *plan);

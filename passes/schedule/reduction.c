@@ -15,6 +15,7 @@
 // cache that would only hold the accumulator's cells again is left out.
 #include "base/integers.h"
 #include "passes/analysis/free_axes.h"
+#include "passes/analysis/masks.h"
 #include "passes/analysis/values.h"
 #include "passes/schedule/combiner.h"
 #include "passes/schedule/fold_tile.h"
@@ -172,7 +173,10 @@ static bool folds_together(reduction *r) {
 
 static void update(reduction *r, tk_point point, tk_values buffers, tk_values indices) {
   // Skipping an identity, rather than combining it, gives a guard that can be peeled.
-  tk_values yielded = tk_tuple_of(&r->combiner, tk_emit_body(r->nest, point, r->nest->plan->tail));
+  tk_values yielded = tk_emit_body(r->nest, point, r->nest->plan->tail);
+  MlirValue presence = tk_take_presence(&r->nest->stage, &yielded);
+  if (presence.ptr) scf_if(r->b, presence, (tk_types){0});
+  yielded = tk_tuple_of(&r->combiner, yielded);
   tk_values so_far = tk_load_each(r->b, buffers, indices);
   tk_store_each(r->b, tk_combine(&r->combiner, so_far, yielded), buffers, indices);
 }
@@ -397,6 +401,9 @@ void tk_generate_reduction(tk_nest *nest) {
   const tk_plan *last = tk_last_flush(plan);  // generated already, if this stage is placed in it
   r.old = last->op.ptr ? tk_stage_of(r.b->arena, last->op).outputs : last->storage;
   sort_loops(&r);
+  for (int axis = nest->stage.spatial_count; axis < nest->stage.axis_count; axis++)
+    if (!plan->tail.ptr && !plan->tile && tk_limits_of(r.b->arena, &nest->stage, axis).count)
+      plan->tail = tk_mask_of(r.b->arena, &nest->stage);
   if (nest->record->target->backend == TK_CPU)
     plan->free_axes = tk_free_axes(r.b->arena, &nest->stage);
   r.combiner =

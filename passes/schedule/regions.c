@@ -111,6 +111,13 @@ static bool separate_parts(tk_builder *b, tk_relation r, coverage *covered, Mlir
   return true;
 }
 
+// The same elements, counted from the other end of an axis of this length.
+static tk_interval mirrored(tk_builder *b, tk_interval part, MlirValue length) {
+  MlirValue end = lesser(b, index_add(b, part.origin, part.extent), part.limit);
+  MlirValue limit = part.limit.ptr ? index_sub(b, length, part.origin) : part.limit;
+  return (tk_interval){index_sub(b, length, end), part.extent, limit};
+}
+
 bool tk_box_finished(const tk_nest *host, MlirOperation site, tk_interval *box, MlirValue *valid) {
   tk_builder *b = host->b;
   tk_plan *plan = host->plan;
@@ -130,6 +137,7 @@ bool tk_box_finished(const tk_nest *host, MlirOperation site, tk_interval *box, 
   }
   for (int d = 0; d < host->stage.spatial_count; d++) {
     box[d] = covered[TK_AT(plan->axes, d)->id].part;
+    if (tk_runs_backward(plan, d)) box[d] = mirrored(b, box[d], TK_AT(plan->axes, d)->extent);
     tk_interval outer = host->box[d];
     box[d].whole = covered[TK_AT(plan->axes, d)->id].whole && (!outer.origin.ptr || outer.whole);
     if (!outer.origin.ptr) continue;

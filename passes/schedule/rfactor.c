@@ -10,28 +10,7 @@
 #include "passes/analysis/extent.h"
 #include "passes/analysis/linear.h"
 #include "passes/schedule/combiner.h"
-#include "passes/schedule/nest.h"
-
-// A stage that reduces over `extents` as the combiner does. Moves the cursor into its body.
-static MlirOperation open_stage(const tk_combiner *c, MlirAttribute name, tk_values outputs,
-                                tk_values extents) {
-  tk_builder *b = c->b;
-  if (!c->stage->combiner.ptr || extents.count == 0)
-    return tk_compute(b, name, outputs, extents, c->stage->op);
-  tk_values initial = tk_empty_tuple(c);
-  MlirOperation op = tk_compute(b, name, outputs, extents, c->stage->op);
-  tk_values operands = tk_join(b, tk_operands(b->arena, op, 0), initial);
-  mlirOperationSetOperands(op, operands.count, operands.items);
-
-  MlirBlock block = tk_new_block(b, tk_types_of(b, tk_join(b, initial, initial)));
-  mlirRegionAppendOwnedBlock(mlirOperationGetRegion(op, 1), block);
-  tk_move_to_start(b, block);
-  tk_values left = tk_arguments(b->arena, block, 0);
-  tk_yield(b, tk_combine(c, (tk_values){left.items, initial.count, 0},
-                         tk_arguments(b->arena, block, initial.count)));
-  tk_move_to_start(b, tk_body(op));
-  return op;
-}
+#include "passes/schedule/ordered.h"
 
 // Ends the body of a stage, in which the cursor stands under `tail` unless that is null.
 static void close_stage(const tk_combiner *c, MlirOperation tail, tk_values values) {
@@ -60,7 +39,7 @@ static MlirOperation fill_partial_stage(tk_nest *nest, MlirOperation partial, tk
   }
   MlirValue inside = tk_inside_tails(nest, point);
   MlirOperation tail = inside.ptr ? scf_if(b, inside, combiner->types) : (MlirOperation){0};
-  tk_values tuple = tk_tuple_of(combiner, tk_emit_body(nest, point, (MlirOperation){0}));
+  tk_values tuple = tk_yielded_tuple(combiner, tk_emit_body(nest, point, (MlirOperation){0}));
   // What an earlier rfactor had the stage skip has no value here either.
   if (combiner->flags_presence && nest->plan->tail.ptr)
     TK_AT(tuple, tuple.count - 1) = tk_operand(tk_definer(TK_AT(tuple, 0)), 0);
@@ -77,8 +56,8 @@ static void rewrite_as_total(tk_nest *nest, tk_values partials, tk_loop *factor)
   wide.types.count -= wide.flags_presence;
   wide.flags_presence = false;
   tk_move_before(b, old);
-  MlirOperation total =
-      open_stage(&plain, tk_attribute(old, "name"), nest->stage.outputs, TK_VALUES(factor->extent));
+  MlirOperation total = tk_open_combining_stage(&plain, tk_attribute(old, "name"),
+                                                nest->stage.outputs, TK_VALUES(factor->extent));
   if (nest->stage.onto) tk_set(total, "onto", tk_attribute(old, "onto"));
   tk_values indices = tk_arguments(b->arena, tk_body(total), 0);
   if (nest->stage.combiner.ptr) {
@@ -165,7 +144,9 @@ bool tk_record_rfactor(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_loop *factor = TK_AT(loops, 0);
   tk_plan *plan = factor->plan;
   tk_nest nest = tk_open_nest(record, plan);
-  if (!factor->reduces)
+  if (plan->ordering.kind != TK_ANY_ORDER && !plan->parted_by.ptr)
+    return tk_record_scan_blocks(record, op, factor);
+  if (!factor->reduces && plan->ordering.kind == TK_ANY_ORDER)
     return tk_error(op, "tk.rfactor takes a reduction loop, and this one is spatial");
   if (plan->parted_by.ptr)
     return tk_error_with_note(op, plan->parted_by, "it was done here",
@@ -189,7 +170,9 @@ bool tk_record_rfactor(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_combiner combiner = tk_combiner_of(b, &nest.stage, true, 32);
   TK_EACH (type, combiner.types) TK_PUSH(b->arena, partials, tk_alloc(b, NULL, type, shape));
 
-  MlirOperation partial = open_stage(&combiner, tk_attribute(op, "name"), partials, rest);
+  MlirAttribute name = tk_attribute(op, "name");
+  MlirOperation partial = rest.count ? tk_open_combining_stage(&combiner, name, partials, rest)
+                                     : tk_compute(b, name, partials, rest, plan->op);
   MlirOperation tail = fill_partial_stage(&nest, partial, reducing, &combiner);
   rewrite_as_total(&nest, partials, factor);
   keep_only(b->arena, plan, factor, op);

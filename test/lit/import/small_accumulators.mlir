@@ -1,5 +1,6 @@
-// What stays a loop, and was a reduction or a scan, carries an f16 in f32.
+// A reduction that stays a loop carries an f16 in f32, and so does a scan.
 // RUN: tk-opt %s --tk-from-linalg --split-input-file | FileCheck %s
+// RUN: tk-opt %s --tk-from-linalg --tk-apply-schedule --split-input-file | FileCheck %s --check-prefix=LOOPS
 
 // CHECK-LABEL: func @reduce_and_store
 // CHECK:         scf.for {{.*}} -> (f32)
@@ -26,11 +27,14 @@ func.func @reduce_and_store(%X: memref<9xf16>, %Last: memref<f16>, %Y: memref<f1
 // -----
 
 // CHECK-LABEL: func @running_sum
-// CHECK:         scf.for {{.*}} -> (f32)
-// CHECK:           %[[SUM:.+]] = arith.addf {{.*}} : f32
-// CHECK:           %[[ROUNDED:.+]] = arith.truncf %[[SUM]] : f32 to f16
-// CHECK:           memref.store %[[ROUNDED]]
-// CHECK:           scf.yield %[[SUM]]
+// CHECK:         tk.compute "scan" %{{.+}}[%[[I:.+]]] scan add(%[[I]]) : memref<9xf16>
+// LOOPS-LABEL: func @running_sum
+// LOOPS:         %[[STATE:.+]] = tk.alloc : memref<f32>
+// LOOPS:         tk.for %{{.+}} in 9 {
+// LOOPS:           %[[SUM:.+]] = arith.addf {{.*}} : f32
+// LOOPS:           memref.store %[[SUM]], %[[STATE]][]
+// LOOPS:           %[[ROUNDED:.+]] = arith.truncf %[[SUM]] : f32 to f16
+// LOOPS:           memref.store %[[ROUNDED]]
 func.func @running_sum(%X: tensor<9xf16>) -> tensor<9xf16> {
   %Y = tensor.empty() : tensor<9xf16>
   %last = tensor.empty() : tensor<f16>

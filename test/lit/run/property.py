@@ -1,9 +1,10 @@
 """Random programs under random schedules: each is right on every device, or refused at its line.
 
-usage: property.py FIRST_SEED COUNT [DEVICE...]
+usage: property.py [--sweeps] FIRST_SEED COUNT [DEVICE...]
 
 Each seed runs on each device that is named. With none named, the seeds are dealt out among all. A
-failure prints its seed, and the run goes on, even after a crash.
+failure prints its seed, and the run goes on, even after a crash. With --sweeps, the programs are
+scans, folds and masked reductions.
 """
 
 import random
@@ -18,6 +19,7 @@ import numpy as np
 import tk
 from random_programs import Program
 from random_schedules import Schedule
+from random_sweeps import Sweep, SweepSchedule
 
 LIMITS = "loop iterations|maxStorageBufferRange|maxComputeSharedMemorySize"
 # Most of a case's time is the back end's: PoCL's and AMD's take three or four times the CPU's.
@@ -33,6 +35,9 @@ def compare(program, arguments, expected):
 
 def draw(seed):
     rng = random.Random(seed)
+    if "--sweeps" in sys.argv:
+        sweep = Sweep(rng)
+        return sweep, sweep.source() + SweepSchedule(rng, sweep).source() + f"// {sweep.shape}\n"
     program = Program(rng)
     return program, program.source() + Schedule(rng, program).source() + f"// {program.given}\n"
 
@@ -88,4 +93,4 @@ def main(first, count, *devices):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(*(word for word in sys.argv[1:] if word != "--sweeps")))
