@@ -60,7 +60,34 @@ static const struct {
     {"gfx1200", TK_ROCM, 12000, 32, 64}, {"gfx1201", TK_ROCM, 12001, 32, 64},
 };
 
+const char *tk_spell_features(tk_arena *arena, tk_features features, const char *separator) {
+  tk_bytes text = {0};
+  for (int i = 0; i < TK_FEATURE_COUNT; i++)
+    if (features >> i & 1)
+      tk_append_format(arena, &text, "%s+%s", text.count ? separator : "", tk_feature_name(i));
+  return text.count ? text.items : "";
+}
+
+// `names` are empty, or like "+dotprod+i8mm".
+static const char *add_features(tk_arena *arena, const char *names, tk_target *target) {
+  tk_features possible = tk_possible_features(target->baseline);
+  for (size_t length; *names++; names += length) {
+    length = strcspn(names, "+");
+    tk_features feature = tk_feature_named(names, length);
+    if (!(feature & possible))
+      return tk_format(arena, "%s has no feature '%.*s'; it takes %s", target->baseline->name,
+                       (int)length, names,
+                       possible ? tk_spell_features(arena, possible, ", ") : "none");
+    target->named_features |= feature;
+  }
+  target->cpu.features |= target->named_features;
+  return NULL;
+}
+
 static const char *choose_cpu(tk_arena *arena, tk_target *target) {
+  const char *features = target->chip ? target->chip + strcspn(target->chip, "+") : "";
+  if (*features)
+    target->chip = tk_format(arena, "%.*s", (int)(features - target->chip), target->chip);
   if (target->chip && strcmp(target->chip, "native") == 0) target->chip = NULL;
   if (!target->chip)
     target->cpu = tk_this_cpu();
@@ -71,7 +98,7 @@ static const char *choose_cpu(tk_arena *arena, tk_target *target) {
                      target->chip);
   target->baseline = target->cpu.baseline;
   target->vector_bytes = target->baseline->vector_bytes;
-  return NULL;
+  return add_features(arena, features, target);
 }
 
 static const char *choose_gpu(tk_arena *arena, tk_target *target) {
@@ -125,6 +152,9 @@ static const char *chip_of(const tk_target *target) {
 
 const char *tk_target_name(tk_arena *arena, const tk_target *target) {
   const char *chip = chip_of(target);
+  if (target->named_features)
+    return tk_format(arena, "%s:%s%s", target->family, chip ? chip : "native",
+                     tk_spell_features(arena, target->named_features, ""));
   return chip ? tk_format(arena, "%s:%s", target->family, chip) : target->family;
 }
 

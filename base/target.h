@@ -32,6 +32,7 @@ typedef struct {
   int64_t local_bytes;        // of one thread
   int64_t small_bytes;        // the largest temporary that the compiler gives each thread or block
   const tk_baseline *baseline;  // CPU only: that of `cpu`
+  tk_features named_features;   // CPU only: those after its chip, as in cpu:x86-64-v3+avxvnni
   tk_cpu cpu;                   // CPU only
   const char *processor;        // CUDA and ROCm: the chip, or the family's default
   int warp_threads;             // that can shuffle in registers; 0 if compiling cannot know
@@ -42,6 +43,9 @@ typedef struct {
 // Reads "cpu", "cuda:sm_90" and the like. Returns NULL, or what is wrong.
 const char *tk_target_parse(tk_arena *arena, const char *text, tk_target *target);
 const char *tk_target_name(tk_arena *arena, const tk_target *target);
+
+// "+avxvnni+avx512vnni", with `separator` before each but the first.
+const char *tk_spell_features(tk_arena *arena, tk_features features, const char *separator);
 
 // How specifically a schedule written for `audience` fits `target`: 0 if it does not.
 int tk_target_fit(const tk_target *target, const tk_target *audience);

@@ -34,6 +34,7 @@ static const struct {
     {"tk.waits", TK_ATTR_FLAG, "func.func"},
     {"tk.launch", TK_ATTR_DICTIONARY, "func.func"},
     {"tk.target", TK_ATTR_STRING, "gpu.module"},
+    {"tk.features", TK_ATTR_STRING, "gpu.module"},
 };
 
 static bool are_strings(MlirAttribute list) {

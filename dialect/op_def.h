@@ -92,6 +92,10 @@ TK_DECLARE_HOOKS(load_matrix);
 bool tk_verify_fetch(MlirOperation op, tk_arena *arena);
 bool tk_verify_await(MlirOperation op, tk_arena *arena);
 
+// dots.c
+TK_DECLARE_HOOKS(pack);
+TK_DECLARE_HOOKS(dot);
+
 // memory.c
 TK_DECLARE_HOOKS(dim);
 TK_DECLARE_HOOKS(alloc);

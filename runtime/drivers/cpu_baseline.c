@@ -51,10 +51,10 @@ tk_cpu_baseline tk_cpu_baseline_detect(void) {
   for (size_t n = 0; n < TK_COUNT(features); n++) {
     int below = features[n].level - 1;
     if ((words[features[n].word] & features[n].bits) != features[n].bits)
-      return (tk_cpu_baseline){below, baselines[below], features[n].name};
+      return (tk_cpu_baseline){below, baselines[below], features[n].name, tk_detect_features()};
   }
   int top = (int)TK_COUNT(baselines) - 1;
-  return (tk_cpu_baseline){top, baselines[top], NULL};
+  return (tk_cpu_baseline){top, baselines[top], NULL, tk_detect_features()};
 }
 
 #else
@@ -65,16 +65,32 @@ static const char *const baselines[] = {"aarch64"};
 static const char *const baselines[] = {"an unknown architecture"};
 #endif
 
-tk_cpu_baseline tk_cpu_baseline_detect(void) { return (tk_cpu_baseline){0, baselines[0], NULL}; }
+tk_cpu_baseline tk_cpu_baseline_detect(void) {
+  return (tk_cpu_baseline){0, baselines[0], NULL, tk_detect_features()};
+}
 
 #endif
 
-tk_status tk_cpu_baseline_check(const tk_cpu_baseline *machine, const tk_image *image, int *level) {
-  int count = (int)TK_COUNT(baselines);
-  *level = 0;
-  while (*level < count && strcmp(baselines[*level], image->baseline) != 0) ++*level;
-  if (*level <= machine->level) return TK_OK;
-  tk_status status = tk_fail(TK_UNAVAILABLE, "the code for %s needs %s, but this machine is %s",
-                             image->target, image->baseline, machine->name);
-  return *level < count ? tk_append(status, ": it lacks %s", machine->missing) : status;
+static tk_status refuse(const tk_cpu_baseline *machine, const tk_image *image) {
+  return tk_fail(TK_UNAVAILABLE, "the code for %s needs %s, but this machine is %s", image->target,
+                 image->baseline, machine->name);
+}
+
+tk_status tk_cpu_baseline_check(const tk_cpu_baseline *machine, const tk_image *image, int *score) {
+  int count = (int)TK_COUNT(baselines), level = 0;
+  const char *name = image->baseline;
+  size_t length = strcspn(name, "+");
+  while (level < count &&
+         (strlen(baselines[level]) != length || memcmp(baselines[level], name, length) != 0))
+    level++;
+  *score = level * (TK_FEATURE_COUNT + 1);
+  if (level == count) return refuse(machine, image);
+  if (level > machine->level)
+    return tk_append(refuse(machine, image), ": it lacks %s", machine->missing);
+  for (name += length; *name++; name += length, ++*score) {
+    length = strcspn(name, "+");
+    if (!(tk_feature_named(name, length) & machine->features))
+      return tk_append(refuse(machine, image), ": it lacks %.*s", (int)length, name);
+  }
+  return TK_OK;
 }

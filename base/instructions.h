@@ -1,0 +1,57 @@
+// The table of dot instructions. Each lane of one takes a word of 32 bits from either operand,
+// multiplies the factors in those pairwise, and adds the products to a sum of 32 bits:
+//   vpdpbusd:  sum += a0 * b0 + a1 * b1 + a2 * b2 + a3 * b3,  for unsigned a and signed b
+#ifndef TK_BASE_INSTRUCTIONS_H
+#define TK_BASE_INSTRUCTIONS_H
+
+#include "base/target.h"
+
+typedef enum { TK_DOT_U8, TK_DOT_S8, TK_DOT_S16, TK_DOT_BF16, TK_DOT_TYPES } tk_dot_type;
+
+typedef struct {
+  const char *name;
+  int bits;
+  int64_t low, high;  // of an integer
+} tk_dot_type_info;
+extern const tk_dot_type_info tk_dot_types[TK_DOT_TYPES];
+
+// What an instruction computes.
+typedef struct {
+  tk_dot_type left, right;
+  // It is right only if the products 0 and 1, and 2 and 3, have sums that fit in 16 signed bits.
+  bool has_small_pairs;
+} tk_dot_kind;
+
+// The factors in a word.
+static inline int tk_dot_depth(tk_dot_kind kind) { return 32 / tk_dot_types[kind.left].bits; }
+
+// What the intrinsic takes and gives.
+typedef enum {
+  TK_SUMS_FIRST,  // (sums, factors, factors)
+  TK_SUMS_LAST,   // (words, words, sums)
+  TK_NO_SUMS,     // (factors, factors), and an addition follows
+  TK_PAIR_SUMS,   // the same, but it gives sums of 16 bits, which an instruction for s16 adds up
+} tk_dot_form;
+
+typedef struct {
+  const char *name;
+  tk_dot_kind kind;
+  int lanes;  // 1 on a GPU
+  tk_dot_form form;
+  const char *intrinsic;  // LLVM's
+  tk_backend backend;
+  const char *architecture;  // of a CPU, as its triple starts. Its registers must hold the lanes.
+  tk_features feature;       // that it needs besides, or 0
+  bool needs_ssse3;
+} tk_dot_instruction;
+
+// The rows, and then NULL. Of those that a target has, the fastest for each factor come first.
+const tk_dot_instruction *tk_dot_instruction_at(int number);
+bool tk_has_dot_instruction(const tk_target *target, const tk_dot_instruction *row);
+// The target's best of that kind for a vector of `lanes`; NULL if it has none.
+const tk_dot_instruction *tk_find_dot_instruction(const tk_target *target, tk_dot_kind kind,
+                                                  int64_t lanes);
+// The instructions that it takes to add a register of such products to their sums.
+int tk_dot_instruction_count(const tk_dot_instruction *row);
+
+#endif
