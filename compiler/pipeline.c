@@ -24,6 +24,8 @@ static void group_stages(builder *p) {
   add(p, "tk-store-repeats");     // after inlining, which may have made them
   add(p, "tk-choose-layouts");    // once transpositions have gone into the stages that read them
   add(p, "tk-fold-constants");    // in the order that the layouts need
+  add(p, "tk-widen-products");
+  add(p, "tk-find-dots");  // once operands are what they will be, and lie as they will
   add(p, "tk-outline-groups");
 }
 
@@ -58,6 +60,7 @@ static void bind_threads(builder *p) {
 
 // Unrolling has made constants of the distances between a tile's accesses.
 static void lower_lanes(builder *p) {
+  add(p, "tk-load-words");
   add(p, "tk-transpose-tiles");
   add(p, "tk-lower-gathers");
   add(p, "tk-lower-scatters");
@@ -117,6 +120,7 @@ static void narrow_indices(builder *p) {
 }
 
 static void lower_arithmetic(builder *p) {
+  add(p, "tk-lower-dots");
   // Before the expansions, which count on their own roundings.
   if (!p->options->reference) add(p, "tk-allow-fma");
   add(p, "tk-expand-math");
@@ -136,7 +140,10 @@ static void to_llvm(builder *p) {
     add(p, "tk-scalarize");
     add(p, "tk-call-libm");
   }
-  if (!p->options->reference) add(p, "tk-merge-maxima");
+  if (!p->options->reference) {
+    add(p, "tk-merge-maxima");
+    add(p, "tk-decode-lanes");
+  }
   lower_arithmetic(p);
   add(p, "tk-cpu-abi");
   add(p, "tk-finish-llvm");

@@ -29,6 +29,8 @@
   X(tk_store_repeats) \
   X(tk_choose_layouts) \
   X(tk_fold_constants) \
+  X(tk_widen_products) \
+  X(tk_find_dots) \
   X(tk_count_arithmetic) \
   X(tk_print_groups) \
   X(tk_outline_groups) \
@@ -45,6 +47,8 @@
   X(tk_vectorize) \
   X(tk_unroll) \
   X(tk_forward_stores) \
+  X(tk_load_words) \
+  X(tk_decode_lanes) \
   X(tk_transpose_tiles) \
   X(tk_lower_gathers) \
   X(tk_lower_scatters) \
@@ -77,6 +81,7 @@
   X(tk_merge_kernels) \
   X(tk_lower_launches) \
   X(tk_expand_atomics) \
+  X(tk_lower_dots) \
   X(tk_allow_fma) \
   X(tk_call_libm) \
   X(tk_expand_math) \

@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 #include "passes/pass.h"
+#include "passes/targets/lower_dots.h"
 
 #include <dlpack/dlpack.h>
 
@@ -70,6 +71,12 @@ static bool write_signatures(tk_writer *w, MlirOperation module, tk_ops function
   return true;
 }
 
+// Code that uses none of a chip's features runs on all of its baseline.
+static const char *instruction_set(tk_writer *w, MlirOperation module, const tk_target *target) {
+  tk_features used = tk_used_features(tk_kernel_module(module));
+  return tk_format(w->arena, "%s%s", target->baseline->name, tk_spell_features(w->arena, used, ""));
+}
+
 bool tk_write_image(tk_writer *w, MlirOperation module, const tk_target *target,
                     tk_device_half half) {
   static const int devices[] = {[TK_CPU] = kDLCPU,       [TK_CUDA] = kDLCUDA,
@@ -96,7 +103,8 @@ bool tk_write_image(tk_writer *w, MlirOperation module, const tk_target *target,
                            .stamp = half.stamp};
   bool has_chip = !(half.options & TK_DEFER_CHIP);
   image.target = tk_write_string(w, has_chip ? tk_target_name(w->arena, target) : target->family);
-  image.baseline = tk_write_string(w, has_chip && target->baseline ? target->baseline->name : "");
+  image.baseline =
+      tk_write_string(w, has_chip && target->baseline ? instruction_set(w, module, target) : "");
   // Drivers read text up to a NUL, which tk_bytes keeps just past the end.
   bool is_text = half.code.count && strlen(half.code.items) == (size_t)half.code.count;
   image.code = tk_write_records(w, half.code.items, half.code.count + is_text, 1);

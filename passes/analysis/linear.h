@@ -42,6 +42,9 @@ typedef struct {
 } tk_range;
 
 tk_range tk_range_of(MlirValue index);
+// Of an integer of any width, or of all the lanes of a vector, taken as signed.
+tk_range tk_range_of_integer(MlirValue value);
+tk_range tk_product_of_ranges(tk_range a, tk_range b);
 tk_range tk_range_of_linear(tk_linear form);
 // Whether the constant range of an index lies within a static extent of the memref.
 bool tk_fits_statically(MlirValue index, MlirValue memref, int dimension);

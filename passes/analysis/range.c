@@ -14,7 +14,7 @@ static tk_range add(tk_range a, tk_range b) {
   return wraps ? anything : sum;
 }
 
-static tk_range multiply(tk_range a, tk_range b) {
+tk_range tk_product_of_ranges(tk_range a, tk_range b) {
   tk_range product = {INT64_MAX, INT64_MIN};
   for (int corner = 0; corner < 4; corner++) {
     int64_t value;
@@ -71,8 +71,8 @@ static tk_range range_of_cast(MlirOperation op) {
 // Division by zero is unspecified, so it may as well fall in the range.
 static tk_range range_of_binary(const char *name, tk_range x, tk_range y) {
   if (tk_equal(name, "addi")) return add(x, y);
-  if (tk_equal(name, "subi")) return add(x, multiply(y, (tk_range){-1, -1}));
-  if (tk_equal(name, "muli")) return multiply(x, y);
+  if (tk_equal(name, "subi")) return add(x, tk_product_of_ranges(y, (tk_range){-1, -1}));
+  if (tk_equal(name, "muli")) return tk_product_of_ranges(x, y);
   if (tk_equal(name, "minsi")) return (tk_range){tk_min(x.low, y.low), tk_min(x.high, y.high)};
   if (tk_equal(name, "maxsi")) return (tk_range){tk_max(x.low, y.low), tk_max(x.high, y.high)};
   if (y.low < 0) return anything;
@@ -123,11 +123,61 @@ tk_range tk_range_of(MlirValue index) {
   return range(index, &fuel);
 }
 
+static tk_range range_of_integer(MlirValue value, int *fuel);
+
+static tk_range either(tk_range x, tk_range y) {
+  return (tk_range){tk_min(x.low, y.low), tk_max(x.high, y.high)};
+}
+
+// As if the op's type had no ends.
+static tk_range range_of_result(MlirValue value, int *fuel) {
+  MlirOperation op = tk_definer(value);
+  if (tk_is(op, "scf.if")) {
+    int number = (int)mlirOpResultGetResultNumber(value);
+    tk_range yes = range_of_integer(tk_operand(mlirBlockGetTerminator(tk_body(op)), number), fuel);
+    return either(
+        yes, range_of_integer(tk_operand(mlirBlockGetTerminator(tk_block(op, 1)), number), fuel));
+  }
+  if (!tk_starts_with(tk_name(op), "arith.") || tk_result_count(op) != 1) return anything;
+  const char *name = tk_name(op) + strlen("arith.");
+  if (tk_equal(name, "constant")) {
+    MlirAttribute number = tk_attribute(op, "value");
+    if (mlirAttributeIsADenseElements(number) && mlirDenseElementsAttrIsSplat(number))
+      number = mlirDenseElementsAttrGetSplatValue(number);
+    if (!mlirAttributeIsAInteger(number)) return anything;
+    return (tk_range){mlirIntegerAttrGetValueInt(number), mlirIntegerAttrGetValueInt(number)};
+  }
+  int count = tk_operand_count(op), bits = tk_bit_width(tk_type(tk_operand(op, count - 1)));
+  if (!mlirTypeIsAInteger(tk_scalar_type(tk_type(tk_operand(op, count - 1)))) || bits >= 63 ||
+      tk_equal(name, "cmpi"))
+    return anything;
+  tk_range x = range_of_integer(tk_operand(op, count == 3), fuel);
+  if (x.low < 0 && (tk_equal(name, "extui") || tk_equal(name, "shrui") || tk_equal(name, "divui")))
+    x = (tk_range){0, (INT64_C(1) << bits) - 1};
+  if (count == 1) return x;
+  tk_range y = range_of_integer(tk_operand(op, count - 1), fuel);
+  if (count == 3) return either(x, y);
+  if (tk_equal(name, "andi") && x.low >= 0 && y.low < 0) return (tk_range){0, x.high};
+  if (tk_equal(name, "shrsi") && y.low >= 0 && y.low < bits)
+    return (tk_range){tk_min(x.low >> y.low, 0), tk_max(x.high >> y.low, 0)};
+  return range_of_binary(name, x, y);
+}
+
+static tk_range range_of_integer(MlirValue value, int *fuel) {
+  int bits = tk_bit_width(tk_type(value));
+  if (bits >= 64) return anything;
+  tk_range all = {-(INT64_C(1) << (bits - 1)), (INT64_C(1) << (bits - 1)) - 1};
+  tk_range found = --*fuel > 0 ? range_of_result(value, fuel) : anything;
+  return found.low >= all.low && found.high <= all.high ? found : all;
+}
+
+tk_range tk_range_of_integer(MlirValue value) { return range_of_integer(value, &(int){FUEL}); }
+
 tk_range tk_range_of_linear(tk_linear form) {
   tk_range sum = {form.constant, form.constant};
   TK_EACH (term, form.terms) {
-    tk_range part =
-        multiply(tk_range_of(term.value), (tk_range){term.coefficient, term.coefficient});
+    tk_range part = tk_product_of_ranges(tk_range_of(term.value),
+                                         (tk_range){term.coefficient, term.coefficient});
     sum = add(sum, part);
   }
   return sum;

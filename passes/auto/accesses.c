@@ -1,6 +1,7 @@
 #include "passes/auto/accesses.h"
 
 #include "base/integers.h"
+#include "dialect/dots.h"
 #include "passes/analysis/extent.h"
 
 #include <math.h>
@@ -91,6 +92,18 @@ static void apply_layout(const tk_record *record, tk_walk *walk) {
   TK_EACH (d, order) TK_PUSH(record->builder->arena, walk->dimensions, TK_AT(old.dimensions, d));
 }
 
+// The neighbours that one tk.pack takes are loaded at once, and so count as one element.
+static void join_factors(const tk_stage *stage, tk_walk *walk, int depth) {
+  if (walk->count != depth || walk->dimensions.count == 0) return;
+  tk_walked_dimension *last = &TK_AT(walk->dimensions, walk->dimensions.count - 1);
+  if (last->high - last->low != depth - 1) return;
+  for (int axis = 0; axis < stage->axis_count; axis++) last->steps[axis] /= depth;
+  if (last->extent != TK_DYNAMIC) last->extent = tk_ceil_div(last->extent, depth);
+  last->low = last->high = last->low / depth;
+  walk->count = 1;
+  walk->bytes *= depth;
+}
+
 tk_walks tk_walks_of(const tk_record *record, const tk_structure *s) {
   tk_arena *arena = record->builder->arena;
   const tk_stage *stage = &s->stage;
@@ -101,11 +114,14 @@ tk_walks tk_walks_of(const tk_record *record, const tk_structure *s) {
     tk_walk walk = open_walk(arena, stage, tk_operand(load, 0), tk_operands(arena, load, 1));
     walk.op = load;
     for (MlirOperation op = tk_parent(load); op.ptr != stage->op.ptr; op = tk_parent(op))
-      if (tk_is(op, "scf.if")) walk.guarded |= tk_axes_behind(arena, stage, tk_operand(op, 0));
+      if (tk_is(op, "scf.if") && !tk_has(op, TK_TAIL_GUARD))
+        walk.guarded |= tk_axes_behind(arena, stage, tk_operand(op, 0));
     int known = 0;
     while (known < walks.count && !join_walk(stage, &TK_AT(walks, known), &walk)) known++;
     if (known == walks.count) TK_PUSH(arena, walks, walk);
   }
+  int depth = tk_factors_in_word(stage);
+  for (int i = 0; depth > 1 && i < walks.count; i++) join_factors(stage, &TK_AT(walks, i), depth);
   tk_values position = tk_arguments(arena, tk_body(stage->op), 0);
   position.count = stage->spatial_count;
   TK_EACH (output, stage->outputs) TK_PUSH(arena, walks, open_walk(arena, stage, output, position));

@@ -5,6 +5,7 @@
 //   3. the lengths of the blocks, and split-K.
 #include "base/integers.h"
 #include "passes/auto/cpu_products.h"
+#include "passes/auto/cpu_quantized.h"
 #include "passes/auto/cpu_tilings.h"
 
 #include <math.h>
@@ -413,7 +414,7 @@ bool tk_write_cpu_product(tk_author *a, tk_plans stages) {
   const tk_product *p = a->may_place ? tk_open_product(a, stages) : NULL;
   if (!p) return false;
   tk_problem *problem = tk_open_problem(a, stages);
-  tk_add_cpu_tilings(problem);
+  if (!tk_add_cpu_quantized(problem)) tk_add_cpu_tilings(problem);
   add_blockings(problem, p);
   tk_write_best(problem);
   return true;

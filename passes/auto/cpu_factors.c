@@ -47,13 +47,14 @@ tk_axis_set tk_set_of_group(tk_integers group) {
 
 // --- The operands --------------------------------------------------------------------------------
 
-static void find_walks(tk_arena *arena, tk_walks all, tk_factor *f) {
+static void find_walks(tk_arena *arena, tk_walks all, int depth, tk_factor *f) {
   TK_EACH (walk, all) {
     bool is_own = false;
     TK_EACH (op, f->part.ops) is_own |= walk.op.ptr && tk_contains(op, walk.op);
     if (!is_own) continue;
     TK_PUSH(arena, f->walks, walk);
-    f->work -= walk.count;
+    f->work -=
+        depth > 1 ? 1 - (walk.count > 1) * walk.count : walk.count;  // apart, they are shuffled
     f->is_guarded |= walk.guarded != 0;
     if (__builtin_popcountll(walk.axes) <= __builtin_popcountll(TK_AT(f->walks, 0).axes)) continue;
     TK_AT(f->walks, f->walks.count - 1) = TK_AT(f->walks, 0);
@@ -68,7 +69,9 @@ static bool open_factor(tk_arena *arena, const tk_product *p, tk_walks walks, tk
   f->part = tk_invariants_of(arena, stage, others);
   TK_EACH (op, f->part.ops) f->work += tk_cost_of(arena, op);
   TK_EACH (value, f->part.values) f->bytes += (int)tk_byte_size(tk_type(value));
-  find_walks(arena, walks, f);
+  f->work /= tk_factors_in_word(stage);  // which are computed side by side
+  find_walks(arena, walks, tk_factors_in_word(stage), f);
+  f->work = tk_max(f->work, 0);
   f->is_fixed = is_fixed(arena, &p->s, &f->part);
   tk_axis_set all = 0;
   TK_EACH (dimension, f->part.dimensions) {
@@ -93,15 +96,16 @@ static tk_axis_set axes_beside(const tk_structure *s, tk_walks walks, tk_axis_se
 // A multiplication and the addition that takes it are one instruction.
 static double work_of_update(tk_arena *arena, const tk_product *p) {
   tk_map counted = {0};
-  int64_t work = p->s.stage.outputs.count;
+  MlirOperation fused;
+  double work = p->s.stage.outputs.count * tk_cost_of_adding(p->target, &p->s.stage, &fused);
   for (int i = 0; i < 2; i++)
     TK_EACH (op, p->factors[i].part.ops) tk_map_put(arena, &counted, op.ptr, op.ptr);
   TK_EACH_OP (op, tk_body(p->s.stage.op)) {
-    bool fuses = tk_is(op, "arith.mulf") && p->target->baseline->has_fma &&
-                 p->s.stage.reduction == TK_REDUCE_ADD;
-    if (!tk_map_get(&counted, op.ptr) && !fuses) work += tk_cost_of(arena, op);
+    bool fuses = op.ptr == fused.ptr || (tk_is(op, "arith.mulf") && p->target->baseline->has_fma &&
+                                         p->s.stage.reduction == TK_REDUCE_ADD);
+    if (!tk_map_get(&counted, op.ptr) && !fuses) work += (double)tk_cost_of(arena, op);
   }
-  return (double)work;
+  return work;
 }
 
 tk_product *tk_open_product(tk_author *a, tk_plans stages) {

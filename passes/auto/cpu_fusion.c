@@ -4,6 +4,7 @@
 #include "passes/analysis/shared_axes.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/cpu_products.h"
+#include "passes/auto/cpu_quantized.h"
 #include "passes/auto/cpu_slabs.h"
 #include "passes/auto/cpu_tilings.h"
 
@@ -32,7 +33,7 @@ static bool can_join_a_group(tk_author *a, const tk_structure *s) {
   tk_contraction c;
   return !s->plan->scheduled && !s->plan->at && s->stage.spatial_count &&
          s->stage.axis_count < TK_MOST_AXES && !tk_is_contraction(a->arena, s, &c) &&
-         !s->stage.onto;
+         !s->stage.onto && !tk_open_quantized(a, s);
 }
 
 static bool try_to_join(tk_author *a, group *g, tk_plan *plan) {

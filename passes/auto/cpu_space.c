@@ -113,12 +113,13 @@ static double instructions_in(tk_arena *arena, MlirOperation op) {
 
 static double instructions_of_combiner(tk_arena *arena, const tk_space *space) {
   const tk_stage *stage = &space->s.stage;
-  const tk_baseline *baseline = space->target->baseline;
-  MlirOperation term = tk_definer(tk_operand(mlirBlockGetTerminator(tk_body(stage->op)), 0));
+  MlirOperation fused;
   double count = 0;
   switch (stage->reduction) {
   case TK_ELEMENTWISE: return 0;
-  case TK_REDUCE_ADD: return !(baseline->has_fma && tk_is(term, "arith.mulf"));
+  case TK_REDUCE_ADD:
+    count = tk_cost_of_adding(space->target, stage, &fused);
+    return count - (fused.ptr != NULL);
   case TK_REDUCE_MAX:
   case TK_REDUCE_MIN: return space->merges_steps ? 5 : 1;
   case TK_REDUCE_CUSTOM:
@@ -130,7 +131,8 @@ static double instructions_of_combiner(tk_arena *arena, const tk_space *space) {
 
 static void count_body(tk_arena *arena, tk_space *space) {
   const tk_stage *stage = &space->s.stage;
-  tk_map known = {0};  // from an op to the axes that it varies with
+  tk_map known = {0};                     // from an op to the axes that it varies with
+  int depth = tk_factors_in_word(stage);  // which are computed side by side
   space->work = (__typeof__(space->work)){0};
   TK_EACH_OP (op, tk_body(stage->op)) {
     tk_axis_set *axes = TK_NEW(arena, tk_axis_set, 1);
@@ -142,13 +144,14 @@ static void count_body(tk_arena *arena, tk_space *space) {
       if (tk_axis_number(stage, input) >= 0) *axes |= tk_only(tk_axis_number(stage, input));
     }
     tk_map_put(arena, &known, op.ptr, axes);
-    add_work(arena, space, *axes, instructions_in(arena, op));
+    add_work(arena, space, *axes, instructions_in(arena, op) / (tk_is(op, "tk.dot") ? 1 : depth));
   }
   bool is_float = mlirTypeIsAFloat(tk_scalar_type(tk_type(TK_AT(stage->outputs, 0))));
   space->merges_steps = is_float && !space->target->baseline->max_keeps_nan &&
                         (stage->reduction == TK_REDUCE_MAX || stage->reduction == TK_REDUCE_MIN);
   add_work(arena, space, ~(tk_axis_set)0, instructions_of_combiner(arena, space));
-  space->latency = is_float || stage->combiner.ptr ? space->target->cpu.core->latency : 1;
+  space->latency =
+      is_float || stage->combiner.ptr || depth > 1 ? space->target->cpu.core->latency : 1;
 }
 
 tk_space *tk_open_space(tk_author *a, const tk_structure *s, tk_axis_set whole) {

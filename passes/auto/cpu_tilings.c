@@ -3,6 +3,7 @@
 #include "passes/auto/cpu_tilings.h"
 
 #include "base/integers.h"
+#include "passes/auto/cpu_quantized.h"
 #include "passes/auto/cpu_shapes.h"
 #include "passes/auto/cpu_tiling.h"
 #include "passes/auto/cpu_windows.h"
@@ -180,7 +181,7 @@ void tk_add_cpu_tilings(tk_problem *p) {
 
 void tk_write_cpu_tiling(tk_author *a, tk_plans stages) {
   tk_problem *p = tk_open_problem(a, stages);
-  tk_add_cpu_tilings(p);
+  if (!tk_add_cpu_quantized(p)) tk_add_cpu_tilings(p);
   tk_add_cpu_windows(p);
   tk_write_best(p);
 }

@@ -1,10 +1,14 @@
 #include "passes/auto/structure.h"
 
 #include "base/integers.h"
+#include "dialect/dots.h"
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/masks.h"
 #include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
+#include "passes/math/accumulators.h"
+
+#include <math.h>
 
 enum { MATH_COST = 16, DIVISION_COST = 4 };
 
@@ -86,12 +90,21 @@ static bool is_flat_from(tk_arena *arena, const tk_stage *stage, int first) {
   return true;
 }
 
+static bool guards_tail(tk_arena *arena, MlirOperation test) {
+  tk_ops users = tk_users(arena, tk_result(test, 0));
+  return users.count && tk_has(TK_AT(users, 0), TK_TAIL_GUARD);
+}
+
 int64_t tk_cost_of(tk_arena *arena, MlirOperation op) {
   int64_t cost = 0;
   tk_ops ops = tk_collect(arena, op, NULL);
   TK_PUSH(arena, ops, op);
   TK_EACH (inner, ops) {
-    if (tk_result_count(inner) == 0 || tk_is(inner, "arith.constant")) continue;
+    if (tk_result_count(inner) == 0 || tk_is(inner, "arith.constant") || tk_is(inner, "tk.pack") ||
+        tk_has(inner, TK_TAIL_GUARD) ||
+        !tk_same(tk_unrounded_term(tk_result(inner, 0)), tk_result(inner, 0)))
+      continue;
+    if (tk_is(inner, "arith.cmpi") && guards_tail(arena, inner)) continue;
     if (tk_starts_with(tk_name(inner), "math.") || tk_is(inner, "scf.for") ||
         tk_is(inner, "scf.while"))
       cost += MATH_COST;
@@ -99,6 +112,27 @@ int64_t tk_cost_of(tk_arena *arena, MlirOperation op) {
       cost += tk_starts_with(tk_name(inner), "arith.div") ? DIVISION_COST : 1;
   }
   return cost;
+}
+
+int tk_factors_in_word(const tk_stage *stage) {
+  TK_EACH_OP (op, tk_body(stage->op))
+    if (tk_is(op, "tk.pack")) return tk_operand_count(op);
+  return 1;
+}
+
+// The additions between a dot's multiplications can take any pipe.
+double tk_cost_of_adding(const tk_target *target, const tk_stage *stage, MlirOperation *fused) {
+  MlirOperation yield = mlirBlockGetTerminator(tk_body(stage->op));
+  MlirOperation last = tk_definer(tk_unrounded_term(tk_operand(yield, 0)));
+  const tk_dot_instruction *row =
+      tk_is(last, "tk.dot") ? tk_find_dot_instruction(target, tk_kind_of_dot(last), TK_MAX_LANES)
+                            : NULL;
+  bool fuses = row || (tk_is(last, "arith.mulf") && target->baseline->has_fma);
+  *fused = fuses && stage->reduction == TK_REDUCE_ADD ? last : (MlirOperation){0};
+  if (!row || !fused->ptr) return 1;
+  const tk_core *core = target->cpu.core;
+  int count = tk_dot_instruction_count(row);
+  return fmax(fmax(count - 1, 1), count * core->arithmetic / core->pipes);
 }
 
 tk_structure tk_structure_of(tk_arena *arena, const tk_target *target, tk_plan *plan) {

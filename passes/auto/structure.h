@@ -28,6 +28,12 @@ typedef struct {
 tk_structure tk_structure_of(tk_arena *arena, const tk_target *target, tk_plan *plan);
 int64_t tk_cost_of(tk_arena *arena, MlirOperation op);
 
+// How many factors each of the stage's tk.pack ops takes; 1 if it has none.
+int tk_factors_in_word(const tk_stage *stage);
+// What a CPU's sum takes for each vector of terms, in multiply-adds, if one instruction or a few do
+// the last op of the body with it. That op is then given in `fused`. Otherwise it is 1 and null.
+double tk_cost_of_adding(const tk_target *target, const tk_stage *stage, MlirOperation *fused);
+
 static inline bool tk_reduces(const tk_structure *s) {
   return s->stage.axis_count > s->stage.spatial_count;
 }

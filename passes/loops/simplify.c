@@ -59,6 +59,22 @@ static MlirValue simplify_division(tk_builder *b, MlirOperation op) {
   return is_quotient(op) ? index_div(b, x, y) : index_rem(b, x, y);
 }
 
+// A shift or a mask is a division, but stays as it is unless that comes out even.
+static MlirValue simplify_bits(tk_builder *b, MlirOperation op) {
+  bool is_mask = tk_is(op, "arith.andi");
+  int64_t number;
+  if (!tk_is_constant(tk_operand(op, 1), &number) || number < 1 ||
+      number > (is_mask ? INT32_MAX : 30) || tk_range_of(tk_operand(op, 0)).low < 0)
+    return unchanged;
+  int64_t divisor = is_mask ? number + 1 : INT64_C(1) << number;
+  tk_linear quotient, remainder;
+  if (divisor & (divisor - 1) ||
+      !tk_divide_linear(b->arena, tk_linear_of(b->arena, tk_operand(op, 0)), divisor, &quotient,
+                        &remainder))
+    return unchanged;
+  return tk_emit_linear(b, is_mask ? remainder : quotient);
+}
+
 static MlirValue simplify_dim(tk_builder *b, MlirOperation op) {
   tk_extent own = {0, tk_operand(op, 0), (int)tk_integer_of(op, "dimension")};
   tk_extent first = tk_extent_of_index(b->arena, tk_result(op, 0));
@@ -78,6 +94,8 @@ static MlirValue simplified(tk_builder *b, MlirOperation op) {
   if (tk_is(op, "arith.minsi") || tk_is(op, "arith.maxsi")) return simplify_extremum(op);
   if (is_quotient(op) || tk_is(op, "arith.remui") || tk_is(op, "arith.remsi"))
     return simplify_division(b, op);
+  if (tk_is(op, "arith.andi") || tk_is(op, "arith.shrui") || tk_is(op, "arith.shrsi"))
+    return simplify_bits(b, op);
   return unchanged;
 }
 

@@ -177,9 +177,10 @@ static bool keep_prefix(vectorizer *v, MlirOperation op) {
 
 static bool widen_arithmetic(vectorizer *v, MlirOperation op) {
   tk_values operands = tk_operands(v->b->arena, op, 0), results = tk_results(v->b->arena, op);
-  if (!(tk_starts_with(tk_name(op), "arith.") || tk_starts_with(tk_name(op), "math.")) ||
-      !are_scalars(operands))
-    return false;
+  bool is_lane_wise = tk_starts_with(tk_name(op), "arith.") ||
+                      tk_starts_with(tk_name(op), "math.") || tk_is(op, "tk.pack") ||
+                      tk_is(op, "tk.dot");
+  if (!is_lane_wise || !are_scalars(operands)) return false;
   if (keep_strided(v, op) || keep_prefix(v, op)) return true;
   tk_values vectors = as_vectors(v, operands);
   if (tk_clamping_test(TK_AT(results, 0)).ptr)  // one branch serves all its lanes

@@ -185,6 +185,22 @@ tk_values tk_apply_combiner(tk_builder *b, MlirBlock combiner, tk_values argumen
   return results;
 }
 
+#define CONTRACT "#arith.fastmath<contract>"
+
+MlirValue tk_fused_term(tk_builder *b, MlirValue wide, MlirType type) {
+  if (tk_same_type(tk_type(wide), type)) return wide;
+  return TK_VALUE(b, type, "arith.truncf", TK_VALUES(wide),
+                  .attributes = TK_ATTRIBUTES({"fastmath", tk_parse_attr(b, CONTRACT)}));
+}
+
+MlirValue tk_unrounded_term(MlirValue term) {
+  MlirOperation op = tk_definer(term);
+  bool is_fused = tk_is(op, "arith.truncf") && tk_has(op, "fastmath") &&
+                  mlirTypeIsAF32(tk_type(tk_operand(op, 0))) &&
+                  tk_equal(tk_spell_attribute(tk_attribute(op, "fastmath")).text, CONTRACT);
+  return is_fused ? tk_operand(op, 0) : term;
+}
+
 void tk_carry_in_f32(tk_builder *b, MlirOperation loop) {
   tk_builder own = *b;
   widening w = {&own, 32};

@@ -132,6 +132,7 @@ static void retype(tk_run *run, tk_values values) {
 
 static void retype_op(tk_run *run, MlirOperation op) {
   tk_builder *b = &run->builder;
+  if (tk_is(op, "llvm.bitcast")) return;  // it feeds an instruction that takes the type
   if (tk_is(op, "arith.constant") && is_emulated(run, tk_type(tk_result(op, 0))))
     tk_set(op, "value", constant_bits(b, tk_attribute(op, "value"), tk_type(tk_result(op, 0))));
   retype(run, tk_results(b->arena, op));

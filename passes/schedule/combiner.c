@@ -95,7 +95,8 @@ tk_values tk_tuple_of(const tk_combiner *c, tk_values elements) {
   tk_values tuple = {0};
   TK_EACH (element, elements) {
     MlirType scalar = tk_scalar_type(TK_AT(c->types, element_at));
-    TK_PUSH(c->b->arena, tuple, tk_convert(c->b, "arith.extf", element, scalar));
+    MlirValue term = c->stage->reduction == TK_REDUCE_ADD ? tk_unrounded_term(element) : element;
+    TK_PUSH(c->b->arena, tuple, tk_convert(c->b, "arith.extf", term, scalar));
   }
   return with_flag(c, tuple, true);
 }

@@ -1,9 +1,10 @@
-// CPU code uses the instructions of the target's baseline, and is tuned for the chip. Each kernel
-// is compiled apart, so its code depends neither on the others nor on the number of threads.
+// CPU code uses the target's baseline and its dot instructions, and is tuned for the chip. Each
+// kernel is compiled apart, so its code depends neither on the others nor on the number of threads.
 #include "compiler/backends/cpu/link_here.h"
 #include "compiler/backends/cpu/pin_values.h"
 #include "compiler/backends/cpu/units.h"
 #include "compiler/backends/jobs.h"
+#include "passes/targets/lower_dots.h"
 
 #include <stdlib.h>
 
@@ -35,10 +36,11 @@ static void add_attribute(tk_llvm *llvm, const char *key, const char *value) {
     if (!LLVMIsDeclaration(f)) LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, attribute);
 }
 
-static void describe_cpu(tk_llvm *llvm, const tk_target *target) {
+static void describe_cpu(tk_llvm *llvm, const tk_target *target, const char *features) {
   char *host = LLVMGetHostCPUName();
   const char *chip = target->chip ? target->chip : host;
   add_attribute(llvm, "target-cpu", target->baseline->llvm_cpu);
+  if (*features) add_attribute(llvm, "target-features", features);
   add_attribute(llvm, "tune-cpu", tk_equal(chip, target->baseline->name) ? "generic" : chip);
   // A frame larger than the guard page must fault, not reach past it.
   add_attribute(llvm, "probe-stack", "inline-asm");
@@ -76,11 +78,12 @@ static bool open_job(tk_session *s, MlirOperation kernels, tk_unit unit, const t
   j->options = (tk_compile_options){.report = keep_error, .user = j};
   j->session.options = &j->options;
   j->op_count = unit.op_count;
+  const char *features = tk_spell_features(&s->arena, tk_used_features(kernels), ",");
   MlirModule copy = tk_copy_unit(kernels, unit);
   bool ok = tk_llvm_open(s, mlirModuleGetOperation(copy), target->baseline->triple,
-                         target->baseline->llvm_cpu, "", &j->llvm);
+                         target->baseline->llvm_cpu, features, &j->llvm);
   mlirModuleDestroy(copy);
-  if (ok) describe_cpu(&j->llvm, target);
+  if (ok) describe_cpu(&j->llvm, target, features);
   return ok;
 }
 

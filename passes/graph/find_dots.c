@@ -1,0 +1,254 @@
+// Rewrites a sum of narrow products as a sum over words, for the target's dot instructions. A word
+// is an operand like any other, so schedules tile, pack and vectorize it as they would an f32.
+//   Y[i, j] = sum over k < 64 of extsi X[i, k] * extsi W[j, k]
+//     =>  sum over k < 32 of tk.dot s16 s16 (tk.pack X[i, 2k], X[i, 2k + 1]), (tk.pack W[j, 2k],
+//     ...)
+// Where the plan has offsets, stages for the factors' own sums and a correction follow.
+#include "dialect/dots.h"
+#include "passes/analysis/extent.h"
+#include "passes/analysis/values.h"
+#include "passes/graph/dot_plan.h"
+#include "passes/math/accumulators.h"
+#include "passes/passes.h"
+
+enum { MOST_NARROWED = 4 };  // levels of a factor's arithmetic
+
+typedef struct {
+  tk_graph *g;
+  tk_builder *b;
+  tk_stage stage;
+  tk_values extents;  // of its axes
+  tk_dot_plan plan;
+} rewriter;
+
+// --- Words ---------------------------------------------------------------------------------------
+
+// The low bits of a sum, a product or logic follow from those of its operands.
+static MlirValue narrowed(tk_builder *b, MlirValue value, MlirType type, int levels) {
+  static const char *const names[] = {"arith.addi", "arith.subi", "arith.muli",
+                                      "arith.andi", "arith.ori",  "arith.xori"};
+  MlirOperation op = tk_definer(value);
+  if (tk_bit_width(tk_type(value)) <= tk_bit_width(type))
+    return tk_convert(b, "arith.extsi", value, type);
+  if (tk_is(op, "arith.extsi") || tk_is(op, "arith.extui"))
+    return tk_bit_width(tk_type(tk_operand(op, 0))) <= tk_bit_width(type)
+               ? tk_convert(b, tk_name(op), tk_operand(op, 0), type)
+               : narrowed(b, tk_operand(op, 0), type, levels);
+  for (int i = 0; levels && i < TK_COUNT(names); i++) {
+    if (!tk_is(op, names[i])) continue;
+    MlirValue x = narrowed(b, tk_operand(op, 0), type, levels - 1);
+    return tk_binary(b, names[i], x, narrowed(b, tk_operand(op, 1), type, levels - 1));
+  }
+  return tk_convert(b, "arith.trunci", value, type);
+}
+
+static MlirValue emit_factor(rewriter *r, const tk_dot_factor *f, MlirType type, tk_values axes) {
+  tk_builder *b = r->b;
+  tk_map map = {0};
+  TK_EACH (index, axes)
+    if (index.ptr) tk_map_value(b, &map, tk_axis_index(&r->stage, index_at), index);
+  MlirValue value = tk_recompute(b, f->core, r->stage.op, &map);
+  if (mlirTypeIsAFloat(type)) return value;
+  value = narrowed(b, value, type, MOST_NARROWED);
+  int unused = 64 - tk_bit_width(type);
+  int64_t shift = (int64_t)((uint64_t)f->shift << unused) >> unused;
+  return shift ? tk_binary_int(b, "arith.addi", value, shift) : value;
+}
+
+// The factors past the end of the axis are zeros.
+static MlirValue emit_word(rewriter *r, const tk_dot_factor *f, tk_values axes) {
+  tk_builder *b = r->b;
+  int depth = tk_dot_depth(r->plan.kind), axis = r->plan.axis;
+  if (!f->core.ptr) return arith_int(b, tk_integer_type(b, 32), depth == 2 ? 0x10001 : 0x1010101);
+  MlirType type = r->plan.kind.left == TK_DOT_BF16 ? mlirBF16TypeGet(b->context)
+                                                   : tk_integer_type(b, 32 / depth);
+  int64_t known;
+  int sure = tk_is_constant(TK_AT(r->extents, axis), &known) ? (int)((known - 1) % depth) + 1 : 1;
+  MlirValue first = index_mul(b, TK_AT(axes, axis), arith_index(b, depth));
+  tk_values factors = {0}, own = tk_join(b, axes, TK_NO_VALUES);
+  for (int i = 0; i < depth; i++) {
+    TK_AT(own, axis) = index_add(b, first, arith_index(b, i));
+    MlirOperation guard = {0};
+    if (i >= sure) {
+      MlirValue is_within = arith_cmpi(b, TK_SLT, TK_AT(own, axis), TK_AT(r->extents, axis));
+      guard = scf_if(b, is_within, TK_TYPES(type));
+      tk_set(guard, TK_TAIL_GUARD, mlirUnitAttrGet(b->context));
+    }
+    MlirValue factor = emit_factor(r, f, type, own);
+    if (guard.ptr) factor = scf_close_if(b, guard, TK_VALUES(factor)).items[0];
+    TK_PUSH(b->arena, factors, factor);
+  }
+  return tk_pack(b, factors);
+}
+
+static tk_values among(rewriter *r, tk_values by_axis, tk_axis_set axes) {
+  tk_values kept = {0};
+  TK_EACH (value, by_axis)
+    if (axes & tk_only(value_at)) TK_PUSH(r->b->arena, kept, value);
+  return kept;
+}
+
+// Whether none of these axes is empty; null if that is sure.
+static MlirValue has_work(rewriter *r, tk_axis_set axes) {
+  MlirValue all = {0};
+  tk_values extents = among(r, r->extents, axes);
+  TK_EACH (extent, extents)
+    if (tk_range_of(extent).low <= 0)
+      all = tk_and(r->b, all, arith_cmpi_int(r->b, TK_SGT, extent, 0));
+  return all;
+}
+
+// `output` has a dimension for each of the spatial `axes`. The stage is empty unless `is_wanted`.
+static MlirOperation emit_sum(rewriter *r, MlirAttribute name, MlirValue output, tk_axis_set axes,
+                              const tk_dot_factor *factors, MlirValue is_wanted) {
+  tk_builder *b = r->b;
+  int spatial = r->stage.spatial_count;
+  tk_values extents = among(r, r->extents, ~(tk_only(spatial) - 1)), indices = {0};
+  MlirValue *words = &TK_AT(extents, r->plan.axis - spatial);
+  *words =
+      index_ceildiv(b, tk_at_least_zero(b, *words), arith_index(b, tk_dot_depth(r->plan.kind)));
+  if (is_wanted.ptr) *words = arith_select(b, is_wanted, *words, arith_index(b, 0));
+  MlirOperation sum = tk_compute(b, name, TK_VALUES(output), extents, r->stage.op);
+  for (int axis = 0, next = 0; axis < r->stage.axis_count; axis++)
+    TK_PUSH(b->arena, indices,
+            axis >= spatial || axes & tk_only(axis) ? tk_argument(tk_body(sum), next++)
+                                                    : (MlirValue){0});
+  MlirValue left = emit_word(r, &factors[0], indices), right = emit_word(r, &factors[1], indices);
+  MlirValue term = tk_dot(b, r->plan.kind, left, right);
+  tk_yield(b, TK_VALUES(tk_fused_term(b, term, tk_element_type(output))));
+  tk_move_before(b, r->stage.op);
+  return sum;
+}
+
+// --- Offsets -------------------------------------------------------------------------------------
+
+static bool may_load_outside(tk_arena *arena, MlirValue value) {
+  tk_values sources = tk_sources(arena, value);
+  TK_EACH (source, sources) {
+    tk_touches touches = tk_definer(source).ptr && !tk_is_memref(source)
+                             ? tk_touches_in(arena, tk_definer(source))
+                             : (tk_touches){0};
+    TK_EACH (touch, touches)
+      if (!tk_loads_within_bounds(touch.op)) return true;
+  }
+  return false;
+}
+
+typedef struct {
+  MlirValue buffer;
+  tk_axis_set axes;
+} factor_sums;
+
+// An empty stage loads nothing, and its call has not been checked for what it would load.
+static factor_sums sum_factor(rewriter *r, int side) {
+  tk_builder *b = r->b;
+  tk_dot_factor factors[2] = {0};
+  factors[side] = r->plan.factors[side];
+  tk_axis_set spatial = tk_only(r->stage.spatial_count) - 1;
+  tk_axis_set own = tk_axes_behind(b->arena, &r->stage, factors[side].core) & spatial;
+  MlirValue sums = tk_alloc(b, NULL, tk_integer_type(b, 32), among(r, r->extents, own));
+  MlirValue is_wanted = {0};
+  if (may_load_outside(b->arena, factors[side].core)) is_wanted = has_work(r, spatial & ~own);
+  emit_sum(r, tk_free_stage_name(r->g, r->stage.op, "sums"), sums, own, factors, is_wanted);
+  return (factor_sums){sums, own};
+}
+
+static MlirValue emit_offset(rewriter *r, const tk_dot_factor *f, tk_values indices) {
+  tk_builder *b = r->b;
+  MlirType type = tk_integer_type(b, 32);
+  bool needs_guard = false;
+  tk_values terms = tk_join(b, f->added, f->subtracted);
+  TK_EACH (term, terms) needs_guard |= may_load_outside(b->arena, term);
+  MlirValue has_terms = {0};
+  if (needs_guard) has_terms = has_work(r, ~(tk_only(r->stage.spatial_count) - 1));
+  MlirOperation guard = has_terms.ptr ? scf_if(b, has_terms, TK_TYPES(type)) : (MlirOperation){0};
+  tk_map map = {0};
+  TK_EACH (index, indices) tk_map_value(b, &map, tk_axis_index(&r->stage, index_at), index);
+  MlirValue offset = arith_int(b, type, (int32_t)-f->shift);
+  TK_EACH (term, terms)
+    offset = tk_binary(b, term_at < f->added.count ? "arith.addi" : "arith.subi", offset,
+                       tk_recompute(b, term, r->stage.op, &map));
+  return guard.ptr ? scf_close_if(b, guard, TK_VALUES(offset)).items[0] : offset;
+}
+
+static MlirValue add_product(tk_builder *b, MlirValue sum, MlirValue x, MlirValue y) {
+  return tk_binary(b, "arith.addi", sum, tk_binary(b, "arith.muli", x, y));
+}
+
+static void rewrite_with_offsets(rewriter *r) {
+  tk_builder *b = r->b;
+  MlirType type = tk_integer_type(b, 32);
+  tk_axis_set spatial = tk_only(r->stage.spatial_count) - 1;
+  factor_sums sums[2] = {0};
+  for (int side = 0; side < 2; side++)
+    if (tk_has_offset(&r->plan.factors[!side])) sums[side] = sum_factor(r, side);
+  MlirValue count = arith_index(b, 1), output = TK_AT(r->stage.outputs, 0);
+  tk_values depths = among(r, r->extents, ~spatial);
+  TK_EACH (depth, depths) count = index_mul(b, count, tk_at_least_zero(b, depth));
+  MlirValue dots = tk_alloc(b, NULL, type, among(r, r->extents, spatial));
+  emit_sum(r, tk_free_stage_name(r->g, r->stage.op, "dots"), dots, spatial, r->plan.factors,
+           (MlirValue){0});
+
+  MlirOperation last = tk_compute(b, tk_attribute(r->stage.op, "name"), TK_VALUES(output),
+                                  TK_NO_VALUES, (MlirOperation){0});
+  tk_values indices = tk_arguments(b->arena, tk_body(last), 0);
+  MlirValue result = memref_load(b, dots, indices), offsets[2] = {0};
+  if (r->stage.onto) result = tk_binary(b, "arith.addi", result, memref_load(b, output, indices));
+  for (int side = 0; side < 2; side++) {
+    factor_sums other = sums[!side];
+    if (!other.buffer.ptr) continue;
+    offsets[side] = emit_offset(r, &r->plan.factors[side], indices);
+    result = add_product(b, result, offsets[side],
+                         memref_load(b, other.buffer, among(r, indices, other.axes)));
+  }
+  if (offsets[0].ptr && offsets[1].ptr) {
+    MlirValue both = tk_binary(b, "arith.muli", offsets[0], offsets[1]);
+    result = add_product(b, result, both, tk_convert(b, "arith.index_cast", count, type));
+  }
+  tk_yield(b, TK_VALUES(result));
+}
+
+static void rewrite(rewriter *r) {
+  tk_builder *b = r->b;
+  tk_move_before(b, r->stage.op);
+  for (int axis = 0; axis < r->stage.axis_count; axis++)
+    TK_PUSH(b->arena, r->extents, tk_emit_extent(b, tk_extent_of_axis(b->arena, &r->stage, axis)));
+  if (tk_has_offset(&r->plan.factors[0]) || tk_has_offset(&r->plan.factors[1])) {
+    rewrite_with_offsets(r);
+    return;
+  }
+  MlirOperation sum = emit_sum(r, tk_attribute(r->stage.op, "name"), TK_AT(r->stage.outputs, 0),
+                               ~(tk_axis_set)0, r->plan.factors, (MlirValue){0});
+  if (r->stage.onto) tk_set(sum, "onto", mlirUnitAttrGet(b->context));
+}
+
+static bool has_dot_instructions(const tk_target *target) {
+  for (int i = 0; tk_dot_instruction_at(i); i++)
+    if (tk_has_dot_instruction(target, tk_dot_instruction_at(i))) return true;
+  return false;
+}
+
+static bool find_dots(tk_run *run, MlirOperation function) {
+  if (!has_dot_instructions(&run->target)) return true;
+  tk_graphs graphs = tk_graphs_of(run, function);
+  TK_LIST(rewriter) found = {0};
+  TK_EACH (g, graphs)
+    TK_EACH (node, g->nodes) {
+      rewriter r = {g, g->b};
+      if (!node->is_stage || !tk_plan_dots(g, node, &r.plan)) continue;
+      r.stage = tk_stage_of(g->arena, node->op);
+      TK_PUSH(g->arena, found, r);
+    }
+  if (found.count == 0) return true;
+  TK_EACH (r, found) {
+    rewrite(&r);
+    tk_erase(r.b, r.stage.op);
+  }
+  tk_erase_unused_values(&run->builder, function);
+  return tk_run_passes(run, function, "cse");
+}
+
+const tk_pass tk_find_dots_pass = {.name = "tk-find-dots",
+                                   .summary =
+                                       "Rewrite sums of narrow products for dot instructions",
+                                   .on_function = find_dots};
