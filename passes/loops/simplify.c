@@ -59,7 +59,8 @@ static MlirValue simplify_division(tk_builder *b, MlirOperation op) {
   return is_quotient(op) ? index_div(b, x, y) : index_rem(b, x, y);
 }
 
-// A shift or a mask is a division, but stays as it is unless that comes out even.
+// A shift or a mask is a division, but stays as it is unless that comes out even. A CPU's lanes then
+// need none.
 static MlirValue simplify_bits(tk_builder *b, MlirOperation op) {
   bool is_mask = tk_is(op, "arith.andi");
   int64_t number;
@@ -83,7 +84,8 @@ static MlirValue simplify_dim(tk_builder *b, MlirOperation op) {
   return tk_at_least_zero(b, tk_emit_extent(b, first));
 }
 
-static MlirValue simplified(tk_builder *b, MlirOperation op) {
+static MlirValue simplified(tk_run *run, MlirOperation op) {
+  tk_builder *b = &run->builder;
   if (tk_is(op, "arith.cmpi")) return simplify_comparison(b, op);
   if (tk_is_expectation(op) && tk_is(tk_definer(tk_operand(op, 0)), "arith.constant") &&
       !tk_is_constant_equal(tk_operand(op, 0), 0))
@@ -95,7 +97,7 @@ static MlirValue simplified(tk_builder *b, MlirOperation op) {
   if (is_quotient(op) || tk_is(op, "arith.remui") || tk_is(op, "arith.remsi"))
     return simplify_division(b, op);
   if (tk_is(op, "arith.andi") || tk_is(op, "arith.shrui") || tk_is(op, "arith.shrsi"))
-    return simplify_bits(b, op);
+    return run->target.backend == TK_CPU ? simplify_bits(b, op) : unchanged;
   return unchanged;
 }
 
@@ -159,13 +161,14 @@ static bool specialize_branch(tk_builder *b, MlirOperation branch) {
   return changed;
 }
 
-static void simplify_once(tk_builder *b, MlirOperation function) {
+static void simplify_once(tk_run *run, MlirOperation function) {
+  tk_builder *b = &run->builder;
   tk_ops loops = tk_collect_inside_out(b->arena, function, "tk.for");
   TK_EACH (loop, loops) simplify_loop(b, loop);
   tk_ops ops = tk_collect(b->arena, function, NULL);
   TK_EACH (op, ops) {
     tk_move_before(b, op);
-    MlirValue simpler = simplified(b, op);
+    MlirValue simpler = simplified(run, op);
     if (simpler.ptr) tk_replace(b, op, TK_VALUES(simpler));
   }
   tk_hoist_invariants(b, function);
@@ -173,13 +176,13 @@ static void simplify_once(tk_builder *b, MlirOperation function) {
 
 // Twice, because the rules above see that two values are equal only once upstream has merged them.
 static bool simplify(tk_run *run, MlirOperation function) {
-  simplify_once(&run->builder, function);
+  simplify_once(run, function);
   tk_tidy(run, function);
   tk_ops branches = tk_collect(run->builder.arena, function, "scf.if");
   bool changed = false;
   TK_EACH (branch, branches) changed |= specialize_branch(&run->builder, branch);
   if (changed) tk_tidy(run, function);
-  simplify_once(&run->builder, function);
+  simplify_once(run, function);
   tk_tidy(run, function);
   return true;
 }
