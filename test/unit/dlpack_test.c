@@ -47,6 +47,26 @@ TEST(a_taken_tensor_keeps_its_view_and_always_has_strides) {
   assert_int_equal(deletions, 1);
 }
 
+TEST(padded_elements_are_taken_as_a_packed_copy) {
+  uint8_t padded[] = {1, 0xF2, 3, 4, 5, 6};
+  const DLDataType nibble = {kDLInt, 4, 1};
+  versioned_tensor managed =
+      wrap(HOST(padded, nibble, 3, 1), DLPACK_FLAG_BITMASK_IS_SUBBYTE_TYPE_PADDED);
+  managed.dl_tensor.byte_offset = 1;
+  managed.dl_tensor.strides = LIST(2, 1);
+  DLTensor *tensor = take(&managed);
+  assert_memory_equal(tensor->data, "\x42\x06", 2);
+  EXPECT_INVALID(tk_tensor_copy(tensor, tensor),
+                 "copying a tensor: the destination: it is written, but its DLPack flags say that "
+                 "it is a copy of the original");
+  tk_tensor_destroy(tensor);
+  assert_int_equal(deletions, 1);
+  managed.dl_tensor.dtype.lanes = 2;
+  EXPECT_INVALID(tk_tensor_from_dlpack(&managed, &tensor),
+                 "taking a DLPack tensor: padded 4-bit elements must be scalars in the CPU's "
+                 "memory; pack them");
+}
+
 TEST(the_last_holder_calls_the_deleter) {
   DLManagedTensor source = {HOST(values, I32, 6), NULL, count_legacy_deletion}, *legacy;
   versioned_tensor *versioned;
@@ -167,6 +187,7 @@ static int run_device_cases(void) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       CASE(a_taken_tensor_keeps_its_view_and_always_has_strides),
+      CASE(padded_elements_are_taken_as_a_packed_copy),
       CASE(the_last_holder_calls_the_deleter),
       CASE(a_refused_tensor_is_given_back),
       CASE(flags_forbid_writing),
