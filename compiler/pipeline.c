@@ -33,6 +33,8 @@ static void bind_threads(builder *p) {
   add(p, "tk-inline-calls");
   add(p, "tk-normalize");
   add(p, "tk-normalize-host");
+  add(p, "tk-expand-sorts");  // to stages and loops, which is all that the proofs know
+  add(p, "tk-expand-scatters");
   add(p, "tk-lower-assertions");
   add(p, "tk-check");
   if (p->options->bounds_checks) add(p, "tk-bounds-checks");
@@ -43,8 +45,9 @@ static void bind_threads(builder *p) {
   add(p, "tk-update-slices");
   add(p, "tk-skip-copies");
   add(p, "tk-signature");  // before scheduling, which makes a reduction read its own output
-  if (p->options->debug) add(p, "tk-note-work");  // before stages are fused or rewritten
-  add(p, "tk-lower-nibbles");                     // after the proofs, whose indices it halves
+  if (p->options->debug) add(p, "tk-note-work");            // before stages are fused or rewritten
+  if (!p->options->reference) add(p, "tk-share-scatters");  // which may write stages and sorts
+  add(p, "tk-lower-nibbles");  // after the proofs, whose indices it halves
   if (p->options->reference) {
     add(p, "tk-unschedule");
   } else {
@@ -52,6 +55,7 @@ static void bind_threads(builder *p) {
     add(p, "tk-auto-schedule");
     add(p, "tk-complete-schedule");
     add(p, "tk-apply-schedule");
+    add(p, "tk-lower-sorts");
   }
   add(p, "tk-skip-writes");
   add(p, "tk-fetch-for-host");

@@ -63,6 +63,15 @@ void tk_print_integer(tk_printer *p, int64_t value);
 void tk_print_values(tk_printer *p, tk_values values);
 void tk_print_types_of(tk_printer *p, tk_values values);
 
+// axes_syntax.c
+// %A[%i, %j], %B[%i, %j]. Gives the indices.
+tk_ssa_names tk_parse_outputs(tk_parser *p, tk_arena *arena, tk_ssa_names *outputs);
+void tk_print_outputs(tk_printer *p, tk_values outputs, tk_values indices);
+// (%k in %K, %r in 3), as the op's `extents`. Gives those that are values. Printing leaves the
+// parenthesis open.
+tk_ssa_names tk_parse_axes(tk_parser *p, tk_arena *arena, tk_ssa_names *axes);
+void tk_print_axes(tk_printer *p, tk_values axes, tk_integers literals, tk_values values);
+
 // attributes.c
 bool tk_is_attribute_of_kind(MlirAttribute value, tk_attribute_kind kind);
 const char *tk_describe_attribute_kind(tk_attribute_kind kind);
@@ -76,6 +85,16 @@ bool tk_verify_attribute(MlirOperation op, int argument, const char *name, MlirA
 // stage.c and stage_syntax.c
 TK_DECLARE_HOOKS(compute);
 TK_DECLARE_HOOKS(yield);
+// Whether the kind in the op's `reduce` is one, and combines this type.
+bool tk_verify_kind(MlirOperation op, MlirType element);
+
+// sort.c and scatter.c
+TK_DECLARE_HOOKS(sort);
+TK_DECLARE_HOOKS(argsort);
+TK_DECLARE_HOOKS(scatter);
+// What the regions of those may hold. `pairwise` is the comparator or the combiner, or null.
+bool tk_verify_regions(MlirOperation op, tk_arena *arena, MlirBlock pairwise);
+bool tk_has_arguments(MlirBlock block, tk_types types);
 
 // order.c
 TK_DECLARE_HOOKS(where);

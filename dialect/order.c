@@ -82,8 +82,10 @@ bool tk_verify_where(MlirOperation op, tk_arena *arena) {
   MlirOperation stage = tk_parent(op);
   if (!tk_same_type(tk_type(tk_operand(op, 0)), mlirIntegerTypeGet(mlirOperationGetContext(op), 1)))
     return tk_error(op, "tk.where takes an i1");
+  if (tk_is(stage, "tk.scatter") && tk_body(stage).ptr == mlirOperationGetBlock(op).ptr)
+    return true;
   if (!tk_is(stage, "tk.compute") || tk_body(stage).ptr != mlirOperationGetBlock(op).ptr)
-    return tk_error(op, "tk.where belongs directly in the body of a stage");
+    return tk_error(op, "tk.where belongs directly in the body of a stage or a scatter");
   if (!tk_has(stage, "extents") && !tk_is_ordered(stage))
     return tk_error(op, "stage \"%s\" combines nothing, so it has nothing to leave out; use scf.if",
                     tk_string_of(stage, "name"));

@@ -110,18 +110,23 @@ static bool verify_outputs(const tk_stage *stage) {
   return true;
 }
 
+bool tk_verify_kind(MlirOperation op, MlirType element) {
+  const char *kind = tk_string_of(op, "reduce");
+  tk_reduction reduction = reduction_named(kind);
+  if (reduction == TK_ELEMENTWISE)
+    return tk_error(
+        op, "unknown reduction '%s'; expected add, mul, max, min, umax, umin, and or or", kind);
+  const char *word = tk_is(op, "tk.scatter") ? "scatter"
+                     : tk_has(op, "ordered") ? "scan"
+                                             : "reduce";
+  return reduction < TK_REDUCE_UMAX || !mlirTypeIsAFloat(tk_scalar_type(element)) ||
+         tk_error(op, "'%s %s' works on integers, not on %s", word, kind, tk_spell(element).text);
+}
+
 static bool verify_reduction(const tk_stage *stage) {
-  const char *kind = tk_string_of(stage->op, "reduce");
-  if (!tk_has(stage->op, "reduce")) return true;
-  if (stage->reduction == TK_ELEMENTWISE)
-    return tk_error(stage->op,
-                    "unknown reduction '%s'; expected add, mul, max, min, umax, umin, and or or",
-                    kind);
   TK_EACH (output, stage->outputs)
-    if (stage->reduction >= TK_REDUCE_UMAX && mlirTypeIsAFloat(tk_scalar_type(tk_type(output))))
-      return tk_error(stage->op, "'%s %s' works on integers, not on %s",
-                      tk_is_ordered(stage->op) ? "scan" : "reduce", kind,
-                      tk_spell(tk_element_type(output)).text);
+    if (tk_has(stage->op, "reduce") && !tk_verify_kind(stage->op, tk_element_type(output)))
+      return false;
   return true;
 }
 
@@ -229,7 +234,9 @@ bool tk_verify_compute(MlirOperation op, tk_arena *arena) {
 
 bool tk_verify_yield(MlirOperation op, tk_arena *arena) {
   (void)arena;
-  if (!tk_is(tk_parent(op), "tk.compute"))
-    return tk_error(op, "tk.yield belongs at the end of a tk.compute");
+  MlirOperation parent = tk_parent(op);
+  if (!tk_is(parent, "tk.compute") && !tk_is(parent, "tk.sort") && !tk_is(parent, "tk.argsort") &&
+      !tk_is(parent, "tk.scatter"))
+    return tk_error(op, "tk.yield belongs at the end of a tk.compute, a sort or a scatter");
   return !tk_next(op).ptr || tk_error(op, "nothing may follow tk.yield");
 }

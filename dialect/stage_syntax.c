@@ -7,29 +7,10 @@
 #include "dialect/op_def.h"
 #include "dialect/order.h"
 
-static bool same_names(tk_ssa_names a, tk_ssa_names b) {
-  if (a.count != b.count) return false;
-  TK_EACH (name, a)
-    if (!mlirStringRefEqual(name.text, b.items[name_at].text)) return false;
-  return true;
-}
-
 typedef struct {
   tk_ssa_names outputs, axes, extents, initial;
   const char *second_region;  // the word before it, or NULL
 } header;
-
-static void parse_outputs(tk_parser *p, tk_arena *arena, header *h) {
-  do {
-    TK_PUSH(arena, h->outputs, tk_expect_name(p, "the stage's output, as in %C[%i]"));
-    tk_expect(p, "[");
-    tk_ssa_names indices = tk_parse_names(p, arena);
-    if (h->outputs.count == 1) h->axes = indices;
-    if (!same_names(indices, h->axes))
-      tk_parser_fail(p, "every output of a stage takes the same indices");
-    tk_expect(p, "]");
-  } while (tk_accept(p, ","));
-}
 
 static void parse_flag(tk_parser *p, const char *name) {
   if (tk_accept(p, name)) tk_parsed_attribute(p, name, mlirUnitAttrGet(tk_parser_context(p)));
@@ -41,13 +22,6 @@ static void parse_kind(tk_parser *p, header *h) {
     tk_parsed_attribute(p, "reduce", kind);
   else
     h->second_region = "combine";
-}
-
-static int64_t parse_axis_extent(tk_parser *p, tk_arena *arena, header *h) {
-  tk_ssa_name extent;
-  int64_t literal = tk_parse_extent(p, &extent);
-  if (literal == TK_DYNAMIC) TK_PUSH(arena, h->extents, extent);
-  return literal;
 }
 
 static bool parse_init(tk_parser *p, tk_arena *arena, header *h) {
@@ -62,16 +36,7 @@ static bool parse_init(tk_parser *p, tk_arena *arena, header *h) {
 
 static void parse_reduction(tk_parser *p, tk_arena *arena, header *h) {
   parse_kind(p, h);
-  tk_integers literals = {0};
-  tk_expect(p, "(");
-  do {
-    TK_PUSH(arena, h->axes, tk_expect_name(p, "a reduction axis, as in %k in %K"));
-    tk_expect(p, "in");
-    TK_PUSH(arena, literals, parse_axis_extent(p, arena, h));
-  } while (tk_accept(p, ","));
-  tk_expect(p, ")");
-  tk_parsed_attribute(p, "extents",
-                      mlirDenseI64ArrayGet(tk_parser_context(p), literals.count, literals.items));
+  h->extents = tk_parse_axes(p, arena, &h->axes);
   if (!parse_init(p, arena, h) && h->second_region)
     tk_parser_fail(p, "a reduction needs a kind, as in 'reduce add(...)', or 'init(...)' and a "
                       "combiner");
@@ -82,7 +47,9 @@ static void parse_ordered_axis(tk_parser *p, tk_arena *arena, header *h) {
   MlirContext context = tk_parser_context(p);
   tk_ssa_name axis = tk_expect_name(p, "the axis to go along, as in (%i) or (%k in %K)");
   if (tk_accept(p, "in")) {
-    int64_t literal = parse_axis_extent(p, arena, h);
+    tk_ssa_name extent;
+    int64_t literal = tk_parse_extent(p, &extent);
+    if (literal == TK_DYNAMIC) TK_PUSH(arena, h->extents, extent);
     TK_PUSH(arena, h->axes, axis);
     tk_parsed_attribute(p, "extents", mlirDenseI64ArrayGet(context, 1, &literal));
     return;
@@ -115,7 +82,7 @@ void tk_parse_compute(tk_parser *p, tk_arena *arena) {
   MlirAttribute name = {0};
   if (!tk_accept_string(p, &name)) tk_parser_fail(p, "expected the stage's name, in quotes");
   header h = {0};
-  parse_outputs(p, arena, &h);
+  h.axes = tk_parse_outputs(p, arena, &h.outputs);
   if (tk_accept(p, "reduce"))
     parse_reduction(p, arena, &h);
   else if (tk_accept(p, "scan"))
@@ -145,7 +112,7 @@ void tk_parse_compute(tk_parser *p, tk_arena *arena) {
   }
 }
 
-static void print_reduction(tk_printer *p, const tk_stage *stage) {
+static void print_reduction(tk_printer *p, tk_arena *arena, const tk_stage *stage) {
   tk_order order = tk_order_of(stage->op);
   tk_print_text(p, " ");
   tk_print_text(p, order.kind == TK_ANY_ORDER ? "reduce" : tk_string_of(stage->op, "ordered"));
@@ -155,16 +122,8 @@ static void print_reduction(tk_printer *p, const tk_stage *stage) {
     tk_print_text(p, "(");
     tk_print_value(p, tk_axis_index(stage, order.axis));
   }
-  int next_value = 0;
-  TK_EACH (literal, stage->reduction_literals) {
-    tk_print_text(p, literal_at ? ", " : "(");
-    tk_print_value(p, tk_axis_index(stage, stage->spatial_count + literal_at));
-    tk_print_text(p, " in ");
-    if (literal == TK_DYNAMIC)
-      tk_print_value(p, stage->reduction_values.items[next_value++]);
-    else
-      tk_print_integer(p, literal);
-  }
+  tk_values reduced = tk_arguments(arena, tk_body(stage->op), stage->spatial_count);
+  tk_print_axes(p, reduced, stage->reduction_literals, stage->reduction_values);
   tk_print_text(p, ")");
   if (order.is_reversed) tk_print_text(p, " reverse");
   if (order.is_exclusive) tk_print_text(p, " exclusive");
@@ -182,14 +141,8 @@ void tk_print_compute(tk_printer *p, tk_arena *arena, MlirOperation op) {
   indices.count = stage.spatial_count;
   tk_print_text(p, " ");
   tk_print_attribute(p, tk_attribute(op, "name"));
-  TK_EACH (output, stage.outputs) {
-    tk_print_text(p, output_at ? ", " : " ");
-    tk_print_value(p, output);
-    tk_print_text(p, "[");
-    tk_print_values(p, indices);
-    tk_print_text(p, "]");
-  }
-  if (stage.reduction != TK_ELEMENTWISE) print_reduction(p, &stage);
+  tk_print_outputs(p, stage.outputs, indices);
+  if (stage.reduction != TK_ELEMENTWISE) print_reduction(p, arena, &stage);
   tk_print_text(p, " : ");
   tk_print_types_of(p, stage.outputs);
   tk_print_text(p, " ");

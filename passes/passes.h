@@ -11,6 +11,10 @@
   X(tk_inline_calls) \
   X(tk_normalize) \
   X(tk_normalize_host) \
+  X(tk_expand_sorts) \
+  X(tk_expand_scatters) \
+  X(tk_share_scatters) \
+  X(tk_lower_sorts) \
   X(tk_lower_assertions) \
   X(tk_check) \
   X(tk_bounds_checks) \

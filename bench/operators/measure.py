@@ -9,9 +9,9 @@ import torch
 
 from ..cpu import measure, timing
 from ..cpu.workload import WrongAnswer
-from . import attention, products
+from . import attention, ordering, products
 
-CASES = [*attention.CASES, *products.CASES]
+CASES = [*attention.CASES, *products.CASES, *ordering.CASES]
 
 
 class MallocInfo(ctypes.Structure):

@@ -43,7 +43,8 @@ static void note_borrowed(tk_lowering *l, const char *name) {
 
 static bool lower_own_ops(tk_lowering *l, MlirOperation module) {
   if (!tk_find(module, is_own).ptr) return true;
-  if (!tk_run_pipeline(l->s, module, "tk-inline-calls,tk-unschedule")) return false;
+  const char *passes = "tk-inline-calls,tk-expand-sorts,tk-expand-scatters,tk-unschedule";
+  if (!tk_run_pipeline(l->s, module, passes)) return false;
   tk_ops ops = tk_collect_inside_out(l->b->arena, module, NULL);
   TK_EACH (op, ops)
     if (is_own(op) && !lower_own_op(l->b, op)) return false;

@@ -15,6 +15,7 @@ const char *tk_line_of(tk_arena *arena, MlirOperation op) {
 
 const char *tk_describe_op(tk_arena *arena, MlirOperation op) {
   if (tk_is(op, "tk.compute")) return tk_format(arena, "stage \"%s\"", tk_string_of(op, "name"));
+  if (tk_is(op, "tk.argsort")) return "the sort";
   if (tk_is_view(op)) return "the view";
   tk_access access = tk_access_of(op);
   return !access.writes ? "the load" : access.reads ? "the atomic" : "the store";

@@ -113,6 +113,8 @@ static void add_touches(tk_arena *arena, tk_touches *touches, MlirOperation op) 
     TK_PUSH(arena, *touches, (tk_touch){op, access.memref, access.reads, access.writes});
   for (int i = 0; tk_is(op, "tk.compute") && i < tk_integer_of(op, "outputs"); i++)
     TK_PUSH(arena, *touches, (tk_touch){op, tk_operand(op, i), tk_has(op, "onto"), true});
+  for (int i = 0, last = tk_operand_count(op) - 1; tk_is(op, "tk.argsort") && i <= last; i++)
+    TK_PUSH(arena, *touches, (tk_touch){op, tk_operand(op, i), i < last, i == last});
   bool passes_data = tk_is(op, "tk.call") && tk_action_of(op) != TK_HOST_SAME;
   for (int i = 0; passes_data && i < tk_operand_count(op); i++)
     if (tk_is_memref(tk_operand(op, i)))

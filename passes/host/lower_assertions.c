@@ -6,6 +6,7 @@
 //         compute %Y[%i, %j] { ... }
 // In other code on the device, one that fails leaves its number in a flag and skips what follows.
 #include "dialect/host.h"
+#include "dialect/sort.h"
 #include "passes/analysis/describe.h"
 #include "passes/analysis/extent.h"
 #include "passes/analysis/invariants.h"
@@ -22,7 +23,8 @@ typedef struct {
 typedef TK_LIST(failure) failures;
 
 static bool is_launch(MlirOperation op) {
-  return tk_is(op, "tk.compute") || tk_is_concurrent_loop(op);
+  return tk_is(op, "tk.compute") || tk_is_concurrent_loop(op) || tk_is(op, "tk.argsort") ||
+         (tk_is(op, "tk.for") && tk_has(op, TK_SCATTER_LOOP));
 }
 static bool is_on_device(MlirOperation op) { return is_launch(op) || tk_is_unordered_loop(op); }
 

@@ -106,9 +106,14 @@ static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
   return true;
 }
 
+static bool is_sort_or_scatter(MlirOperation op) {
+  return tk_is(op, "tk.sort") || tk_is(op, "tk.scatter");
+}
+
 // `box` is a module that holds the function alone, so that upstream's passes touch no other.
 static bool import_boxed(tk_run *run, tk_import *in, MlirOperation box) {
-  if (!simplify(run, in, box) || !tk_import_constants(in) || !tk_normalize(in->b, in->function))
+  if (!run_if_found(run, box, is_sort_or_scatter, "tk-expand-sorts,tk-expand-scatters") ||
+      !simplify(run, in, box) || !tk_import_constants(in) || !tk_normalize(in->b, in->function))
     return false;
   tk_rewrite_as_generators(in);
   if (!tk_give_buffers(in)) return false;

@@ -5,6 +5,7 @@
 // is defined to skip it. In torch-mlir's scatter a negative index counts from the end.
 #include "dialect/foreign.h"
 #include "passes/import/buffers.h"
+#include "passes/sorts/sorts.h"
 
 typedef struct {
   tk_builder *b;
@@ -130,7 +131,6 @@ static void check_indices(tk_buffers *s, MlirOperation op, const placing *p) {
   tk_end_stage(b, stage, TK_VALUES(inside));
 }
 
-// Unless the indices are unique, two slices may meet, and only what no index moves is parallel.
 bool tk_import_scatter(tk_buffers *s, MlirOperation op) {
   tk_builder *b = s->b;
   placing p;
@@ -143,25 +143,21 @@ bool tk_import_scatter(tk_buffers *s, MlirOperation op) {
   if (p.is_torch) check_indices(s, op, &p);
   p.whole = tk_buffer_to_update(s, op, 2);
 
-  tk_values extents = tk_held_extents(b, p.batch), at = tk_join(b, extents, TK_NO_VALUES);
-  bool *is_ordered = TK_NEW(b->arena, bool, extents.count);
-  if (!tk_flag_of(op, "unique_indices", true)) {
-    for (int d = 0; d < p.batch_rank; d++) is_ordered[d] = true;
-    TK_EACH (dimension, p.map)
-      if (slice_dimension(&p, dimension) >= 0) is_ordered[slice_dimension(&p, dimension)] = true;
-  }
-  for (int in_order = 0; in_order < 2; in_order++)
-    TK_EACH (extent, extents)
-      if (is_ordered[extent_at] == in_order)
-        TK_AT(at, extent_at) = tk_is_constant_equal(extent, 1)
-                                   ? arith_index(b, 0)
-                                   : tk_loop_index(in_order ? tk_for(b, extent, TK_SERIAL)
-                                                            : tk_independent_for(b, extent));
-  if (!p.is_torch) scf_if(b, is_in_range(&p, at), (tk_types){0});
+  MlirBlock combiner = tk_new_block(b, TK_TYPES(element, element));
+  tk_move_to_start(b, combiner);
+  tk_values reversed = TK_VALUES(tk_argument(combiner, 1), tk_argument(combiner, 0));
+  tk_yield(b, TK_VALUES(tk_apply_region(b, op, reversed)));
+  tk_move_before(b, op);
+  tk_values extents = tk_held_extents(b, p.batch);
+  if (!extents.count) TK_PUSH(b->arena, extents, arith_index(b, 1));
+  MlirOperation scatter =
+      tk_scatter_with(b, p.whole.memref, extents, tk_flag_of(op, "unique_indices", true), combiner);
+  tk_values at = tk_arguments(b->arena, tk_body(scatter), 0);
+  at.count = tk_rank(p.batch.memref);
   tk_values place = place_of(&p, at);
-  MlirValue update = memref_load(b, p.batch.memref, at);
-  MlirValue old = memref_load(b, p.whole.memref, place);
-  memref_store(b, tk_apply_region(b, op, TK_VALUES(update, old)), p.whole.memref, place);
+  if (!p.is_torch) TK_OP(b, "tk.where", TK_VALUES(is_in_range(&p, at)));
+  tk_yield(b, tk_join(b, TK_VALUES(memref_load(b, p.batch.memref, at)), place));
+  tk_expand_scatter(b, scatter);
   tk_hold(s, tk_result(op, 0), p.whole);
   return true;
 }

@@ -6,6 +6,7 @@
 #include "passes/passes.h"
 #include "passes/schedule/combiner.h"
 #include "passes/schedule/where.h"
+#include "passes/sorts/sorts.h"
 
 typedef struct {
   tk_builder *b;
@@ -101,6 +102,8 @@ static bool unschedule(tk_run *run, MlirOperation function) {
   TK_EACH (op, ops) {
     if (tk_is(op, "tk.compute"))
       lower_stage(b, op);
+    else if (tk_is(op, "tk.argsort"))
+      tk_lower_argsort_plainly(b, op);
     else if (tk_is(op, "tk.for") && !tk_is_bound_kind(tk_kind(op)) &&
              !(tk_kind(op) == TK_PARALLEL && tk_find(op, tk_needs_block).ptr))
       tk_set_kind(op, TK_SERIAL);

@@ -29,5 +29,6 @@ static void lower_where(tk_builder *b, MlirOperation where) {
 void tk_lower_wheres(const tk_builder *like, MlirOperation function) {
   tk_builder b = *like;
   tk_ops wheres = tk_collect(b.arena, function, "tk.where");
-  for (int i = wheres.count - 1; i >= 0; i--) lower_where(&b, TK_AT(wheres, i));
+  for (int i = wheres.count - 1; i >= 0; i--)
+    if (tk_is(tk_parent(TK_AT(wheres, i)), "tk.compute")) lower_where(&b, TK_AT(wheres, i));
 }

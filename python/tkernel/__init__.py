@@ -93,7 +93,9 @@ from .frontend.reductions import (
     sum,
     var,
 )
+from .frontend.scatters import scatter
 from .frontend.schedules import Loop, Schedule
+from .frontend.sorts import argsort, sort, topk
 from .frontend.stages import Buffer, Stage, placeholder, reduce_axis, scalar, size
 from .hardware import Device, devices
 from .library import runtime_library
@@ -129,6 +131,7 @@ __all__ = [
     "any",
     "argmax",
     "argmin",
+    "argsort",
     "asin",
     "asinh",
     "atan",
@@ -184,6 +187,7 @@ __all__ = [
     "rsqrt",
     "runtime_library",
     "scalar",
+    "scatter",
     "sigmoid",
     "sign",
     "silu",
@@ -191,6 +195,7 @@ __all__ = [
     "sinh",
     "size",
     "softplus",
+    "sort",
     "sqrt",
     "square",
     "std",
@@ -199,6 +204,7 @@ __all__ = [
     "tan",
     "tanh",
     "tensor",
+    "topk",
     "trunc",
     "unregister",
     "update",

@@ -6,7 +6,7 @@ from typing import Any
 from .expressions import Argument, Expr, is_weak
 from .origins import here, mistake
 from .promotion import expression
-from .scalars import is_float, spelling
+from .scalars import BOOL, is_float, spelling
 from .writer import Block, Line
 
 Combine = Callable[[Any, Any], Any]  # of two values, or of two tuples of values
@@ -35,16 +35,28 @@ def typed_like(values: object, dtypes: Sequence[str], role: str) -> list[Expr]:
 
 
 class Combiner:
-    """`combine` takes two values of these types, or with `in_tuples` two tuples of them."""
+    """`combine` takes two values of these types, or with `in_tuples` two tuples of them.
 
-    def __init__(self, combine: Combine, dtypes: Sequence[str], in_tuples: bool) -> None:
+    It gives the same types, unless it is a comparator.
+    """
+
+    def __init__(
+        self, combine: Combine, dtypes: Sequence[str], in_tuples: bool, compares: bool = False
+    ) -> None:
+        role = "comparator" if compares else "combiner"
         if not callable(combine):
-            raise mistake(f"a combiner is a function of two values, but got {combine!r}")
+            raise mistake(f"a {role} is a function of two values, but got {combine!r}")
         self.origin = here()
         left, right = (tuple(map(Argument, dtypes)) for _ in range(2))
         self.arguments = [*left, *right]
         result = combine(left, right) if in_tuples else combine(left[0], right[0])
-        self.results = typed_like(result, dtypes, "the combiner")
+        self.results = typed_like(result, [BOOL] if compares else dtypes, f"the {role}")
+
+    def ignore(self, dtype: str) -> None:
+        """Has it take one more value at the end of each tuple."""
+        half = len(self.arguments) // 2
+        self.arguments.insert(half, Argument(dtype))
+        self.arguments.append(Argument(dtype))
 
     def region(self, outer: Block) -> list[Line]:
         """The lines between its braces."""

@@ -83,7 +83,7 @@ def first_name(name: Names) -> str:
     return str(first)
 
 
-def _stored_as(value: object, tensor: Buffer) -> Expr:
+def stored_as(value: object, tensor: Buffer) -> Expr:
     """Converts as NumPy's `out=` does: within a kind, or to a higher one."""
     made = expression(value, tensor.dtype if is_weak(value) and is_float(tensor.dtype) else None)
     have, want = ((t != BOOL) + is_float(t) for t in (made.dtype, tensor.dtype))
@@ -133,7 +133,7 @@ class _Definer:
             return self._reduced(own, [own], [None], body, onto=False)[0][tuple(self.axes)]
 
         value = part.write(staged) if isinstance(part, Formula) else part
-        return _stored_as(value, old) if old else expression(value)
+        return stored_as(value, old) if old else expression(value)
 
     def define(self, name: Names, result: object, tensors: Sequence[Buffer] = ()) -> Any:
         """The stage, or a tuple of them if the body gave a tuple."""
