@@ -135,6 +135,8 @@ static void lower_arithmetic(builder *p) {
 
 static void to_llvm(builder *p) {
   make_kernels(p);
+  if (!p->options->reference)
+    add(p, "tk-decode-lanes");  // while launches show which tables are constant
   add(p, "tk-mark-read-only");
   add(p, "tk-merge-kernels");  // after that, or one launch's overlap would slow the other
   lower_launches(p);
@@ -144,10 +146,7 @@ static void to_llvm(builder *p) {
     add(p, "tk-scalarize");
     add(p, "tk-call-libm");
   }
-  if (!p->options->reference) {
-    add(p, "tk-merge-maxima");
-    add(p, "tk-decode-lanes");
-  }
+  if (!p->options->reference) add(p, "tk-merge-maxima");
   lower_arithmetic(p);
   add(p, "tk-cpu-abi");
   add(p, "tk-finish-llvm");

@@ -121,8 +121,15 @@ static MlirAttribute numbers(tk_author *a, tk_integers list) {
 }
 
 void tk_write_layout(tk_author *a, const tk_plan *plan, tk_integers tile, tk_integers order) {
-  tk_attributes attributes = TK_ATTRIBUTES(
-      {"stage", text(a, plan->name)}, {"tile", numbers(a, tile)}, {"order", numbers(a, order)});
+  tk_write_tiled_layout(a, plan, tile, order, 0);
+}
+
+void tk_write_tiled_layout(tk_author *a, const tk_plan *plan, tk_integers tile, tk_integers order,
+                           int64_t pad) {
+  MlirAttribute padding = pad ? tk_i64_attr(a->writer.context, pad) : (MlirAttribute){0};
+  tk_attributes attributes =
+      TK_ATTRIBUTES({"stage", text(a, plan->name)}, {"tile", numbers(a, tile)},
+                    {"order", numbers(a, order)}, {"pad", padding});
   write(a, (tk_op){"tk.layout", .attributes = attributes}, 0);
 }
 

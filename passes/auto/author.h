@@ -65,6 +65,8 @@ void tk_write_prefetch(tk_author *a, const tk_plan *plan, MlirValue at);
 void tk_write_prefetch_next(tk_author *a, MlirValue loop, MlirValue at, const tk_plan *of);
 // `tile` may be empty.
 void tk_write_layout(tk_author *a, const tk_plan *plan, tk_integers tile, tk_integers order);
+void tk_write_tiled_layout(tk_author *a, const tk_plan *plan, tk_integers tile, tk_integers order,
+                           int64_t pad);
 void tk_write_swizzle(tk_author *a, const tk_plan *plan);
 
 // Copies neighbouring stages, for calls in which these axes of the first have fewer than `below`

@@ -95,8 +95,10 @@ static bool can_read_in_place(const tk_blocking *c, int side) {
 }
 
 static void add(lister *l, tk_blocking c) {
-  for (int side = 0; side < 2; side++)
+  for (int side = 0; side < 2; side++) {
     if (c.sides[side].packing == TK_UNPACKED && !can_read_in_place(&c, side)) return;
+    if (c.sides[side].packing == TK_PACKED_WHOLE && c.sides[side].factor->stays_narrow) return;
+  }
   tk_blocking *kept = TK_NEW(l->arena, tk_blocking, 1);
   *kept = c;
   tk_add_candidate(&l->round, (tk_candidate){kept, tk_count_blocking, tk_write_blocking});
@@ -117,7 +119,8 @@ static tk_candidates end_round(lister *l) {
 // spills wherever the hot loop has copies for tails. With one vector it loads many rows ahead.
 static int64_t most_rows(const tk_product *p, int64_t vectors, bool has_tails) {
   const tk_baseline *baseline = p->target->baseline;
-  int64_t free = baseline->vector_registers - vectors - 1 - (has_tails || !baseline->has_fma);
+  int64_t free =
+      baseline->vector_registers - vectors - 1 - (has_tails || !baseline->has_fma || p->adds_apart);
   if (vectors == 1) free = baseline->vector_registers * 5 / 8;
   return tk_min(free / vectors / p->s.stage.outputs.count, MOST_ROWS);
 }
@@ -260,7 +263,7 @@ static int longest_group(const tk_product *p, tk_groups_of_axes depth) {
 static bool gains_by_copy(const tk_blocking *c, int side) {
   const tk_side *own = &c->sides[side];
   bool is_apart = side == TK_COLUMNS ? own->lie.step != 1 : own->lie.along < 0;
-  if (own->factor->is_fixed) return false;
+  if (own->factor->is_fixed || own->factor->stays_narrow) return false;
   if (own->factor->is_guarded || own->factor->has_windows)
     return own->factor->is_guarded || own->factor->work || (side == TK_COLUMNS && is_apart);
   bool is_matrix = __builtin_popcountll(own->factor->walks.items[0].axes) <= 2;
@@ -280,8 +283,9 @@ static void add_plain_tiles(lister *l, tk_blocking c) {
         bool is_whole = c.sides[side].factor->is_fixed || side == TK_ROWS ||
                         c.sides[TK_ROWS].factor->own != tk_set_of_group(c.sides[TK_ROWS].axes);
         c.sides[side].packing = !(packed >> side & 1) ? TK_UNPACKED
-                                : is_whole            ? TK_PACKED_WHOLE
-                                                      : TK_PACKED_IN_TURN;
+                                : is_whole && !c.sides[side].factor->stays_narrow
+                                    ? TK_PACKED_WHOLE
+                                    : TK_PACKED_IN_TURN;
       }
       if (packed & 1 && (c.sides[TK_ROWS].factor->has_windows || c.sides[TK_ROWS].is_copied))
         continue;

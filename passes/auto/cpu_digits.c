@@ -16,7 +16,6 @@ enum {
   MOST_PHASES = 8,
   MOST_CODEBOOK = 256,
   MOST_WORK = 5,  // --tk-decode-lanes makes longer arithmetic a lookup
-  K_BLOCK = 32,   // of [K, N] weights
 };
 
 typedef struct {
@@ -150,7 +149,7 @@ static void add_breaks(tk_arena *arena, const tk_samples *index, int64_t extent,
   }
 }
 
-static tk_integers list_cuts(const study *t, const tk_quantized *q, int axis) {
+static tk_integers list_cuts(const study *t, int axis) {
   tk_integers cuts = {0};
   TK_EACH (op, t->ops) {
     if (tk_result_count(op) != 1) continue;
@@ -162,15 +161,15 @@ static tk_integers list_cuts(const study *t, const tk_quantized *q, int axis) {
         tk_is_constant(tk_operand(op, 1), &divisor) && divisor >= TK_SAMPLES && divisor < INT32_MAX)
       TK_PUSH(t->arena, cuts, divisor);
   }
-  if (q->lanes_axis < t->s->stage.spatial_count) TK_PUSH(t->arena, cuts, K_BLOCK);
   if (cuts.count) qsort(cuts.items, (size_t)cuts.count, sizeof(int64_t), tk_compare_integers);
   return cuts;
 }
 
 static void add_digit(const study *t, const tk_walk *weights, tk_quantized *q, int axis,
                       int64_t unit, int64_t trips) {
-  TK_PUSH(t->arena, q->digits,
-          (tk_digit){axis, unit, trips, fabs(distance_of(t, weights->op, axis, unit))});
+  bool picks_branch = trips == 2 && unit > 1 && weights->guarded & tk_only(axis);
+  double stride = picks_branch ? 0 : fabs(distance_of(t, weights->op, axis, unit));
+  TK_PUSH(t->arena, q->digits, (tk_digit){axis, unit, trips, stride});
 }
 
 static void add_digits(const study *t, const tk_walk *weights, tk_quantized *q, int axis) {
@@ -180,7 +179,7 @@ static void add_digits(const study *t, const tk_walk *weights, tk_quantized *q, 
     add_digit(t, weights, q, axis, q->phases, q->lanes);
     unit = q->phases * q->lanes;
   }
-  tk_integers cuts = list_cuts(t, q, axis);
+  tk_integers cuts = list_cuts(t, axis);
   TK_EACH (cut, cuts) {
     if (cut == unit || cut % unit || tk_is_shorter(extent, cut + 1)) continue;
     add_digit(t, weights, q, axis, unit, cut / unit);
@@ -205,7 +204,7 @@ static bool find_rows(const study *t, tk_walks walks, tk_quantized *q) {
   int64_t work = 0;
   TK_EACH (op, rows.ops)
     if (!tk_is(op, "memref.load")) work += tk_cost_of(t->arena, op);
-  q->copies_rows = (q->copies_rows || work) && rows.values.count;
+  q->copies_rows = q->copies_rows || work;
   return is_shared;
 }
 

@@ -62,6 +62,12 @@ static void find_walks(tk_arena *arena, tk_walks all, int depth, tk_factor *f) {
   }
 }
 
+static bool has_spatial_windows(const tk_structure *s) {
+  for (int axis = 0; axis < s->stage.spatial_count; axis++)
+    if (s->axes[axis].in_window) return true;
+  return false;
+}
+
 // `others` are the other operand's own axes. False if the operand is nothing that can be packed.
 static bool open_factor(tk_arena *arena, const tk_product *p, tk_walks walks, tk_axis_set others,
                         tk_factor *f) {
@@ -73,6 +79,13 @@ static bool open_factor(tk_arena *arena, const tk_product *p, tk_walks walks, tk
   find_walks(arena, walks, tk_factors_in_word(stage), f);
   f->work = tk_max(f->work, 0);
   f->is_fixed = is_fixed(arena, &p->s, &f->part);
+  if (f->is_fixed && f->walks.count && !has_spatial_windows(&p->s)) {
+    MlirType stored = tk_element_type(TK_AT(f->walks, 0).memref);
+    MlirType computed = tk_type(TK_AT(f->part.values, 0));
+    f->stays_narrow = mlirTypeIsAFloat(computed) && f->bytes >= 4 &&
+                      (mlirTypeIsAInteger(stored) || tk_bit_width(stored) <= 8);
+    f->is_fixed = !f->stays_narrow;
+  }
   tk_axis_set all = 0;
   TK_EACH (dimension, f->part.dimensions) {
     tk_axis_set axes = axes_of(stage, dimension);
@@ -128,6 +141,8 @@ tk_product *tk_open_product(tk_author *a, tk_plans stages) {
     return NULL;
   p->result = TK_AT(walks, walks.count - 1);
   p->work = work_of_update(arena, p);
+  p->adds_apart = tk_instruction_of_sum(p->target, &s->stage) &&
+                  tk_dot_instruction_count(tk_instruction_of_sum(p->target, &s->stage)) > 1;
   p->is_sampled = !a->wish && tk_extent_product(s, 0, s->stage.axis_count) == TK_DYNAMIC;
   p->epilogues = stages.count - 1;
   for (int i = 1; i < stages.count; i++)

@@ -235,6 +235,13 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
     break;
   case TK_BY_ELEMENTS: gathered = 1; break;
   }
+  // Each of the other loads, such as the scales of quantized weights, is gathered too.
+  if (!own->is_copied && tk_packer_of(c, side) != TK_BY_VECTORS &&
+      tk_packer_of(c, side) != TK_BY_ROWS)
+    TK_EACH (walk, own->factor->walks)
+      if (walk_at && walk.axes & tk_set_of_group(own->axes) &&
+          walk.axes >> c->p->s.stage.spatial_count)
+        gathered++;
   step.loads += gathered * width * 1.5;
   step.shuffles += gathered * width;
   step.scalar += gathered * width * (1 + 4 * guards);

@@ -66,7 +66,8 @@ static bool is_crowded(const tk_blocking *c) {
 
 // A dynamic extent has a tail, and unpacked columns a masked copy, each of which doubles the code.
 int64_t tk_unrolled_steps(const tk_blocking *c) {
-  if (c->main < c->depth.count - 1) return 1;
+  // LLVM would reassociate the additions of several steps, and run out of registers.
+  if (c->main < c->depth.count - 1 || c->p->adds_apart) return 1;
   int64_t extent = tk_extent_of_group(c->p, TK_AT(c->depth, c->main));
   if (extent == TK_DYNAMIC)
     return c->sides[TK_COLUMNS].packing != TK_UNPACKED && is_crowded(c) ? 2 : 1;

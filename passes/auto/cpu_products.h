@@ -30,6 +30,7 @@ typedef struct {
   int64_t work;       // instructions for each element, besides the loads
   int bytes;          // of an element, once it is computed
   bool is_fixed;      // it is the same in every call, and so is packed only once
+  bool stays_narrow;  // it is too, but packed it would take four times the memory or more
   bool is_guarded, has_windows;
 } tk_factor;
 
@@ -41,6 +42,7 @@ typedef struct {
   double work;           // instructions for each update of the accumulators
   double epilogue_work;  // and for each vector of results
   int epilogues;
+  bool adds_apart;  // each update is a dot instruction and then an addition
   bool is_sampled;  // its extents are dynamic, and no call is known
 } tk_product;
 

@@ -120,13 +120,20 @@ int tk_factors_in_word(const tk_stage *stage) {
   return 1;
 }
 
+static MlirOperation last_op(const tk_stage *stage) {
+  return tk_definer(tk_unrounded_term(tk_operand(mlirBlockGetTerminator(tk_body(stage->op)), 0)));
+}
+
+const tk_dot_instruction *tk_instruction_of_sum(const tk_target *target, const tk_stage *stage) {
+  MlirOperation last = last_op(stage);
+  return tk_is(last, "tk.dot") ? tk_find_dot_instruction(target, tk_kind_of_dot(last), TK_MAX_LANES)
+                               : NULL;
+}
+
 // The additions between a dot's multiplications can take any pipe.
 double tk_cost_of_adding(const tk_target *target, const tk_stage *stage, MlirOperation *fused) {
-  MlirOperation yield = mlirBlockGetTerminator(tk_body(stage->op));
-  MlirOperation last = tk_definer(tk_unrounded_term(tk_operand(yield, 0)));
-  const tk_dot_instruction *row =
-      tk_is(last, "tk.dot") ? tk_find_dot_instruction(target, tk_kind_of_dot(last), TK_MAX_LANES)
-                            : NULL;
+  MlirOperation last = last_op(stage);
+  const tk_dot_instruction *row = tk_instruction_of_sum(target, stage);
   bool fuses = row || (tk_is(last, "arith.mulf") && target->baseline->has_fma);
   *fused = fuses && stage->reduction == TK_REDUCE_ADD ? last : (MlirOperation){0};
   if (!row || !fused->ptr) return 1;

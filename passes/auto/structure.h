@@ -2,6 +2,7 @@
 #ifndef TK_PASSES_AUTO_STRUCTURE_H
 #define TK_PASSES_AUTO_STRUCTURE_H
 
+#include "base/instructions.h"
 #include "passes/analysis/invariants.h"
 #include "passes/schedule/record.h"
 
@@ -30,6 +31,8 @@ int64_t tk_cost_of(tk_arena *arena, MlirOperation op);
 
 // How many factors each of the stage's tk.pack ops takes; 1 if it has none.
 int tk_factors_in_word(const tk_stage *stage);
+// The one that the stage's tk.dot will become; NULL if it yields none.
+const tk_dot_instruction *tk_instruction_of_sum(const tk_target *target, const tk_stage *stage);
 // What a CPU's sum takes for each vector of terms, in multiply-adds, if one instruction or a few do
 // the last op of the body with it. That op is then given in `fused`. Otherwise it is 1 and null.
 double tk_cost_of_adding(const tk_target *target, const tk_stage *stage, MlirOperation *fused);

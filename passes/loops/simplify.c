@@ -59,8 +59,8 @@ static MlirValue simplify_division(tk_builder *b, MlirOperation op) {
   return is_quotient(op) ? index_div(b, x, y) : index_rem(b, x, y);
 }
 
-// A shift or a mask is a division, but stays as it is unless that comes out even. A CPU's lanes then
-// need none.
+// A shift or a mask is a division, but stays as it is unless that comes out even. A CPU's lanes
+// then need none.
 static MlirValue simplify_bits(tk_builder *b, MlirOperation op) {
   bool is_mask = tk_is(op, "arith.andi");
   int64_t number;
@@ -74,6 +74,13 @@ static MlirValue simplify_bits(tk_builder *b, MlirOperation op) {
                         &remainder))
     return unchanged;
   return tk_emit_linear(b, is_mask ? remainder : quotient);
+}
+
+// k - 2 * (k / 2) is a remainder, which shows once the quotient has come out even.
+static MlirValue simplify_difference(tk_builder *b, MlirOperation op) {
+  tk_linear form = tk_linear_of(b->arena, tk_result(op, 0));
+  int before = tk_linear_of(b->arena, tk_operand(op, 0)).terms.count;
+  return form.terms.count < before ? tk_emit_linear(b, form) : unchanged;
 }
 
 static MlirValue simplify_dim(tk_builder *b, MlirOperation op) {
@@ -96,8 +103,10 @@ static MlirValue simplified(tk_run *run, MlirOperation op) {
   if (tk_is(op, "arith.minsi") || tk_is(op, "arith.maxsi")) return simplify_extremum(op);
   if (is_quotient(op) || tk_is(op, "arith.remui") || tk_is(op, "arith.remsi"))
     return simplify_division(b, op);
+  if (run->target.backend != TK_CPU) return unchanged;
+  if (tk_is(op, "arith.subi")) return simplify_difference(b, op);
   if (tk_is(op, "arith.andi") || tk_is(op, "arith.shrui") || tk_is(op, "arith.shrsi"))
-    return run->target.backend == TK_CPU ? simplify_bits(b, op) : unchanged;
+    return simplify_bits(b, op);
   return unchanged;
 }
 

@@ -13,9 +13,10 @@
 enum { CODE_BITS = 4, CODES = 1 << CODE_BITS, LOOKUP_COST = 4, GATHER_COST = 16 };
 
 typedef struct {
-  MlirValue source;  // integers, of which the low 8 bits at most are not 0
-  unsigned bits;     // of the source that matter
-  int cost;          // instructions from the source, roughly
+  MlirValue source;      // integers, of which the low 8 bits at most are not 0
+  unsigned bits;         // of the source that matter
+  int cost;              // instructions from the source, roughly
+  bool is_narrow_entry;  // a byte from a table, which is looked up before it is widened
 } function;
 
 typedef struct {
@@ -76,11 +77,53 @@ static bool looks_up(const decoder *d, MlirOperation gather) {
   return true;
 }
 
+static bool has_only_pshufb(const tk_target *target) {
+  return tk_starts_with(target->baseline->triple, "x86") && target->baseline->shuffles_bytes &&
+         target->vector_bytes < 4 * CODES;
+}
+
+// The elements that every launch of the kernel passes for the buffer, if those are a constant's.
+static MlirAttribute constant_behind(const decoder *d, MlirValue buffer) {
+  MlirOperation kernel = tk_argument_owner(buffer);
+  MlirAttribute found = {0};
+  if (!tk_is(kernel, "gpu.func")) return found;
+  tk_ops launches = tk_collect(d->b->arena, tk_parent(tk_parent(kernel)), "gpu.launch_func");
+  TK_EACH (launch, launches) {
+    MlirStringRef name = mlirSymbolRefAttrGetLeafReference(tk_attribute(launch, "kernel"));
+    if (!tk_equal(name.data, tk_string_of(kernel, "sym_name"))) continue;
+    int number = TK_LAUNCH_SIZES + (int)mlirBlockArgumentGetArgNumber(buffer);
+    MlirValue passed = tk_operand(launch, number);
+    MlirOperation host = tk_argument_owner(passed);
+    if (!tk_is(host, "func.func")) return (MlirAttribute){0};
+    MlirAttribute own =
+        tk_argument_attribute(host, (int)mlirBlockArgumentGetArgNumber(passed), "tk.constant");
+    if (!own.ptr || !mlirAttributeIsADenseElements(own) || (found.ptr && found.ptr != own.ptr))
+      return (MlirAttribute){0};
+    found = own;
+  }
+  return found;
+}
+
+// Of a gather from a constant table of f32; else NULL.
+static const tk_samples *known_entries(const decoder *d, MlirOperation gather) {
+  if (!mlirTypeIsAF32(tk_element_type(tk_operand(gather, 0)))) return NULL;
+  MlirAttribute elements = constant_behind(d, tk_operand(gather, 0));
+  if (!elements.ptr) return NULL;
+  const tk_samples *codes = tk_map_get(&d->samples, tk_operand(gather, 2).ptr);
+  tk_samples *entries = TK_NEW(d->b->arena, tk_samples, 1);
+  for (int i = 0; i < TK_SAMPLES; i++)
+    entries->at[i] = tk_sample_of_float(mlirDenseElementsAttrGetFloatValue(elements, codes->at[i]));
+  return entries;
+}
+
 static bool follow(decoder *d, MlirOperation op) {
   if (tk_is(op, "vector.gather") && looks_up(d, op)) {
     function f = *function_of(d, tk_operand(op, 2));
-    f.cost += GATHER_COST;
-    define(d, tk_result(op, 0), f, NULL);
+    f.is_narrow_entry = has_only_pshufb(d->target) &&
+                        tk_lanes(tk_type(tk_result(op, 0))) <= CODES &&
+                        tk_same_type(tk_element_type(tk_result(op, 0)), tk_integer_type(d->b, 8));
+    f.cost = f.is_narrow_entry ? -GATHER_COST : f.cost + GATHER_COST;
+    define(d, tk_result(op, 0), f, known_entries(d, op));
     return true;
   }
   bool is_math = tk_starts_with(tk_name(op), "math.");
@@ -101,14 +144,20 @@ static bool follow(decoder *d, MlirOperation op) {
 
 // --- Fields --------------------------------------------------------------------------------------
 
+// Bytes are widened by a shuffle. After an extension, LLVM would move the shifts back to the bytes.
+static MlirValue emit_widened(tk_builder *b, MlirValue source) {
+  int64_t lanes = tk_lanes(tk_type(source)), bits = tk_bit_width(tk_type(source));
+  MlirType word = tk_integer_type(b, 32);
+  if (bits != 8) return tk_convert(b, bits > 32 ? "arith.trunci" : "arith.extui", source, word);
+  tk_integers picks = {0};
+  for (int64_t i = 0; i < 4 * lanes; i++) TK_PUSH(b->arena, picks, i % 4 ? lanes : i / 4);
+  MlirValue bytes = vector_shuffle(b, source, arith_zero(b, tk_type(source)), picks);
+  return TK_VALUE(b, tk_vector_type(lanes, word), "vector.bitcast", TK_VALUES(bytes));
+}
+
 // The function's bits at the bottom of 32, and above them what the source has there.
-static MlirValue emit_shifted(decoder *d, const function *f, bool is_signed) {
-  tk_builder *b = d->b;
-  const char *cast = tk_bit_width(tk_type(f->source)) > 32 ? "arith.trunci"
-                     : is_signed                           ? "arith.extsi"
-                                                           : "arith.extui";
-  MlirValue wide = tk_convert(b, cast, f->source, tk_integer_type(b, 32));
-  return tk_binary_int(b, is_signed ? "arith.shrsi" : "arith.shrui", wide, lowest_bit(f));
+static MlirValue emit_shifted(decoder *d, const function *f) {
+  return tk_binary_int(d->b, "arith.shrui", emit_widened(d->b, f->source), lowest_bit(f));
 }
 
 // Null unless the value is its field, signed or not, plus an integer.
@@ -128,9 +177,9 @@ static MlirValue emit_field(decoder *d, MlirValue value, bool is_signed) {
     }
   }
   if (!fits) return (MlirValue){0};
-  MlirValue field = emit_shifted(d, f, is_signed);
+  MlirValue field = is_signed ? emit_widened(b, f->source) : emit_shifted(d, f);
   if (is_signed) {
-    field = tk_binary_int(b, "arith.shli", field, 32 - width_of(f));
+    field = tk_binary_int(b, "arith.shli", field, 32 - width_of(f) - lowest_bit(f));
     field = tk_binary_int(b, "arith.shrsi", field, 32 - width_of(f));
   } else {
     field = tk_binary_int(b, "arith.andi", field, count - 1);
@@ -186,32 +235,50 @@ static MlirValue look_up_by_neon(tk_builder *b, MlirValue table, MlirValue codes
   return TK_VALUE(b, tk_type(codes), "vector.bitcast", TK_VALUES(bytes));
 }
 
-// vpermd picks among 8. If the code's top bit is only a sign, shifting the code up supplies that,
-// and the table undoes what the other three bits do on the way.
-static MlirValue look_up_by_avx2(tk_builder *b, MlirValue table, MlirValue codes, bool has_sign) {
-  MlirType type = tk_type(codes);
-  MlirValue low = tk_slice_lanes(b, table, 0, CODES / 2);
-  MlirValue top = tk_binary_int(b, "arith.shli", codes, 32 - CODE_BITS);
-  if (has_sign) {
-    MlirValue own =
-        arith_ints(b, tk_scalar_type(type), tk_lane_range(b->arena, 0, CODES / 2, CODES));
-    low = tk_binary(b, "arith.xori", low, tk_binary_int(b, "arith.shli", own, 32 - CODE_BITS));
+// vpermd picks among 8.
+static MlirValue look_up_by_avx2(tk_builder *b, MlirValue table, MlirValue codes) {
+  MlirValue halves[2];
+  for (int i = 0; i < 2; i++) {
+    halves[i] = tk_slice_lanes(b, table, (int64_t)i * CODES / 2, CODES / 2);
+    halves[i] = call(b, "llvm.x86.avx2.permd", tk_type(codes), TK_VALUES(halves[i], codes));
   }
-  low = call(b, "llvm.x86.avx2.permd", type, TK_VALUES(low, codes));
-  if (has_sign) return tk_binary(b, "arith.xori", low, top);
-  MlirValue high = tk_slice_lanes(b, table, CODES / 2, CODES / 2);
-  high = call(b, "llvm.x86.avx2.permd", type, TK_VALUES(high, codes));
-  return arith_select(b, arith_cmpi_int(b, TK_SLT, top, 0), high, low);
+  MlirValue top = tk_binary_int(b, "arith.shli", codes, 32 - CODE_BITS);
+  return arith_select(b, arith_cmpi_int(b, TK_SLT, top, 0), halves[1], halves[0]);
 }
 
-static bool has_sign_bit(const decoder *d, MlirValue value) {
+// The 16 entries as f16, if the low byte of each is 0, as for fp4. Else empty.
+static tk_integers high_bytes_of(const decoder *d, MlirValue value) {
   const tk_samples *samples = tk_map_get(&d->samples, value.ptr);
-  int lowest = lowest_bit(function_of(d, value));
-  for (int code = 0; samples && code < CODES / 2; code++)
-    if ((samples->at[code << lowest] ^ samples->at[((code + CODES / 2) << lowest) % TK_SAMPLES]) !=
-        INT32_MIN)
-      return false;
-  return samples;
+  tk_integers bytes = {0};
+  for (int code = 0; samples && mlirTypeIsAF32(tk_element_type(value)) && code < CODES; code++) {
+    int64_t bits = samples->at[(code << lowest_bit(function_of(d, value))) % TK_SAMPLES];
+    int64_t size = bits & INT32_MAX, rebiased = size ? (size >> 21) - ((127 - 15) << 2) : 0;
+    if (size % (1 << 21) || (size && (rebiased < 4 || rebiased >= 31 << 2)))
+      return (tk_integers){0};
+    TK_PUSH(d->b->arena, bytes, bits < 0 ? rebiased + INT8_MIN : rebiased);
+  }
+  return bytes;
+}
+
+// pshufb looks up bytes, several times as fast as vpermd does words. The value is the table's own
+// i8, or else made of `high_bytes`.
+static MlirValue look_up_bytes(decoder *d, MlirValue value, tk_integers high_bytes) {
+  tk_builder *b = d->b;
+  const function *f = function_of(d, value);
+  MlirType byte = tk_integer_type(b, 8);
+  MlirValue table = high_bytes.count ? arith_ints(b, byte, high_bytes)
+                                     : emit_table(d, value, lowest_bit(f), &(tk_map){0});
+  MlirValue codes = tk_convert(
+      b, tk_bit_width(tk_type(f->source)) > 8 ? "arith.trunci" : "arith.extui", f->source, byte);
+  codes = tk_binary_int(b, "arith.shrui", codes, lowest_bit(f));
+  codes = tk_slice_lanes(b, tk_binary_int(b, "arith.andi", codes, CODES - 1), 0, CODES);
+  MlirValue found = call(b, "llvm.x86.ssse3.pshuf.b.128", tk_type(table), TK_VALUES(table, codes));
+  found = tk_slice_lanes(b, found, 0, tk_lanes(tk_type(value)));
+  if (!high_bytes.count) return found;
+  found = tk_binary_int(b, "arith.shli",
+                        tk_convert(b, "arith.extui", found, tk_integer_type(b, 16)), 8);
+  found = tk_convert(b, "arith.bitcast", found, mlirF16TypeGet(b->context));
+  return tk_convert(b, "arith.extf", found, tk_element_type(value));
 }
 
 // Null if the target has no such instruction.
@@ -221,15 +288,17 @@ static MlirValue emit_lookup(decoder *d, MlirValue value) {
   bool is_x86 = tk_starts_with(d->target->baseline->triple, "x86");
   int64_t lanes = tk_lanes(tk_type(value)), width = d->target->vector_bytes / 4;
   if ((is_x86 && width < CODES / 2) || lanes % width) return (MlirValue){0};
+  tk_integers high_bytes = high_bytes_of(d, value);
+  if (is_x86 && lanes == CODES / 2 && high_bytes.count) return look_up_bytes(d, value, high_bytes);
   MlirValue table = emit_table(d, value, lowest_bit(f), &(tk_map){0});
   table = tk_convert(b, "arith.bitcast", table, tk_integer_type(b, 32));
-  MlirValue all = emit_shifted(d, f, false);
+  MlirValue all = emit_shifted(d, f);
   tk_values pieces = {0};
   for (int64_t first = 0; first < lanes; first += width) {
     MlirValue codes = tk_slice_lanes(b, all, first, width);
     TK_PUSH(b->arena, pieces,
             !is_x86          ? look_up_by_neon(b, table, codes)
-            : width != CODES ? look_up_by_avx2(b, table, codes, has_sign_bit(d, value))
+            : width != CODES ? look_up_by_avx2(b, table, codes)
                              : call(b, "llvm.x86.avx512.permvar.si.512", tk_type(codes),
                                     TK_VALUES(table, codes)));
   }
@@ -252,6 +321,10 @@ static bool has_other_user(const decoder *d, MlirValue value) {
 static MlirValue decoded(decoder *d, MlirValue value) {
   const function *f = function_of(d, value);
   MlirValue found = {0};
+  if (f && f->is_narrow_entry) {
+    tk_move_after_value(d->b, value);
+    return look_up_bytes(d, value, (tk_integers){0});
+  }
   if (!f || width_of(f) > CODE_BITS || tk_bit_width(tk_type(value)) != 32 || f->cost < 2 ||
       !has_other_user(d, value))
     return found;

@@ -20,6 +20,7 @@ class Writer:
     def __init__(self, dynamic, **sizes):
         self.dynamic, self.sizes, self.random = dynamic, sizes, np.random.default_rng(7)
         self.parameters, self.arrays, self.lines, self.names = [], [], [], itertools.count()
+        self.globals = ""
 
     def draw(self, dtype, low, high, *shape):
         """Half of the numbers are at the ends of the range, where sums would saturate."""
@@ -78,7 +79,7 @@ class Writer:
         first = self.parameters[0].split(" {")[0].split(": ")
         last = first[1].count("x") - 1
         body = "\n".join(self.lines)
-        source = f"""func.func @product({", ".join(self.parameters)}) {{
+        source = f"""{self.globals}func.func @product({", ".join(self.parameters)}) {{
   %K = tk.dim {first[0]}[{last}] : {first[1]}
   %c32 = arith.constant 32 : index
   %B = arith.divui %K, %c32 : index
@@ -320,6 +321,13 @@ def codebook(w, code):
     ]
 
 
+def constant_codebook(w, code):
+    entries = ", ".join(map(str, FP4))
+    w.globals = f'memref.global "private" constant @fp4 : memref<16xf32> = dense<[{entries}]>\n'
+    table = w.emit("memref.get_global @fp4 : memref<16xf32>", "memref<16xf32>")
+    return w.load(table, w.cast("index_castui", code, "index")), FP4
+
+
 def byte_codebook(w, code):
     table = (2 * FP4).astype(np.int8)
     level = w.load(w.tensor(table, "16"), w.cast("index_castui", code, "index"))
@@ -403,7 +411,8 @@ BLOCKS = {
     "int4 in words": weights(words_of, offset),
     "int4 in [K / 8, N]": weights(words_by_k, offset),
     "Q8_0 nested": weights(nested_bytes, whole),
-    "MXFP4 by a table": weights(flat_q4_0, codebook, "e8m0"),
+    "any codebook": weights(flat_q4_0, codebook),
+    "MXFP4 by a table": weights(flat_q4_0, constant_codebook, "e8m0"),
     "MXFP4 by bytes": weights(nested_q4_0, byte_codebook, "e8m0"),
     "MXFP4 by bits": weights(flat_pairs, e2m1, "e8m0"),
 }
