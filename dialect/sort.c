@@ -161,7 +161,7 @@ bool tk_verify_regions(MlirOperation op, tk_arena *arena, MlirBlock pairwise) {
                       tk_is(inner, "tk.for") ? "a parallel or bound loop" : tk_name(inner));
     if (access.writes && !tk_defined_inside(tk_root_buffer(access.memref), op))
       return tk_error(inner, "%s may write only by yielding", tk_name(op));
-    if (tk_is(inner, "cf.assert") && is_in_block(inner, pairwise))
+    if (tk_is(inner, "cf.assert") && pairwise.ptr && is_in_block(inner, pairwise))
       return tk_error(inner, "a comparator or a combiner cannot hold cf.assert");
   }
   return true;

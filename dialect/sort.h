@@ -42,6 +42,11 @@ tk_scatter tk_scatter_of(tk_arena *arena, MlirOperation op);
 MlirOperation tk_scatter_with(tk_builder *b, MlirValue output, tk_values extents, bool is_unique,
                               TK_TAKE MlirBlock combiner);
 
+// An op that must be expanded before the proofs.
+static inline bool tk_is_sort_or_scatter(MlirOperation op) {
+  return tk_is(op, "tk.sort") || tk_is(op, "tk.scatter");
+}
+
 // On each loop of a scatter's nest, from its expansion until it is shared out: the kind, or "".
 #define TK_SCATTER_LOOP "scatter"
 

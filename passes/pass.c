@@ -1,5 +1,7 @@
 #include "passes/pass.h"
 
+#include "dialect/sort.h"
+
 #include "passes/analysis/size_index.h"
 
 #include <mlir-c/Dialect/Arith.h>
@@ -15,8 +17,18 @@
 
 bool tk_check_no_stages(tk_arena *arena, MlirOperation function) {
   tk_ops stages = tk_collect(arena, function, "tk.compute");
-  return stages.count == 0 ||
-         tk_error(stages.items[0], "stages must become loops first; run --tk-apply-schedule");
+  if (stages.count)
+    return tk_error(stages.items[0], "stages must become loops first; run --tk-apply-schedule");
+  tk_ops sorts = tk_collect(arena, function, "tk.argsort");
+  if (sorts.count)
+    return tk_error(sorts.items[0], "tk.argsort must become loops first; run --tk-lower-sorts");
+  return tk_check_expanded(function);
+}
+
+bool tk_check_expanded(MlirOperation function) {
+  MlirOperation op = tk_find(function, tk_is_sort_or_scatter);
+  return !op.ptr || tk_error(op, "%s must be expanded first; run --tk-expand-%ss", tk_name(op),
+                             tk_name(op) + strlen("tk."));
 }
 
 bool tk_is_public(MlirOperation op) {

@@ -37,6 +37,8 @@ static inline void tk_tidy(tk_run *run, MlirOperation op) { tk_bridge_tidy(run->
 
 // For passes that work on loops alone: reports the first stage that is left.
 bool tk_check_no_stages(tk_arena *arena, MlirOperation function);
+// For the proofs: reports the first tk.sort or tk.scatter that is left.
+bool tk_check_expanded(MlirOperation function);
 
 // A public func.func with a body, whoever's it is.
 bool tk_is_public(MlirOperation op);

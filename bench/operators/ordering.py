@@ -1,4 +1,4 @@
-"""Sorts, top-k and scatters. The last extent of a sort is the one that is sorted."""
+"""Scans, sorts, top-k and scatters. The last extent of a sort is the one that is sorted."""
 
 import functools
 

@@ -115,6 +115,10 @@ static void add_touches(tk_arena *arena, tk_touches *touches, MlirOperation op) 
     TK_PUSH(arena, *touches, (tk_touch){op, tk_operand(op, i), tk_has(op, "onto"), true});
   for (int i = 0, last = tk_operand_count(op) - 1; tk_is(op, "tk.argsort") && i <= last; i++)
     TK_PUSH(arena, *touches, (tk_touch){op, tk_operand(op, i), i < last, i == last});
+  bool is_scatter = tk_is(op, "tk.scatter");
+  for (int i = 0; (is_scatter || tk_is(op, "tk.sort")) && i < tk_operand_count(op); i++)
+    if (tk_is_memref(tk_operand(op, i)))
+      TK_PUSH(arena, *touches, (tk_touch){op, tk_operand(op, i), is_scatter, true});
   bool passes_data = tk_is(op, "tk.call") && tk_action_of(op) != TK_HOST_SAME;
   for (int i = 0; passes_data && i < tk_operand_count(op); i++)
     if (tk_is_memref(tk_operand(op, i)))

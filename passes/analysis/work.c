@@ -16,11 +16,15 @@ static MlirAttribute entry(MlirAttribute note, const char *name) {
 void tk_note_work(tk_builder *b, MlirOperation nest, int number) {
   MlirLocation at = tk_file_position(tk_loc(nest));
   int line = mlirLocationIsAFileLineColRange(at) ? mlirLocationFileLineColRangeGetStartLine(at) : 0;
+  bool is_sort = tk_is(nest, "tk.argsort");  // whose loops will take its location
+  const char *bytes = is_sort ? NULL : tk_count_nest_bytes(b->arena, nest);
   MlirAttribute note = tk_dictionary_attr(
       b, TK_ATTRIBUTES({"tk.work", tk_i64_attr(b->context, number)},
                        {"line", tk_i64_attr(b->context, line)},
                        {"flops", optional_string(b, tk_count_nest_flops(b->arena, nest))},
-                       {"bytes", optional_string(b, tk_count_nest_bytes(b->arena, nest))}));
+                       {"bytes", optional_string(b, bytes)}));
+  MlirLocation whole = tk_loc(nest);
+  if (is_sort) mlirOperationSetLocation(nest, mlirLocationFusedGet(b->context, 1, &whole, note));
   tk_ops ops = tk_collect(b->arena, nest, NULL);
   TK_EACH (op, ops) {
     // Index arithmetic may be hoisted, and then shared with kernels that do none of this work.

@@ -3,6 +3,7 @@
 //   func @f(%A: tensor<?x?xf32>, %B: ...) -> tensor<?x?xf32> { linalg.fill; linalg.matmul }
 //   =>  func @f(%A: memref<?x?xf32> {tk.shape = ...}, %B: ..., %result: ...) { tk.compute reduce
 //   add }
+#include "dialect/sort.h"
 #include "passes/host/host.h"
 #include "passes/import/import.h"
 #include "passes/passes.h"
@@ -106,13 +107,9 @@ static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
   return true;
 }
 
-static bool is_sort_or_scatter(MlirOperation op) {
-  return tk_is(op, "tk.sort") || tk_is(op, "tk.scatter");
-}
-
 // `box` is a module that holds the function alone, so that upstream's passes touch no other.
 static bool import_boxed(tk_run *run, tk_import *in, MlirOperation box) {
-  if (!run_if_found(run, box, is_sort_or_scatter, "tk-expand-sorts,tk-expand-scatters") ||
+  if (!run_if_found(run, box, tk_is_sort_or_scatter, "tk-expand-sorts,tk-expand-scatters") ||
       !simplify(run, in, box) || !tk_import_constants(in) || !tk_normalize(in->b, in->function))
     return false;
   tk_rewrite_as_generators(in);

@@ -5,7 +5,7 @@
 #include "passes/passes.h"
 
 static bool starts_kernel(MlirOperation op) {
-  return tk_is(op, "tk.compute") || tk_is_concurrent_loop(op);
+  return tk_is(op, "tk.compute") || tk_is(op, "tk.argsort") || tk_is_concurrent_loop(op);
 }
 
 // A loop around kernels runs on the host, so each of its iterations is a launch.

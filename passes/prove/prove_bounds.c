@@ -8,6 +8,7 @@
 
 static bool prove_bounds(tk_run *run, MlirOperation function) {
   tk_builder *b = &run->builder;
+  if (!tk_check_expanded(function)) return false;
   if (tk_is_proved(function, "bounds") || tk_find(function, tk_is_expectation).ptr) return true;
   tk_ops ops = tk_collect(b->arena, function, NULL);
   tk_doubt_list open = {0}, left = {0};

@@ -297,6 +297,7 @@ static void recall_refusals(tk_prover *p, subjects open) {
 
 static bool prove_races(tk_run *run, MlirOperation function) {
   tk_builder *b = &run->builder;
+  if (!tk_check_expanded(function)) return false;
   if (tk_is_proved(function, "races")) return true;
   tk_ops ops = tk_collect(b->arena, function, NULL);
   subjects open = {0};

@@ -181,6 +181,7 @@ static void record_parameters(tk_builder *b, MlirOperation function) {
 static bool record_signature(tk_run *run, MlirOperation function) {
   tk_builder *b = &run->builder;
   if (tk_has(function, "tk.signature")) return true;
+  if (!tk_check_expanded(function)) return false;
   record_parameters(b, function);
   // The proofs are over, and upstream's conversions would carry these along.
   tk_ops ops = tk_collect(b->arena, function, NULL);

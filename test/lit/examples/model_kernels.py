@@ -83,6 +83,17 @@ def attention(kernel):
     assert_allclose(y, weights / weights.sum(axis=2, keepdims=True) @ v, rtol=1e-5)
 
 
+def top_k_sampling(kernel):
+    logits, tokens = numbers(4, 2500, low=-999, high=999) / 64, poison(4, dtype=np.int32)
+    logits[3, 7:] = -np.inf  # as a grammar leaves them
+    best = np.argsort(-logits, kind="stable")[:, :50]
+    sums = np.exp(np.take_along_axis(logits, best, 1) / 2.0).cumsum(1, dtype=float)
+    rows, picks = np.arange(4), np.array([0, 17, 49, (sums[3] < 0.9 * sums[3, -1]).sum()])
+    ends = np.pad(sums / sums[:, -1:], [(0, 0), (1, 0)])
+    kernel(logits, np.float32((ends[rows, picks] + ends[rows, picks + 1]) / 2), 2.0, tokens)
+    assert_array_equal(tokens, best[rows, picks])
+
+
 for example in (
     layer_norm,
     rms_norm,
@@ -92,6 +103,7 @@ for example in (
     histogram,
     gemv_int4,
     kv_append,
+    top_k_sampling,
     attention,
 ):
     for device in sys.argv[2:] or tk.DEVICES:

@@ -218,3 +218,31 @@ divide = tkernel.compile(kernel("f", [H, mean]))
 divide(ramp(65519, dtype="f2"), ramp(65519, dtype="f2"))
 with raises(tkernel.ArgumentError, "a size does not fit in f16", f"{Path(__file__).name}:{line}"):
     divide(ramp(65520, dtype="f2"), ramp(65520, dtype="f2"))
+
+M = placeholder("M", ("n", 3), "i32")
+with blames("a sort takes a tensor or a tuple of them, but got 3"):
+    tkernel.sort("Y", 3)
+with blames("the tensors of one sort must have one shape"):
+    tkernel.sort("Y", (A, M))
+with blames("A has rank 1, so it has no axis 1"):
+    tkernel.argsort("Y", A, axis=1)
+with blames("a sort takes a direction or a comparator, not both"):
+    tkernel.sort("Y", A, descending=True, before=lambda a, b: a < b)
+with blames("the comparator must give i1, but gives f32"):
+    tkernel.sort("Y", A, before=lambda a, b: a - b)
+with blames("positions are integers, but got f32"):
+    tkernel.argsort("Y", A, dtype="f32")
+with blames("topk takes one tensor, but got"):
+    tkernel.topk("Y", (A, B), 1)
+with blames("this sort's outputs take 4 elements of each row, but a row has 3"):
+    tkernel.compile(kernel("f", [M, *tkernel.topk("Y", M, 4)]))
+with blames("a scatter updates a tensor, but got 3"):
+    tkernel.scatter("Y", 3, "n", lambda i: (i, 1))
+with blames("the updates of a scatter need at least one dimension"):
+    tkernel.scatter("Y", A, (), lambda: (0, 1))
+with blames("the body of Y must give an index, a value and perhaps a condition"):
+    tkernel.scatter("Y", A, "n", lambda i: i)
+with blames("combine is a function or one of add, mul, max, min, and, or, but got 'sum'"):
+    tkernel.scatter("Y", A, "n", lambda i: (i, 1), "sum")
+with blames("'or' works on integers, not on f32"):
+    tkernel.scatter("Y", A, "n", lambda i: (i, 1), "or")
