@@ -1,4 +1,6 @@
-// The table of dot instructions. Each lane of one takes a word of 32 bits from either operand,
+// The tables of dot instructions and of matrix instructions.
+//
+// Each lane of a dot instruction takes a word of 32 bits from either operand,
 // multiplies the factors in those pairwise, and adds the products to a sum of 32 bits:
 //   vpdpbusd:  sum += a0 * b0 + a1 * b1 + a2 * b2 + a3 * b3,  for unsigned a and signed b
 #ifndef TK_BASE_INSTRUCTIONS_H
@@ -6,7 +8,14 @@
 
 #include "base/target.h"
 
-typedef enum { TK_DOT_U8, TK_DOT_S8, TK_DOT_S16, TK_DOT_BF16, TK_DOT_TYPES } tk_dot_type;
+typedef enum {
+  TK_DOT_U8,
+  TK_DOT_S8,
+  TK_DOT_S16,
+  TK_DOT_BF16,
+  TK_DOT_F16,
+  TK_DOT_TYPES
+} tk_dot_type;
 
 typedef struct {
   const char *name;
@@ -53,5 +62,22 @@ const tk_dot_instruction *tk_find_dot_instruction(const tk_target *target, tk_do
                                                   int64_t lanes);
 // The instructions that it takes to add a register of such products to their sums.
 int tk_dot_instruction_count(const tk_dot_instruction *row);
+
+// A warp runs a matrix instruction together. It adds a product of 16 rows and 32 bytes of depth to
+// sums of 32 bits.
+typedef struct {
+  const char *shape;  // as tk.mma spells it
+  tk_dot_kind kind;
+  int lanes, columns;
+  const char *intrinsic;
+  tk_backend backend;
+  int first_version, end_version;  // the targets that have it, by their `version`
+  bool loads_matrices;             // those have tk.load_matrix
+} tk_matrix_instruction;
+
+// The target's for such factors; NULL if it has none.
+const tk_matrix_instruction *tk_find_matrix_instruction(const tk_target *target, tk_dot_kind kind);
+// Whichever target has it; NULL if none does.
+const tk_matrix_instruction *tk_matrix_instruction_named(const char *shape, tk_dot_kind kind);
 
 #endif

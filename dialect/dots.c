@@ -36,6 +36,14 @@ tk_dot_kind tk_kind_of_dot(MlirOperation dot) {
 }
 
 // Returns the one type of all the operands.
+int tk_word_length_of(MlirOperation op) {
+  if (tk_result_count(op) != 1 || !tk_is_used(tk_result(op, 0))) return 1;
+  MlirOperation user = mlirOpOperandGetOwner(mlirValueGetFirstUse(tk_result(op, 0)));
+  if (tk_is(user, "scf.yield") && tk_has(tk_parent(user), TK_TAIL_GUARD))
+    return tk_word_length_of(tk_parent(user));
+  return tk_is(user, "tk.pack") ? tk_operand_count(user) : 1;
+}
+
 static MlirType parse_operands(tk_parser *p, tk_arena *arena) {
   tk_ssa_names operands = tk_parse_names(p, arena);
   tk_expect(p, ":");
@@ -96,7 +104,7 @@ void tk_print_dot(tk_printer *p, tk_arena *arena, MlirOperation op) {
 bool tk_verify_dot(MlirOperation op, tk_arena *arena) {
   (void)arena;
   tk_dot_kind kind = tk_kind_of_dot(op);
-  if (kind.left == TK_DOT_TYPES || kind.right == TK_DOT_TYPES ||
+  if (kind.left > TK_DOT_BF16 || kind.right > TK_DOT_BF16 ||
       (kind.left != kind.right && (kind.left > TK_DOT_S8 || kind.right > TK_DOT_S8)))
     return tk_error(op, "tk.dot multiplies u8 or s8 by either, s16 by s16, or bf16 by bf16");
   MlirType type = tk_type(tk_operand(op, 0));

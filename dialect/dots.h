@@ -11,6 +11,9 @@ MlirValue tk_pack(tk_builder *b, tk_values factors);
 // The sum of the products of two such words' factors: an i32, or for bf16 an f32.
 MlirValue tk_dot(tk_builder *b, tk_dot_kind kind, MlirValue left, MlirValue right);
 tk_dot_kind tk_kind_of_dot(MlirOperation dot);
+// How many factors the tk.pack has that takes the op's result, perhaps through a tail guard; 1 if
+// none does.
+int tk_word_length_of(MlirOperation op);
 
 // On an scf.if that only keeps a word's later factors within the end of their axis.
 #define TK_TAIL_GUARD "tail"

@@ -46,12 +46,13 @@ const char *tk_atomic_kind(MlirOperation atomic) {
   return kinds[tk_integer_of(atomic, "kind")];
 }
 
-// The one cast that --tk-flatten makes: of a flat buffer to the numbers that it stores.
+// The one cast that tk makes: of a flat buffer to the numbers that it stores, or of bytes to words.
 static bool is_cast_to_stored(MlirOperation op) {
   if (tk_operand_count(op) != 1 || tk_result_count(op) != 1) return false;
   MlirValue from = tk_operand(op, 0), to = tk_result(op, 0);
   return tk_is_memref(from) && tk_is_memref(to) && tk_is_flat(from) && tk_is_flat(to) &&
-         tk_byte_size(tk_scalar_type(tk_type(from))) == tk_byte_size(tk_element_type(to));
+         (tk_byte_size(tk_scalar_type(tk_type(from))) == tk_byte_size(tk_element_type(to)) ||
+          (tk_bit_width(tk_type(from)) == 8 && tk_bit_width(tk_type(to)) == 32));
 }
 
 bool tk_is_view(MlirOperation op) {

@@ -34,6 +34,17 @@ SIM_LANEWISE(sim_xor, a ^ b)
 SIM_LANEWISE(sim_shl, b < BITS ? WRAP(a << b) : 0)
 SIM_LANEWISE(sim_lshr, b < BITS ? a >> b : 0)
 SIM_LANEWISE(sim_ashr, WRAP(SIGNED(a) >> (b < 63 ? b : 63)))
+// The low two bits of `are_signed` are for the bytes of `a` and of `b`.
+static uint64_t dot_of_bytes(uint64_t a, uint64_t b, int64_t are_signed) {
+  int64_t sum = 0;
+  for (int shift = 0; shift < 32; shift += 8) {
+    int64_t x = (uint8_t)(a >> shift), y = (uint8_t)(b >> shift);
+    sum += (are_signed & 1 ? (x ^ 128) - 128 : x) * (are_signed & 2 ? (y ^ 128) - 128 : y);
+  }
+  return (uint64_t)sum;
+}
+
+SIM_LANEWISE(sim_dp4a, WRAP(c + dot_of_bytes(a, b, in->number)))
 SIM_LANEWISE(sim_fshl, WRAP(funnel(a, b, c % BITS, BITS)))
 SIM_LANEWISE(sim_fshr, WRAP(funnel(a, b, BITS - c % BITS, BITS)))
 SIM_LANEWISE(sim_smin, SIGNED(a) < SIGNED(b) ? a : b)

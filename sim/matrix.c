@@ -7,7 +7,7 @@
 #include "sim/steps.h"
 #include "sim/taint.h"
 
-enum { MAX_SIDE = 32, MAX_DEPTH = 16 };
+enum { MAX_SIDE = 32, MAX_DEPTH = 32 };
 #define F32 ((sim_type){32, 23})
 
 // --- NVIDIA: a tile is made of 8x8 squares, and four lanes hold a row of each, two elements apiece
@@ -25,6 +25,20 @@ static sim_cell mma_columns(const sim_tile_shape *shape, int lane, int element) 
 
 const sim_tile_shape sim_mma_m16n8k8 = {16, 8, 8, 32, mma_rows, mma_columns, mma_rows};
 const sim_tile_shape sim_mma_m16n8k16 = {16, 8, 16, 32, mma_rows, mma_columns, mma_rows};
+
+// Of bytes, a square is 8 by 16, and a lane holds four.
+static sim_cell mma_byte_rows(const sim_tile_shape *shape, int lane, int element) {
+  (void)shape;
+  bool is_lower = (element >= 4 && element < 8) || element >= 12;
+  return (sim_cell){lane / 4 + 8 * is_lower, 4 * (lane % 4) + element % 4 + 16 * (element >= 8)};
+}
+
+static sim_cell mma_byte_columns(const sim_tile_shape *shape, int lane, int element) {
+  (void)shape;
+  return (sim_cell){4 * (lane % 4) + element % 4 + 16 * (element >= 4), lane / 4};
+}
+
+const sim_tile_shape sim_mma_m16n8k32 = {16, 8, 32, 32, mma_byte_rows, mma_byte_columns, mma_rows};
 
 // --- AMD: neighbouring lanes lie across a tile, and each holds runs of four elements -------------
 
@@ -80,30 +94,39 @@ static void taint_product(sim_warp *warp, const sim_instruction *in, int a_count
     }
 }
 
+// Integers come extended to 32 bits. A double holds their sums exactly, and those then wrap.
+static double number_of(uint64_t bits, sim_type type) {
+  return type.fraction ? sim_to_double(bits, type) : (double)sim_signed(bits, type.bits);
+}
+
+static uint64_t bits_of(double number, sim_type type) {
+  return type.fraction ? sim_from_double(number, type) : (uint32_t)(int64_t)number;
+}
+
 // The vendors leave open how a sum is rounded on its way. Here it is rounded once.
 bool sim_multiply_tiles(sim_warp *warp, const sim_instruction *in) {
   if (!sim_require_warp(warp, in)) return false;
   if (warp->launch->counters) sim_counts_of(warp->launch, in)->matrix_instructions++;
   const sim_tile_shape *s = in->shape;
   int a_count = s->m * s->k / s->lanes, b_count = s->k * s->n / s->lanes;
+  sim_type sums = in->type.fraction ? F32 : in->type;
   double rows[MAX_SIDE][MAX_DEPTH] = {0}, columns[MAX_SIDE][MAX_DEPTH] = {0};
   for (int lane = 0; lane < s->lanes; lane++) {
     for (int e = 0; e < a_count; e++) {
       sim_cell at = s->a(s, lane, e);
-      rows[at.row][at.column] = sim_to_double(sim_operand(warp, in, e)[lane], in->type);
+      rows[at.row][at.column] = number_of(sim_operand(warp, in, e)[lane], in->type);
     }
     for (int e = 0; e < b_count; e++) {
       sim_cell at = s->b(s, lane, e);
-      columns[at.column][at.row] =
-          sim_to_double(sim_operand(warp, in, a_count + e)[lane], in->type);
+      columns[at.column][at.row] = number_of(sim_operand(warp, in, a_count + e)[lane], in->type);
     }
   }
   for (int lane = 0; lane < s->lanes; lane++)
     for (int e = 0; e < in->result_count; e++) {
       sim_cell at = s->c(s, lane, e);
-      double sum = sim_to_double(sim_operand(warp, in, a_count + b_count + e)[lane], F32);
+      double sum = number_of(sim_operand(warp, in, a_count + b_count + e)[lane], sums);
       for (int k = 0; k < s->k; k++) sum += rows[at.row][k] * columns[at.column][k];
-      sim_result(warp, in, e)[lane] = sim_from_double(sum, F32);
+      sim_result(warp, in, e)[lane] = bits_of(sum, sums);
     }
   if (warp->has_taint) taint_product(warp, in, a_count, b_count);
   return true;

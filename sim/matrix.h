@@ -16,6 +16,6 @@ struct sim_tile_shape {
 };
 
 extern const sim_tile_shape sim_mma_m16n8k8, sim_mma_m16n8k16, sim_mfma_16x16x16, sim_mfma_32x32x8;
-extern const sim_tile_shape sim_mfma_16x16x4;
+extern const sim_tile_shape sim_mfma_16x16x4, sim_mma_m16n8k32;
 
 #endif

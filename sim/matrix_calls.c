@@ -59,6 +59,39 @@ static sim_value translate_product(sim_translator *t, LLVMValueRef call, const s
               s->m * s->n / s->lanes, operands);
 }
 
+// Each word is four factors, with the first in its lowest byte.
+static void append_bytes(sim_translator *t, sim_value *to, sim_slot word, bool is_signed) {
+  const sim_type type = {32};
+  for (int shift = 24; shift >= 0; shift -= 8) {
+    sim_slot top = sim_emit(t, (sim_instruction){sim_shl, .type = type},
+                            SIM_SLOTS(word, sim_number(t, (uint64_t)shift)));
+    sim_slot byte = sim_emit(t, (sim_instruction){is_signed ? sim_ashr : sim_lshr, .type = type},
+                             SIM_SLOTS(top, sim_number(t, 24)));
+    sim_append(t, to, SIM_SLOTS(byte));
+  }
+}
+
+// `types` is "s8" or "u8" for both factors, or has one for each.
+static sim_value translate_byte_product(sim_translator *t, LLVMValueRef call, const char *types) {
+  enum { LEFT_WORDS = 4, WORDS = 6, SUMS = 4 };
+  const char *right = types[2] ? types + 3 : types;
+  sim_value operands = {0};
+  for (int n = 0; n < WORDS; n++)
+    append_bytes(t, &operands, sim_operand_of(t, call, n).items[0],
+                 *(n < LEFT_WORDS ? types : right) == 's');
+  for (int n = WORDS; n < WORDS + SUMS; n++) sim_append(t, &operands, sim_operand_of(t, call, n));
+  return emit(t, (sim_instruction){sim_multiply_tiles, .type = {32}, .shape = &sim_mma_m16n8k32},
+              SUMS, operands);
+}
+
+// `signs` is "s.u" and the like.
+static sim_value translate_dp4a(sim_translator *t, LLVMValueRef call, const char *signs) {
+  sim_value operands = {0};
+  for (int n = 0; n < 3; n++) sim_append(t, &operands, sim_operand_of(t, call, n));
+  int64_t are_signed = (signs[0] == 's') | (signs[2] == 's') << 1;
+  return emit(t, (sim_instruction){sim_dp4a, .type = {32}, .number = are_signed}, 1, operands);
+}
+
 static sim_value emit_raw_access(sim_translator *t, sim_instruction in, int result_count,
                                  sim_value pointer, sim_slot predicate, sim_value data) {
   sim_value operands = sim_copy(t, pointer);
@@ -114,7 +147,17 @@ bool sim_translate_matrix_call(sim_translator *t, LLVMValueRef call, const char 
     *result = translate_product(t, call, products[i].shape, products[i].fraction);
     return true;
   }
-  const char *form = sim_after(name, "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x");
+  const char *form = sim_after(name, "llvm.nvvm.mma.m16n8k32.row.col.");
+  if (form && (sim_after(form, "s8") || sim_after(form, "u8"))) {
+    *result = translate_byte_product(t, call, form);
+    return true;
+  }
+  form = sim_after(name, "llvm.nvvm.idp4a.");
+  if (form) {
+    *result = translate_dp4a(t, call, form);
+    return true;
+  }
+  form = sim_after(name, "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x");
   if (form) {
     *result = translate_ldmatrix(t, call, form[0] - '0', sim_after(form + 1, ".trans"));
     return true;

@@ -9,8 +9,8 @@
 
 sim_step sim_move, sim_select, sim_add, sim_sub, sim_mul, sim_udiv, sim_sdiv, sim_urem, sim_srem,
     sim_and, sim_or, sim_xor, sim_shl, sim_lshr, sim_ashr, sim_smin, sim_smax, sim_umin, sim_umax,
-    sim_abs, sim_ctlz, sim_cttz, sim_ctpop, sim_fshl, sim_fshr, sim_eq, sim_ne, sim_ult, sim_ule,
-    sim_slt, sim_sle, sim_trunc, sim_sext, sim_umul_high, sim_smul_high;
+    sim_abs, sim_ctlz, sim_cttz, sim_ctpop, sim_fshl, sim_fshr, sim_dp4a, sim_eq, sim_ne, sim_ult,
+    sim_ule, sim_slt, sim_sle, sim_trunc, sim_sext, sim_umul_high, sim_smul_high;
 sim_step sim_index;  // the first operand, and `number` times the signed second
 
 // --- floats.c ------------------------------------------------------------------------------------

@@ -32,9 +32,7 @@ static const char *describe_temporary(tk_session *s, MlirOperation alloc) {
 }
 
 static const char *describe_buffer(tk_session *s, MlirValue buffer) {
-  while (tk_is(tk_definer(buffer), "memref.reinterpret_cast") ||
-         tk_is(tk_definer(buffer), "memref.cast"))
-    buffer = tk_operand(tk_definer(buffer), 0);
+  buffer = tk_root_buffer(buffer);
   if (tk_definer(buffer).ptr) return describe_temporary(s, tk_definer(buffer));
   if (!tk_is(tk_argument_owner(buffer), "func.func")) return "";
   int number = (int)mlirBlockArgumentGetArgNumber(buffer);

@@ -1,4 +1,4 @@
-// The GPU's rule for contractions of f16 or bf16, where it has matrix units:
+// The GPU's rule for contractions of f16, bf16 or bytes, where it has matrix units:
 //
 //   blocks: other axes, tiles of rows by columns
 //     slices of the depth, pipelined: all threads copy both operands to swizzled shared storage
@@ -15,7 +15,7 @@ enum {
   LARGE_SIDE = 128,
   SMALL_SIDE = 64,
   WARPS = 4,
-  SLICE = 32,
+  SLICE_BYTES = 64,
   LEAST_DEPTH = 3,  // of a pipeline whose copies run in the background
   MOST_DEPTH = 4,
   BLOCKS_PER_CORE = 2,  // so that one can multiply while the other waits at its barrier
@@ -26,6 +26,7 @@ typedef struct {
   tk_axis_set sliced;   // the reduction axes that are fused and cut into slices
   int64_t lengths[2], warps[2];
   int64_t slice, depth;
+  int64_t bytes;  // of a factor
 } tiling;
 
 static int64_t product_of(const tk_structure *s, tk_axis_set axes) {
@@ -39,28 +40,28 @@ static int64_t product_of(const tk_structure *s, tk_axis_set axes) {
 }
 
 // Halves `length` for as long as that still covers the extent.
-static int64_t fitted(int64_t length, int64_t extent) {
-  while (length > TK_MMA_ROWS && tk_is_shorter(extent, length / 2 + 1)) length /= 2;
+static int64_t fitted(int64_t length, int64_t least, int64_t extent) {
+  while (length > least && tk_is_shorter(extent, length / 2 + 1)) length /= 2;
   return length;
 }
 
 // A long axis that memory runs along is sliced by itself, so that the copies can take it in
 // vectors.
-static tk_axis_set choose_sliced(const tk_structure *s) {
+static tk_axis_set choose_sliced(const tk_structure *s, int64_t slice) {
   for (int axis = s->stage.axis_count - 1; axis >= s->stage.spatial_count; axis--) {
     tk_axis_use use = s->axes[axis];
-    if (use.adjacent && !use.in_window && !tk_is_shorter(use.extent, SLICE)) return tk_only(axis);
+    if (use.adjacent && !use.in_window && !tk_is_shorter(use.extent, slice)) return tk_only(axis);
   }
   return tk_axes_between(s->stage.spatial_count, s->stage.axis_count);
 }
 
 static void choose_pipeline(const tk_target *target, const tk_structure *s, tiling *t) {
   int64_t room = tk_min(target->sure_shared_bytes, target->shared_bytes / BLOCKS_PER_CORE);
-  int64_t step_bytes = (t->lengths[0] + t->lengths[1]) * (int64_t)sizeof(int16_t);
+  int64_t step_bytes = (t->lengths[0] + t->lengths[1]) * t->bytes, slice = SLICE_BYTES / t->bytes;
   int64_t extent = product_of(s, t->sliced), all = tk_reduction_size(s);
   bool in_background = tk_copies_in_background(target);
-  bool is_roomy = in_background && step_bytes * 2 * SLICE * LEAST_DEPTH <= room;
-  t->slice = fitted(is_roomy ? 2 * SLICE : SLICE, extent);
+  bool is_roomy = in_background && step_bytes * 2 * slice * LEAST_DEPTH <= room;
+  t->slice = fitted(is_roomy ? 2 * slice : slice, TK_MMA_DEPTH_BYTES / t->bytes, extent);
   // A copy that passes through registers is complete by the next iteration.
   t->depth = in_background ? tk_min(room / (step_bytes * t->slice), MOST_DEPTH) : 2;
   if (all != TK_DYNAMIC) t->depth = tk_min(t->depth, all / extent * tk_ceil_div(extent, t->slice));
@@ -68,7 +69,7 @@ static void choose_pipeline(const tk_target *target, const tk_structure *s, tili
 
 static void choose_tile(const tk_target *target, const tk_structure *s, int64_t side, tiling *t) {
   for (int i = 0; i < 2; i++) {
-    t->lengths[i] = fitted(side, product_of(s, t->axes[i]));
+    t->lengths[i] = fitted(side, TK_MMA_ROWS, product_of(s, t->axes[i]));
     t->warps[i] = 1;
   }
   for (int64_t warps = 1; warps < WARPS; warps *= 2) {
@@ -127,10 +128,8 @@ static void write_tiles(tk_author *a, tk_plans stages, const tiling *t) {
 }
 
 // Whether hoisting gives just the two factors, each with its side and the sliced axes.
-static bool has_plain_factors(tk_arena *arena, const tk_structure *s, const tiling *t) {
-  tk_product product;
-  if (s->plan->tail.ptr || tk_find_product(arena, s->plan, t->axes[0], t->axes[1], &product))
-    return false;
+static bool has_plain_factors(tk_arena *arena, const tk_structure *s, const tiling *t,
+                              tk_product product) {
   for (int side = 0; side < 2; side++) {
     tk_invariants operand = tk_invariants_of(arena, &s->stage, t->axes[!side]);
     tk_keep_narrow(&operand);
@@ -144,10 +143,15 @@ static bool has_plain_factors(tk_arena *arena, const tk_structure *s, const tili
 bool tk_write_gpu_matrix(tk_author *a, tk_plans stages, tk_axis_set rows, tk_axis_set columns,
                          tk_freedom freedom) {
   tk_structure s = tk_structure_of(a->arena, a->target, TK_AT(stages, 0));
-  tiling small = {{rows, columns}, choose_sliced(&s)}, large = small;
-  if (!tk_matrix_unit_of(a->target) || tk_is_shorter(tk_reduction_size(&s), 1) ||
-      !has_plain_factors(a->arena, &s, &small))
+  tk_product product;
+  if (s.plan->tail.ptr || tk_is_shorter(tk_reduction_size(&s), 1) ||
+      tk_find_product(a->arena, s.plan, rows, columns, &product) ||
+      !tk_find_matrix_instruction(a->target, product.kind))
     return false;
+  int64_t bytes = product.bytes;
+  tiling small = {{rows, columns}, choose_sliced(&s, SLICE_BYTES / bytes), .bytes = bytes},
+         large = small;
+  if (!has_plain_factors(a->arena, &s, &small, product)) return false;
   choose_tile(a->target, &s, SMALL_SIDE, &small);
   choose_tile(a->target, &s, LARGE_SIDE, &large);
 

@@ -3,6 +3,7 @@
 #include "passes/auto/gpu_rules.h"
 
 #include "base/integers.h"
+#include "dialect/dots.h"
 #include "passes/auto/neighbours.h"
 
 #include <tk/abi.h>
@@ -27,9 +28,13 @@ static bool is_whole_vector(tk_arena *arena, const tk_stage *stage, tk_touch tou
   if (tk_lanes(tk_element_type(touch.memref)) || !has_unit_stride(touch.memref)) return false;
   if (touch.op.ptr == stage->op.ptr) return true;
   for (MlirOperation op = tk_parent(touch.op); op.ptr != stage->op.ptr; op = tk_parent(op))
-    if (!tk_is(op, "scf.if") || tk_depends_on(arena, tk_operand(op, 0), index)) return false;
+    if (!tk_has(op, TK_TAIL_GUARD) &&
+        (!tk_is(op, "scf.if") || tk_depends_on(arena, tk_operand(op, 0), index)))
+      return false;
   tk_linear last = tk_linear_of(arena, tk_operand(touch.op, tk_operand_count(touch.op) - 1));
-  return tk_is(touch.op, "memref.load") && tk_coefficient(last, index) == 1 && last.constant == 0;
+  int64_t step = tk_coefficient(last, index);
+  return tk_is(touch.op, "memref.load") && (step == 1 || step == tk_word_length_of(touch.op)) &&
+         last.constant >= 0 && last.constant < step;
 }
 
 int64_t tk_lanes_along(tk_author *a, const tk_structure *s, int axis) {
@@ -43,7 +48,8 @@ int64_t tk_lanes_along(tk_author *a, const tk_structure *s, int axis) {
                      : touch.reads && tk_depends_on(a->arena, tk_result(touch.op, 0), index);
     if (!moves) continue;
     if (!is_whole_vector(a->arena, &s->stage, touch, index)) return 1;
-    widest = tk_max(widest, tk_byte_size(tk_element_type(touch.memref)));
+    widest =
+        tk_max(widest, tk_byte_size(tk_element_type(touch.memref)) * tk_word_length_of(touch.op));
   }
   return tk_min(a->target->vector_bytes / widest, MOST_LANES);
 }

@@ -19,7 +19,7 @@ static bool is_clamped(MlirValue index) {
   return tk_is(tk_definer(index), "arith.minsi") || tk_is(tk_definer(index), "arith.maxsi");
 }
 
-static movement movement_of(tk_arena *arena, MlirOperation load, MlirValue axis) {
+static movement movement_of(tk_arena *arena, MlirOperation load, MlirValue axis, int word) {
   tk_access access = tk_access_of(load);
   int last = access.first_index + tk_rank(access.memref) - 1;
   movement found = STAYS;
@@ -27,7 +27,8 @@ static movement movement_of(tk_arena *arena, MlirOperation load, MlirValue axis)
     tk_linear index = tk_linear_of(arena, tk_operand(load, i));
     TK_EACH (term, index.terms) {
       if (!tk_depends_on(arena, term.value, axis)) continue;
-      bool steps = tk_same(term.value, axis) ? term.coefficient == 1 : is_clamped(term.value);
+      bool steps = tk_same(term.value, axis) ? term.coefficient == 1 || term.coefficient == word
+                                             : is_clamped(term.value);
       if (i != last || !steps) return SCATTERED;
       found = ADJACENT;
     }
@@ -35,10 +36,10 @@ static movement movement_of(tk_arena *arena, MlirOperation load, MlirValue axis)
   return found;
 }
 
-static void count_movements(tk_arena *arena, tk_structure *s, MlirOperation load) {
+static void count_movements(tk_arena *arena, tk_structure *s, MlirOperation load, int word) {
   bool in_reduction = false;
   for (int axis = s->stage.axis_count - 1; axis >= 0; axis--) {
-    movement m = movement_of(arena, load, tk_axis_index(&s->stage, axis));
+    movement m = movement_of(arena, load, tk_axis_index(&s->stage, axis), word);
     in_reduction |= axis >= s->stage.spatial_count && m != STAYS;
     s->axes[axis].adjacent += m == ADJACENT;
     s->axes[axis].scattered += m == SCATTERED;
@@ -156,7 +157,9 @@ tk_structure tk_structure_of(tk_arena *arena, const tk_target *target, tk_plan *
   tk_touches touches = tk_touches_in(arena, compute);
   TK_EACH (touch, touches) {
     if (touch.writes || tk_defined_inside(touch.memref, compute)) continue;
-    count_movements(arena, &s, touch.op);
+    // A GPU loads a word's neighbouring factors as one element.
+    count_movements(arena, &s, touch.op,
+                    target->backend == TK_CPU ? 1 : tk_word_length_of(touch.op));
     find_windows(arena, &s, touch.op);
   }
   s.flat_from = s.stage.spatial_count ? s.stage.spatial_count - 1 : 0;

@@ -5,6 +5,7 @@
 //   memref.load %X[%f + %l]  =>  the same, marked for --tk-vectorize as aligned to 16 bytes
 //   (%f + %l) % %n           =>  %f % %n + %l, and likewise a quotient
 //   %f + %l < %n             =>  %f < %n
+//   tk.pack of the bytes %X[4 * %w] to %X[4 * %w + 3]  =>  a load of word %w
 // In the second, which accesses scalars, the lanes trade places with the threads where they can.
 // Expects flat buffers and bound nests.
 #include "passes/gpu/align_accesses.h"
@@ -14,6 +15,7 @@
 #include "passes/analysis/multiples.h"
 #include "passes/analysis/values.h"
 #include "passes/gpu/block.h"
+#include "passes/gpu/words.h"
 #include "passes/loops/guards.h"
 #include "passes/passes.h"
 #include "passes/tiles/narrow_copies.h"
@@ -85,6 +87,12 @@ static void simplify_comparison(aligner *a, MlirOperation op, lanes l) {
     mlirOperationSetOperand(op, i, in_first_lane(a->b, tk_operand(op, i), l.index));
 }
 
+static void assume_aligned(aligner *a, MlirValue memref, int64_t bytes) {
+  TK_EACH (buffer, a->buffers)
+    if (tk_same(buffer.value, memref) && buffer.coefficient >= bytes) return;
+  TK_PUSH(a->b->arena, a->buffers, (tk_assumption){memref, bytes});
+}
+
 // Temporaries and shared storage start where the widest access can.
 static void mark_access(aligner *a, MlirOperation op, lanes l) {
   tk_access access = tk_access_of(op);
@@ -103,10 +111,23 @@ static void mark_access(aligner *a, MlirOperation op, lanes l) {
     return;
   tk_set(op, is_vector ? "alignment" : TK_VECTOR_ALIGNMENT,
          tk_i64_attr(a->b->context, count * element));
-  if (!is_tested) return;
-  TK_EACH (buffer, a->buffers)
-    if (tk_same(buffer.value, access.memref) && buffer.coefficient >= count * element) return;
-  TK_PUSH(a->b->arena, a->buffers, (tk_assumption){access.memref, count * element});
+  if (is_tested) assume_aligned(a, access.memref, count * element);
+}
+
+static void load_word(aligner *a, MlirOperation pack, lanes l) {
+  tk_word_source source;
+  int before = a->multiples.assumed.count;
+  if (!tk_find_word_source(&a->multiples, pack, &source)) return;
+  tk_linear first = source.index;
+  bool is_vector = l.count && take_lane(a->b->arena, &first, l.index) == TK_WORD_BYTES;
+  int64_t bytes = tk_min(TK_WORD_BYTES * (is_vector ? l.count : 1), a->target->vector_bytes);
+  if (!tk_make_multiple(&a->multiples, is_vector ? first : source.index, bytes)) {
+    a->multiples.assumed.count = before;
+    return;
+  }
+  assume_aligned(a, source.buffer, bytes);
+  MlirOperation load = tk_load_word(a->b, pack, source);
+  if (is_vector) tk_set(load, TK_VECTOR_ALIGNMENT, tk_i64_attr(a->b->context, bytes));
 }
 
 static bool ends_straight_code(MlirOperation op) {
@@ -135,9 +156,14 @@ static void make_vectors_whole(aligner *a, MlirOperation nest) {
     if ((tk_is(op, "arith.divui") || tk_is(op, "arith.remui")) && tk_is_index(tk_result(op, 0)) &&
         lanes_around(op).count)
       simplify_division(a, op, lanes_around(op));
+  ops = tk_collect(a->b->arena, nest, "tk.pack");
+  TK_EACH (pack, ops)
+    if (a->target->backend == TK_CUDA && a->multiples.nest.ptr)
+      load_word(a, pack, lanes_around(pack));
   ops = tk_collect(a->b->arena, nest, NULL);
   TK_EACH (op, ops)
-    if (a->target->aligns_vectors && tk_access_of(op).memref.ptr)
+    if (a->target->aligns_vectors && tk_access_of(op).memref.ptr &&
+        !tk_has(op, TK_VECTOR_ALIGNMENT))
       mark_access(a, op, lanes_around(op));
   TK_EACH (op, ops)
     if (tk_is(op, "arith.cmpi") && lanes_around(op).count)
@@ -188,7 +214,8 @@ static void align_nest(tk_run *run, MlirOperation nest) {
 }
 
 static bool has_vectors(MlirOperation op) {
-  return tk_is_vectorized_loop(op) || tk_is(op, "vector.load") || tk_is(op, "vector.store");
+  return tk_is_vectorized_loop(op) || tk_is(op, "vector.load") || tk_is(op, "vector.store") ||
+         tk_is(op, "tk.pack");
 }
 
 static bool is_flat_or_no_access(MlirOperation op) {

@@ -6,6 +6,8 @@
 
 // The two are flat, and may differ in whether their length is static.
 static MlirValue cast_to(tk_builder *b, MlirValue buffer, MlirType type) {
+  if (tk_bit_width(tk_type(buffer)) == 8 && tk_bit_width(type) == 32)  // as words
+    return unrealized_cast(b, buffer, type);
   return tk_same_type(tk_type(buffer), type) ? buffer
                                              : TK_VALUE(b, type, "memref.cast", TK_VALUES(buffer));
 }

@@ -110,7 +110,7 @@ static void fit_access(const tk_record *record, MlirValue index, swizzle *s) {
       const tk_stand_in *operand = &plan->tile->operands[side];
       bool across = tk_coefficient(form, tk_loop_index(operand->across.within));
       if (across || tk_coefficient(form, tk_loop_index(operand->along.within)))
-        s->piece = tk_max(s->piece, TK_RUN);
+        s->piece = tk_max(s->piece, tk_run_length(across ? operand->across : operand->along));
       if (across && !plan->tile->unit->loads_matrices)
         *s = (swizzle){tk_max(s->piece, TK_MMA_ROWS),
                        tk_steps_at_once(plan->tile, 0) / TK_LANES_PER_ROW};

@@ -25,25 +25,25 @@ static MlirValue call_for_vector(tk_builder *b, const char *name, tk_values oper
   return vector_from_elements(b, parts);
 }
 
-// It takes each register by itself: two f16 as a vector, and two bf16 as an i32.
+// It takes each register by itself: two f16 as a vector, and other factors as an i32.
 static MlirValue lower_mma_sync(tk_builder *b, MlirOperation op) {
   tk_values registers = {0};
   for (int i = 0; i < 2; i++) {
-    MlirValue halves = tk_operand(op, i);
-    int64_t count = tk_lanes(tk_type(halves)) / 2;
-    MlirValue words = llvm_bitcast(b, halves, tk_vector_type(count, tk_integer_type(b, 32)));
+    MlirValue factors = tk_operand(op, i);
+    int64_t count = tk_byte_size(tk_type(factors)) / 4;
+    MlirValue words = llvm_bitcast(b, factors, tk_vector_type(count, tk_integer_type(b, 32)));
     for (int64_t w = 0; w < count; w++) {
       MlirValue word = vector_extract(b, words, w);
-      if (is_f16(halves)) word = llvm_bitcast(b, word, tk_vector_type(2, tk_element_type(halves)));
+      if (is_f16(factors))
+        word = llvm_bitcast(b, word, tk_vector_type(2, tk_element_type(factors)));
       TK_PUSH(b->arena, registers, word);
     }
   }
   MlirValue sums = tk_operand(op, 2);
   int64_t count = tk_lanes(tk_type(sums));
   for (int64_t i = 0; i < count; i++) TK_PUSH(b->arena, registers, vector_extract(b, sums, i));
-  const char *name = is_f16(tk_operand(op, 0)) ? "llvm.nvvm.mma.m16n8k16.row.col.f32.f32"
-                                               : "llvm.nvvm.mma.m16n8k16.row.col.bf16";
-  return call_for_vector(b, name, registers, count, tk_element_type(sums));
+  return call_for_vector(b, tk_instruction_of_mma(op)->intrinsic, registers, count,
+                         tk_element_type(sums));
 }
 
 // The three zeros ask for no broadcast of either operand.
@@ -68,17 +68,14 @@ static MlirValue multiply_in_f32(tk_builder *b, MlirOperation op) {
 
 // An f16 is denormal below 0.00006, as gradients often are.
 static MlirValue lower_mfma(tk_builder *b, const tk_target *target, MlirOperation op) {
-  tk_values operands = tk_operands(b->arena, op, 0);
-  if (!is_f16(tk_operand(op, 0)))
-    return call_mfma(b, "llvm.amdgcn.mfma.f32.16x16x16bf16.1k", operands);
-  if (tk_matrix_unit_flushes(target)) return multiply_in_f32(b, op);
-  return call_mfma(b, "llvm.amdgcn.mfma.f32.16x16x16f16", operands);
+  if (is_f16(tk_operand(op, 0)) && tk_matrix_unit_flushes(target)) return multiply_in_f32(b, op);
+  return call_mfma(b, tk_instruction_of_mma(op)->intrinsic, tk_operands(b->arena, op, 0));
 }
 
 static MlirValue lower_load_matrix(tk_builder *b, MlirOperation op) {
   MlirValue buffer = tk_operand(op, 0);
   MlirType type = tk_type(tk_result(op, 0));
-  int count = (int)tk_lanes(type) / 2;
+  int count = (int)tk_byte_size(type) / 4;
   const char *name = tk_format(b->arena, "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x%d%s.b16", count,
                                tk_has(op, "transposed") ? ".trans" : "");
   MlirValue row = tk_shared_address(b, buffer, tk_operand(op, 1));
@@ -100,7 +97,7 @@ static bool lower_warp_ops(tk_run *run, MlirOperation module) {
       return tk_error(op, "tk.load_matrix reads shared storage only");
     tk_move_before(b, op);
     MlirValue lowered = loads ? lower_load_matrix(b, op)
-                        : tk_equal(tk_string_of(op, "shape"), tk_mfma.shape)
+                        : tk_instruction_of_mma(op)->backend == TK_ROCM
                             ? lower_mfma(b, &run->target, op)
                             : lower_mma_sync(b, op);
     tk_replace(b, op, TK_VALUES(lowered));

@@ -6,12 +6,13 @@
 #include "passes/tiles/unit.h"
 
 static bool check_warp_ops(tk_run *run, MlirOperation kernel) {
-  const tk_matrix_unit *unit = tk_matrix_unit_of(&run->target);
+  const tk_matrix_instruction *unit = tk_matrix_unit_of(&run->target);
   tk_ops ops = tk_collect(run->builder.arena, kernel, NULL);
   TK_EACH (op, ops) {
     if (!tk_is_warp_op(op)) continue;
-    bool loads = tk_is(op, "tk.load_matrix");
-    if (!unit || !(loads ? unit->loads_matrices : tk_equal(tk_string_of(op, "shape"), unit->shape)))
+    const tk_matrix_instruction *row = tk_is(op, "tk.mma") ? tk_instruction_of_mma(op) : NULL;
+    if (!unit ||
+        !(row ? tk_find_matrix_instruction(&run->target, row->kind) == row : unit->loads_matrices))
       return tk_error(op, "%s has no instruction for this %s; schedule the source for that target",
                       tk_target_name(run->builder.arena, &run->target), tk_name(op));
     if (tk_block_of(kernel).size[0] % unit->lanes)

@@ -1,10 +1,9 @@
 #include "passes/tiles/unit.h"
 
 // In the target's `version`.
-enum { AMPERE = 70, CDNA2 = 9010, RDNA1 = 10100 };
+enum { AMPERE = 70, CDNA2 = 9010 };
 
-const tk_matrix_unit tk_mma_sync = {"m16n8k16", .lanes = 32, .columns = 8, .loads_matrices = true};
-const tk_matrix_unit tk_mfma = {"m16n16k16", .lanes = 64, .columns = 16};
+static const tk_dot_kind halves = {TK_DOT_F16, TK_DOT_F16};
 
 bool tk_copies_in_background(const tk_target *target) {
   return target->backend == TK_CUDA && target->version >= AMPERE;
@@ -14,8 +13,10 @@ bool tk_matrix_unit_flushes(const tk_target *target) {
   return target->backend == TK_ROCM && target->version == CDNA2;
 }
 
-const tk_matrix_unit *tk_matrix_unit_of(const tk_target *target) {
-  if (target->backend == TK_CUDA) return target->version >= AMPERE ? &tk_mma_sync : NULL;
-  bool is_cdna = target->backend == TK_ROCM && target->version >= CDNA2 && target->version < RDNA1;
-  return is_cdna ? &tk_mfma : NULL;
+const tk_matrix_instruction *tk_matrix_unit_of(const tk_target *target) {
+  return tk_find_matrix_instruction(target, halves);
+}
+
+const tk_matrix_instruction *tk_tile_layout_of(const tk_target *target) {
+  return tk_matrix_instruction_named(target->warp_threads == 64 ? "m16n16k16" : "m16n8k16", halves);
 }

@@ -18,22 +18,23 @@ typedef struct {
 
 // A place in an operand: the first of an instruction's part, plus each lane's own offset.
 typedef struct {
-  int64_t first;  // a multiple of TK_RUN
+  int64_t first;  // a multiple of the run
   MlirValue offset;
 } place;
 
-static bool is_in_runs(tk_arena *arena, MlirOperation load, MlirOperation within) {
-  MlirValue buffer = tk_operand(load, 0), position = tk_loop_index(within);
+static bool is_in_runs(tk_arena *arena, MlirOperation load, tk_coordinate coordinate) {
+  MlirValue buffer = tk_operand(load, 0), position = tk_loop_index(coordinate.within);
+  int64_t run = tk_run_length(coordinate);
+  if (run * tk_byte_size(tk_element_type(buffer)) != TK_RUN_BYTES) return false;
   tk_linear flat = {0};
   int64_t stride = 1;
   for (int d = tk_rank(buffer) - 1; d >= 0; stride *= tk_static_extent(buffer, d--))
     flat = tk_linear_add(arena, flat, stride, tk_linear_of(arena, tk_operand(load, 1 + d)));
   tk_linear start = tk_linear_without(arena, flat, position);
   TK_EACH (term, start.terms)
-    if (term.coefficient % TK_RUN || tk_depends_on(arena, term.value, position)) return false;
+    if (term.coefficient % run || tk_depends_on(arena, term.value, position)) return false;
   // The whole is a multiple too, since a pipeline puts copies of it end to end.
-  return tk_coefficient(flat, position) == 1 && start.constant % TK_RUN == 0 &&
-         stride % TK_RUN == 0;
+  return tk_coefficient(flat, position) == 1 && start.constant % run == 0 && stride % run == 0;
 }
 
 static runs runs_of(tk_arena *arena, const tk_stand_in *operand) {
@@ -41,13 +42,13 @@ static runs runs_of(tk_arena *arena, const tk_stand_in *operand) {
   if (tk_parent(operand->store).ptr != operand->along.within.ptr || !tk_is(load, "memref.load") ||
       !tk_is_alloc_in(tk_definer(tk_operand(load, 0)), "shared"))
     return NO_RUNS;
-  if (is_in_runs(arena, load, operand->along.within)) return RUNS_ALONG;
-  return is_in_runs(arena, load, operand->across.within) ? RUNS_ACROSS : NO_RUNS;
+  if (is_in_runs(arena, load, operand->along)) return RUNS_ALONG;
+  return is_in_runs(arena, load, operand->across) ? RUNS_ACROSS : NO_RUNS;
 }
 
 static void map_place(tk_builder *b, tk_map *map, tk_coordinate coordinate, place at) {
-  MlirValue run = arith_index(b, TK_RUN), whole = index_div(b, at.offset, run);
-  whole = index_add(b, whole, arith_index(b, at.first / TK_RUN));
+  MlirValue run = arith_index(b, tk_run_length(coordinate)), whole = index_div(b, at.offset, run);
+  whole = index_add(b, whole, arith_index(b, at.first / tk_run_length(coordinate)));
   tk_map_value(b, map, tk_loop_index(coordinate.run), whole);
   tk_map_value(b, map, tk_loop_index(coordinate.within), index_rem(b, at.offset, run));
 }
@@ -90,27 +91,30 @@ static MlirValue from_lane(const loader *l, int64_t every, int64_t count, int64_
   return more.ptr ? index_add(b, scaled, more) : scaled;
 }
 
-// For m16n8k16: 16 or 8 rows by 16 steps, as 8 by 8 matrices. Of each, a lane holds two neighbours
-// in row lane / 4. The left operand goes down the rows first, and the right along the depth.
+// For mma.sync: 16 or 8 rows by two runs, as matrices of 8 rows by one run. Of each, a lane holds a
+// quarter of row lane / 4. The left operand goes down the rows first, and the right along the
+// depth.
 static MlirValue load_matrices(const loader *l, int side, int64_t row, int64_t rows, int64_t step) {
   tk_builder *b = l->b;
   const MlirValue none = {0};
-  int64_t halves = rows / TK_RUN;
+  int64_t halves = rows / TK_RUN, run_length = tk_run_length(l->operand->along);
+  int64_t quarter = run_length / TK_LANES_PER_ROW;
   if (l->runs) {
     MlirValue own = from_lane(l, 1, TK_RUN, 1, none);
     MlirValue down =
         from_lane(l, side ? 16 : 8, halves, TK_RUN, l->runs == RUNS_ALONG ? own : none);
-    MlirValue on = from_lane(l, side ? 8 : 16, 2, TK_RUN, l->runs == RUNS_ACROSS ? own : none);
+    MlirValue on = from_lane(l, side ? 8 : 16, 2, run_length, l->runs == RUNS_ACROSS ? own : none);
     tk_values run = find_run(l, (place){row, down}, (place){step, on});
     return tk_load_matrix(b, TK_AT(run, 0), (tk_values){run.items + 1, run.count - 1, 0},
                           2 * halves, l->runs == RUNS_ACROSS);
   }
   tk_values elements = {0};
   for (int64_t matrix = 0; matrix < 2 * halves; matrix++)
-    for (int neighbour = 0; neighbour < 2; neighbour++) {
+    for (int neighbour = 0; neighbour < quarter; neighbour++) {
       int64_t down = side ? matrix / 2 : matrix % 2, on = side ? matrix % 2 : matrix / 2;
       place across = {row + TK_RUN * down, from_lane(l, 4, TK_RUN, 1, none)};
-      place along = {step + TK_RUN * on, from_lane(l, 1, 4, 2, arith_index(b, neighbour))};
+      place along = {step + run_length * on,
+                     from_lane(l, 1, 4, quarter, arith_index(b, neighbour))};
       TK_PUSH(b->arena, elements, load_element(l, across, along));
     }
   return vector_from_elements(b, elements);
@@ -138,13 +142,13 @@ static MlirValue load_quarter(const loader *l, int64_t row, int64_t step, int64_
   return vector_from_elements(b, elements);
 }
 
-static void add_fours(tk_builder *b, tk_values *fragments, MlirValue vector) {
-  for (int64_t first = 0; first < tk_lanes(tk_type(vector)); first += 4) {
-    const int64_t lanes[] = {first, first + 1, first + 2, first + 3};
-    MlirAttribute mask = mlirDenseI64ArrayGet(b->context, TK_COUNT(lanes), lanes);
-    TK_PUSH(b->arena, *fragments,
-            TK_VALUE(b, tk_vector_type(TK_COUNT(lanes), tk_element_type(vector)), "vector.shuffle",
-                     TK_VALUES(vector, vector), .attributes = TK_ATTRIBUTES({"mask", mask})));
+// In pieces of two registers.
+static void add_pieces(tk_builder *b, tk_values *fragments, MlirValue vector) {
+  int64_t count = 8 / tk_byte_size(tk_element_type(vector));
+  for (int64_t first = 0; first < tk_lanes(tk_type(vector)); first += count) {
+    tk_integers picks = {0};
+    while (picks.count < count) TK_PUSH(b->arena, picks, first + picks.count);
+    TK_PUSH(b->arena, *fragments, vector_shuffle(b, vector, vector, picks));
   }
 }
 
@@ -153,7 +157,7 @@ static tk_values load_side(tk_builder *b, const tk_tile *tile, int side, int64_t
                            int64_t steps) {
   const tk_stand_in *operand = &tile->operands[side];
   loader l = {b, operand, runs_of(b->arena, operand), tile->point.index[tile->lane->id]};
-  int64_t length = TK_RUN * tk_static_trips(operand->across.run);
+  int64_t length = tk_full_length(operand->across);
   tk_values fragments = {0};
   for (int64_t row = 0; row < length; row += TK_MMA_ROWS) {
     MlirValue loaded = tile->unit->loads_matrices
@@ -162,7 +166,7 @@ static tk_values load_side(tk_builder *b, const tk_tile *tile, int side, int64_t
     if (tile->unit->loads_matrices && side == 0)
       TK_PUSH(b->arena, fragments, loaded);
     else
-      add_fours(b, &fragments, loaded);
+      add_pieces(b, &fragments, loaded);
   }
   return fragments;
 }
@@ -184,21 +188,22 @@ static tk_values cell_indices(tk_builder *b, const tk_plan *plan, int row, int c
 // that a lane's results are neighbours in memory.
 static MlirValue multiply(tk_builder *b, const tk_tile *tile, MlirValue left, MlirValue right,
                           MlirValue sums) {
-  bool transposed = tile->unit == &tk_mfma;
-  return tk_mma(b, tile->unit->shape, transposed ? right : left, transposed ? left : right, sums);
+  bool transposed = tile->unit->backend == TK_ROCM;
+  return tk_mma(b, tile->unit, transposed ? right : left, transposed ? left : right, sums);
 }
 
 int64_t tk_steps_at_once(const tk_tile *tile, int64_t first) {
-  int64_t left = TK_RUN * tk_static_trips(tile->operands[0].along.run) - first;
-  int64_t whole_runs = (int64_t)TK_RUN * TK_LANES_PER_ROW;
-  return !tile->unit->loads_matrices && left >= whole_runs ? whole_runs : TK_MMA_DEPTH;
+  int64_t left = tk_full_length(tile->operands[0].along) - first;
+  int64_t whole_runs = tk_run_length(tile->operands[0].along) * TK_LANES_PER_ROW;
+  return !tile->unit->loads_matrices && left >= whole_runs ? whole_runs
+                                                           : tk_instruction_depth(tile);
 }
 
 void tk_multiply_tile(tk_builder *b, const tk_plan *plan) {
   const tk_tile *tile = plan->tile;
-  int rows = (int)tk_static_trips(tile->operands[0].across.run) * TK_RUN / TK_MMA_ROWS;
-  int columns = (int)tk_static_trips(tile->operands[1].across.run) * TK_RUN / tile->unit->columns;
-  int64_t depth = TK_RUN * tk_static_trips(tile->operands[0].along.run);
+  int rows = (int)tk_full_length(tile->operands[0].across) / TK_MMA_ROWS;
+  int columns = (int)tk_full_length(tile->operands[1].across) / tile->unit->columns;
+  int64_t depth = tk_full_length(tile->operands[0].along);
   MlirValue cells = TK_AT(plan->cells, 0);
   tk_move_after(b, tile->operands[1].across.run);
   b->loc = tk_loc(tile->directive);
@@ -213,7 +218,7 @@ void tk_multiply_tile(tk_builder *b, const tk_plan *plan) {
   }
   for (int64_t step = 0; step < depth;) {
     int64_t steps = tk_steps_at_once(tile, step);
-    int deep = (int)steps / TK_MMA_DEPTH;
+    int deep = (int)(steps / tk_instruction_depth(tile));
     tk_values left = load_side(b, tile, 0, step, steps), right = load_side(b, tile, 1, step, steps);
     for (int d = 0; d < deep; d++)
       TK_EACH (sum, sums)

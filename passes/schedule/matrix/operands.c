@@ -7,20 +7,22 @@
 #include "passes/schedule/matrix/tile.h"
 
 // It runs on past the end of `loop`, to a whole number of instructions.
-static tk_coordinate open_coordinate(tk_builder *b, const tk_loop *loop, int64_t multiple) {
+static tk_coordinate open_coordinate(tk_builder *b, const tk_loop *loop, int64_t multiple,
+                                     int64_t run) {
   int64_t extent = 0;
   tk_is_constant(loop->extent, &extent);
-  int64_t runs = tk_ceil_div(extent, multiple) * multiple / TK_RUN;
+  int64_t runs = tk_ceil_div(extent, multiple) * multiple / run;
   tk_coordinate made = {tk_for(b, arith_index(b, runs), TK_SERIAL)};
-  made.within = tk_for(b, arith_index(b, TK_RUN), TK_SERIAL);
+  made.within = tk_for(b, arith_index(b, run), TK_SERIAL);
   return made;
 }
 
 // Leaves the cursor where the index is one of the loop's.
 static MlirValue index_of(tk_builder *b, const tk_loop *loop, tk_coordinate coordinate) {
-  MlirValue start = index_mul(b, tk_loop_index(coordinate.run), arith_index(b, TK_RUN));
+  MlirValue start =
+      index_mul(b, tk_loop_index(coordinate.run), arith_index(b, tk_run_length(coordinate)));
   MlirValue index = index_add(b, start, tk_loop_index(coordinate.within));
-  if (!tk_is_constant_equal(loop->extent, TK_RUN * tk_static_trips(coordinate.run)))
+  if (!tk_is_constant_equal(loop->extent, tk_full_length(coordinate)))
     scf_if(b, arith_cmpi(b, TK_SLT, index, loop->extent), (tk_types){0});
   return index;
 }
@@ -32,8 +34,9 @@ static tk_stand_in emit_stand_in(tk_nest *nest, int side) {
   MlirValue slot = tk_alloc(b, "local", tk_type(factor), TK_NO_VALUES);
   int64_t step = side ? tile->unit->columns : TK_MMA_ROWS;
   tk_point point = tk_enter_loops(nest, tile->point, (tk_loops){0}, TK_UNGUARDED);
-  tk_stand_in made = {open_coordinate(b, tile->sides[side], step)};
-  made.along = open_coordinate(b, tile->depth, TK_MMA_DEPTH);
+  tk_stand_in made = {open_coordinate(b, tile->sides[side], step, TK_RUN)};
+  made.along = open_coordinate(b, tile->depth, tk_instruction_depth(tile),
+                               TK_RUN_BYTES / tile->product.bytes);
   point.index[tile->sides[side]->id] = index_of(b, tile->sides[side], made.across);
   point.index[tile->depth->id] = index_of(b, tile->depth, made.along);
   point = tk_enter_loops(nest, point, (tk_loops){0}, TK_GUARDED);

@@ -1,8 +1,17 @@
 #include "passes/schedule/matrix/product.h"
 
+#include "dialect/dots.h"
+
 static bool is_half(MlirType type) { return mlirTypeIsAF16(type) || mlirTypeIsABF16(type); }
 
+static bool widens_byte(MlirOperation op) {
+  return (tk_is(op, "arith.extsi") || tk_is(op, "arith.extui")) &&
+         tk_byte_size(tk_type(tk_operand(op, 0))) == 1 &&
+         tk_bit_width(tk_type(tk_operand(op, 0))) == 8;
+}
+
 static MlirValue before_widening(MlirValue value) {
+  if (widens_byte(tk_definer(value))) return tk_operand(tk_definer(value), 0);
   while (tk_is(tk_definer(value), "arith.extf")) value = tk_operand(tk_definer(value), 0);
   return value;
 }
@@ -14,25 +23,58 @@ static MlirValue before_rounding(MlirValue value) {
   return value;
 }
 
+#define NO_PRODUCT "what it yields is not a product"
+
+static const char *match_halves(tk_arena *arena, MlirValue term, tk_product *found) {
+  MlirOperation product = tk_definer(before_rounding(term));
+  if (!tk_is(product, "arith.mulf")) return NO_PRODUCT;
+  MlirValue x = before_widening(tk_operand(product, 0));
+  MlirValue y = before_widening(tk_operand(product, 1));
+  if (!is_half(tk_type(x)) || !tk_same_type(tk_type(x), tk_type(y)))
+    return tk_format(arena, "it multiplies %s by %s, and matrix units take two f16 or two bf16",
+                     tk_spell(tk_type(x)).text, tk_spell(tk_type(y)).text);
+  tk_dot_type type = mlirTypeIsAF16(tk_type(x)) ? TK_DOT_F16 : TK_DOT_BF16;
+  *found = (tk_product){{x, y}, {type, type}};
+  return NULL;
+}
+
+static const char *match_bytes(MlirValue term, tk_product *found) {
+  MlirOperation product = tk_definer(term);
+  if (tk_is(product, "tk.dot")) {
+    *found =
+        (tk_product){{tk_operand(product, 0), tk_operand(product, 1)}, tk_kind_of_dot(product)};
+    return NULL;
+  }
+  if (!tk_is(product, "arith.muli")) return NO_PRODUCT;
+  for (int i = 0; i < 2; i++) {
+    MlirOperation widening = tk_definer(tk_operand(product, i));
+    if (!widens_byte(widening)) return "matrix units take integers that are widened from i8";
+    found->factors[i] = tk_operand(widening, 0);
+    *(i ? &found->kind.right : &found->kind.left) =
+        tk_is(widening, "arith.extsi") ? TK_DOT_S8 : TK_DOT_U8;
+  }
+  return NULL;
+}
+
 const char *tk_find_product(tk_arena *arena, const tk_plan *plan, tk_axis_set rows,
                             tk_axis_set columns, tk_product *found) {
   tk_stage stage = tk_stage_of(arena, plan->op);
   if (stage.reduction != TK_REDUCE_ADD || stage.outputs.count != 1)
     return "it is not a 'reduce add' with one output";
   MlirType sum = tk_element_type(TK_AT(stage.outputs, 0));
-  if (!is_half(sum) && !mlirTypeIsAF32(sum))
-    return tk_format(arena, "it sums in %s, and matrix units sum in f32", tk_spell(sum).text);
+  bool is_integer = mlirTypeIsAInteger(sum);
+  if (is_integer ? tk_bit_width(sum) != 32 : !is_half(sum) && !mlirTypeIsAF32(sum))
+    return tk_format(arena, "it sums in %s, and matrix units sum in %s", tk_spell(sum).text,
+                     is_integer ? "i32" : "f32");
   if (stage.axis_count > TK_MOST_AXES || tk_collect(arena, plan->op, "tk.alloc").count)
     return "its body has storage of its own, or too many axes";
 
   MlirOperation yield = mlirBlockGetTerminator(tk_body(plan->tail.ptr ? plan->tail : plan->op));
-  MlirOperation product = tk_definer(before_rounding(tk_operand(yield, 0)));
-  if (!tk_is(product, "arith.mulf")) return "what it yields is not a product";
-  MlirValue x = before_widening(tk_operand(product, 0));
-  MlirValue y = before_widening(tk_operand(product, 1));
-  if (!is_half(tk_type(x)) || !tk_same_type(tk_type(x), tk_type(y)))
-    return tk_format(arena, "it multiplies %s by %s, and matrix units take two f16 or two bf16",
-                     tk_spell(tk_type(x)).text, tk_spell(tk_type(y)).text);
+  *found = (tk_product){0};
+  const char *problem = is_integer ? match_bytes(tk_operand(yield, 0), found)
+                                   : match_halves(arena, tk_operand(yield, 0), found);
+  if (problem) return problem;
+  MlirValue x = found->factors[0], y = found->factors[1];
 
   tk_axis_set of_tail =
       plan->tail.ptr ? tk_axes_behind(arena, &stage, tk_operand(plan->tail, 0)) : 0;
@@ -41,7 +83,8 @@ const char *tk_find_product(tk_arena *arena, const tk_plan *plan, tk_axis_set ro
   bool in_order = !(of_x & columns) && !(of_y & rows);
   if (!in_order && (of_x & rows || of_y & columns))
     return "one factor must stay the same along the first loop, and the other along the second";
-  *found = in_order ? (tk_product){{x, y}} : (tk_product){{y, x}};
+  if (!in_order) *found = (tk_product){{y, x}, {found->kind.right, found->kind.left}};
+  found->bytes = tk_byte_size(tk_type(x));
   return NULL;
 }
 

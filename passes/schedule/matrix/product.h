@@ -2,13 +2,16 @@
 #ifndef TK_PASSES_SCHEDULE_MATRIX_PRODUCT_H
 #define TK_PASSES_SCHEDULE_MATRIX_PRODUCT_H
 
+#include "base/instructions.h"
 #include "passes/analysis/invariants.h"
 #include "passes/schedule/record.h"
 
-// Values of the stage's body, both f16 or both bf16: one that stays the same along the columns, and
-// one that does along the rows.
+// Values of the stage's body: one that stays the same along the columns, and one that does along
+// the rows. Both are f16, or bf16, or i8, or the words of a tk.dot.
 typedef struct {
   MlirValue factors[2];
+  tk_dot_kind kind;
+  int64_t bytes;  // of a factor
 } tk_product;
 
 // Returns NULL, or why the stage is no sum of such products.

@@ -129,15 +129,15 @@ static void put_innermost(tk_arena *arena, tk_plan *plan, tk_loops innermost) {
   plan->order = order;
 }
 
-static void deal_to_lanes(tk_arena *arena, tk_plan *plan, const tk_matrix_unit *like) {
+static void deal_to_lanes(tk_arena *arena, tk_plan *plan, const tk_matrix_instruction *like) {
   tk_tile *tile = plan->tile;
   tk_relation rows = tk_split_loop(arena, tile->sides[0], TK_SPLIT_BY, TK_MMA_ROWS);
   tk_relation row = tk_split_loop(arena, rows.inner, TK_SPLIT_BY, like->lanes / TK_LANES_PER_ROW);
   tk_relation columns = tk_split_loop(arena, tile->sides[1], TK_SPLIT_BY, like->columns);
   tk_relation column =
       tk_split_loop(arena, columns.inner, TK_SPLIT_BY, like->columns / TK_LANES_PER_ROW);
-  tk_loop *slow = like == &tk_mfma ? column.outer : row.inner;
-  tk_loop *fast = like == &tk_mfma ? row.inner : column.outer;
+  tk_loop *slow = like->backend == TK_ROCM ? column.outer : row.inner;
+  tk_loop *fast = like->backend == TK_ROCM ? row.inner : column.outer;
   put_innermost(arena, plan,
                 TK_LITERAL(tk_loops, tk_loop *, slow, fast, tile->depth, rows.outer, row.outer,
                            columns.outer, column.inner));
@@ -157,7 +157,7 @@ bool tk_arrange_tile(tk_nest *nest) {
   const char *problem = tk_find_product(arena, plan, tk_axes_of_loop(tile->sides[0]),
                                         tk_axes_of_loop(tile->sides[1]), &tile->product);
   if (problem) return tk_error(tile->directive, "cannot tensorize \"%s\": %s", plan->name, problem);
-  const tk_matrix_unit *like = target->warp_threads == tk_mfma.lanes ? &tk_mfma : &tk_mma_sync;
+  const tk_matrix_instruction *like = tk_tile_layout_of(target);
   tk_plans followers = {0};
   tk_set_extents(nest);
   merge_local_copies(nest->b, plan);
@@ -165,7 +165,7 @@ bool tk_arrange_tile(tk_nest *nest) {
       !find_followers(arena, plan, &followers))
     return false;
 
-  tile->unit = tk_matrix_unit_of(target);
+  tile->unit = tk_find_matrix_instruction(target, tile->product.kind);
   if (target->backend == TK_CPU) {
     put_innermost(arena, plan,
                   TK_LITERAL(tk_loops, tk_loop *, tile->depth, tile->sides[0], tile->sides[1]));

@@ -11,12 +11,18 @@
 #include "passes/schedule/nest.h"
 #include "passes/tiles/unit.h"
 
-enum { TK_RUN = 8 };  // elements of an operand in one 16-byte access
+// A run is 16 bytes of an operand along the depth, and 8 elements across it.
+enum { TK_RUN_BYTES = 16, TK_RUN = 8 };
 
-// A coordinate in an operand is TK_RUN * `run` + `within`. Both are tk.for ops.
+// A coordinate in an operand counts runs, and then elements within one. Both are tk.for ops.
 typedef struct {
   MlirOperation run, within;
 } tk_coordinate;
+
+static inline int64_t tk_run_length(tk_coordinate c) { return tk_static_trips(c.within); }
+static inline int64_t tk_full_length(tk_coordinate c) {
+  return tk_static_trips(c.run) * tk_run_length(c);
+}
 
 // A nest that stores each element of an operand in turn, and skips those past the tails.
 typedef struct {
@@ -29,7 +35,7 @@ struct tk_tile {
   tk_loop *sides[2], *depth;  // its operands: rows, columns, depth
 
   // Set when the nest is generated.
-  const tk_matrix_unit *unit;  // NULL if the lanes do the arithmetic themselves
+  const tk_matrix_instruction *unit;  // NULL if the lanes do the arithmetic themselves
   tk_product product;
   tk_loop *lane;
   tk_loop *steps[2];  // from one instruction to the next, along each side
@@ -40,6 +46,11 @@ struct tk_tile {
 
 static inline bool tk_uses_matrix_unit(const tk_plan *plan) {
   return plan->tile && plan->tile->unit;
+}
+
+// In elements of its operands.
+static inline int64_t tk_instruction_depth(const tk_tile *tile) {
+  return TK_MMA_DEPTH_BYTES / tile->product.bytes;
 }
 
 // Gives the plan's tile its loops. For before the nest is generated.

@@ -60,8 +60,10 @@ refused(
 for wide, words in (
     ("f32", "it multiplies f32 by f32, and matrix units take two f16 or two bf16"),
     ("f64", "it sums in f64, and matrix units sum in f32"),
+    ("i16", "it sums in i16, and matrix units sum in i32"),
+    ("i32", "matrix units take integers that are widened from i8"),
 ):
-    body = PRODUCT.replace("f16", wide)
+    body = PRODUCT.replace("f16", wide).replace("mulf", f"mul{wide[0]}")
     refused(CANNOT + words, BLAMED_TILE, body=body, operand=wide, result=wide)
 refused(
     CANNOT + "one factor must stay the same along the first loop, and the other along the second",
