@@ -87,8 +87,9 @@ static const struct {
      TK_NEON_DOTPROD | TK_NEON_I8MM | TK_NEON_BF16},
 };
 
-// The instructions for bf16 flush denormals, so they have to be asked for.
-static const tk_features default_features = TK_NEON_DOTPROD | TK_NEON_I8MM;
+// The others have to be asked for: the instructions for bf16 flush denormals, and AVX-VNNI has not
+// been run.
+static const tk_features default_features = TK_AVX512_VNNI | TK_NEON_DOTPROD | TK_NEON_I8MM;
 
 static bool lists(const char *names, const char *name) {
   size_t length = strlen(name);

@@ -3,7 +3,8 @@
 //   Y[i, j] = sum over k < 64 of extsi X[i, k] * extsi W[j, k]
 //     =>  sum over k < 32 of tk.dot s16 s16 (tk.pack X[i, 2k], X[i, 2k + 1]), (tk.pack W[j, 2k],
 //     ...)
-// Where the plan has offsets, stages for the factors' own sums and a correction follow.
+// Offsets in the plan take stages for the factors' own sums, and a correction. On a CPU, that also
+// adds what a dynamic extent leaves after its whole words, so that the product has no guards.
 #include "dialect/dots.h"
 #include "passes/analysis/extent.h"
 #include "passes/analysis/values.h"
@@ -19,6 +20,8 @@ typedef struct {
   tk_stage stage;
   tk_values extents;  // of its axes
   tk_dot_plan plan;
+  // Where `extents` has only the whole words of the plan's axis: those, and its real end.
+  MlirValue words, end;
 } rewriter;
 
 // --- Words ---------------------------------------------------------------------------------------
@@ -64,6 +67,7 @@ static MlirValue emit_word(rewriter *r, const tk_dot_factor *f, tk_values axes) 
                                                    : tk_integer_type(b, 32 / depth);
   int64_t known;
   int sure = tk_is_constant(TK_AT(r->extents, axis), &known) ? (int)((known - 1) % depth) + 1 : 1;
+  if (r->end.ptr) sure = depth;
   MlirValue first = index_mul(b, TK_AT(axes, axis), arith_index(b, depth));
   tk_values factors = {0}, own = tk_join(b, axes, TK_NO_VALUES);
   for (int i = 0; i < depth; i++) {
@@ -105,8 +109,9 @@ static MlirOperation emit_sum(rewriter *r, MlirAttribute name, MlirValue output,
   int spatial = r->stage.spatial_count;
   tk_values extents = among(r, r->extents, ~(tk_only(spatial) - 1)), indices = {0};
   MlirValue *words = &TK_AT(extents, r->plan.axis - spatial);
-  *words =
-      index_ceildiv(b, tk_at_least_zero(b, *words), arith_index(b, tk_dot_depth(r->plan.kind)));
+  *words = r->words.ptr ? r->words
+                        : index_ceildiv(b, tk_at_least_zero(b, *words),
+                                        arith_index(b, tk_dot_depth(r->plan.kind)));
   if (is_wanted.ptr) *words = arith_select(b, is_wanted, *words, arith_index(b, 0));
   MlirOperation sum = tk_compute(b, name, TK_VALUES(output), extents, r->stage.op);
   for (int axis = 0, next = 0; axis < r->stage.axis_count; axis++)
@@ -175,9 +180,40 @@ static MlirValue add_product(tk_builder *b, MlirValue sum, MlirValue x, MlirValu
   return tk_binary(b, "arith.addi", sum, tk_binary(b, "arith.muli", x, y));
 }
 
-static void rewrite_with_offsets(rewriter *r) {
+static MlirValue add(tk_builder *b, MlirValue x, MlirValue y) {
+  return tk_binary(b, mlirTypeIsAFloat(tk_type(x)) ? "arith.addf" : "arith.addi", x, y);
+}
+
+// Adds the source's own terms. The plan's axis goes outermost, since it is mostly empty.
+static MlirValue add_tail(rewriter *r, MlirValue sum, tk_values indices) {
   tk_builder *b = r->b;
-  MlirType type = tk_integer_type(b, 32);
+  MlirValue zero = arith_index(b, 0), one = arith_index(b, 1);
+  tk_map map = {0};
+  TK_EACH (index, indices) tk_map_value(b, &map, tk_axis_index(&r->stage, index_at), index);
+  tk_ops loops = {0};
+  for (int turn = indices.count - 1; turn < r->stage.axis_count; turn++) {
+    if (turn == r->plan.axis) continue;
+    int axis = loops.count ? turn : r->plan.axis;
+    MlirValue extent = TK_AT(r->extents, axis);
+    MlirOperation loop = loops.count ? scf_for(b, zero, extent, one, TK_VALUES(sum))
+                                     : scf_for(b, extent, r->end, one, TK_VALUES(sum));
+    tk_map_value(b, &map, tk_axis_index(&r->stage, axis), tk_loop_index(loop));
+    sum = tk_argument(tk_body(loop), 1);
+    TK_PUSH(b->arena, loops, loop);
+  }
+  sum = add(b, sum, tk_unrounded_term(tk_clone_block(b, tk_body(r->stage.op), &map).items[0]));
+  for (int i = loops.count - 1; i >= 0; i--) {
+    scf_yield(b, TK_VALUES(sum));
+    tk_move_after(b, TK_AT(loops, i));
+    sum = tk_result(TK_AT(loops, i), 0);
+  }
+  return sum;
+}
+
+static void rewrite_with_correction(rewriter *r) {
+  tk_builder *b = r->b;
+  MlirType type =
+      r->plan.kind.left == TK_DOT_BF16 ? mlirF32TypeGet(b->context) : tk_integer_type(b, 32);
   tk_axis_set spatial = tk_only(r->stage.spatial_count) - 1;
   factor_sums sums[2] = {0};
   for (int side = 0; side < 2; side++)
@@ -193,7 +229,9 @@ static void rewrite_with_offsets(rewriter *r) {
                                   TK_NO_VALUES, (MlirOperation){0});
   tk_values indices = tk_arguments(b->arena, tk_body(last), 0);
   MlirValue result = memref_load(b, dots, indices), offsets[2] = {0};
-  if (r->stage.onto) result = tk_binary(b, "arith.addi", result, memref_load(b, output, indices));
+  if (r->end.ptr) result = add_tail(r, result, indices);
+  if (r->stage.onto)
+    result = add(b, result, tk_convert(b, "arith.extf", memref_load(b, output, indices), type));
   for (int side = 0; side < 2; side++) {
     factor_sums other = sums[!side];
     if (!other.buffer.ptr) continue;
@@ -205,7 +243,7 @@ static void rewrite_with_offsets(rewriter *r) {
     MlirValue both = tk_binary(b, "arith.muli", offsets[0], offsets[1]);
     result = add_product(b, result, both, tk_convert(b, "arith.index_cast", count, type));
   }
-  tk_yield(b, TK_VALUES(result));
+  tk_yield(b, TK_VALUES(tk_convert(b, "arith.truncf", result, tk_element_type(output))));
 }
 
 static void rewrite(rewriter *r) {
@@ -213,8 +251,15 @@ static void rewrite(rewriter *r) {
   tk_move_before(b, r->stage.op);
   for (int axis = 0; axis < r->stage.axis_count; axis++)
     TK_PUSH(b->arena, r->extents, tk_emit_extent(b, tk_extent_of_axis(b->arena, &r->stage, axis)));
-  if (tk_has_offset(&r->plan.factors[0]) || tk_has_offset(&r->plan.factors[1])) {
-    rewrite_with_offsets(r);
+  MlirValue *extent = &TK_AT(r->extents, r->plan.axis);
+  if (r->g->target->backend == TK_CPU && !tk_is_constant(*extent, &(int64_t){0})) {
+    MlirValue depth = arith_index(b, tk_dot_depth(r->plan.kind));
+    r->end = tk_at_least_zero(b, *extent);
+    r->words = index_div(b, r->end, depth);
+    *extent = index_mul(b, r->words, depth);
+  }
+  if (r->end.ptr || tk_has_offset(&r->plan.factors[0]) || tk_has_offset(&r->plan.factors[1])) {
+    rewrite_with_correction(r);
     return;
   }
   MlirOperation sum = emit_sum(r, tk_attribute(r->stage.op, "name"), TK_AT(r->stage.outputs, 0),

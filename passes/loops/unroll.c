@@ -1,5 +1,7 @@
 // Replaces each unroll loop by copies of its body. A long or dynamic one is unrolled in part.
 //   tk.for %i in 2 unroll { f(%i) }  =>  f(0); f(1)
+#include "passes/analysis/values.h"
+#include "passes/loops/guards.h"
 #include "passes/loops/strip_mine.h"
 #include "passes/passes.h"
 
@@ -28,6 +30,10 @@ static bool unroll(tk_run *run, MlirOperation function) {
     if (trips * tk_collect(b->arena, loop, NULL).count > MAX_OPS)
       return tk_error(loop, "unrolling this loop gives more than %d ops; unroll less", MAX_OPS);
     hoist_storage(b->arena, loop);
+    // A CPU transposes the copies' accesses together only if they stand in one block.
+    MlirOperation guard = tk_sole_effect(tk_body(loop));
+    if (run->target.backend == TK_CPU && guard.ptr && tk_is_plain_if(guard))
+      tk_hoist_guard(b, guard);
     tk_move_before(b, loop);
     for (int64_t i = 0; i < trips; i++) {
       tk_map map = {0};

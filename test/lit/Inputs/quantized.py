@@ -196,7 +196,7 @@ def two_to_a_byte(low, high):
 
 
 def split_halves(codes):
-    blocks = codes.reshape(len(codes), -1, 2, 16)
+    blocks = codes.reshape(len(codes), codes.shape[1] // 32, 2, 16)
     return two_to_a_byte(blocks[:, :, 0], blocks[:, :, 1])
 
 
@@ -214,7 +214,9 @@ def nibble(w, byte, half):
 def flat_q4_0(w, codes, bound):
     block, within = w.op("divui", "k", 32), w.op("remui", "k", 32)
     place = w.op("addi", w.op("muli", block, 16), w.op("remui", within, 16))
-    data = w.tensor(split_halves(codes).reshape(len(codes), -1), "N,K ceildiv 32 * 16", bound)
+    data = w.tensor(
+        split_halves(codes).reshape(len(codes), codes.shape[1] // 2), "N,K ceildiv 32 * 16", bound
+    )
     byte = w.load(data, "j", place)
     code = w.select(w.op("cmpi ult,", within, 16), w.op("andi", byte, 15), w.op("shrui", byte, 4))
     return code, "k", block, "%k in %K"
@@ -252,7 +254,9 @@ def flat_pairs(w, codes, bound):
 
 
 def nested_pairs(w, codes, bound):
-    data = w.tensor(neighbours(codes).reshape(len(codes), -1, 16), "N,K/32,16", bound)
+    data = w.tensor(
+        neighbours(codes).reshape(len(codes), codes.shape[1] // 32, 16), "N,K/32,16", bound
+    )
     k = w.op("addi", w.op("addi", w.op("muli", "b", 32), w.op("muli", "e", 2)), "h")
     return nibble(w, w.load(data, "j", "b", "e"), "h"), k, "b", "%b in %B, %e in 16, %h in 2"
 
@@ -288,7 +292,12 @@ def flat_bytes(w, codes, bound):
 
 
 def nested_bytes(w, codes, bound):
-    byte = w.load(w.tensor(codes.reshape(len(codes), -1, 32), "N,K/32,32", bound), "j", "b", "e")
+    byte = w.load(
+        w.tensor(codes.reshape(len(codes), codes.shape[1] // 32, 32), "N,K/32,32", bound),
+        "j",
+        "b",
+        "e",
+    )
     return byte, w.op("addi", w.op("muli", "b", 32), "e"), "b", "%b in %B, %e in 32"
 
 
@@ -417,3 +426,24 @@ BLOCKS = {
     "MXFP4 by bits": weights(flat_pairs, e2m1, "e8m0"),
 }
 ALL = INTEGERS | HALVES | ANY_DEPTH | BLOCKS
+
+
+def check(load, seeds, names=ALL):
+    """Runs each case with the sizes of each seed. `load` turns a source into something to call."""
+    for seed, name in itertools.product(seeds, names):
+        random = np.random.default_rng([seed, *name.encode()])
+        dynamic = str(random.choice(["", "", "", "M", "M", "K", "MNK"]))
+        sizes = {"M": [1, 2, 5, 8, 9, 37, 70], "N": [1, 7, 16, 33, 70, 150]}
+        sizes["K"] = [32, 96, 1120] if name in BLOCKS else [1, 3, 30, 64, 131, 258, 1101]
+        drawn, kernel = {size: int(random.choice(among)) for size, among in sizes.items()}, None
+        for _ in range(4 if dynamic else 1):
+            case = ALL[name](*drawn.values(), dynamic)
+            kernel = kernel or load(case.source)
+            kernel(*case.arrays)
+            assert case.arrays[-1].tobytes() == case.expected.tobytes(), (
+                seed,
+                name,
+                drawn,
+                dynamic,
+            )
+            drawn |= {size: int(random.choice([0, *sizes[size]])) for size in dynamic}
