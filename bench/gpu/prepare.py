@@ -19,6 +19,8 @@ CONFORMANCE = ROOT / "test" / "lit" / "conformance"
 CARRIED = [
     "include/**/*.h",
     "runtime/**/*.[ch]",
+    "base/elements.[ch]",
+    "base/nibbles.[ch]",
     "bench/timing.[ch]",
     "bench/**/*.py",
     "bench/gpu/*.c",

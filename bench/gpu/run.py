@@ -90,6 +90,7 @@ def build(runner):
 
     runner.folder.mkdir(exist_ok=True)
     sources = sorted(ROOT.glob("runtime/**/*.c"))
+    sources += [ROOT / "base/elements.c", ROOT / "base/nibbles.c"]
     objects = [runner.folder / f"{number}.o" for number in range(len(sources))]
     runner.each(lambda pair: make("-c", pair[0], "-o", pair[1]), zip(sources, objects, strict=True))
     link = "-shared", "-Wl,-soname,libtkrt.so,-Bsymbolic-functions,-z,nodelete", "-ldl", "-lm"

@@ -1,7 +1,7 @@
 #include "passes/math/small_floats.h"
 
 enum { F32_FRACTION = 23, F32_BIAS = 127, F32_QUIET_BIT = 1 << 22, F32_INFINITY = 0x7F800000 };
-enum { F16_FRACTION = 10, F16_BIAS = 15, F16_NAN = 0x7E00, F16_SIGN = 0x8000 };
+enum { F16_FRACTION = 10, F16_BIAS = 15, F16_SIGN = 0x8000 };
 enum { BF16_DROPPED_BITS = 16, BF16_QUIET_BIT = 0x40 };
 
 static term resized(term x, int width) {
@@ -31,11 +31,15 @@ static double least_denormal(const tk_element *type) {
 //   f4E2M1FN s.ee.m  =>  f16 s.000ee.m000000000  =>  f32, times 2^14
 static term through_f16(const tk_element *type, term bits) {
   int spare = 5 - type->exponent_bits;
-  term half = shl(resized(bits, 16), 16 - type->bits);
-  if (spare) half = bit_and(shr_signed(half, spare), F16_SIGN | tk_low_bits(15 - spare));
+  term half = type->bits == 8 ? shl(tk_resize(bits, tk_integer_of_width(bits, 16), true), 8 - spare)
+                              : shr_signed(shl(resized(bits, 16), 16 - type->bits), spare);
   if (type->kind == TK_KIND_NO_INF) {
-    int64_t nan = (int64_t)tk_nan_bits(type) << (F16_FRACTION - type->fraction_bits);
-    half = pick(eq(bit_and(half, nan), nan), F16_NAN, half);
+    // The one spare bit is a copy of the sign, and only a NaN carries into it when 1 is added. So
+    // this clears it in a number, and sets it in a NaN.
+    term next = add(half, 1 << (F16_FRACTION - type->fraction_bits));
+    half = bit_xor(half, bit_and(next, F16_SIGN / 2));
+  } else if (spare) {
+    half = bit_and(half, F16_SIGN | tk_low_bits(15 - spare));
   }
   MlirType f16 = mlirF16TypeGet(tk_run_of(bits)->builder.context);
   term x = tk_widen_small_float(tk_cast("arith.bitcast", half, f16));

@@ -16,7 +16,8 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(module LIBRARIES tkrt)
-add_fuzzer(npy SOURCES tools/tk-run/arrays/npy.c tools/tk-run/arrays/array.c LIBRARIES tkrt)
+add_fuzzer(npy SOURCES tools/tk-run/arrays/npy.c tools/tk-run/arrays/array.c base/elements.c
+  base/nibbles.c LIBRARIES tkrt)
 add_fuzzer(shape SOURCES dialect/shape.c base/arena.c)
 add_fuzzer(source LIBRARIES tkcompiler tk::mlir)
 add_fuzzer(target SOURCES base/target.c base/cpus.c base/arena.c)
