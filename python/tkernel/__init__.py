@@ -93,6 +93,7 @@ from .frontend.reductions import (
     sum,
     var,
 )
+from .frontend.scans import cummax, cummin, cumprod, cumsum, fold, scan
 from .frontend.scatters import scatter
 from .frontend.schedules import Loop, Schedule
 from .frontend.sorts import argsort, sort, topk
@@ -147,6 +148,10 @@ __all__ = [
     "copysign",
     "cos",
     "cosh",
+    "cummax",
+    "cummin",
+    "cumprod",
+    "cumsum",
     "devices",
     "elu",
     "empty",
@@ -157,6 +162,7 @@ __all__ = [
     "expm1",
     "floor",
     "fma",
+    "fold",
     "from_dlpack",
     "gelu",
     "isfinite",
@@ -187,6 +193,7 @@ __all__ = [
     "rsqrt",
     "runtime_library",
     "scalar",
+    "scan",
     "scatter",
     "sigmoid",
     "sign",

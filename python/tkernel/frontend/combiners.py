@@ -37,17 +37,23 @@ def typed_like(values: object, dtypes: Sequence[str], role: str) -> list[Expr]:
 class Combiner:
     """`combine` takes two values of these types, or with `in_tuples` two tuples of them.
 
-    It gives the same types, unless it is a comparator.
+    It gives the same types, unless it is a comparator. A fold's step takes `taken` as its second.
     """
 
     def __init__(
-        self, combine: Combine, dtypes: Sequence[str], in_tuples: bool, compares: bool = False
+        self,
+        combine: Combine,
+        dtypes: Sequence[str],
+        in_tuples: bool,
+        compares: bool = False,
+        *,
+        taken: Sequence[str] = (),
     ) -> None:
-        role = "comparator" if compares else "combiner"
+        role = "comparator" if compares else "step" if taken else "combiner"
         if not callable(combine):
             raise mistake(f"a {role} is a function of two values, but got {combine!r}")
-        self.origin = here()
-        left, right = (tuple(map(Argument, dtypes)) for _ in range(2))
+        self.origin, self.dtypes = here(), dtypes
+        left, right = (tuple(map(Argument, types)) for types in (dtypes, taken or dtypes))
         self.arguments = [*left, *right]
         result = combine(left, right) if in_tuples else combine(left[0], right[0])
         self.results = typed_like(result, [BOOL] if compares else dtypes, f"the {role}")

@@ -8,6 +8,7 @@ from .combiners import Combiner, several
 from .expressions import Axis, Expr, Reduction, Value, is_weak
 from .origins import mistake, quoted
 from .promotion import expression
+from .ranges import condition_of, is_ragged
 from .reductions import Combined, Formula
 from .scalars import BOOL, is_float, spelling
 from .stages import Buffer, Definition, Shape, Stage, extents_of
@@ -24,33 +25,42 @@ class Compute(Definition):
     ) -> None:
         self.values = body.values if isinstance(body, Combined) else body
         self.axes, self.onto, self.unchecked = axes, onto, unchecked
+        self.combined = body if isinstance(body, Combined) else None
+        self.dtypes = body.dtypes if isinstance(body, Combined) else [v.dtype for v in body]
         self.reduce_axes = body.axes if isinstance(body, Combined) else []
-        self.how = body.how if isinstance(body, Combined) else None
-        self.initial = body.initial if isinstance(body, Combined) else []
+        self.conditions = [condition_of(axis) for axis in self.reduce_axes if is_ragged(axis)]
+        how = body.how if isinstance(body, Combined) else None
+        self.combiner = how if isinstance(how, Combiner) else None
         super().__init__(name, len(self.axes) + len(self.reduce_axes))
 
     def expressions(self) -> Sequence[Expr]:
-        return self.values + (self.how.results if isinstance(self.how, Combiner) else [])
+        return self.values + self.conditions + (self.combiner.results if self.combiner else [])
+
+    def _manner(self, combined: Combined, block: Block, inner: Block) -> str:
+        """What follows the outputs, such as ` reduce add(%k in %n)`."""
+        bounds = map(block.extent, combined.bounds)
+        ranges = list(map(" in ".join, zip(map(inner.value, combined.axes), bounds, strict=True)))
+        ranges += [] if combined.along is None else [inner.value(combined.along)]
+        initial = ", ".join([block.value(each) for each in combined.initial])
+        kind = "" if self.combiner else f" {combined.how}"
+        text = f" {combined.word}{kind}({', '.join(ranges)}){combined.flags}"
+        return text + f" init({initial})" * bool(initial) + " onto" * self.onto
 
     def write(self, block: Block, unchecked: bool) -> None:
-        combiner = self.how if isinstance(self.how, Combiner) else None
-        bounds = [block.extent(axis.extent) for axis in self.reduce_axes]
-        initial = [block.value(each) for each in self.initial]
         inner = Block(block, self.unchecked or unchecked)
         for axis in (*self.axes, *self.reduce_axes):
             inner.known[id(axis)] = inner.new_name(axis.name)
         indices = ", ".join(map(inner.value, self.axes))
         outputs = (f"{block.buffer(each, self.origin)}[{indices}]" for each in self.outputs)
         head = f"tk.compute {quoted(self.name)} {', '.join(outputs)}"
-        if self.how:
-            ranges = zip(map(inner.value, self.reduce_axes), bounds, strict=True)
-            head += " reduce" if combiner else f" reduce {self.how}"
-            head += f"({', '.join(map(' in '.join, ranges))})"
-            head += f" init({', '.join(initial)})" if combiner else ""
-            head += " onto" * self.onto
+        head += "" if self.combined is None else self._manner(self.combined, block, inner)
+        for condition in self.conditions:
+            name = inner.value(condition)
+            inner.lines.append(Line(f"tk.where {name}", condition.origin))
         region = inner.yielding(*self.values)
-        if combiner:
-            region += [Line("} combine {"), *combiner.region(block)]
+        if self.combined is not None and self.combiner:
+            word = "step" if self.combined.word == "fold" else "combine"
+            region += [Line(f"}} {word} {{"), *self.combiner.region(block)]
         types = ", ".join(each.type() for each in self.outputs)
         block.lines += [Line(f"{head} : {types} {{"), *region, Line("}", self.origin)]
 
@@ -105,14 +115,16 @@ class _Definer:
         self, definition: Compute, names: Sequence[str], olds: Sequence[Buffer | None]
     ) -> list[Stage]:
         shape, stages = [axis.extent for axis in self.axes], []
-        for name, value, old in zip(names, definition.values, olds, strict=True):
-            if old and spelling(old.dtype) != spelling(value.dtype):
+        for name, dtype, old in zip(names, definition.dtypes, olds, strict=True):
+            if old and spelling(old.dtype) != spelling(dtype):
                 raise mistake(
                     f"{old.name} holds {old.dtype}, but is updated with a reduction of "
-                    f"{value.dtype}; choose its type with astype or dtype"
+                    f"{dtype}; choose its type with astype or dtype"
                 )
             stages.append(
-                Stage(name, old.shape if old else shape, (old or value).dtype, definition, old)
+                Stage(
+                    name, old.shape if old else shape, old.dtype if old else dtype, definition, old
+                )
             )
         return stages
 
@@ -138,7 +150,7 @@ class _Definer:
     def define(self, name: Names, result: object, tensors: Sequence[Buffer] = ()) -> Any:
         """The stage, or a tuple of them if the body gave a tuple."""
         parts = several(result)
-        counts = [len(p.values) if isinstance(p, Combined) and p.in_tuple else 1 for p in parts]
+        counts = [len(p.dtypes) if isinstance(p, Combined) and p.in_tuple else 1 for p in parts]
         first, total = first_name(name), sum(counts)
         if total != (len(tensors) or max(total, 1)):
             wanted = f"one for each of its {len(tensors)} tensors" if tensors else "at least one"

@@ -189,11 +189,16 @@ class Symbol(Expr):
 
 
 class Axis(Expr):
-    """An index that runs from 0 below an extent: one of a stage's own, or of a reduction."""
+    """An index that runs from 0 below an extent: one of a stage's own, or of a reduction.
+
+    One of a reduction may have a `start`, and a size that it stays `within`.
+    """
 
     def __init__(self, name: str, extent: "int | Expr", reduces: bool) -> None:
         super().__init__(INDEX)
         self.name, self.extent, self.reduces, self.varies = name, extent, reduces, True
+        self.start: Expr | None = None
+        self.within: int | Expr | None = None
 
 
 class Argument(Expr):

@@ -11,6 +11,7 @@ from .expressions import Axis, Expr, Reduction, Value
 from .functions import exp, isfinite, isnan, log, maximum, sqrt, where
 from .origins import mistake
 from .promotion import as_floats, expression, widened
+from .ranges import bound_of, is_ragged
 from .scalars import BOOL, bits_of, is_float, is_unsigned, scalar_type
 
 Axes = Axis | Sequence[Axis]
@@ -23,10 +24,19 @@ class Combined(Reduction):
     """
 
     def __init__(
-        self, how: str | Combiner, values: list[Expr], axis: Axes, initial: Sequence[Expr] = ()
+        self,
+        how: str | Combiner,
+        values: list[Expr],
+        axes: list[Axis],
+        initial: Sequence[Expr] = (),
     ) -> None:
         super().__init__()
-        self.how, self.values, self.axes, self.initial = how, values, _axes(axis), initial
+        self.how, self.values, self.axes, self.initial = how, values, axes, initial
+        self.bounds = [bound_of(axis, values) for axis in axes]
+        self.dtypes = list(how.dtypes) if isinstance(how, Combiner) else [v.dtype for v in values]
+        # A scan or a fold has another word, and may go along one of the stage's own indices.
+        self.word, self.flags = "reduce", ""
+        self.along: Axis | None = None
         self.in_tuple = False
         self.kept: int | None = None
 
@@ -55,7 +65,7 @@ def _axes(axis: Axes) -> list[Axis]:
 
 def _ordered(kind: str, value: Value, axis: Axes) -> Combined:
     made = expression(value)
-    return Combined(f"u{kind}" if is_unsigned(made.dtype) else kind, [made], axis)
+    return Combined(f"u{kind}" if is_unsigned(made.dtype) else kind, [made], _axes(axis))
 
 
 def _accumulated(value: Value, dtype: object) -> Expr:
@@ -71,11 +81,11 @@ def _accumulated(value: Value, dtype: object) -> Expr:
 
 def sum(value: Value, axis: Axes, dtype: object = None) -> Combined:
     """Adds up, in `dtype`. Without one, floats keep their type, and the rest take 64 bits."""
-    return Combined("add", [_accumulated(value, dtype)], axis)
+    return Combined("add", [_accumulated(value, dtype)], _axes(axis))
 
 
 def prod(value: Value, axis: Axes, dtype: object = None) -> Combined:
-    return Combined("mul", [_accumulated(value, dtype)], axis)
+    return Combined("mul", [_accumulated(value, dtype)], _axes(axis))
 
 
 def max(value: Value, axis: Axes) -> Combined:
@@ -89,11 +99,11 @@ def min(value: Value, axis: Axes) -> Combined:
 
 
 def all(value: Value, axis: Axes) -> Combined:
-    return Combined("and", [expression(value).astype(BOOL)], axis)
+    return Combined("and", [expression(value).astype(BOOL)], _axes(axis))
 
 
 def any(value: Value, axis: Axes) -> Combined:
-    return Combined("or", [expression(value).astype(BOOL)], axis)
+    return Combined("or", [expression(value).astype(BOOL)], _axes(axis))
 
 
 def reduce(
@@ -110,7 +120,7 @@ def reduce(
     initial = typed_like(init, dtypes, "init")
     if builtins.any(each.varies for each in initial):
         raise mistake("init cannot depend on an index or an element; use tkernel.update with onto")
-    result = Combined(Combiner(combine, dtypes, in_tuple), values, axis, initial)
+    result = Combined(Combiner(combine, dtypes, in_tuple), values, _axes(axis), initial)
     result.in_tuple = in_tuple
     return result
 
@@ -129,7 +139,7 @@ def _place_of(is_least: bool, value: Value, axis: Axes, dtype: object) -> Combin
     first, *others = _axes(axis)
     place: Expr = first
     for each in others:
-        place = place * each.extent + each
+        place = place * bound_of(each, [made]) + each
 
     def first_best(left: tuple[Expr, Expr], right: tuple[Expr, Expr]) -> tuple[Expr, Expr]:
         (a, i), (b, j) = left, right
@@ -164,12 +174,14 @@ def _averaged(value: Value, dtype: object) -> Expr:
     return made.astype(dtype)
 
 
-def _count(staged: Staged, axes: list[Axis], dtype: str) -> Expr:
-    extents = [axis.extent for axis in axes]
-    if len(axes) > 1 and builtins.any(isinstance(n, Expr) and n.varies for n in extents):
-        return staged("count", sum(1, axes)).astype(dtype)
-    sizes = (n if isinstance(n, int) else maximum(n, 0) for n in extents)
-    return expression(functools.reduce(operator.mul, sizes), dtype)
+def _count(staged: Staged, axes: list[Axis], value: Expr) -> Expr:
+    """Of the values, in their type."""
+    if builtins.any(map(is_ragged, axes)):
+        ones = sum(1, [Axis("any", 1, reduces=True)])
+        ones.axes, ones.bounds = axes, [bound_of(axis, [value]) for axis in axes]
+        return staged("count", ones).astype(value.dtype)
+    sizes = (n if isinstance(n, int) else maximum(n, 0) for n in (axis.extent for axis in axes))
+    return expression(functools.reduce(operator.mul, sizes), value.dtype)
 
 
 def mean(value: Value, axis: Axes, dtype: object = None) -> Reduction:
@@ -179,7 +191,7 @@ def mean(value: Value, axis: Axes, dtype: object = None) -> Reduction:
 
     def write(staged: Staged) -> Expr:
         total = staged("sum", sum(wide, axes))
-        return (total / _count(staged, axes, wide.dtype)).astype(made.dtype)
+        return (total / _count(staged, axes, wide)).astype(made.dtype)
 
     return Formula(write)
 
@@ -189,7 +201,7 @@ def _spread(value: Value, axis: Axes, dtype: object, ddof: Value, is_root: bool)
     wide = widened(made)
 
     def write(staged: Staged) -> Expr:
-        count = _count(staged, axes, wide.dtype)
+        count = _count(staged, axes, wide)
         center = staged("sum", sum(wide, axes)) / count
         squares = staged("squares", sum((wide - center) ** 2, axes))
         variance = squares / maximum(count - expression(ddof, wide.dtype), 0)

@@ -63,7 +63,9 @@ def _index(value: object, role: str) -> Expr:
 def _extent(value: object) -> Extent:
     made = size(value) if isinstance(value, str) else _index(value, "an extent")
     if made.varies:
-        raise mistake("an extent cannot depend on an index or an element; mask with tkernel.where")
+        raise mistake(
+            "this extent cannot depend on an index or an element; that of a reduce_axis can"
+        )
     if not isinstance(made, Constant):
         return made
     if made.value < 0:
@@ -75,9 +77,20 @@ def extents_of(shape: Shape) -> tuple[Extent, ...]:
     return tuple(map(_extent, shape if isinstance(shape, list | tuple) else [shape]))
 
 
-def reduce_axis(name: str, extent: Extent | str) -> Axis:
-    """An index for a reduction to run over, from 0 below the extent."""
-    return Axis(name, _extent(extent), reduces=True)
+def reduce_axis(
+    name: str, extent: Extent | str, *, start: Extent = 0, within: Extent | str | None = None
+) -> Axis:
+    """An index for a reduction to run over, from `start` below the extent.
+
+    Both may depend on the stage's indices and on elements. The axis then stays at 0 or more and
+    below `within`. Give that if neither its extent nor a tensor that it indexes shows a bound.
+    """
+    varies = isinstance(extent, Expr) and extent.varies
+    axis = Axis(name, _index(extent, "an extent") if varies else _extent(extent), reduces=True)
+    if isinstance(start, Expr) or start != 0:
+        axis.start = _index(start, "a start")
+    axis.within = None if within is None else _extent(within)
+    return axis
 
 
 class Buffer:

@@ -70,8 +70,28 @@ with blames("a reduction's axes come from tkernel.reduce_axis"):
     stage(lambda i: tkernel.sum(A[i], axis=0))
 with blames("a reduction names one axis twice"):
     stage(lambda i: tkernel.sum(A[k], axis=[k, k]))
-with blames("an extent cannot depend on an index or an element; mask with tkernel.where"):
-    stage(lambda i: reduce_axis("j", i + 1))
+with blames("this extent cannot depend on an index or an element; that of a reduce_axis can"):
+    stage(lambda i: reduce_axis("j", 5, within=i + 1))
+with blames("nothing shows how far the axis j can run; give reduce_axis a size as within="):
+    stage(lambda i: tkernel.sum(A[i], reduce_axis("j", W[i])))
+with blames("a scan or a fold goes along an index of its stage, or along a reduce_axis"):
+    stage(lambda i: tkernel.cumsum(A[i], axis=0))
+with blames("along a reduce_axis, a scan keeps only its last state; drop exclusive"):
+    stage(lambda i: tkernel.cumsum(A[k], k, exclusive=True))
+with blames("a scan needs at least one value"):
+    stage(lambda i: tkernel.scan((), i, tkernel.maximum))
+with blames("a scan needs init if it is exclusive, or goes along a reduce_axis"):
+    stage(lambda i: tkernel.scan(A[i], i, tkernel.maximum, exclusive=True))
+with blames("the init of a scan cannot depend on an index or an element; use a fold"):
+    stage(lambda i: tkernel.scan(A[i], i, tkernel.maximum, A[0]))
+with blames("a fold needs at least one value, and one init"):
+    stage(lambda i: tkernel.fold(A[i], i, tkernel.maximum, ()))
+with blames("a step is a function of the state and the value, but got 0"):
+    stage(lambda i: tkernel.fold(A[i], i, 0, tkernel.maximum))
+with blames("the step must give f32, but gives i1; convert it with astype"):
+    stage(lambda i: tkernel.fold(A[i], i, lambda h, x: h < x, 0))
+with blames("init can depend on an index or an element only in an inclusive fold that keeps every"):
+    stage(lambda i: tkernel.fold(A[k], k, tkernel.maximum, A[i]))
 with blames("the axis k is used outside a reduction over it"):
     stage(lambda i: A[k])
 with blames("'&' does not take f32"):
