@@ -19,6 +19,7 @@ static void add(builder *p, const char *pass) {
 
 static void group_stages(builder *p) {
   add(p, "tk-fold-views");
+  add(p, "tk-lift-masks");  // so that inlining knows those products for what they are
   add(p, "tk-inline-stages");
   add(p, "tk-narrow-constants");  // once a widening has met its comparison
   add(p, "tk-store-repeats");     // after inlining, which may have made them

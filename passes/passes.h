@@ -29,6 +29,7 @@
   X(tk_lower_nibbles) \
   X(tk_narrow_constants) \
   X(tk_fold_views) \
+  X(tk_lift_masks) \
   X(tk_inline_stages) \
   X(tk_store_repeats) \
   X(tk_choose_layouts) \

@@ -74,6 +74,17 @@ MlirOperation tk_mask_of(tk_arena *arena, const tk_stage *stage) {
   return fits ? mask : (MlirOperation){0};
 }
 
+MlirValue tk_take_selects(const tk_stage *stage, tk_values values, bool *is_negated) {
+  TK_EACH (value, values)
+    if (!tk_is(tk_definer(value), "arith.select")) return (MlirValue){0};
+  int side = stage->combiner.ptr ? -1 : empty_side(stage, values);
+  if (side < 0) return (MlirValue){0};
+  MlirValue condition = tk_operand(tk_definer(TK_AT(values, 0)), 0);
+  TK_EACH (value, values) TK_AT(values, value_at) = side_of(value, !side);
+  *is_negated = side == 0;
+  return condition;
+}
+
 // --- Limits --------------------------------------------------------------------------------------
 
 typedef struct {

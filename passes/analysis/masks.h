@@ -24,6 +24,10 @@ bool tk_is_identity(const char *kind, MlirValue value);
 // null.
 MlirOperation tk_mask_of(tk_arena *arena, const tk_stage *stage);
 
+// If the values are selects of the identity by one condition: replaces them by their other sides,
+// and returns the condition. Else null. They may be a copy of what the stage's body yields.
+MlirValue tk_take_selects(const tk_stage *stage, tk_values values, bool *is_negated);
+
 // The limits of a reduction axis that can be computed ahead of its loop, from that scf.if or from a
 // select of the identity. A short axis has none.
 tk_limits tk_limits_of(tk_arena *arena, const tk_stage *stage, int axis);

@@ -80,6 +80,7 @@ struct tk_plan {
   bool flushes_last;        // its partial results stay out of the outputs until the last pass
   bool skips_cache;         // it has written to the outputs of its flush by itself
   MlirOperation tail;       // after an rfactor: the scf.if whose other side has nothing to combine
+  bool is_masked;           // some reduction axis has limits
   MlirOperation parted_by;  // the tk.rfactor that made its first axis out of a reduction loop
   MlirOperation layout;
   bool is_padded;     // it has filled the part of its storage that lies past the outputs
@@ -90,7 +91,7 @@ struct tk_plan {
   tk_order ordering;
   tk_loop *blocks;
   tk_values totals;
-  MlirValue total_count;
+  MlirValue total_count, block_length;
   bool is_pinned;
 
   // A reduction's accumulators, once it is generated, and the loops that index them.

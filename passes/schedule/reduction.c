@@ -176,6 +176,11 @@ static void update(reduction *r, tk_point point, tk_values buffers, tk_values in
   tk_values yielded = tk_emit_body(r->nest, point, r->nest->plan->tail);
   MlirValue presence = tk_take_presence(&r->nest->stage, &yielded);
   if (presence.ptr) scf_if(r->b, presence, (tk_types){0});
+  bool is_negated = false;
+  while (r->nest->plan->is_masked &&
+         (presence = tk_take_selects(&r->nest->stage, yielded, &is_negated)).ptr)
+    scf_if(r->b, is_negated ? tk_binary_int(r->b, "arith.xori", presence, 1) : presence,
+           (tk_types){0});
   yielded = tk_tuple_of(&r->combiner, yielded);
   tk_values so_far = tk_load_each(r->b, buffers, indices);
   tk_store_each(r->b, tk_combine(&r->combiner, so_far, yielded), buffers, indices);
@@ -402,8 +407,8 @@ void tk_generate_reduction(tk_nest *nest) {
   r.old = last->op.ptr ? tk_stage_of(r.b->arena, last->op).outputs : last->storage;
   sort_loops(&r);
   for (int axis = nest->stage.spatial_count; axis < nest->stage.axis_count; axis++)
-    if (!plan->tail.ptr && !plan->tile && tk_limits_of(r.b->arena, &nest->stage, axis).count)
-      plan->tail = tk_mask_of(r.b->arena, &nest->stage);
+    plan->is_masked |= !plan->tile && tk_limits_of(r.b->arena, &nest->stage, axis).count;
+  if (plan->is_masked && !plan->tail.ptr) plan->tail = tk_mask_of(r.b->arena, &nest->stage);
   if (nest->record->target->backend == TK_CPU)
     plan->free_axes = tk_free_axes(r.b->arena, &nest->stage);
   r.combiner =

@@ -267,7 +267,8 @@ static void drop_guards(tk_builder *b, MlirOperation loop, tk_values cells) {
 }
 
 void tk_unguard_tiles(const tk_record *record, tk_plan *plan) {
-  if (plan->tail.ptr) return;  // an rfactor's guard shuts out terms of cells that are written out
+  // An rfactor's guard, or a mask, shuts out terms of cells that are written out.
+  if (plan->tail.ptr || plan->is_masked) return;
   TK_EACH (loop, plan->order) {
     bool in_tile = loop->kind == TK_UNROLL || loop->kind == TK_VECTORIZE;
     if (loop->reduces || !loop->computing.ptr || !in_tile) continue;

@@ -27,12 +27,22 @@ def _varies(extent: Extent) -> bool:
 
 
 def condition_of(axis: Axis) -> Expr:
-    below = axis < axis.extent
-    return below if axis.start is None else (axis >= axis.start) & below
+    if axis.start is None:
+        return axis < axis.extent
+    if axis.within is None and not _varies(axis.extent):
+        return axis >= axis.start
+    return (axis >= axis.start) & (axis < axis.extent)
 
 
 def _is_positive(value: Expr) -> bool:
     return isinstance(value, Constant) and value.value > 0
+
+
+def _moved(value: Extent, by: int) -> Extent:
+    """Their sum. (n - 1) + 1 is n again, which the compiler then knows for a tensor's extent."""
+    if isinstance(value, Binary) and value.sign == "+" and isinstance(value.sides[1], Constant):
+        value, by = value.sides[0], by + int(value.sides[1].value)
+    return value + by if by else value
 
 
 def _extreme(value: Extent, is_most: bool) -> Extent | None:
@@ -43,7 +53,7 @@ def _extreme(value: Extent, is_most: bool) -> Extent | None:
         return value
     if isinstance(value, Axis):
         end = _extreme(value.extent, True) if value.within is None else value.within
-        return 0 if not is_most else None if end is None else end - 1
+        return 0 if not is_most else None if end is None else _moved(end, -1)
     if not isinstance(value, Binary):
         return None
     left, right = value.sides
@@ -56,9 +66,15 @@ def _extreme(value: Extent, is_most: bool) -> Extent | None:
         return None
     match value.sign:
         case "+":
-            return a + b
+            return (
+                _moved(a, b)
+                if isinstance(b, int)
+                else _moved(b, a)
+                if isinstance(a, int)
+                else a + b
+            )
         case "-":
-            return a - b
+            return _moved(a, -b) if isinstance(b, int) else a - b
         case "*" if _is_positive(right):
             return a * b
         case "//" if _is_positive(right):
