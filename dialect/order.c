@@ -48,6 +48,9 @@ bool tk_verify_order(const tk_stage *stage) {
     return tk_error(stage->op, "the attributes of stage \"%s\" describe no scan or fold",
                     stage->name);
   tk_order order = tk_order_of(stage->op);
+  if (order.kind == TK_SCAN && !order.keeps_all && !stage->combiner.ptr)
+    return tk_error(stage->op, "stage \"%s\" keeps only its last state, so write 'reduce %s'",
+                    stage->name, tk_string_of(stage->op, "reduce"));
   if (order.is_exclusive && !order.keeps_all)
     return tk_error(stage->op, "stage \"%s\" keeps only its last state, so it cannot be exclusive",
                     stage->name);

@@ -1,11 +1,13 @@
-// A sweep on a CPU. Cores share out the rows, and each takes its own in one of three ways:
+// A sweep on a CPU. Cores share out the rows, and each takes its own in one of four ways:
 //   along      rows:  for each vector of the row                  a cumulative sum of the last axis
 //   across     strips of rows:  for each step:  the strip's vectors     of a leading axis
 //   transposed a vector of rows:  for each few steps, unrolled          a fold of the last axis
+//   scalar     rows:  for each element                            where lanes would not pay
 // Followers run after each step, or each vector of them, on the part that it has made.
 #include "base/integers.h"
 #include "passes/auto/cpu_tilings.h"
 #include "passes/auto/sweeps.h"
+#include "passes/schedule/ordered.h"
 
 enum {
   TASK = 1 << 13,         // elements that repay handing them to another core
@@ -14,11 +16,15 @@ enum {
   STRIP = 32,             // vectors: a run of memory that the prefetchers can follow
   IN_REGISTERS = 4,       // vectors of state
   ROWS_FOR_FOLLOWER = 8,  // whose reductions then overlap
-  UNEVEN_ROWS = 8,        // in a task: small, so that the cores can even out their lengths
+  FEW_LANES = 8,
+  CHEAP = 8,         // instructions in a body
+  SCALAR_STEPS = 4,  // unrolled
+  WIDEST = 1024,     // vectors of state: they stay in L1
+  UNEVEN_ROWS = 8,   // in a task: small, so that the cores can even out their lengths
 };
 
 tk_blocking tk_cpu_blocking(const tk_sweep *w) {
-  if (w->is_along) return (tk_blocking){FEW_ROWS, BLOCK};
+  if (w->is_along) return (tk_blocking){FEW_ROWS, BLOCK, tk_is_exact(w->a->arena, w->s.plan)};
   return (tk_blocking){STRIP * w->s.lanes + 1, BLOCK / STRIP};
 }
 
@@ -61,6 +67,27 @@ static void write_along(nest *n) {
   add(n, halves.inner, TK_VECTORIZE);
 }
 
+// An integer's step takes one cycle, which a few lanes and their shuffles cannot beat.
+static bool is_better_scalar(const tk_sweep *w) {
+  return w->is_along && w->s.plan->ordering.keeps_all && w->s.lanes < FEW_LANES &&
+         w->s.cost <= CHEAP && !w->s.stage.combiner.ptr &&
+         !mlirTypeIsAFloat(tk_element_type(TK_AT(w->s.stage.outputs, 0)));
+}
+
+static void write_scalar(nest *n) {
+  tk_sweep *w = n->w;
+  n->site = TK_AT(w->loops, w->axis);
+  if (w->is_along || w->is_short) {
+    n->part[w->axis] = SCALAR_STEPS;
+    tk_halves halves = tk_write_split(w->a, n->site, SCALAR_STEPS);
+    add(n, n->site = halves.outer, TK_SERIAL);
+    add_whole_axes(n);
+    add(n, halves.inner, TK_UNROLL);
+  } else {
+    add(n, n->site, TK_SERIAL);
+  }
+}
+
 static void add_vectors(nest *n, MlirValue loop, int64_t extent) {
   int64_t lanes = n->w->s.lanes;
   if (tk_is_shorter(extent, IN_REGISTERS * lanes + 1)) {
@@ -90,6 +117,19 @@ static int last_row_axis(const tk_sweep *w) {
   return axis;
 }
 
+// Memory is read fastest in whole rows, so the strips are as wide as the cores allow.
+static void write_wide_strips(nest *n) {
+  tk_sweep *w = n->w;
+  tk_halves vectors = tk_write_split(w->a, TK_AT(w->loops, w->across), w->s.lanes);
+  tk_halves strips = tk_write_split_as(w->a, vectors.outer, STRIP, "spread");
+  tk_halves runs = tk_write_split_as(w->a, strips.inner, WIDEST, "balanced");
+  TK_AT(w->loops, w->across) = strips.outer;
+  n->part[w->across] = TK_DYNAMIC;
+  n->inner = tk_join(&w->a->writer, TK_VALUES(runs.outer), n->inner);
+  add(n, runs.inner, TK_SERIAL);
+  add(n, vectors.inner, TK_VECTORIZE);
+}
+
 static void write_across(nest *n) {
   tk_sweep *w = n->w;
   add(n, n->site = TK_AT(w->loops, w->axis), TK_SERIAL);
@@ -98,8 +138,11 @@ static void write_across(nest *n) {
   int64_t extent = w->s.axes[w->across].extent;
   if (w->followers.whole & tk_only(w->across)) {
     int rows = last_row_axis(w);
-    if (rows > w->axis) add(n, take(n, rows, ROWS_FOR_FOLLOWER), TK_SERIAL);
+    if (rows >= 0) add(n, take(n, rows, ROWS_FOR_FOLLOWER), TK_SERIAL);
     TK_AT(w->loops, w->across) = (MlirValue){0};
+  } else if (!w->followers.whole && !tk_is_shorter(extent, STRIP * w->s.lanes + 1)) {
+    write_wide_strips(n);
+    return;
   } else {
     lanes = take(n, w->across, (w->followers.whole ? IN_REGISTERS : STRIP) * w->s.lanes);
     extent = n->part[w->across];
@@ -129,9 +172,11 @@ static void write_followers(const nest *n) {
     for (int axis = 0; axis < w->s.stage.spatial_count; axis++) {
       int own = TK_AT(w->followers.members, i).axis_for[axis];
       if (own >= 0 && !(w->followers.whole & tk_only(axis)))
-        s.axes[own].extent = tk_max(n->part[axis], 1);
+        s.axes[own].extent = n->part[axis] ? n->part[axis] : 1;
     }
-    tk_write_compute_at(w->a, plan, n->site);
+    for (int axis = s.stage.spatial_count; axis < s.stage.axis_count; axis++)
+      if (s.axes[axis].extent == TK_DYNAMIC) s.axes[axis].extent = s.lanes;  // states are few
+    tk_place_follower(w, i, n->site);
     tk_write_cpu_rule(w->a, &s, TK_NESTED);
   }
 }
@@ -140,17 +185,19 @@ static void write_followers(const nest *n) {
 static int64_t rows_in_task(const nest *n, int64_t length) {
   if (length == TK_DYNAMIC || n->w->followers.whole) return 1;
   for (int axis = 0; axis < n->w->s.stage.spatial_count; axis++)
-    if (axis != n->w->axis) length = tk_saturating_mul(length, tk_max(n->part[axis], 1));
+    if (axis != n->w->axis)
+      length =
+          tk_saturating_mul(length, n->part[axis] == TK_DYNAMIC ? STRIP : tk_max(n->part[axis], 1));
   return tk_max(TASK / tk_max(length, 1), 1);
 }
 
 void tk_write_cpu_sweep(tk_sweep *w) {
   tk_author *a = w->a;
   nest n = {w, .part = TK_NEW(a->arena, int64_t, w->s.stage.axis_count)};
-  if (w->is_along)
+  if (w->is_short || is_better_scalar(w) || (!w->is_along && w->across < 0))
+    write_scalar(&n);
+  else if (w->is_along)
     write_along(&n);
-  else if (w->across < 0)
-    add(&n, n.site = TK_AT(w->loops, w->axis), TK_SERIAL);
   else if (w->s.plan->ordering.keeps_all
                ? w->across < w->axis
                : w->s.axes[w->across].scattered && !w->is_uneven && w->s.axes[w->axis].adjacent)

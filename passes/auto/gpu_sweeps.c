@@ -31,7 +31,7 @@ static void write_followers(const tk_sweep *w, MlirValue site) {
   for (int i = 1; i < w->stages.count; i++) {
     tk_plan *plan = TK_AT(w->stages, i);
     tk_structure s = tk_structure_of(w->a->arena, w->a->target, plan);
-    tk_write_compute_at(w->a, plan, site);
+    tk_place_follower(w, i, site);
     if (tk_reduces(&s))
       unroll_short_axes(w->a, &s, tk_write_loops(w->a, plan),
                         tk_axes_between(s.stage.spatial_count, s.stage.axis_count));

@@ -1,5 +1,5 @@
 // Decides whether a sweep's lanes run along its rows or across them, and whether a scan is cut into
-// blocks. That follows from the extents alone, so a result does not depend on the cores.
+// blocks. Where rounding could differ, that follows from the extents alone, and not from the cores.
 #include "passes/auto/sweeps.h"
 
 #include "base/integers.h"
@@ -8,6 +8,8 @@
 
 // A shorter row is not worth scanning in lanes.
 enum { SHORT_ROW = 8 };
+// On a CPU, a cheap body does better without lanes than in a masked vector or two.
+enum { CHEAP = 8, SHORT_DYNAMIC_ROW = 16 };
 
 static bool is_row_axis(const tk_sweep *w, int axis) {
   return axis != w->axis && !(w->followers.whole & tk_only(axis));
@@ -27,6 +29,27 @@ tk_values tk_whole_loops(const tk_sweep *w) {
   TK_EACH (loop, w->loops)
     if (loop.ptr && w->followers.whole & tk_only(loop_at)) TK_PUSH(w->a->arena, whole, loop);
   return whole;
+}
+
+static bool reads_result(tk_arena *arena, const tk_plan *reader, const tk_plan *writer) {
+  tk_values outputs = tk_stage_of(arena, writer->op).outputs;
+  tk_touches touches = tk_touches_in(arena, reader->op);
+  TK_EACH (touch, touches)
+    if (tk_position(outputs, touch.memref) >= 0) return true;
+  return false;
+}
+
+// A last one that is an epilogue of the follower before it goes inside that, whose result then
+// shrinks too.
+void tk_place_follower(const tk_sweep *w, int position, MlirValue site) {
+  tk_arena *arena = w->a->arena;
+  const tk_plan *plan = TK_AT(w->stages, position), *before = TK_AT(w->stages, position - 1);
+  bool is_nested = position > 1 && position == w->stages.count - 1 &&
+                   tk_with_epilogues(arena, w->stages, position - 1).count > 1 &&
+                   !TK_AT(before->order, 0)->reduces && TK_AT(before->order, 0)->kind == TK_SERIAL;
+  for (int i = 0; i < position - 1; i++)
+    is_nested &= !reads_result(arena, plan, TK_AT(w->stages, i));
+  tk_write_compute_at(w->a, plan, is_nested ? TK_AT(tk_write_loops(w->a, before), 0) : site);
 }
 
 static bool goes_along(const tk_sweep *w) {
@@ -61,13 +84,18 @@ static void write_loops(tk_sweep *w) {
 }
 
 // The totals are swept as the scan is. There are few of them, so on a GPU threads share each row.
-static void write_in_blocks(tk_sweep *w, int64_t length) {
+static void write_in_blocks(tk_sweep *w, tk_blocking how) {
   tk_author *a = w->a;
   w->loops = tk_write_loops(a, w->s.plan);
-  tk_halves halves = tk_write_split(a, TK_AT(w->loops, w->axis), length);
+  for (int axis = 0; axis < w->axis && how.spreads; axis++) {  // so that the spread counts them
+    tk_write_kind(a, TK_AT(w->loops, axis), TK_PARALLEL);
+    TK_AT(w->loops, axis) = (MlirValue){0};
+  }
+  tk_halves halves =
+      tk_write_split_as(a, TK_AT(w->loops, w->axis), how.length, how.spreads ? "spread" : "");
   w->blocks = halves.outer;
   TK_AT(w->loops, w->axis) = halves.inner;
-  w->s.axes[w->axis].extent = length;
+  w->s.axes[w->axis].extent = how.spreads ? TK_DYNAMIC : how.length;
   tk_plan *totals = tk_write_rfactor(a, w->blocks, "totals"), *scan = NULL;
   TK_EACH (plan, a->record.plans)
     if (plan_at && TK_AT(a->record.plans, plan_at - 1) == totals) scan = plan;
@@ -82,8 +110,27 @@ static void write_in_blocks(tk_sweep *w, int64_t length) {
   write_loops(&second);
 }
 
+// For calls in which the axes have fewer than `below` iterations together.
+static tk_sweep open_variant(const tk_sweep *w, tk_axis_set axes, int64_t below) {
+  return open_sweep(w->a, tk_write_variant(w->a, w->stages, axes, below));
+}
+
+// A CPU's masks cost more than a few scalars do: with a short row, or with few rows side by side.
+static void write_narrow_variant(const tk_sweep *w) {
+  int lanes = w->is_along ? w->axis : w->across;
+  if (w->a->target->backend != TK_CPU || w->s.plan->ordering.kind != TK_SCAN ||
+      !w->s.plan->ordering.keeps_all || w->across < 0 || w->s.cost > CHEAP || w->s.is_ragged ||
+      w->stages.count > 1 || w->s.axes[lanes].extent != TK_DYNAMIC)
+    return;
+  tk_axis_set axes = w->is_along ? tk_only(lanes) : tk_only(lanes + 1) - tk_only(w->axis + 1);
+  tk_sweep narrow = open_variant(w, axes, w->is_along ? SHORT_DYNAMIC_ROW : SHORT_ROW);
+  narrow.is_short = true;
+  write_loops(&narrow);
+}
+
 static void write_stages(tk_author *a, tk_plans stages) {
   tk_sweep w = open_sweep(a, stages);
+  write_narrow_variant(&w);
   const tk_plan *plan = w.s.plan;
   tk_blocking wanted = (a->target->backend == TK_CPU ? tk_cpu_blocking : tk_gpu_blocking)(&w);
   int64_t fixed = 1;
@@ -100,12 +147,11 @@ static void write_stages(tk_author *a, tk_plans stages) {
                     !tk_is_shorter(w.s.axes[w.axis].extent, 2 * wanted.length);
   if (has_blocks && varying) {
     int64_t below = tk_max(tk_ceil_div(wanted.rows, fixed), 3);
-    tk_sweep few = open_sweep(a, tk_write_variant(a, stages, varying, below));
-    write_in_blocks(&few, wanted.length);
-    w = open_sweep(a, stages);
+    tk_sweep few = open_variant(&w, varying, below);
+    write_in_blocks(&few, wanted);
   }
   if (has_blocks && !varying)
-    write_in_blocks(&w, wanted.length);
+    write_in_blocks(&w, wanted);
   else
     write_loops(&w);
 }

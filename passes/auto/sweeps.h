@@ -12,6 +12,7 @@ typedef struct {
   int axis;        // that is swept
   int across;      // the axis whose rows lie side by side, if they do anywhere; or -1
   bool is_along;   // lanes or threads share each row; else each has rows of its own
+  bool is_short;   // the call has found the rows too short for lanes
   bool is_uneven;  // the rows' lengths are data
   tk_followers followers;
   tk_plans stages;  // the stage, then its followers
@@ -28,9 +29,11 @@ bool tk_write_sweep(tk_author *a, tk_plan *plan);
 
 // --- For the targets' rules ----------------------------------------------------------------------
 
-// A scan with fewer `rows` than this is cut into blocks of `length`.
+// A scan with fewer `rows` than this is cut into blocks of `length`. If it `spreads`, they are only
+// as many as the cores need, and at least that long.
 typedef struct {
   int64_t rows, length;
+  bool spreads;
 } tk_blocking;
 
 tk_blocking tk_cpu_blocking(const tk_sweep *w);
@@ -42,5 +45,7 @@ void tk_write_gpu_sweep(tk_sweep *w);
 tk_values tk_row_loops(const tk_sweep *w);
 // Those of the axes that a follower needs whole.
 tk_values tk_whole_loops(const tk_sweep *w);
+// Places the stage at this position in `stages`. The ones before it have their schedules.
+void tk_place_follower(const tk_sweep *w, int position, MlirValue site);
 
 #endif

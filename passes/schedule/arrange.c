@@ -17,6 +17,11 @@ static void relate_extents(tk_builder *b, tk_relation r, MlirValue parts) {
     return;
   }
   MlirValue factor = arith_index(b, r.factor), one = arith_index(b, 1), whole = r.whole->extent;
+  if (r.kind == TK_SPLIT_SPREAD && r.outer == r.whole->plan->blocks) {
+    r.inner->extent = r.whole->plan->block_length;  // which their totals have settled
+    r.outer->extent = index_ceildiv(b, whole, index_max(b, r.inner->extent, one));
+    return;
+  }
   if (r.kind == TK_SPLIT_SPREAD) {
     r.inner->extent = parts.ptr ? index_ceildiv(b, whole, parts) : whole;
     r.outer->extent = parts.ptr ? index_ceildiv(b, whole, index_max(b, r.inner->extent, one)) : one;

@@ -7,6 +7,8 @@
 // Whether the loop's iterations pass a state on: it comes from the ordered axis, and is no loop
 // over blocks that a tk.rfactor has made independent.
 bool tk_carries_state(const tk_loop *loop);
+// Whether the stage gives the same bits however its elements are grouped.
+bool tk_is_exact(tk_arena *arena, const tk_plan *plan);
 // Refuses a directive that would not keep a scan's or a fold's order. For before it is recorded.
 bool tk_check_keeps_order(tk_record *record, MlirOperation directive, tk_loops loops);
 // tk.rfactor, for a scan.

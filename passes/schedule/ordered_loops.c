@@ -11,6 +11,14 @@ bool tk_carries_state(const tk_loop *loop) {
   return loop == TK_AT(plan->axes, plan->ordering.axis);
 }
 
+bool tk_is_exact(tk_arena *arena, const tk_plan *plan) {
+  tk_stage stage = tk_stage_of(arena, plan->op);
+  if (stage.reduction == TK_REDUCE_MAX || stage.reduction == TK_REDUCE_MIN) return true;
+  TK_EACH (output, stage.outputs)
+    if (mlirTypeIsAFloat(tk_scalar_type(tk_type(output)))) return false;
+  return true;
+}
+
 static const char *noun(const tk_plan *plan) {
   return plan->ordering.kind == TK_FOLD ? "fold" : "scan";
 }
@@ -61,9 +69,13 @@ bool tk_check_keeps_order(tk_record *record, MlirOperation op, tk_loops loops) {
     if (tk_is(op, "tk.reorder")) return check_reorder(op, loops);
     if (tk_is(op, "tk.parallel") || tk_is(op, "tk.bind") || tk_is(op, "tk.vectorize"))
       return check_kind(op, loop);
-    if (tk_is(op, "tk.fuse") || tk_has(op, "spread"))
-      return tk_error(op, "%s cannot take a loop that carries the state of the %s \"%s\"",
-                      tk_has(op, "spread") ? "'spread'" : "tk.fuse", noun(loop->plan),
+    if (tk_is(op, "tk.fuse"))
+      return tk_error(op, "tk.fuse cannot take a loop that carries the state of the %s \"%s\"",
+                      noun(loop->plan), loop->plan->name);
+    if (tk_has(op, "spread") && !tk_is_exact(record->builder->arena, loop->plan))
+      return tk_error(op,
+                      "'spread' cannot take this loop: the rounding of \"%s\" must not depend "
+                      "on the cores",
                       loop->plan->name);
   }
   return true;

@@ -94,5 +94,6 @@ bool tk_record_scan_blocks(tk_record *record, MlirOperation op, tk_loop *blocks)
   first->made_by = next->made_by = plan->parted_by = op;
   first->is_pinned = next->is_pinned = true;
   plan->blocks = blocks;
+  plan->block_length = length;
   return true;
 }

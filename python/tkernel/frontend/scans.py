@@ -36,8 +36,10 @@ def _cumulative(like: Callable[..., Combined]) -> Callable[..., Combined]:
     def scanning(
         value: Value, axis: Axis, *, reverse: bool = False, exclusive: bool = False, **types: object
     ) -> Combined:
+        if _checked(axis).reduces:
+            raise mistake(f"along a reduce_axis, use tkernel.{like.__name__}")
         total = like(value, Axis("any", 1, reduces=True), **types)
-        made = Combined(total.how, total.values, _axes(axis))
+        made = Combined(total.how, total.values, [])
         return _in_order(made, "scan", axis, reverse, exclusive)
 
     scanning.__doc__ = f"The {like.__name__} so far, along an index of the stage."

@@ -77,7 +77,9 @@ with blames("nothing shows how far the axis j can run; give reduce_axis a size a
 with blames("a scan or a fold goes along an index of its stage, or along a reduce_axis"):
     stage(lambda i: tkernel.cumsum(A[i], axis=0))
 with blames("along a reduce_axis, a scan keeps only its last state; drop exclusive"):
-    stage(lambda i: tkernel.cumsum(A[k], k, exclusive=True))
+    stage(lambda i: tkernel.scan(A[k], k, tkernel.maximum, 0, exclusive=True))
+with blames("along a reduce_axis, use tkernel.sum"):
+    stage(lambda i: tkernel.cumsum(A[k], k))
 with blames("a scan needs at least one value"):
     stage(lambda i: tkernel.scan((), i, tkernel.maximum))
 with blames("a scan needs init if it is exclusive, or goes along a reduce_axis"):
