@@ -89,7 +89,7 @@ class Sweep:
         self.rows = [d for d in range(rank) if d != self.axis]
         self.reduces = rng.random() < 0.3
         self.how = rng.choice(REDUCTIONS if self.reduces else COMBINERS)
-        self.keeps_all = not self.reduces and rng.random() < 0.75
+        self.keeps_all = not self.reduces and (not self.how.region or rng.random() < 0.6)
         self.kept = list(range(rank)) if self.keeps_all else self.rows
         self.reverse = not self.reduces and rng.random() < 0.4
         self.exclusive = self.keeps_all and rng.random() < 0.3
@@ -283,7 +283,7 @@ class SweepSchedule:
             blocks.is_swept = False
         for _ in range(rng.randint(0, 4)):
             rng.choice([self.split, self.split, self.reorder, self.fuse])()
-        if sweep.reduces and rng.random() < 0.15:
+        if sweep.reduces and self.swept() and rng.random() < 0.15:
             kept, total = rng.choice(self.swept()), len(self.swept()) > 1 and not sweep.how.region
             self.lines.append(f'tk.rfactor {kept.handle}{" total" * total} as "parts"')
             return
@@ -342,7 +342,7 @@ class SweepSchedule:
         kinds = rng.choice(
             [["parallel", "vectorize"], ["blockIdx.x", "threadIdx.x", "threadIdx.y"]]
         )
-        if self.sweep.how.word != "fold" and rng.random() < 0.6:
+        if self.sweep.how.word != "fold" and self.swept() and rng.random() < 0.6:
             self.give(self.swept()[-1], kinds.pop(1))
         for loop, kind in zip([loop for loop in free if not loop.kind], kinds, strict=False):
             if rng.random() < 0.7 and ("thread" not in kind or 0 < loop.extent <= 8):

@@ -94,6 +94,18 @@ def top_k_sampling(kernel):
     assert_array_equal(tokens, best[rows, picks])
 
 
+def selective_scan(kernel):
+    x, delta = numbers(2, 13, 21), numbers(2, 13, 21, low=0) / np.float32(8)
+    a, skip, y = numbers(21, 16, high=0) / np.float32(4), numbers(21), poison(2, 13, 21)
+    b, c = numbers(2, 13, 16), numbers(2, 13, 16, low=-3)
+    kernel(x, delta, a, b, c, skip, y)
+    h = np.zeros((2, 21, 16))
+    for t in range(13):
+        step = delta[:, t, :, None].astype(float)
+        h = np.exp(step * a) * h + step * x[:, t, :, None] * b[:, t, None]
+        assert_allclose(y[:, t], (h * c[:, t, None]).sum(axis=2) + skip * x[:, t], atol=2e-3)
+
+
 for example in (
     layer_norm,
     rms_norm,
@@ -105,6 +117,7 @@ for example in (
     kv_append,
     top_k_sampling,
     attention,
+    selective_scan,
 ):
     for device in sys.argv[2:] or tk.DEVICES:
         print(example.__name__, "on", device, flush=True)
