@@ -20,7 +20,7 @@ enum {
 typedef struct {
   const tk_scatter_nest *n;
   tk_scatter_axes outer, ordered, inner;
-  tk_map at;
+  tk_map at, hoisted;
 } sharing;
 
 static MlirValue count_of(const sharing *s, tk_scatter_axes axes) {
@@ -39,7 +39,24 @@ static void update_rows(sharing *s) {
     tk_map_value(n->b, &s->at, axis.index,
                  tk_same(first, axis.index) ? index : index_add(n->b, first, index));
   }
-  tk_clone_block(n->b, n->body, &s->at);
+  TK_EACH_OP (op, n->body)
+    if (!tk_map_get(&s->hoisted, op.ptr)) tk_clone(n->b, op, &s->at);
+}
+
+// Copies what is the same for a whole row ahead of it. Otherwise the width of the row's index would
+// narrow its vectors.
+static void start_row(sharing *s) {
+  const tk_scatter_nest *n = s->n;
+  TK_EACH_OP (op, n->body) {
+    bool is_same = tk_result_count(op) && !tk_contains(op, n->store);
+    tk_values inputs = tk_inputs(n->b->arena, op);
+    TK_EACH (input, inputs)
+      is_same &= (!tk_same(input, n->output) || tk_is(op, "tk.dim")) &&
+                 (!tk_defined_inside(input, n->root) || tk_map_get(&s->at, input.ptr));
+    if (!is_same) continue;
+    tk_clone(n->b, op, &s->at);
+    tk_map_put(n->b->arena, &s->hoisted, op.ptr, op.ptr);
+  }
 }
 
 // Enough for all cores, but none if there is no update, whose index could then not be read.
@@ -69,6 +86,7 @@ static void share_by_owner(sharing *s) {
   tk_loop_over_axes(n, s->ordered, TK_SERIAL, &s->at);
   MlirValue row = tk_binary(b, "arith.minui", tk_destination_of(n, &s->at), last);
   scf_if(b, arith_cmpi(b, TK_ULT, tk_binary(b, "arith.subi", row, first), owned), (tk_types){0});
+  start_row(s);
   update_rows(s);
 }
 

@@ -5,7 +5,7 @@
 #include "passes/sorts/sorter.h"
 
 // The items that one iteration of a merge gives. Each costs it a bisection first.
-enum { CPU_SPAN = 4096, GPU_SPAN = 4 };
+enum { CPU_SPAN = 4096, GPU_SPAN = 8 };
 
 static MlirValue least_extent(tk_builder *b, tk_values memrefs, int dimension) {
   tk_extent first = tk_extent_of(b->arena, TK_AT(memrefs, 0), dimension);
