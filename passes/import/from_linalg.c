@@ -87,6 +87,7 @@ static bool lower_affine(tk_run *run, tk_import *in, MlirOperation box) {
 // Leaves few kinds of op: linalg.generic for the named ones, and none of affine's.
 static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
   tk_import_index_ops(in);
+  tk_find_element_scatters(in);
   tk_ops ops = tk_collect(in->b->arena, in->function, NULL);
   TK_EACH (op, ops) {
     if (!check_dimension(op)) return false;

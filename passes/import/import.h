@@ -140,6 +140,8 @@ void tk_load_past_views(tk_import *in);
 bool tk_normalize(tk_builder *b, MlirOperation function);
 void tk_check_collapses(tk_builder *b, MlirOperation function);
 void tk_import_index_ops(tk_import *in);
+// Gives a tm_tensor.scatter `along`, and operands like torch.scatter's, where it stands for one.
+void tk_find_element_scatters(tk_import *in);
 void tk_keep_ranks_of_slices(tk_import *in);
 void tk_infer_shapes(tk_import *in);
 // Replaces an scf.for by stages, if all that it does can be said so.

@@ -7,6 +7,8 @@
 #include "passes/import/buffers.h"
 #include "passes/sorts/sorts.h"
 
+#define OUT_OF_RANGE "an index of a scatter is out of range"
+
 typedef struct {
   tk_builder *b;
   tk_held batch, indices, whole;
@@ -64,6 +66,11 @@ static int slice_dimension(const placing *p, int64_t dimension) {
   return own >= p->batch_rank ? own : -1;
 }
 
+static MlirValue from_either_end(tk_builder *b, MlirValue index, MlirValue extent) {
+  MlirValue from_end = index_add(b, index, extent);
+  return arith_select(b, arith_cmpi_int(b, TK_SLT, index, 0), from_end, index);
+}
+
 // Where the slice starts along dimension map[k], for the batch's element `at`.
 static MlirValue start_of(const placing *p, tk_values at, int k) {
   tk_builder *b = p->b;
@@ -72,8 +79,7 @@ static MlirValue start_of(const placing *p, tk_values at, int k) {
   MlirValue start =
       tk_convert(b, "arith.index_cast", memref_load(b, p->indices.memref, at), b->index_type);
   if (!p->is_torch) return start;
-  MlirValue from_end = index_add(b, start, tk_held_extent(b, p->whole, (int)TK_AT(p->map, k)));
-  return arith_select(b, arith_cmpi_int(b, TK_SLT, start, 0), from_end, start);
+  return from_either_end(b, start, tk_held_extent(b, p->whole, (int)TK_AT(p->map, k)));
 }
 
 static MlirValue last_start(const placing *p, int k) {
@@ -127,12 +133,59 @@ static void check_indices(tk_buffers *s, MlirOperation op, const placing *p) {
   MlirValue unread = tk_alloc(b, NULL, b->bool_type, TK_VALUES(tk_held_extent(b, p->indices, 0)));
   MlirOperation stage = tk_begin_stage(s->in, "scatter", TK_VALUES(unread), TK_NO_VALUES);
   MlirValue inside = is_in_range(p, tk_arguments(b->arena, tk_body(stage), 0));
-  cf_assert(b, inside, "an index of a scatter is out of range");
+  cf_assert(b, inside, OUT_OF_RANGE);
   tk_end_stage(b, stage, TK_VALUES(inside));
+}
+
+// The op's region takes the update first. Moves the cursor into the body.
+static MlirOperation open_scatter(tk_builder *b, MlirOperation op, MlirValue whole,
+                                  tk_values extents) {
+  MlirBlock combiner = tk_new_block(b, TK_TYPES(tk_element_type(whole), tk_element_type(whole)));
+  tk_move_to_start(b, combiner);
+  tk_values reversed = TK_VALUES(tk_argument(combiner, 1), tk_argument(combiner, 0));
+  tk_yield(b, TK_VALUES(tk_apply_region(b, op, reversed)));
+  tk_move_before(b, op);
+  return tk_scatter_with(b, whole, extents, tk_flag_of(op, "unique_indices", true), combiner);
+}
+
+static bool is_along_axis(MlirOperation op) {
+  if (!tk_takes_tensors(op, 2, 2, 1) || !mlirAttributeIsAInteger(tk_attribute(op, "along")))
+    return false;
+  MlirType element = tk_element_type(tk_operand(op, 2));
+  int rank = tk_rank(tk_operand(op, 2));
+  return tk_integer_of(op, "along") >= 0 && tk_integer_of(op, "along") < rank &&
+         tk_rank(tk_operand(op, 0)) == rank && tk_rank(tk_operand(op, 1)) == rank &&
+         mlirTypeIsAInteger(tk_element_type(tk_operand(op, 1))) &&
+         tk_same_type(tk_element_type(tk_operand(op, 0)), element) &&
+         tk_has_region(op, TK_TYPES(element, element), element);
+}
+
+// As tk_find_element_scatters leaves it. Along 0:  batch[i, j]  is  whole[indices[i, j], j]
+static bool scatter_along_axis(tk_buffers *s, MlirOperation op) {
+  tk_builder *b = s->b;
+  if (!is_along_axis(op)) return tk_refuse_form(op);
+  int along = (int)tk_integer_of(op, "along");
+  tk_give_buffers_in(s, tk_body(op));
+  tk_move_before(b, op);
+  tk_held indices = tk_held_of(s, tk_operand(op, 1));
+  MlirValue batch = tk_memref_of(s, tk_operand(op, 0));
+  tk_held whole = tk_buffer_to_update(s, op, 2);
+  MlirValue extent = tk_held_extent(b, whole, along);
+  MlirOperation scatter = open_scatter(b, op, whole.memref, tk_held_extents(b, indices));
+  tk_values at = tk_arguments(b->arena, tk_body(scatter), 0);
+  MlirValue index =
+      tk_convert(b, "arith.index_cast", memref_load(b, indices.memref, at), b->index_type);
+  index = from_either_end(b, index, extent);
+  cf_assert(b, arith_cmpi(b, TK_ULT, index, extent), OUT_OF_RANGE);
+  tk_yield(b, tk_join(b, TK_VALUES(memref_load(b, batch, at)), tk_with(b, at, along, index)));
+  tk_expand_scatter(b, scatter);
+  tk_hold(s, tk_result(op, 0), whole);
+  return true;
 }
 
 bool tk_import_scatter(tk_buffers *s, MlirOperation op) {
   tk_builder *b = s->b;
+  if (tk_has(op, "along")) return scatter_along_axis(s, op);
   placing p;
   if (!read_placing(s, op, 0, 2, &p)) return tk_refuse_form(op);
   MlirType element = tk_element_type(p.whole.memref);
@@ -143,15 +196,9 @@ bool tk_import_scatter(tk_buffers *s, MlirOperation op) {
   if (p.is_torch) check_indices(s, op, &p);
   p.whole = tk_buffer_to_update(s, op, 2);
 
-  MlirBlock combiner = tk_new_block(b, TK_TYPES(element, element));
-  tk_move_to_start(b, combiner);
-  tk_values reversed = TK_VALUES(tk_argument(combiner, 1), tk_argument(combiner, 0));
-  tk_yield(b, TK_VALUES(tk_apply_region(b, op, reversed)));
-  tk_move_before(b, op);
   tk_values extents = tk_held_extents(b, p.batch);
   if (!extents.count) TK_PUSH(b->arena, extents, arith_index(b, 1));
-  MlirOperation scatter =
-      tk_scatter_with(b, p.whole.memref, extents, tk_flag_of(op, "unique_indices", true), combiner);
+  MlirOperation scatter = open_scatter(b, op, p.whole.memref, extents);
   tk_values at = tk_arguments(b->arena, tk_body(scatter), 0);
   at.count = tk_rank(p.batch.memref);
   tk_values place = place_of(&p, at);

@@ -1,4 +1,5 @@
 // Sorts and top-k become a tk.sort, whose comparator is the op's region.
+#include "base/integers.h"
 #include "dialect/foreign.h"
 #include "passes/import/buffers.h"
 #include "passes/sorts/sorts.h"
@@ -19,20 +20,33 @@ static TK_GIVE MlirBlock make_comparator(tk_builder *b, MlirOperation op, tk_typ
   return block;
 }
 
-// How much of each row anything reads, if that is only a static prefix; else TK_DYNAMIC. This is
-// how torch-mlir says top-k.
-static int64_t prefix_in_use(tk_arena *arena, MlirOperation op, int along) {
+// The most that a slice's offset or size can be. torch-mlir clamps those as i64.
+static int64_t at_most(MlirValue value) {
+  MlirOperation op = tk_definer(value);
+  int64_t constant;
+  if (tk_bit_width(tk_type(value)) != 64) return INT64_MAX;
+  if (tk_is_constant(value, &constant)) return constant;
+  if (tk_is(op, "arith.index_cast")) return at_most(tk_operand(op, 0));
+  bool is_clamped = tk_is(op, "arith.minsi") && tk_is_constant(tk_operand(op, 1), &constant);
+  return is_clamped ? constant : INT64_MAX;
+}
+
+// How much of each row anything reads, if only slices do; else INT64_MAX. This is how torch-mlir
+// says top-k.
+static int64_t prefix_in_use(tk_builder *b, MlirOperation op, int along) {
   int64_t longest = 0;
   for (int i = 0; i < tk_result_count(op); i++) {
-    tk_ops users = tk_users(arena, tk_result(op, i));
+    tk_ops users = tk_users(b->arena, tk_result(op, i));
     TK_EACH (user, users) {
-      if (!tk_is(user, "tensor.extract_slice")) return TK_DYNAMIC;
-      int64_t size = mlirDenseI64ArrayGetElement(tk_attribute(user, "static_sizes"), along);
-      if (size == TK_DYNAMIC ||
-          mlirDenseI64ArrayGetElement(tk_attribute(user, "static_offsets"), along) ||
+      if (tk_is(user, "tensor.dim")) continue;
+      if (!tk_is(user, "tensor.extract_slice") ||
           mlirDenseI64ArrayGetElement(tk_attribute(user, "static_strides"), along) != 1)
-        return TK_DYNAMIC;
-      longest = size > longest ? size : longest;
+        return INT64_MAX;
+      int next = 1;
+      tk_values offsets = tk_mixed_values(b, user, "static_offsets", &next);
+      tk_values sizes = tk_mixed_values(b, user, "static_sizes", &next);
+      int64_t start = tk_max(at_most(TK_AT(offsets, along)), 0);
+      longest = tk_max(longest, tk_saturating_add(start, tk_max(at_most(TK_AT(sizes, along)), 0)));
     }
   }
   return longest;
@@ -67,8 +81,8 @@ bool tk_import_sort(tk_buffers *buffers, MlirOperation op) {
   for (int i = 1; i < count; i++) tk_require_alike(buffers, op, 0, i, -1);
   tk_values extents = tk_held_extents(b, tk_held_of(buffers, tk_operand(op, 0)));
   MlirValue length = TK_AT(extents, along);
-  int64_t prefix = prefix_in_use(b->arena, op, along);
-  MlirValue kept = prefix == TK_DYNAMIC ? length : index_min(b, length, arith_index(b, prefix));
+  int64_t prefix = prefix_in_use(b, op, along);
+  MlirValue kept = prefix > INT32_MAX ? length : index_min(b, length, arith_index(b, prefix));
   tk_values sources = {0}, outputs = {0}, values = {0};
   for (int i = 0; i < count; i++) {
     TK_PUSH(b->arena, sources, tk_memref_of(buffers, tk_operand(op, i)));
