@@ -14,6 +14,16 @@ def rows_of(options, rows, length, dtype="f32"):
     )
 
 
+def cumsum(axis, options, rows, length):
+    """Whole numbers keep every sum exact, in any order."""
+    X, x = rows_of(options, rows, length), torch.randint(-8, 9, (rows, length)).float()
+    Y = tkernel.compute("Y", X.shape, lambda *i: tkernel.cumsum(X[i], axis=i[axis]))
+    kernel = tkernel.kernel("cumsum", [X, Y])
+    own = tk_way(kernel, [x], [torch.empty_like(x)], tolerance=0)
+    theirs = peer("cumsum", torch.cumsum, x, axis, out=torch.empty_like(x), tolerance=0)
+    return Work(str(kernel), own, [x.double().cumsum(axis)], [theirs])
+
+
 def distinct(rows, length, dtype):
     """In no order. PyTorch's top-k may take any of equal values, so a row has none."""
     order = torch.rand(rows, length).argsort(1)
@@ -73,15 +83,17 @@ def cases_of(family, prepare, small, shapes):
     return [Case(family, shape, small, 1.0, prepare) for shape in shapes]
 
 
-SORTS = [(16384, 16), (2048, 128), (64, 4096), (1, 50257), (4, 128256), (1, 1000000)]
+ROWS = [(16384, 16), (2048, 128), (64, 4096), (1, 50257), (4, 128256), (1, 1000000)]
 TOP_KS = [(4096, 8, 2), (4096, 64, 8), (2048, 256, 1), (64, 4096, 32), (64, 4096, 500)]
 TOP_KS += [(1, 50257, 1), (1, 50257, 50), (16, 128256, 50), (1, 128256, 256), (1, 1000000, 100)]
 # Updates, the result's rows, and the length of a row.
 ROW_SCATTERS = [(100000, 10000, 16), (100000, 10000, 64), (4096, 1000, 768)]
 SCATTERS = [(1000000, 256), (1000000, 1000000)]
 CASES = [
-    *cases_of("sort", functools.partial(sort, "f32", torch.float32), (3, 200), SORTS),
-    *cases_of("sort_i64", functools.partial(sort, "i64", torch.int64), (3, 200), SORTS[2::3]),
+    *cases_of("cumsum", functools.partial(cumsum, 1), (3, 200), ROWS),
+    *cases_of("cumsum_columns", functools.partial(cumsum, 0), (200, 3), [(512, 1024), (100000, 8)]),
+    *cases_of("sort", functools.partial(sort, "f32", torch.float32), (3, 200), ROWS),
+    *cases_of("sort_i64", functools.partial(sort, "i64", torch.int64), (3, 200), ROWS[2::3]),
     *cases_of("top_k", top_k, (3, 200, 5), TOP_KS),
     *cases_of(
         "scatter_add", functools.partial(scatter, "add"), (90, 7, 5), ROW_SCATTERS + SCATTERS

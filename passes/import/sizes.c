@@ -470,3 +470,16 @@ tk_polynomial tk_index_value(tk_sizes *s, MlirValue index) {
   tk_map_put(s->arena, &s->known, index.ptr, value);
   return *value;
 }
+
+bool tk_may_overlap_itself(tk_arena *arena, MlirValue memref) {
+  MlirOperation cast = tk_definer(memref);
+  if (!tk_is(cast, "memref.reinterpret_cast")) return false;
+  tk_sizes sizes = tk_sizes_of(arena, tk_enclosing(cast, "func.func"));
+  tk_slice slice = tk_slice_of(arena, cast);
+  tk_polynomial step = tk_polynomial_number(arena, 1);
+  for (int d = slice.sizes.count - 1; d >= 0; d--) {
+    if (!tk_are_equal(&sizes, tk_value_of(&sizes, TK_AT(slice.strides, d)), step)) return true;
+    step = tk_polynomial_mul(arena, step, tk_value_of(&sizes, TK_AT(slice.sizes, d)));
+  }
+  return false;
+}

@@ -53,4 +53,8 @@ bool tk_is_spellable(tk_arena *arena, const char *text);
 // The same address for the same text.
 const void *tk_key_of(const tk_sizes *s, const char *text);
 
+// Whether two of a view's elements may be one.
+// Only a memref.reinterpret_cast can, and not one with the strides of a reshape.
+bool tk_may_overlap_itself(tk_arena *arena, MlirValue memref);
+
 #endif

@@ -60,20 +60,6 @@ static isl_set *sure_collisions(subject *s, const tk_pair *both, bool is_open) {
   return bad;
 }
 
-// Only a memref.reinterpret_cast can, and not one with the strides of a reshape.
-static bool may_overlap_itself(tk_arena *arena, MlirValue memref) {
-  MlirOperation cast = tk_definer(memref);
-  if (!tk_is(cast, "memref.reinterpret_cast")) return false;
-  tk_sizes sizes = tk_sizes_of(arena, tk_enclosing(cast, "func.func"));
-  tk_slice slice = tk_slice_of(arena, cast);
-  tk_polynomial step = tk_polynomial_number(arena, 1);
-  for (int d = slice.sizes.count - 1; d >= 0; d--) {
-    if (!tk_are_equal(&sizes, tk_value_of(&sizes, TK_AT(slice.strides, d)), step)) return true;
-    step = tk_polynomial_mul(arena, step, tk_value_of(&sizes, TK_AT(slice.sizes, d)));
-  }
-  return false;
-}
-
 // --- Loops ---------------------------------------------------------------------------------------
 
 static bool is_private(MlirValue buffer, MlirOperation loop) {
@@ -199,7 +185,7 @@ static bool prove_stage(subject *s) {
       MlirValue output = TK_AT(touches, o).memref;
       // The verifier has seen to loads of the output itself, and only a view can overlap itself.
       bool is_safe = tk_same(touch.memref, output) &&
-                     !(touch.writes && may_overlap_itself(s->p->b->arena, output));
+                     !(touch.writes && tk_may_overlap_itself(s->p->b->arena, output));
       if (is_safe || !tk_same(tk_root_buffer(touch.memref), tk_root_buffer(output)) ||
           loads_own_element(s, touch, output))
         continue;

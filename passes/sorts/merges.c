@@ -102,10 +102,11 @@ static MlirValue find_path(const tk_sorter *s, run left, run right, MlirValue co
 
 // A run that has ended is read at the left one's start, so that no branch depends on the keys.
 static void merge_span(const tk_sorter *s, run left, run right, destination to, MlirValue from,
-                       MlirValue below) {
+                       MlirValue count) {
   tk_builder *b = s->b;
-  MlirOperation loop = tk_count_up(b, from, below, TK_VALUES(find_path(s, left, right, from)));
-  MlirValue at = tk_loop_index(loop), taken = tk_argument(tk_body(loop), 1);
+  MlirValue path = find_path(s, left, right, from);
+  MlirOperation loop = tk_count_up(b, arith_index(b, 0), count, TK_VALUES(path));
+  MlirValue at = index_add(b, from, tk_loop_index(loop)), taken = tk_argument(tk_body(loop), 1);
   const run both[] = {left, right};
   const MlirValue next[] = {taken, index_sub(b, at, taken)};
   MlirValue has_ended[2];
@@ -146,7 +147,7 @@ static void merge_round(const tk_sorter *s, MlirValue round, MlirValue width, Ml
   MlirValue total = index_min(b, s->kept, index_add(b, left.length, right.length));
   MlirValue from = index_mul(b, TK_AT(at, 2), span);
   scf_if(b, arith_cmpi(b, TK_SLT, from, total), (tk_types){0});
-  merge_span(s, left, right, to, from, index_min(b, total, index_add(b, from, span)));
+  merge_span(s, left, right, to, from, index_min(b, span, index_sub(b, total, from)));
 }
 
 void tk_merge_runs(const tk_sorter *s, int64_t span) {

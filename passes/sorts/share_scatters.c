@@ -2,7 +2,7 @@
 // the number of threads. Their body has been proved, and is copied as it is.
 #include "passes/analysis/linear.h"
 #include "passes/analysis/values.h"
-#include "passes/import/import.h"
+#include "passes/import/sizes.h"
 #include "passes/passes.h"
 #include "passes/sorts/scatter_nest.h"
 
@@ -100,6 +100,9 @@ static void share(tk_run *run, MlirOperation root) {
                        .kind = tk_string_of(root, TK_SCATTER_LOOP)};
   if (!n.store.ptr || tk_find_around(root, tk_is_unordered_loop).ptr) return;
   n.output = tk_access_of(n.store).memref;
+  for (MlirValue view = n.output; tk_is_view(tk_definer(view));
+       view = tk_operand(tk_definer(view), 0))
+    if (tk_may_overlap_itself(b->arena, view)) return;
   tk_move_before(b, root);
   if (!find_axes(&n) || !classify_axes(&n)) return;
   if (run->target.backend == TK_CPU)

@@ -6,6 +6,7 @@
 // CPU:           tk.for %{{.+}} in %{{.+}} parallel {
 // CPU:             tk.for %{{.+}} in 1000 {
 // CPU:               scf.if
+// CPU-NEXT:            memref.load
 // CPU-NEXT:            tk.for %{{.+}} in 64 vectorize {
 // GPU:           tk.argsort %{{.+}} : memref<1000xi32>, memref<1000xi32>
 // GPU:           tk.for %{{.+}} in 1000 parallel {
@@ -42,6 +43,18 @@ func.func @few_in_each_row(%At: memref<70x8xindex>, %Y: memref<70x50xf32>, %x: f
   tk.scatter %Y (%b in 70, %i in 8) : memref<70x50xf32> {
     %to = memref.load %At[%b, %i] : memref<70x8xindex>
     tk.yield %x, %b, %to : f32, index, index
+  }
+  return
+}
+
+// These rows share elements.
+// CHECK-LABEL: func @windows(
+// CHECK-NOT:     {{parallel|vectorize}}
+func.func @windows(%Y: memref<99xf32>, %x: f32) {
+  %W = memref.reinterpret_cast %Y to offset: [0], sizes: [90, 8], strides: [1, 1]
+      : memref<99xf32> to memref<90x8xf32, strided<[1, 1]>>
+  tk.scatter %W add(%i in 90, %j in 8) : memref<90x8xf32, strided<[1, 1]>> {
+    tk.yield %x, %i, %j : f32, index, index
   }
   return
 }

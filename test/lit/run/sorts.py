@@ -85,6 +85,11 @@ for device in "cpu", "sim-cuda":
     tk.Module(source.replace("200", "4500"), device)(long, y)
     assert np.isin(y, long).all()
 
+# No thread's loops grow with the row, which some Vulkan drivers would refuse.
+long, y = numbers(140000, high=9999), poison(140000)
+tk.Module(function(sort_of("%X", "%Y")).replace("200", "140000"), "vulkan")(long, y)
+assert_array_equal(y, np.sort(long))
+
 # Assertions in the bodies, and an update that is sure to meet no other.
 moves = """%n = arith.constant 200 : index
   tk.scatter %Y (%i in 200) UNIQUE : memref<200xf32> {
