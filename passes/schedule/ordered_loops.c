@@ -23,8 +23,7 @@ static const char *noun(const tk_plan *plan) {
   return plan->ordering.kind == TK_FOLD ? "fold" : "scan";
 }
 
-static bool check_reorder(MlirOperation op, tk_loops loops) {
-  const tk_plan *plan = TK_AT(loops, 0)->plan;
+static bool check_reorder(MlirOperation op, const tk_plan *plan, tk_loops loops) {
   int next = 0, last = -1;
   TK_EACH (old, plan->order) {
     const tk_loop *loop = tk_loop_position(loops, old) >= 0 ? TK_AT(loops, next++) : old;
@@ -57,26 +56,31 @@ static bool check_kind(MlirOperation op, const tk_loop *loop) {
   return true;
 }
 
+static bool check_loop(tk_arena *arena, MlirOperation op, const tk_loop *loop, tk_loops loops) {
+  const tk_plan *plan = loop->plan;
+  assert(plan);
+  if (tk_is(op, "tk.reorder")) return check_reorder(op, plan, loops);
+  if (tk_is(op, "tk.parallel") || tk_is(op, "tk.bind") || tk_is(op, "tk.vectorize"))
+    return check_kind(op, loop);
+  if (tk_is(op, "tk.fuse"))
+    return tk_error(op, "tk.fuse cannot take a loop that carries the state of the %s \"%s\"",
+                    noun(plan), plan->name);
+  return !tk_has(op, "spread") || tk_is_exact(arena, plan) ||
+         tk_error(op,
+                  "'spread' cannot take this loop: the rounding of \"%s\" must not depend on the "
+                  "cores",
+                  plan->name);
+}
+
 bool tk_check_keeps_order(tk_record *record, MlirOperation op, tk_loops loops) {
-  const tk_plan *plan = tk_map_get(&record->by_name, tk_string_of(op, "stage"));
-  if (tk_is(op, "tk.tensorize")) plan = TK_AT(loops, 0)->plan;
+  const tk_plan *plan = tk_is(op, "tk.tensorize")
+                            ? TK_AT(loops, 0)->plan
+                            : tk_map_get(&record->by_name, tk_string_of(op, "stage"));
   if (plan && plan->ordering.kind != TK_ANY_ORDER &&
       (tk_is(op, "tk.inline") || tk_is(op, "tk.cache_write") || tk_is(op, "tk.tensorize")))
     return tk_error(op, "%s cannot take \"%s\", which is a %s", tk_name(op), plan->name,
                     noun(plan));
-  TK_EACH (loop, loops) {
-    if (!tk_carries_state(loop)) continue;
-    if (tk_is(op, "tk.reorder")) return check_reorder(op, loops);
-    if (tk_is(op, "tk.parallel") || tk_is(op, "tk.bind") || tk_is(op, "tk.vectorize"))
-      return check_kind(op, loop);
-    if (tk_is(op, "tk.fuse"))
-      return tk_error(op, "tk.fuse cannot take a loop that carries the state of the %s \"%s\"",
-                      noun(loop->plan), loop->plan->name);
-    if (tk_has(op, "spread") && !tk_is_exact(record->builder->arena, loop->plan))
-      return tk_error(op,
-                      "'spread' cannot take this loop: the rounding of \"%s\" must not depend "
-                      "on the cores",
-                      loop->plan->name);
-  }
+  TK_EACH (loop, loops)
+    if (tk_carries_state(loop)) return check_loop(record->builder->arena, op, loop, loops);
   return true;
 }

@@ -6,6 +6,7 @@
 // --tk-peel-tails takes out of the iterations that pass it whole.
 #include "passes/schedule/ragged.h"
 
+#include "base/integers.h"
 #include "passes/analysis/extent.h"
 #include "passes/analysis/masks.h"
 #include "passes/analysis/values.h"
@@ -212,6 +213,15 @@ static bool reads_a_guest(narrowing *n, tk_limit limit) {
   return false;
 }
 
+// The static tail of a tk.rfactor shortens only the last part, and all would lose their static
+// loops.
+static bool is_static_tail(const narrowing *n, tk_limit limit) {
+  const tk_stage *stage = &n->nest->stage;
+  TK_EACH (term, limit.margin.terms)
+    if (tk_axis_number(stage, term.value) < tk_max(stage->spatial_count - 1, 0)) return false;
+  return n->nest->plan->made_by.ptr && !limit.bound.ptr;
+}
+
 static void apply_limit(narrowing *n, tk_limit limit, tk_loop *loop) {
   tk_builder *b = n->b;
   int64_t slope = tk_coefficient(limit.margin, tk_axis_index(&n->nest->stage, n->axis));
@@ -242,9 +252,8 @@ void tk_find_live_range(tk_nest *nest, tk_point point, tk_loop *loop) {
   TK_EACH (open, nest->plan->order)
     if (open->kind != TK_VECTORIZE) n.point.index[open->id] = point.index[open->id];
   n.point = tk_enter_loops(nest, n.point, (tk_loops){0}, TK_UNGUARDED);
-  // Hoisting replaces values in the body, but in no comparison's form.
   TK_EACH (limit, limits)
-    if (!reads_a_guest(&n, limit)) apply_limit(&n, limit, loop);
+    if (!is_static_tail(&n, limit) && !reads_a_guest(&n, limit)) apply_limit(&n, limit, loop);
 }
 
 void tk_narrow_loops(tk_builder *b, const tk_plan *plan) {

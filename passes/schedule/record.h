@@ -63,6 +63,8 @@ struct tk_plan {
   tk_loops order;  // those that stand now, outermost first
   TK_LIST(tk_relation) relations;
   bool scheduled;  // a directive has changed its loops
+  bool is_masked;  // some reduction axis has limits
+  bool is_pinned;  // it makes the totals of a scan's blocks, and so cannot be placed
   tk_tile *tile;   // null unless it is tensorized
 
   // A producer runs at the start of the loop `at`, and a consumer at its end.
@@ -80,19 +82,17 @@ struct tk_plan {
   bool flushes_last;        // its partial results stay out of the outputs until the last pass
   bool skips_cache;         // it has written to the outputs of its flush by itself
   MlirOperation tail;       // after an rfactor: the scf.if whose other side has nothing to combine
-  bool is_masked;           // some reduction axis has limits
   MlirOperation parted_by;  // the tk.rfactor that made its first axis out of a reduction loop
   MlirOperation layout;
   bool is_padded;     // it has filled the part of its storage that lies past the outputs
   tk_values storage;  // the outputs, or the smaller buffers that have taken their place
 
   // A scan's or a fold's. After a tk.rfactor, each of the `blocks` but the first starts from one of
-  // the `totals`, and the stages that write those are pinned: they cannot be placed.
+  // the `totals`.
   tk_order ordering;
   tk_loop *blocks;
   tk_values totals;
   MlirValue total_count, block_length;
-  bool is_pinned;
 
   // A reduction's accumulators, once it is generated, and the loops that index them.
   tk_values cells;
