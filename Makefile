@@ -6,6 +6,7 @@
 #   make instruction-counts  rewrite the table that guards the CPU's speed (docs/testing.md)
 #   make fuzz    run each fuzzer for FUZZ_SECONDS
 #   make test-packages  install the Python package by pip, and call it from PyTorch (minutes, and GBs)
+#   make test-emulators  the conformance suite on AArch64 under qemu, and AVX-512's dot instructions in Bochs
 #   make test-models  export small models with torch-mlir, and check them against PyTorch
 #   make bench   time tk against libraries and other compilers (docs/benchmarks.md)
 #   make bench-models  time whole models against ONNX Runtime and PyTorch (docs/models.md)
@@ -20,7 +21,7 @@ BUILD ?= build
 CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
-.PHONY: test-models bench-models bench-operators bench-index-tests instruction-counts
+.PHONY: test-emulators test-models bench-models bench-operators bench-index-tests instruction-counts
 .NOTPARALLEL:
 
 # The tests need more packages, so they stay out of a build folder until `make test` turns them on.
@@ -92,6 +93,16 @@ test-packages:
 	@$(if $(filter file,$(origin TORCH_PYTHON)),scripts/venv.sh $(BUILD)/torch test/packages/requirements.txt)
 	@$(call test_pytorch,$(TORCH_PYTHON))
 	@$(TORCH_PYTHON) test/packages/installs.py
+
+EMULATED = PATH=$(abspath $(BUILD)/bin):$$PATH TK_LIB=$(abspath $(BUILD)/lib) \
+  PYTHONPATH=$(CURDIR)/test/lit/Inputs:$(CURDIR)/test/lit/conformance $(abspath $(BUILD))/emulators/bin/python -B
+
+test-emulators:
+	@scripts/setup.sh build python test
+	$(call compile,$(TESTS_AT_FIRST))
+	@scripts/venv.sh $(BUILD)/emulators test/emulators/requirements.txt
+	@$(EMULATED) $(CURDIR)/test/emulators/run_aarch64.py $(BUILD)/test/aarch64
+	@$(EMULATED) $(CURDIR)/test/emulators/run_bochs.py $(BUILD)/test/bochs
 
 test-models:
 	@scripts/setup.sh build demo python

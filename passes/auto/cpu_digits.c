@@ -2,7 +2,6 @@
 // arithmetic along each axis, so k / 32, k >> 5 and (k - k % 32) / 32 all show a step at 32.
 #include "base/integers.h"
 #include "passes/analysis/evaluate.h"
-#include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/accesses.h"
 #include "passes/auto/cpu_quantized.h"
@@ -246,6 +245,5 @@ const tk_quantized *tk_open_quantized(tk_author *a, const tk_structure *s) {
   for (int axis = s->stage.spatial_count; axis < s->stage.axis_count; axis++)
     add_digits(&t, weights, q, axis);
   q->work = work_of_decoding(&t, weights);
-  q->are_fixed = tk_is_fixed_buffer(weights->memref);
   return q;
 }

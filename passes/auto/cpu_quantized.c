@@ -87,8 +87,7 @@ static tk_cost count(const void *own, const int64_t *extents) {
                                  : depth;
   for (int level = 0; level < TK_CACHE_LEVELS; level++) {
     double room = tk_room_in(q->target, level), times = run * depth * q->bytes > room ? strips : 1;
-    if (q->are_fixed || weights > room)
-      tk_count_fills(&counts, level, times * weights, in_order * q->bytes, false);
+    if (weights > room) tk_count_fills(&counts, level, times * weights, in_order * q->bytes, false);
   }
   double copied = batch * shared / q->target->vector_bytes;
   tk_counts copy = {.loads = copied, .stores = copied, .shuffles = copied, .tasks = rows};

@@ -33,7 +33,6 @@ typedef struct {
   tk_digits digits;       // of the reducing axes: each axis from its lowest up, the lanes' too
   double bytes;           // of a weight
   double work;            // instructions that decode a vector of them
-  bool are_fixed;         // the weights are the same in every call
   bool copies_rows;       // they have to be computed, or do not lie along the lanes
 } tk_quantized;
 

@@ -9,7 +9,7 @@
 #include "passes/passes.h"
 
 // In instructions, for each element.
-enum { TRIVIAL = 2, LIGHT_PRODUCT = 8, MOST_INLINED = 2000 };
+enum { TRIVIAL = 2, LIGHT_PRODUCT = 8, MOST_DECODING = 32, MOST_INLINED = 2000 };
 
 typedef struct {
   tk_node *node;
@@ -131,6 +131,31 @@ static bool joins_packing(tk_graph *g, use u) {
          tk_is_packed_once(&s, &c, u.load);
 }
 
+// Whether it makes floats of weights that have 8 bits or fewer, for a sum that multiplies by them.
+// A CPU decodes those as it goes, in less time than it would take to read the floats.
+static bool dequantizes(tk_graph *g, const producer *p, const tk_stage *reader, use u) {
+  if (g->target->backend != TK_CPU || reader->reduction != TK_REDUCE_ADD ||
+      p->work > MOST_DECODING || !mlirTypeIsAFloat(tk_element_type(TK_AT(p->stage.outputs, 0))))
+    return false;
+  tk_values indices = tk_operands(g->arena, u.load, 1);
+  TK_EACH (index, indices)
+    if (tk_axis_number(reader, index) < 0 && tk_defined_inside(index, reader->op) &&
+        !tk_is(tk_definer(index), "arith.constant"))
+      return false;
+  bool has_codes = false;
+  tk_axis_set all = tk_axes_behind(g->arena, &p->stage,
+                                   tk_operand(mlirBlockGetTerminator(tk_body(p->stage.op)), 0));
+  TK_EACH (load, p->loads) {
+    MlirType type = tk_type(tk_result(load, 0));
+    bool is_code = mlirTypeIsAInteger(type) ? tk_bit_width(type) > 1 : tk_bit_width(type) <= 8;
+    bool is_dense = tk_axes_behind(g->arena, &p->stage, tk_result(load, 0)) == all;
+    const tk_edge *source = tk_edge_of(g, tk_operand(load, 0));
+    if (is_code && is_dense && !source->writers.count) has_codes = true;
+    if (!is_code && source->writers.count) return false;
+  }
+  return has_codes;
+}
+
 static bool suits(tk_graph *g, const producer *p, use u) {
   tk_stage reader = tk_stage_of(g->arena, u.reader->op);
   int64_t cost = p->work + tk_cost_of(g->arena, reader.op);
@@ -139,6 +164,7 @@ static bool suits(tk_graph *g, const producer *p, use u) {
   // What is narrow stays narrow in memory, and is widened as it is read or packed.
   if (is_trivial(p, TRIVIAL) && is_wider_than_inputs(p) && (is_once || u.reader->is_product))
     return true;
+  if ((is_once || u.reader->is_product) && dequantizes(g, p, &reader, u)) return true;
   if (p->node->is_fixed && !u.reader->is_fixed && p->loads.count) return false;
   // It runs for nothing as the product's results leave the registers.
   if (p->node->is_epilogue) return u.reader->is_epilogue && tk_is_aligned_load(g, &reader, u.load);

@@ -3,7 +3,6 @@
 //   tk.yield (arith.mulf %a, %b : bf16)
 //     =>  tk.yield (arith.truncf (arith.mulf (extf %a), (extf %b) : f32) fastmath<contract>)
 // The sum runs in f32, and takes the product from before such a conversion.
-#include "passes/graph/graph.h"
 #include "passes/math/accumulators.h"
 #include "passes/passes.h"
 
@@ -15,34 +14,35 @@ static MlirValue without(const char *conversion, MlirValue value) {
   return tk_is(tk_definer(value), conversion) ? tk_operand(tk_definer(value), 0) : value;
 }
 
-static void widen(tk_builder *b, MlirOperation yield) {
+static bool widen(tk_builder *b, MlirOperation yield) {
   MlirValue term = tk_operand(yield, 0);
   MlirOperation product = tk_definer(without("arith.extf", without("arith.truncf", term)));
   if (!tk_is(product, "arith.mulf") || !tk_same(tk_unrounded_term(term), term) ||
       !(is_half(term) || (is_half(tk_result(product, 0)) && mlirTypeIsAF32(tk_type(term)))))
-    return;
+    return false;
   tk_values factors = tk_operands(b->arena, product, 0);
   TK_EACH (factor, factors)
-    if (!is_half(without("arith.extf", factor))) return;
+    if (!is_half(without("arith.extf", factor))) return false;
   tk_move_before(b, yield);
   TK_EACH (factor, factors)
     TK_AT(factors, factor_at) =
         tk_convert(b, "arith.extf", without("arith.extf", factor), mlirF32TypeGet(b->context));
   MlirValue wide = tk_binary(b, "arith.mulf", TK_AT(factors, 0), TK_AT(factors, 1));
   mlirOperationSetOperand(yield, 0, tk_fused_term(b, wide, tk_type(term)));
+  return true;
 }
 
 static bool widen_products(tk_run *run, MlirOperation function) {
   if (run->target.backend != TK_CPU) return true;
-  tk_graphs graphs = tk_graphs_of(run, function);
-  TK_EACH (g, graphs)
-    TK_EACH (node, g->nodes) {
-      if (!node->is_stage) continue;
-      tk_stage stage = tk_stage_of(g->arena, node->op);
-      if (stage.reduction == TK_REDUCE_ADD && stage.outputs.count == 1)
-        widen(g->b, mlirBlockGetTerminator(tk_body(node->op)));
-    }
-  if (graphs.count) tk_erase_dead(&run->builder, function);
+  tk_builder *b = &run->builder;
+  tk_ops stages = tk_collect(b->arena, function, "tk.compute");
+  bool changed = false;
+  TK_EACH (op, stages) {
+    tk_stage stage = tk_stage_of(b->arena, op);
+    if (stage.reduction == TK_REDUCE_ADD && stage.outputs.count == 1)
+      changed |= widen(b, mlirBlockGetTerminator(tk_body(op)));
+  }
+  if (changed) tk_erase_dead(b, function);
   return true;
 }
 

@@ -186,6 +186,10 @@ TEST(the_best_baseline_that_runs_here_wins) {
                  "calling store: the code for cpu:u74 needs riscv64, but this machine is *");
   EXPECT_OK(store_one(STORE_WITH(foreign, plain), 1));
 #if defined(__x86_64__)
+  const image_spec newer = {"cpu:next", "x86-64+unheard_of", true};
+  EXPECT_FAILURE(store_one(STORE_WITH(newer), 0), TK_UNAVAILABLE,
+                 "* cpu:next needs x86-64+unheard_of, but this machine is *: it lacks unheard_of");
+  EXPECT_OK(store_one(STORE_WITH(newer, plain), 1));
   const image_spec v2 = {"cpu", "x86-64-v2", true}, v4 = {"cpu:znver4", "x86-64-v4", false};
   EXPECT_OK(store_one(STORE_WITH(plain, v2, plain), 1001));
   if (__builtin_cpu_supports("avx512vl"))

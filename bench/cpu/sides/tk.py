@@ -36,7 +36,8 @@ class Argument(ctypes.Structure):
 
 def tensor_argument(array):
     shape = (ctypes.c_int64 * array.ndim)(*array.shape)
-    tensor = Tensor(array.ctypes.data, (CPU, 0), array.ndim, FLOAT, 8 * array.itemsize, 1, shape)
+    code = FLOAT if array.dtype.kind == "f" else "iu".index(array.dtype.kind)
+    tensor = Tensor(array.ctypes.data, (CPU, 0), array.ndim, code, 8 * array.itemsize, 1, shape)
     return Argument(TENSOR_ARGUMENT, Value(tensor=ctypes.pointer(tensor)))
 
 

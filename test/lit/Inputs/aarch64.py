@@ -16,7 +16,7 @@ import tk
 from harness import ROOT, run
 
 CROSS = "aarch64-linux-gnu-gcc"
-LOAD, CALL, SET_CALLBACK, REMOVE_CALLBACK = range(4)
+LOAD, CALL, SET_CALLBACK, REMOVE_CALLBACK, RETURN = range(5)
 
 
 @functools.cache
@@ -86,7 +86,7 @@ class Machine:
         tk.runtime.tk_status_message.restype = c.c_char_p
         failure = tk.runtime.tk_status_message(c.c_void_p(status)) if status else b""
         flipped = [counted((before ^ after).tobytes()) for before, after in memories]
-        self.send(*flipped, bytes(invocation.result), counted(failure))
+        self.send(words(RETURN), *flipped, bytes(invocation.result), counted(failure))
 
     @contextlib.contextmanager
     def taking_callbacks(self):

@@ -37,7 +37,7 @@ class Writer:
             shape = shape.replace(size, str(self.sizes[size]))
         kind = f"memref<{'x'.join(sizes)}x{TYPES[array.dtype.str[1:]]}>"
         self.parameters.append(f'{name}: {kind} {{tk.shape = "{shape}"{", tk.bound" * bound}}}')
-        self.arrays.append(array)
+        self.arrays.append(np.ascontiguousarray(array))
         return name, kind
 
     def emit(self, text, kind):

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <tk/runtime.h>
 
-enum { LOAD, CALL, SET_CALLBACK, REMOVE_CALLBACK };  // requests
-enum { DONE, CALLBACK };                             // replies
+enum { LOAD, CALL, SET_CALLBACK, REMOVE_CALLBACK, RETURN };  // requests
+enum { DONE, CALLBACK };                                     // replies
 enum { MOST_ARGUMENTS = 64, MOST_DIMENSIONS = 16 };
 
 static void get(void *data, size_t size) {
@@ -91,6 +91,8 @@ static size_t span_of(const DLTensor *tensor) {
   return (size_t)elements * tensor->dtype.bits / 8 * tensor->dtype.lanes;
 }
 
+static void serve(void);
+
 // The answer has the bits that the callback flipped, since its tensors may overlap.
 static tk_status forward(void *name, tk_invocation *invocation) {
   put_word(CALLBACK);
@@ -105,7 +107,7 @@ static tk_status forward(void *name, tk_invocation *invocation) {
     put_bytes(tensor->strides, (size_t)tensor->ndim * sizeof(int64_t));
     put_bytes((char *)tensor->data + tensor->byte_offset, span_of(tensor));
   }
-  fflush(stdout);
+  serve();
   size_t size;
   for (size_t i = 0; i < invocation->count; i++) {
     if (invocation->args[i].kind != TK_ARG_TENSOR) continue;
@@ -132,9 +134,9 @@ static void change_callback(int64_t request) {
   free(name);
 }
 
-int main(void) {
-  for (;; fflush(stdout)) {
-    int64_t request = get_word();
+// Until a callback returns. One may make calls of its own first.
+static void serve(void) {
+  for (int64_t request; fflush(stdout), (request = get_word()) != RETURN;) {
     if (request == LOAD)
       load();
     else if (request == CALL)
@@ -143,3 +145,5 @@ int main(void) {
       change_callback(request);
   }
 }
+
+int main(void) { serve(); }

@@ -16,7 +16,11 @@ SEED, COUNT = 1, 30
 
 counts = {
     program.name: Kernels(program.source).call(program.tensors(), 1).work
-    for program in [*programs.FIXED, *map(programs.of_case, draw.several(SEED, COUNT))]
+    for program in [
+        *programs.FIXED,
+        *programs.NARROW,
+        *map(programs.of_case, draw.several(SEED, COUNT)),
+    ]
 }
 if sys.argv[2:] == ["--write"]:
     TABLE.write_text("".join(f"{count:11} {name}\n" for name, count in counts.items()))

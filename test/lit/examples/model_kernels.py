@@ -61,6 +61,17 @@ def gemv_int4(kernel):
     assert_array_equal(y, ((codes - 8.0) * scales.repeat(32, axis=1)[:, :101]) @ x)
 
 
+def matmul_q4_0(kernel):
+    blocks, scales = numbers(13, 3, 18, dtype=np.uint8, low=0, high=256), numbers(13, 3, 1) / 4
+    blocks[..., :2] = scales.astype(np.float16).view(np.uint8)
+    codes = np.concatenate([blocks[..., 2:] & 15, blocks[..., 2:] >> 4], axis=2)
+    weights = ((codes - 8.0) * scales).reshape(13, 96)
+    for rows, depth in ((1, 96), (7, 96), (70, 83)):
+        x, y = numbers(rows, depth), poison(rows, 13)
+        kernel(x, blocks, y)
+        assert_array_equal(y, x @ weights[:, :depth].T)
+
+
 def kv_append(kernel):
     cache, new = numbers(3, 10, 20, dtype=np.float16), numbers(3, 4, 20, dtype=np.float16)
     expected = cache.copy()
@@ -114,6 +125,7 @@ for example in (
     embedding,
     histogram,
     gemv_int4,
+    matmul_q4_0,
     kv_append,
     top_k_sampling,
     attention,

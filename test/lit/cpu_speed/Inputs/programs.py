@@ -1,10 +1,13 @@
 """The programs whose instructions are counted."""
 
 import dataclasses
+import functools
 import math
 from pathlib import Path
 
 import numpy as np
+import quantized
+from fenced import fenced
 
 from bench.cpu.drawn import answers, cases, sources
 
@@ -31,6 +34,29 @@ class Program:
                 flat[start : start + NUMBERS.size] = NUMBERS[: flat.size - start]
             tensors.append(flat.reshape(shape))
         return tensors
+
+
+@dataclasses.dataclass
+class Narrow:
+    """A case of quantized.py."""
+
+    kind: str
+    sizes: tuple
+    dynamic: str = ""
+
+    def __post_init__(self):
+        self.name = f"{self.kind} {'x'.join(map(str, self.sizes))} {self.dynamic or 'static'}"
+
+    @functools.cached_property
+    def case(self):
+        return quantized.ALL[self.kind](*self.sizes, self.dynamic)
+
+    @property
+    def source(self):
+        return self.case.source
+
+    def tensors(self):
+        return [fenced(array, at_end=False) for array in self.case.arrays]
 
 
 def of_case(case):
@@ -77,4 +103,12 @@ FIXED = [
         "../../graph/Inputs/gelu_into_matmul.mlir", (128, 1536), (1536,), (384, 1536), (128, 384)
     ),
     of_file("../../graph/Inputs/softmax_static.mlir", (12, 128, 128), (12, 128, 128)),
+]
+NARROW = [
+    Narrow("int4", (1, 256, 2048), "M"),
+    Narrow("Q4_0", (8, 256, 2048)),
+    Narrow("MXFP4 by a table", (1, 256, 2048)),
+    Narrow("Q8_0 in [K, N]", (8, 512, 512)),
+    Narrow("s8 by s8", (128, 256, 1024)),
+    Narrow("f16", (128, 256, 1024)),
 ]
