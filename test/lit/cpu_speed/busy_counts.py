@@ -27,8 +27,9 @@ def large(seed, number):
 
 seed, count, pattern = int(sys.argv[2]), int(sys.argv[3]), "".join(sys.argv[4:])
 drawn = [programs.of_case(large(seed, number)) for number in range(count)]
+narrow = [programs.Narrow("int4", (8, 4096, 4096)), programs.Narrow("Q4_0", (1, 4096, 4096))]
 idle, judged = [], collections.Counter()
-for program in (p for p in programs.FIXED + drawn if re.search(pattern, p.name)):
+for program in (p for p in programs.FIXED + narrow + drawn if re.search(pattern, p.name)):
     kernels, tensors = Kernels(program.source), program.tensors()
     alone, answer = kernels.call(tensors, 1), tensors[-1].copy()
     for workers in (w for w in WORKERS if alone.work >= w * ENOUGH):
