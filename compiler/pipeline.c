@@ -26,6 +26,7 @@ static void group_stages(builder *p) {
   add(p, "tk-choose-layouts");    // once transpositions have gone into the stages that read them
   add(p, "tk-fold-constants");    // in the order that the layouts need
   add(p, "tk-widen-products");
+  add(p, "tk-halve-factors");
   add(p, "tk-find-dots");  // once operands are what they will be, and lie as they will
   add(p, "tk-outline-groups");
 }

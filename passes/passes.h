@@ -35,6 +35,7 @@
   X(tk_choose_layouts) \
   X(tk_fold_constants) \
   X(tk_widen_products) \
+  X(tk_halve_factors) \
   X(tk_find_dots) \
   X(tk_count_arithmetic) \
   X(tk_print_groups) \

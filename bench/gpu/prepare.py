@@ -19,8 +19,9 @@ CONFORMANCE = ROOT / "test" / "lit" / "conformance"
 CARRIED = [
     "include/**/*.h",
     "runtime/**/*.[ch]",
-    "base/elements.[ch]",
-    "base/nibbles.[ch]",
+    "base/*.h",
+    "base/elements.c",
+    "base/nibbles.c",
     "bench/timing.[ch]",
     "bench/**/*.py",
     "bench/gpu/*.c",

@@ -71,7 +71,7 @@ bool tk_py_lend_packed(tk_py_loan *loan) {
   if (t->device.device_type != kDLCPU || t->dtype.lanes != 1)
     return tk_py_refuse("padded 4-bit elements must be scalars in the CPU's memory; pack them");
   tk_padded padded = {NULL, 1, t->ndim, t->shape, t->strides};
-  for (int32_t d = 0; d < t->ndim; d++) padded.count *= (size_t)t->shape[d];
+  for (int32_t d = 0; d < t->ndim; d++) padded.count *= t->shape[d] > 0 ? (size_t)t->shape[d] : 0;
   loan->copy = PyMem_Malloc((padded.count / 2) + 1);
   if (!loan->copy) return PyErr_NoMemory();
   if (padded.count) padded.origin = (uint8_t *)t->data + t->byte_offset;

@@ -34,7 +34,7 @@ void tk_describe_absent(const tk_parameter *parameter, const DLTensor *tensor, t
   read_shape(parameter, tensor, view);
   view->buffer = (tk_buffer){0};
   uint64_t packed = 1;
-  for (int32_t d = parameter->rank - 1; d >= 0; d--) {
+  for (int32_t d = parameter->rank; d-- > 0;) {
     view->strides[d] = tk_expected_stride(&parameter->dimensions[d], (int64_t)packed);
     packed *= (uint64_t)view->shape[d];
   }

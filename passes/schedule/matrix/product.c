@@ -12,7 +12,8 @@ static bool widens_byte(MlirOperation op) {
 
 static MlirValue before_widening(MlirValue value) {
   if (widens_byte(tk_definer(value))) return tk_operand(tk_definer(value), 0);
-  while (tk_is(tk_definer(value), "arith.extf")) value = tk_operand(tk_definer(value), 0);
+  while (tk_is(tk_definer(value), "arith.extf") && !is_half(tk_type(value)))
+    value = tk_operand(tk_definer(value), 0);
   return value;
 }
 

@@ -4,7 +4,7 @@
 import ml_dtypes
 import numpy as np
 import tkernel
-from harness import result, same, save, write
+from harness import result, run, same, save, write
 from tkernel import compute, kernel, placeholder
 
 np.seterr(all="ignore")
@@ -83,6 +83,17 @@ for target in TARGETS:
         module[function.name](*(tkernel.tensor(x, device) for x in inputs), *outputs)
         for n, (got, expected) in enumerate(zip(outputs, values, strict=True)):
             alike(got.numpy(), expected, (target, function.name, n), device != "cpu")
+
+for (function, inputs, values), target in zip(cases, ["cuda", "rocm"] * 2, strict=True):
+    write("convert.mlir", str(function))
+    save(**{f"x{n}": x for n, x in enumerate(inputs)})
+    files = [f"x{n}.npy" for n in range(len(inputs))] + ["_"] * len(values)
+    saves = [f"--save R_{n}=r{n}.npy" for n in range(len(values))]
+    run(f"tk-run convert.mlir --device sim --target {target} {' '.join(files + saves)}")
+    for n, expected in enumerate(values):
+        got = np.load(f"r{n}.npy")
+        got = got.view(inputs[-1].dtype) if got.dtype == np.uint8 else got
+        alike(got, expected, (target, function.name, n), False)
 
 # Each op on every pair of i4, against the same on Python's integers.
 u, v = np.divmod(np.arange(256), 16)
