@@ -130,7 +130,7 @@ void tk_make_runs_on_gpu(tk_sorter *s, const tk_target *target) {
   tk_builder *b = s->b;
   int slot_bits = choose_slot_bits(s, target);
   block k = {s, INT64_C(1) << slot_bits};
-  k.threads = tk_min(target->block_threads, k.slots / 2);
+  k.threads = tk_max(tk_min(target->block_threads, k.slots / 2), 1);
   k.tile_bits = choose_tile_bits(s, slot_bits);
   int64_t bits;
   tk_cut_rows(s, tk_is_constant(k.tile_bits, &bits)
