@@ -7,7 +7,7 @@
 #include "passes/sorts/sorter.h"
 
 // A shorter part would not pay for its thread, nor fewer keys in a group for the second sort.
-enum { LEAST_PART_LENGTH = 8192, LEAST_GROUP_SIZE = 4 };
+enum { LEAST_PART_LENGTH = 8192, LEAST_GROUP_SIZE = 2 };
 
 typedef struct {
   const tk_sorter *s;

@@ -4,10 +4,24 @@
 #include "passes/sorts/sorter.h"
 
 // Ranking n items takes n * n / TK_SORT_LANES steps, and a radix sort at least 4 * DIGITS.
-enum { MOST_RANKED = 128, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+enum { MOST_RANKED = 128, DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, BATCH = 4 };
 
 static MlirValue as_index(tk_builder *b, MlirValue x) {
   return tk_convert(b, "arith.index_castui", x, b->index_type);
+}
+
+// Adds to `rank` those of the items from `from` below `below` that come before `item`. A predicate
+// other than TK_EQ says that from their keys alone.
+static MlirValue count_before(const tk_sorter *s, tk_values buffers, tk_item item, MlirValue from,
+                              MlirValue below, tk_int_predicate by_keys, MlirValue rank) {
+  tk_builder *b = s->b;
+  MlirOperation loop = tk_count_up(b, from, below, TK_VALUES(rank));
+  tk_item other = tk_load_item(s, buffers, tk_loop_index(loop));
+  MlirValue is_before = by_keys == TK_EQ ? tk_is_before(s, other, item)
+                                         : arith_cmpi(b, by_keys, TK_AT(other, 0), TK_AT(item, 0));
+  MlirValue minus_one = tk_convert(b, "arith.extsi", is_before, tk_type(rank));
+  return tk_close_with(b, loop,
+                       tk_binary(b, "arith.subi", tk_argument(tk_body(loop), 1), minus_one));
 }
 
 // The lanes past the end get ranks that nothing reads.
@@ -20,11 +34,16 @@ static void sort_by_ranks(const tk_sorter *s, tk_values buffers, MlirValue half,
   MlirValue own =
       index_add(b, tk_loop_index(vectors), tk_loop_index(tk_for(b, lanes, TK_VECTORIZE)));
   tk_item item = tk_load_item(s, buffers, own);
-  MlirOperation others = tk_count_up(b, zero, count, TK_VALUES(arith_zero(b, counter)));
-  MlirValue is_before = tk_is_before(s, tk_load_item(s, buffers, tk_loop_index(others)), item);
-  MlirValue rank = tk_binary(b, "arith.subi", tk_argument(tk_body(others), 1),
-                             tk_convert(b, "arith.extsi", is_before, counter));
-  memref_store(b, tk_close_with(b, others, rank), ranks, TK_VALUES(own));
+  MlirValue rank = arith_zero(b, counter);
+  if (s->is_packed) {
+    rank = count_before(s, buffers, item, zero, count, TK_EQ, rank);
+  } else {  // only the vector's own items need their positions compared
+    MlirValue start = tk_loop_index(vectors), end = index_min(b, count, index_add(b, start, lanes));
+    rank = count_before(s, buffers, item, zero, start, TK_SLE, rank);
+    rank = count_before(s, buffers, item, start, end, TK_EQ, rank);
+    rank = count_before(s, buffers, item, end, count, TK_SLT, rank);
+  }
+  memref_store(b, rank, ranks, TK_VALUES(own));
   tk_move_after(b, vectors);
 
   MlirOperation loop = tk_for(b, count, TK_SERIAL);
@@ -72,6 +91,20 @@ static void count_digits(const radix_sort *r, int64_t passes) {
   tk_move_after(b, loop);
 }
 
+// The items are stored last, as a load may have to wait for the address of each earlier store.
+static void move_items(const radix_sort *r, MlirValue pass, MlirValue from, int count,
+                       MlirValue to) {
+  tk_builder *b = r->s->b;
+  tk_item items[BATCH];
+  MlirValue places[BATCH];
+  for (int i = 0; i < count; i++)
+    items[i] = tk_load_item(r->s, r->buffers, index_add(b, from, arith_index(b, i)));
+  for (int i = 0; i < count; i++)
+    places[i] = as_index(b, count_one(r, counter_of(r, items[i], pass)));
+  for (int i = 0; i < count; i++)
+    tk_store_item(r->s, items[i], r->buffers, index_add(b, to, places[i]));
+}
+
 static void move_by_digit(const radix_sort *r, MlirValue pass, MlirValue from, MlirValue to) {
   tk_builder *b = r->s->b;
   MlirValue digits = arith_index(b, DIGITS), first = index_mul(b, pass, digits);
@@ -83,10 +116,13 @@ static void move_by_digit(const radix_sort *r, MlirValue pass, MlirValue from, M
   memref_store(b, sum, r->counts, TK_VALUES(tk_loop_index(loop)));
   tk_close_with(b, loop, tk_binary(b, "arith.addi", sum, own));
 
-  loop = tk_for(b, r->count, TK_SERIAL);
-  tk_item item = tk_load_item(r->s, r->buffers, index_add(b, from, tk_loop_index(loop)));
-  MlirValue place = as_index(b, count_one(r, counter_of(r, item, pass)));
-  tk_store_item(r->s, item, r->buffers, index_add(b, to, place));
+  MlirValue batch = arith_index(b, BATCH),
+            whole = index_sub(b, r->count, index_rem(b, r->count, batch));
+  loop = scf_for(b, arith_index(b, 0), whole, batch, TK_NO_VALUES);
+  move_items(r, pass, index_add(b, from, tk_loop_index(loop)), BATCH, to);
+  tk_move_after(b, loop);
+  loop = tk_count_up(b, whole, r->count, TK_NO_VALUES);
+  move_items(r, pass, index_add(b, from, tk_loop_index(loop)), 1, to);
   tk_move_after(b, loop);
 }
 
