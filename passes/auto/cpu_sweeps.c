@@ -12,6 +12,7 @@
 enum {
   TASK = 1 << 13,         // elements that repay handing them to another core
   BLOCK = 1 << 15,        // of a scan, in elements
+  BLOCK_STEPS = 256,      // and across rows, in steps
   FEW_ROWS = 16,          // fewer would leave most cores of a large machine idle
   STRIP = 32,             // vectors: a run of memory that the prefetchers can follow
   IN_REGISTERS = 4,       // vectors of state
@@ -25,7 +26,7 @@ enum {
 
 tk_blocking tk_cpu_blocking(const tk_sweep *w) {
   if (w->is_along) return (tk_blocking){FEW_ROWS, BLOCK, tk_is_exact(w->a->arena, w->s.plan)};
-  return (tk_blocking){STRIP * w->s.lanes + 1, BLOCK / STRIP};
+  return (tk_blocking){FEW_ROWS * w->s.lanes, BLOCK_STEPS};
 }
 
 typedef struct {
@@ -140,6 +141,9 @@ static void write_across(nest *n) {
     int rows = last_row_axis(w);
     if (rows >= 0) add(n, take(n, rows, ROWS_FOR_FOLLOWER), TK_SERIAL);
     TK_AT(w->loops, w->across) = (MlirValue){0};
+  } else if (w->is_cut && extent == TK_DYNAMIC) {
+    // There may be just one vector of rows, whose state must not wait for memory. A block is in L2.
+    lanes = take(n, w->across, extent = w->s.lanes);
   } else if (!w->followers.whole && !tk_is_shorter(extent, STRIP * w->s.lanes + 1)) {
     write_wide_strips(n);
     return;

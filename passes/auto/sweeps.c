@@ -94,6 +94,7 @@ static void write_in_blocks(tk_sweep *w, tk_blocking how) {
   tk_halves halves =
       tk_write_split_as(a, TK_AT(w->loops, w->axis), how.length, how.spreads ? "spread" : "");
   w->blocks = halves.outer;
+  w->is_cut = true;
   TK_AT(w->loops, w->axis) = halves.inner;
   w->s.axes[w->axis].extent = how.spreads ? TK_DYNAMIC : how.length;
   tk_plan *totals = tk_write_rfactor(a, w->blocks, "totals"), *scan = NULL;
@@ -104,6 +105,7 @@ static void write_in_blocks(tk_sweep *w, tk_blocking how) {
   tk_sweep first = open_sweep(a, TK_PLANS(totals));
   first.is_along = w->is_along;
   first.across = w->across;
+  first.is_cut = true;
   write_loops(&first);
   tk_sweep second = open_sweep(a, TK_PLANS(scan));
   second.is_along |= a->target->backend != TK_CPU;

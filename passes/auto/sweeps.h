@@ -13,6 +13,7 @@ typedef struct {
   int across;      // the axis whose rows lie side by side, if they do anywhere; or -1
   bool is_along;   // lanes or threads share each row; else each has rows of its own
   bool is_short;   // the call has found the rows too short for lanes
+  bool is_cut;     // into blocks; or it makes their totals
   bool is_uneven;  // the rows' lengths are data
   tk_followers followers;
   tk_plans stages;  // the stage, then its followers
