@@ -40,8 +40,9 @@ def _is_positive(value: Expr) -> bool:
 
 def _moved(value: Extent, by: int) -> Extent:
     """Their sum. (n - 1) + 1 is n again, which the compiler then knows for a tensor's extent."""
-    if isinstance(value, Binary) and value.sign == "+" and isinstance(value.sides[1], Constant):
-        value, by = value.sides[0], by + int(value.sides[1].value)
+    match value:
+        case Binary(sign="+", sides=(rest, Constant(value=number))):
+            value, by = rest, by + int(number)
     return value + by if by else value
 
 
