@@ -90,7 +90,7 @@ static bool lower_shuffles(tk_run *run, MlirOperation kernel, const tk_vendor *v
 }
 
 static void lower_atomics(tk_builder *b, MlirOperation kernel, const tk_vendor *vendor) {
-  tk_ops ops = tk_collect(b->arena, kernel, NULL);
+  tk_ops ops = tk_collect_inside_out(b->arena, kernel, NULL);
   TK_EACH (op, ops) {
     if (!tk_is_atomic(op)) continue;
     MlirAttribute space = mlirMemRefTypeGetMemorySpace(tk_type(tk_access_of(op).memref));

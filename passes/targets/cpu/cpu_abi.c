@@ -161,7 +161,7 @@ static bool lower_kernel(tk_run *run, MlirOperation kernel) {
   tk_builder *b = &run->builder;
   if (tk_thread_count(tk_block_of(kernel)) > 1)
     return tk_error(kernel, "a CPU runs one thread to a block; run --tk-serialize-threads");
-  tk_ops ops = tk_collect(b->arena, kernel, NULL);
+  tk_ops ops = tk_collect_inside_out(b->arena, kernel, NULL);
   TK_EACH (op, ops)
     if (tk_is_atomic(op)) tk_lower_atomic(b, op, NULL);
   bool is_x86 = tk_starts_with(run->target.baseline->triple, "x86");
