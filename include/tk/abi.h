@@ -339,11 +339,11 @@ enum {
 
 // All the code for one target. Schedules differ by target, so the host programs do too.
 typedef struct {
-  tk_string target;    // "cpu", "cpu:znver3", "cuda:sm_90", "vulkan"
-  tk_string baseline;  // the instruction set of a CPU image: "x86-64", "x86-64-v2".."v4", "aarch64"
-  tk_span code;        // bytes: ELF, SPIR-V, or text with its NUL; empty if there are no kernels
-  tk_span kernels;     // tk_kernel_record
-  tk_span programs;    // tk_program_record, one for each function
+  tk_string target;     // "cpu", "cpu:znver3", "cuda:sm_90", "vulkan"
+  tk_string baseline;   // the instruction set of a CPU image: "x86-64-v3", "aarch64+dotprod+i8mm"
+  tk_span code;         // bytes: ELF, SPIR-V, or text with its NUL; empty if there are no kernels
+  tk_span kernels;      // tk_kernel_record
+  tk_span programs;     // tk_program_record, one for each function
   int64_t device_type;  // DLDeviceType
   uint32_t form;        // tk_image_form
   uint32_t options;     // TK_DEFER_*

@@ -39,7 +39,7 @@ static int64_t sign_extended(uint64_t value, int bits) {
 }
 
 static uint64_t zero_extended(int64_t value, int bits) {
-  return (uint64_t)value << (64 - bits) >> (64 - bits);
+  return (uint64_t)value & UINT64_MAX >> (64 - bits);
 }
 
 static bool compare(int64_t predicate, int64_t x, int64_t y) {
@@ -56,8 +56,8 @@ static uint64_t on_integers(const operation *o, int64_t x, int64_t y, int64_t z)
   case OP_addi: return u + v;
   case OP_subi: return u - v;
   case OP_muli: return u * v;
-  case OP_divui: return v ? u / v : 0;
-  case OP_remui: return v ? u % v : 0;
+  case OP_divui: return v > 0 ? u / v : 0;
+  case OP_remui: return v > 0 ? u % v : 0;
   case OP_divsi: return (uint64_t)(divides ? x / y : 0);
   case OP_remsi: return (uint64_t)(divides ? x % y : 0);
   case OP_floordivsi: return (uint64_t)(divides ? x / y - (x % y && (x < 0) != (y < 0)) : 0);

@@ -68,8 +68,8 @@ static MlirValue emit_word(rewriter *r, const tk_dot_factor *f, tk_values axes) 
   int64_t known;
   int sure = tk_is_constant(TK_AT(r->extents, axis), &known) ? (int)((known - 1) % depth) + 1 : 1;
   if (r->end.ptr) sure = depth;
-  MlirValue first = index_mul(b, TK_AT(axes, axis), arith_index(b, depth));
   tk_values factors = {0}, own = tk_join(b, axes, TK_NO_VALUES);
+  MlirValue first = index_mul(b, TK_AT(own, axis), arith_index(b, depth));
   for (int i = 0; i < depth; i++) {
     TK_AT(own, axis) = index_add(b, first, arith_index(b, i));
     MlirOperation guard = {0};

@@ -7,7 +7,7 @@
 
 enum { LOAD, CALL, SET_CALLBACK, REMOVE_CALLBACK, RETURN };  // requests
 enum { DONE, CALLBACK };                                     // replies
-enum { MOST_ARGUMENTS = 64, MOST_DIMENSIONS = 16 };
+enum { MOST_ARGUMENTS = 64, MOST_DIMENSIONS = 16, MOST_BYTES = 1 << 30 };
 
 static void get(void *data, size_t size) {
   if (size && fread(data, size, 1, stdin) != 1) exit(0);
@@ -19,9 +19,15 @@ static int64_t get_word(void) {
   return word;
 }
 
+static size_t get_count(int64_t most) {
+  int64_t count = get_word();
+  if (count < 0 || count > most) abort();
+  return (size_t)count;
+}
+
 // A NUL follows them.
 static char *get_bytes(size_t *size) {
-  *size = (size_t)get_word();
+  *size = get_count(MOST_BYTES);
   char *bytes = calloc(*size + 1, 1);
   if (!bytes) abort();
   get(bytes, *size);
@@ -57,9 +63,10 @@ static void call(void) {
   get((void *)&module, sizeof(tk_module *));
   size_t length, sizes[MOST_ARGUMENTS];
   char *name = get_bytes(&length), *blocks[MOST_ARGUMENTS];
-  int64_t block_count = get_word(), shapes[MOST_ARGUMENTS][2][MOST_DIMENSIONS];
+  int64_t block_count = (int64_t)get_count(MOST_ARGUMENTS),
+          shapes[MOST_ARGUMENTS][2][MOST_DIMENSIONS];
   for (int64_t i = 0; i < block_count; i++) blocks[i] = get_bytes(&sizes[i]);
-  size_t count = (size_t)get_word();
+  size_t count = get_count(MOST_ARGUMENTS);
   tk_arg args[MOST_ARGUMENTS];
   DLTensor tensors[MOST_ARGUMENTS];
   for (size_t i = 0; i < count; i++) {
