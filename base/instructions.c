@@ -19,8 +19,8 @@ const tk_dot_type_info tk_dot_types[TK_DOT_TYPES] = {
 #define S16 {TK_DOT_S16, TK_DOT_S16}
 #define BF16 {TK_DOT_BF16, TK_DOT_BF16}
 #define F16 {TK_DOT_F16, TK_DOT_F16}
-#define X86(intrinsic) "llvm.x86." intrinsic, "x86_64", TK_CPU
-#define NEON(intrinsic) "llvm.aarch64.neon." intrinsic, "aarch64", TK_CPU
+#define X86(intrinsic) TK_CPU, "llvm.x86." intrinsic, "x86_64"
+#define NEON(intrinsic) TK_CPU, "llvm.aarch64.neon." intrinsic, "aarch64"
 
 // Within a kind, the wider come first.
 static const tk_dot_instruction rows[] = {
@@ -44,9 +44,9 @@ static const tk_dot_instruction rows[] = {
     {"usdot", U8_S8, 4, TK_SUMS_FIRST, NEON("usdot"), TK_NEON_I8MM},
     {"bfdot", BF16, 4, TK_SUMS_FIRST, NEON("bfdot"), TK_NEON_BF16},
 
-    {"dp4a", S8_S8, 1, TK_SUMS_LAST, "llvm.nvvm.idp4a.s.s", .backend = TK_CUDA},
-    {"dp4a", U8_S8, 1, TK_SUMS_LAST, "llvm.nvvm.idp4a.u.s", .backend = TK_CUDA},
-    {"dp4a", U8_U8, 1, TK_SUMS_LAST, "llvm.nvvm.idp4a.u.u", .backend = TK_CUDA},
+    {"dp4a", S8_S8, 1, TK_SUMS_LAST, TK_CUDA, "llvm.nvvm.idp4a.s.s"},
+    {"dp4a", U8_S8, 1, TK_SUMS_LAST, TK_CUDA, "llvm.nvvm.idp4a.u.s"},
+    {"dp4a", U8_U8, 1, TK_SUMS_LAST, TK_CUDA, "llvm.nvvm.idp4a.u.u"},
 };
 
 enum { AMPERE = 70, CDNA2 = 9010, RDNA1 = 10100 };  // in a target's `version`

@@ -47,10 +47,10 @@ typedef struct {
   tk_dot_kind kind;
   int lanes;  // 1 on a GPU
   tk_dot_form form;
+  tk_backend backend;
   const char *intrinsic;     // LLVM's
   const char *architecture;  // of a CPU, as its triple starts. Its registers must hold the lanes.
-  tk_backend backend;
-  tk_features feature;  // that it needs besides, or 0
+  tk_features feature;       // that it needs besides, or 0
   bool needs_ssse3;
 } tk_dot_instruction;
 

@@ -5,6 +5,7 @@
 // The sum runs in f32, and takes the product from before such a conversion.
 #include "passes/math/accumulators.h"
 #include "passes/passes.h"
+#include "passes/schedule/record.h"
 
 static bool is_half(MlirValue value) {
   return mlirTypeIsAF16(tk_type(value)) || mlirTypeIsABF16(tk_type(value));
@@ -35,6 +36,10 @@ static bool widen(tk_builder *b, MlirOperation yield) {
 static bool widen_products(tk_run *run, MlirOperation function) {
   if (run->target.backend != TK_CPU) return true;
   tk_builder *b = &run->builder;
+  MlirOperation schedule = {0};
+  if (!tk_choose_schedule(run, function, &schedule)) return false;
+  // A tensorized tile widens its own operands, and refuses those that were stored wide.
+  if (schedule.ptr && tk_collect(b->arena, schedule, "tk.tensorize").count) return true;
   tk_ops stages = tk_collect(b->arena, function, "tk.compute");
   bool changed = false;
   TK_EACH (op, stages) {

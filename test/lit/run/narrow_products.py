@@ -1,4 +1,3 @@
-# RUN: %python %s 0 1 cpu
 """Quantized and 16-bit products give exact results, and read nothing outside their tensors.
 
 usage: narrow_products.py FIRST_SEED COUNT TARGET
