@@ -193,6 +193,14 @@ const char *tk_text(MlirAttribute attribute) {
   return text.length ? text.data : "";
 }
 
+bool tk_have_same_attributes(MlirOperation x, MlirOperation y) {
+  bool same = mlirOperationGetNumAttributes(x) == mlirOperationGetNumAttributes(y);
+  for (intptr_t i = 0; same && i < mlirOperationGetNumAttributes(x); i++)
+    same = mlirOperationGetAttribute(x, i).attribute.ptr ==
+           mlirOperationGetAttribute(y, i).attribute.ptr;
+  return same;
+}
+
 int64_t tk_integer_of(MlirOperation op, const char *name) {
   return mlirIntegerAttrGetValueInt(tk_attribute(op, name));
 }

@@ -163,6 +163,7 @@ const char *tk_text(MlirAttribute attribute);
 static inline const char *tk_string_of(MlirOperation op, const char *name) {
   return tk_text(tk_attribute(op, name));
 }
+bool tk_have_same_attributes(MlirOperation x, MlirOperation y);
 int64_t tk_integer_of(MlirOperation op, const char *name);
 // Of an array<i64>; empty if the op lacks it.
 tk_integers tk_integers_of(tk_arena *arena, MlirOperation op, const char *name);

@@ -50,6 +50,13 @@ MlirValue tk_convert(tk_builder *b, const char *name, MlirValue x, MlirType to) 
   return tk_same_type(type, tk_type(x)) ? x : TK_VALUE(b, type, name, .operands = TK_VALUES(x));
 }
 
+MlirValue tk_as_float(tk_builder *b, MlirValue x, MlirType to) {
+  if (tk_bit_width(tk_type(x)) == tk_bit_width(to) && !tk_same_type(tk_type(x), to))
+    x = tk_convert(b, "arith.extf", x, mlirF32TypeGet(b->context));
+  return tk_convert(b, tk_bit_width(tk_type(x)) < tk_bit_width(to) ? "arith.extf" : "arith.truncf",
+                    x, to);
+}
+
 MlirValue arith_cmpi(tk_builder *b, tk_int_predicate predicate, MlirValue x, MlirValue y) {
   MlirType type = tk_type_like(tk_type(x), b->bool_type);
   MlirAttribute code = tk_i64_attr(b->context, predicate);

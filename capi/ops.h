@@ -45,6 +45,8 @@ MlirValue tk_binary(tk_builder *b, const char *name, MlirValue x, MlirValue y);
 MlirValue tk_binary_int(tk_builder *b, const char *name, MlirValue x, int64_t y);
 // `to` is a scalar type, and the result is a vector if `x` is. Gives `x` if it has that type.
 MlirValue tk_convert(tk_builder *b, const char *name, MlirValue x, MlirType to);
+// Widens or rounds a float.
+MlirValue tk_as_float(tk_builder *b, MlirValue x, MlirType to);
 
 MlirValue arith_cmpi(tk_builder *b, tk_int_predicate predicate, MlirValue x, MlirValue y);
 MlirValue arith_cmpi_int(tk_builder *b, tk_int_predicate predicate, MlirValue x, int64_t y);

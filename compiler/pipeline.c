@@ -22,9 +22,11 @@ static void group_stages(builder *p) {
   add(p, "tk-lift-masks");  // so that inlining knows those products for what they are
   add(p, "tk-inline-stages");
   add(p, "tk-narrow-constants");  // once a widening has met its comparison
-  add(p, "tk-store-repeats");     // after inlining, which may have made them
-  add(p, "tk-choose-layouts");    // once transpositions have gone into the stages that read them
-  add(p, "tk-fold-constants");    // in the order that the layouts need
+  add(p, "tk-lift-scales");
+  add(p, "tk-split-softmax");
+  add(p, "tk-store-repeats");   // after inlining, which may have made them
+  add(p, "tk-choose-layouts");  // once transpositions have gone into the stages that read them
+  add(p, "tk-fold-constants");  // in the order that the layouts need
   add(p, "tk-widen-products");
   add(p, "tk-halve-factors");
   add(p, "tk-find-dots");  // once operands are what they will be, and lie as they will

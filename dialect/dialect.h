@@ -137,6 +137,8 @@ MlirValue tk_clamping_test(MlirValue value);
 #define TK_NO_RACES "tk.independent"
 // On a store, with its stage's name: it writes no element twice unless that is read in between.
 #define TK_DISTINCT "distinct"
+// On a math.exp or exp2: it gives a softmax's weight, which is at most 1 and is summed with a 1.
+#define TK_WEIGHT "weight"
 
 // --- Parameters ----------------------------------------------------------------------------------
 

@@ -138,6 +138,7 @@ bool tk_verify_split(MlirOperation op, tk_arena *arena);
 bool tk_verify_bind(MlirOperation op, tk_arena *arena);
 bool tk_verify_cache(MlirOperation op, tk_arena *arena);
 bool tk_verify_pipeline(MlirOperation op, tk_arena *arena);
+bool tk_verify_online(MlirOperation op, tk_arena *arena);
 void tk_name_handle(MlirValue handle, char *name, size_t size);
 
 #endif

@@ -86,6 +86,14 @@ bool tk_verify_pipeline(MlirOperation op, tk_arena *arena) {
          tk_error(op, "a pipeline's depth must be at most %d", TK_MAX_PIPELINE_DEPTH);
 }
 
+bool tk_verify_online(MlirOperation op, tk_arena *arena) {
+  (void)arena;
+  int64_t block = tk_integer_of(op, "by");
+  int64_t parts = tk_has(op, "parts") ? tk_integer_of(op, "parts") : 1;
+  return (block >= 1 && block <= INT32_MAX && parts >= 1 && parts <= INT32_MAX) ||
+         tk_error(op, "a block's keys and the parts must each number from 1 to %d", INT32_MAX);
+}
+
 static void append(char *name, size_t size, const char *text) {
   size_t used = strlen(name);
   snprintf(name + used, size - used, "%s", text);

@@ -31,6 +31,8 @@
   X(tk_fold_views) \
   X(tk_lift_masks) \
   X(tk_inline_stages) \
+  X(tk_lift_scales) \
+  X(tk_split_softmax) \
   X(tk_store_repeats) \
   X(tk_choose_layouts) \
   X(tk_fold_constants) \

@@ -112,6 +112,10 @@ static tk_bounds quotient_bounds(query *q, MlirOperation op, tk_bounds x, tk_bou
     width = is_multiple(x.low, divisor) && !tk_is(op, "arith.divsi")
                 ? x.width / divisor
                 : tk_ceil_div(x.width, divisor);
+  if (y.low.terms.count + x.low.terms.count + x.high.terms.count == 0 && y.low.constant > 0 &&
+      x.low.constant >= 0 && x.high.constant >= 0)
+    return between(q, (tk_linear){.constant = x.low.constant / y.low.constant},
+                   (tk_linear){.constant = x.high.constant / y.low.constant}, width);
   const char *name = tk_is(op, "arith.divui") ? "arith.floordivsi" : tk_name(op);
   return monotonic_bounds(q, name, name, x, y, width);
 }

@@ -83,6 +83,17 @@ void tk_write_tensorize(tk_author *a, MlirValue rows, MlirValue columns, MlirVal
   write(a, (tk_op){"tk.tensorize", TK_VALUES(rows, columns, depth)}, 0);
 }
 
+void tk_write_online_loop(tk_author *a, MlirValue loop, tk_blocks_of_keys blocks) {
+  MlirContext context = a->writer.context;
+  MlirAttribute none = {0};
+  tk_attributes attributes =
+      TK_ATTRIBUTES({"by", tk_i64_attr(context, blocks.keys)},
+                    {"parts", blocks.parts > 1 ? tk_i64_attr(context, blocks.parts) : none},
+                    {"rounded", blocks.is_rounded ? mlirUnitAttrGet(context) : none});
+  write(a, (tk_op){"tk.online", TK_VALUES(loop), .attributes = attributes}, 0);
+  a->has_placed = true;
+}
+
 void tk_write_pipeline(tk_author *a, MlirValue loop, int64_t depth) {
   tk_attributes attributes = TK_ATTRIBUTES({"depth", tk_i64_attr(a->writer.context, depth)});
   write(a, (tk_op){"tk.pipeline", TK_VALUES(loop), .attributes = attributes}, 0);

@@ -55,6 +55,11 @@ void tk_write_kind(tk_author *a, MlirValue loop, tk_loop_kind kind);
 // Binds the loop to warps, unless it is null.
 void tk_write_warps(tk_author *a, MlirValue loop);
 void tk_write_tensorize(tk_author *a, MlirValue rows, MlirValue columns, MlirValue depth);
+typedef struct {
+  int64_t keys, parts;
+  bool is_rounded;
+} tk_blocks_of_keys;
+void tk_write_online_loop(tk_author *a, MlirValue loop, tk_blocks_of_keys blocks);
 void tk_write_pipeline(tk_author *a, MlirValue loop, int64_t depth);
 
 // False, with nothing written, if the stage cannot be inlined.

@@ -1,34 +1,143 @@
-// The CPU's rule for a chain of two products, such as attention. Its scores exist only for one
-// block of rows at a time, in L2:
+// The CPU's rules for a chain of two products, such as attention. With many rows, both are tiled:
 //
-//   parallel: the batch, parts of the rows
-//     pack the keys and the values
-//     blocks of rows: the first product; each row through the stages between; the second product
+//   parallel: the batch, blocks of rows
+//     blocks of keys: pack them and their values
+//       a few rows: the first product; the stages between; the second product
+//
+// With few rows, as in decoding, packing would not pay, and memory sets the pace:
+//
+//   parallel: parts of the keys, the batch
+//     blocks of keys: each stage in turn, for all the heads that share them
 #include "base/integers.h"
 #include "passes/auto/chains.h"
 #include "passes/auto/cpu_products.h"
 #include "passes/auto/cpu_tilings.h"
+#include "passes/schedule/online/online.h"
 
 enum {
-  LEAST_BLOCKS = 2,  // in a core's part: packing for fewer would take much of its time
-  LEAST_ROWS = 24,   // in a block, so that a panel is used several times while it is in L1
-  MOST_ROWS = 48,
-  USUAL_LENGTH = 1024,
+  PACKED_ROWS = 8,  // fewer do not repay it
+  MOST_ROWS = 384,
+  LEAST_KEYS = 64,
+  MOST_KEYS = 256,
+  FEW_ROWS = 24,  // so that a panel is used several times while it is in L1
+  STREAMED_KEYS = 128,
+  STREAMED_ROWS = 8,  // of the values, side by side
+  USUAL_WIDTH = 128,
+  MOST_PARTS = 16,
+  LEAST_PART = 256,  // keys
+  MOST_WORKERS = 96,
 };
 
-// A multiple of both tiles' rows, whose scores fill half of L2 at most.
-static int64_t rows_per_block(const tk_blocking *first, const tk_blocking *last) {
-  const tk_product *p = first->p;
-  int64_t rows = first->sides[TK_ROWS].width, step = rows;
-  int64_t length = tk_extent_of_group(p, first->sides[TK_COLUMNS].axes);
-  while (step % last->sides[TK_ROWS].width) step += rows;
-  int64_t fitting = p->target->cpu.cache_bytes[TK_L2] / 2 / p->result.bytes /
-                    (length == TK_DYNAMIC ? USUAL_LENGTH : tk_max(length, 1));
-  return tk_ceil_div(tk_min(tk_max(fitting, LEAST_ROWS), MOST_ROWS), step) * step;
+static tk_structure structure_within(tk_author *a, tk_link link, const tk_portion *p) {
+  tk_structure s = tk_structure_of(a->arena, a->target, tk_plan_of_link(a, link));
+  TK_EACH (axis, link.axes) {
+    int64_t most = axis == TK_PART_AXIS ? 1 : axis < 0 ? 0 : p->of[axis];
+    if (most) s.axes[axis_at].extent = tk_fitted(most, s.axes[axis_at].extent);
+  }
+  return s;
 }
 
-// Returns the loops that a block of `rows` takes, in their order. The second finishes a tile.
-static tk_values write_block(tk_author *a, const tk_blocking *c, const tk_product_loops *loops,
+static void write_within(tk_author *a, tk_link link, const tk_portion *p, MlirValue at) {
+  tk_write_compute_at(a, tk_plan_of_link(a, link), at);
+  tk_structure s = structure_within(a, link, p);
+  tk_write_cpu_rule(a, &s, TK_NESTED);
+}
+
+// --- Few rows ------------------------------------------------------------------------------------
+
+static bool is_branch(MlirOperation op) { return tk_is(op, "scf.if"); }
+
+// Where lengths or page numbers are tested, a key's whole row is one vector, so that it is tested
+// once. Gives that vector's lanes; or 0.
+static int64_t lanes_under_tests(const tk_structure *s, int axis) {
+  int64_t extent = s->axes[axis].extent;
+  if (!tk_find(s->stage.op, is_branch).ptr) return 0;
+  return extent == TK_DYNAMIC ? USUAL_WIDTH / 2 : tk_fitted(USUAL_WIDTH, extent);
+}
+
+// The values come from memory, so a few of their rows are read from end to end, as a prefetcher
+// expects. The sums wait in L1.
+static void write_row_by_row(tk_author *a, const tk_structure *s, tk_values loops) {
+  tk_builder *b = &a->writer;
+  int width = s->stage.spatial_count - 1;
+  tk_values rows = tk_slice_of_loops(loops, 0, width);
+  tk_values keys = tk_slice_of_loops(loops, width + 1, loops.count - 1);
+  int64_t count = tk_extent_product(s, 0, width), tested = lanes_under_tests(s, width);
+  int64_t lanes = tk_fitted((count > 4 ? 1 : count > 2 ? 2 : 4) * s->lanes, s->axes[width].extent);
+  tk_halves columns = tk_write_split(a, TK_AT(loops, width), tested ? tested : lanes);
+  tk_halves steps = tk_write_split(a, TK_AT(loops, loops.count - 1), tested ? 1 : STREAMED_ROWS);
+  tk_values order = tk_join(b, keys, TK_VALUES(steps.outer, columns.outer, steps.inner));
+  tk_write_reorder(a, tk_join(b, tk_join(b, order, rows), TK_VALUES(columns.inner)));
+  tk_write_kind(a, steps.inner, TK_UNROLL);
+  TK_EACH (loop, rows) tk_write_kind(a, loop, TK_UNROLL);
+  tk_write_kind(a, columns.inner, TK_VECTORIZE);
+}
+
+// False, with nothing written, if the product tests nothing.
+static bool write_key_by_key(tk_author *a, const tk_chain *chain, tk_link link, MlirValue at) {
+  tk_structure s = tk_structure_of(a->arena, a->target, tk_plan_of_link(a, link));
+  int64_t lanes = lanes_under_tests(&s, s.stage.axis_count - 1);
+  if (!lanes || !s.axes[s.stage.axis_count - 1].adjacent) return false;
+  tk_write_compute_at(a, s.plan, at);
+  tk_values loops = tk_write_loops(a, s.plan), rows = {0}, others = {0};
+  TK_EACH (axis, link.axes)
+    TK_PUSH(a->arena, *(axis >= 0 && axis < chain->key ? &rows : &others), TK_AT(loops, axis_at));
+  tk_halves depth = tk_write_split(a, TK_AT(others, others.count - 1), lanes);
+  TK_AT(others, others.count - 1) = depth.outer;
+  tk_write_reorder(a,
+                   tk_join(&a->writer, tk_join(&a->writer, others, rows), TK_VALUES(depth.inner)));
+  TK_EACH (loop, rows) tk_write_kind(a, loop, TK_UNROLL);
+  tk_write_kind(a, depth.inner, TK_VECTORIZE);
+  return true;
+}
+
+static void write_streamed(tk_author *a, tk_chain *chain) {
+  tk_builder *b = &a->writer;
+  int key = chain->key;
+  tk_portion p = tk_few_rows(a->arena, chain, PACKED_ROWS,
+                             tk_fitted(STREAMED_KEYS, tk_reduction_size(&chain->last)));
+  int64_t parts = tk_min(tk_count_parts(chain, &p, MOST_WORKERS, LEAST_PART), MOST_PARTS);
+  tk_plans ending = tk_write_online(a, chain, (tk_blocks_of_keys){p.of[key], parts});
+  tk_portion_loops loops = tk_write_portion(a, chain, &p, parts);
+  tk_write_reorder(a, tk_join(b, tk_join(b, loops.outer, TK_VALUES(loops.blocks)), loops.inner));
+  MlirValue task = tk_write_fuse(a, loops.outer);
+  tk_write_kind(a, task, TK_PARALLEL);
+  tk_structure s = structure_within(a, loops.link, &p);
+  write_row_by_row(a, &s, loops.inner);
+  TK_EACH (link, chain->links)
+    if (!tk_is_first_product(link) || !write_key_by_key(a, chain, link, loops.blocks))
+      write_within(a, link, &p, loops.blocks);
+  for (int i = 1; i < ending.count && task.ptr; i++)
+    write_within(a, tk_own_link(a->arena, TK_AT(ending, i)->op), &(tk_portion){0}, task);
+}
+
+// --- Many rows -----------------------------------------------------------------------------------
+
+// The loops of the last product at which the others stand.
+typedef struct {
+  MlirValue task, keys, rows;
+} sites;
+
+static const tk_blocking *tile_for(tk_author *a, const tk_chain *chain, tk_link link,
+                                   int64_t keys) {
+  int key = chain->key;
+  if (!tk_is_first_product(link) || chain->last.stage.axis_count != key + 1) return NULL;
+  return tk_choose_link(a, TK_PLANS(tk_plan_of_link(a, link)), tk_own_axis(link, chain->rows),
+                        tk_own_axis(link, key), tk_own_axis(link, key), keys);
+}
+
+static void write_operands(tk_author *a, const tk_blocking *c, const tk_product_loops *loops,
+                           tk_plan **rows, tk_plan **columns) {
+  *columns = tk_write_packing(a, c, TK_COLUMNS, c->p->s.plan, loops);
+  *rows = NULL;
+  if (!c->sides[TK_ROWS].is_copied) return;
+  *rows = tk_write_hoist(a, loops->sides[TK_COLUMNS], "local", "", "rows");
+  tk_structure s = tk_structure_of(a->arena, a->target, *rows);
+  tk_write_cpu_rule(a, &s, TK_NESTED);
+}
+
+// Returns the loops that a few `rows` take, in their order. The second finishes a tile.
+static tk_values write_tiles(tk_author *a, const tk_blocking *c, const tk_product_loops *loops,
                              MlirValue rows) {
   tk_halves steps = tk_write_steps(a, c, loops), slivers[2];
   slivers[TK_ROWS] = tk_write_split(a, rows, c->sides[TK_ROWS].width);
@@ -37,81 +146,137 @@ static tk_values write_block(tk_author *a, const tk_blocking *c, const tk_produc
                  tk_write_tile(a, c, loops, steps, slivers));
 }
 
-static void write_first_product(tk_author *a, const tk_blocking *c, const tk_plan *plan,
-                                MlirValue task, MlirValue block) {
-  tk_write_compute_at(a, plan, block);
-  tk_product_loops loops = tk_write_product_loops(a, c, plan);
-  tk_write_compute_at(a, tk_write_packing(a, c, TK_COLUMNS, plan, &loops), task);
-  if (c->sides[TK_ROWS].is_copied) {
-    tk_plan *rows = tk_write_hoist(a, loops.sides[TK_COLUMNS], "local", "", "rows");
-    tk_structure s = tk_structure_of(a->arena, a->target, rows);
-    tk_write_compute_at(a, rows, block);
-    tk_write_cpu_rule(a, &s, TK_NESTED);
-  }
-  tk_write_reorder(a, write_block(a, c, &loops, loops.sides[TK_ROWS]));
+// Scales and masks are applied as a tile of scores leaves the registers. Returns that tile's loop.
+static MlirValue write_score_epilogue(tk_author *a, const tk_chain *chain, const tk_blocking *c,
+                                      tk_link link, MlirValue at) {
+  tk_plan *plan = tk_plan_of_link(a, link);
+  tk_write_compute_at(a, plan, at);
+  tk_values loops = tk_write_loops(a, plan);
+  MlirValue keys = TK_AT(loops, tk_own_axis(link, chain->key));
+  tk_halves i =
+      tk_write_split(a, TK_AT(loops, tk_own_axis(link, chain->rows)), c->sides[TK_ROWS].width);
+  tk_halves j = tk_write_split(a, keys, c->sides[TK_COLUMNS].width);
+  tk_values order = {0};
+  TK_EACH (loop, loops)
+    if (loop_at != tk_own_axis(link, chain->rows) && !tk_same(loop, keys))
+      TK_PUSH(a->arena, order, loop);
+  tk_write_reorder(a, tk_join(&a->writer, order, TK_VALUES(j.outer, i.outer, i.inner, j.inner)));
+  tk_write_kind(a, i.inner, TK_UNROLL);
+  tk_write_kind(a, j.inner, TK_VECTORIZE);
+  return i.outer;
 }
 
-// The last of them fills the block, and runs the others for each of its rows.
-static void write_stages_between(tk_author *a, tk_plans stages, int leading, MlirValue block) {
-  MlirValue row = {0};
-  TK_EACH (plan, stages) {
-    tk_structure s = tk_structure_of(a->arena, a->target, plan);
-    tk_write_compute_at(a, plan, plan_at ? row : block);
-    for (int axis = 0; axis < leading; axis++) s.axes[axis].extent = 1;
-    if (plan_at) {
-      tk_write_cpu_rule(a, &s, TK_NESTED);
+static bool is_sole_reader(tk_arena *arena, tk_link reader, tk_link source) {
+  TK_EACH (output, source.stage.outputs) {
+    tk_ops loads = tk_accesses_of(arena, output);
+    TK_EACH (load, loads)
+      if (!tk_contains(reader.stage.op, load)) return false;
+  }
+  return true;
+}
+
+static void write_links(tk_author *a, const tk_chain *chain, const tk_portion *p, sites at) {
+  int64_t keys = p->of[chain->key];
+  for (int i = 0; i < chain->links.count; i++) {
+    tk_link link = TK_AT(chain->links, i);
+    const tk_blocking *c = tile_for(a, chain, link, keys);
+    if (!c) {
+      write_within(a, link, p, at.rows);
       continue;
     }
-    tk_values loops = tk_write_loops(a, plan);
-    row = TK_AT(loops, leading - 1);
-    tk_write_inner_nest(a, &s, loops);
+    tk_link next = TK_AT(chain->links, i + (i + 1 < chain->links.count));
+    bool has_epilogue = next.stage.reduction == TK_ELEMENTWISE &&
+                        next.stage.spatial_count == link.stage.spatial_count &&
+                        is_sole_reader(a->arena, next, link);
+    i += has_epilogue;
+    tk_write_compute_at(a, c->p->s.plan,
+                        has_epilogue ? write_score_epilogue(a, chain, c, next, at.rows) : at.rows);
+    tk_product_loops loops = tk_write_product_loops(a, c, c->p->s.plan);
+    tk_plan *queries, *panels;
+    write_operands(a, c, &loops, &queries, &panels);
+    if (panels) tk_write_compute_at(a, panels, at.keys);
+    if (queries) tk_write_compute_at(a, queries, keys ? at.task : at.rows);
+    tk_write_reorder(a, write_tiles(a, c, &loops, loops.sides[TK_ROWS]));
   }
 }
 
-// `ending` is the last product and its epilogues, and `between` runs from the last stage back.
-static void write_chain(tk_author *a, const tk_blocking *first, const tk_blocking *last,
-                        tk_plans between, tk_plans ending) {
+static int64_t common_multiple(int64_t x, int64_t y) {
+  int64_t multiple = x;
+  while (multiple % y) multiple += x;
+  return multiple;
+}
+
+// More rows share one packing of the keys. But under a mask, all take as many keys as any needs.
+static int64_t rows_in_task(const tk_chain *chain) {
+  tk_key_limits limits = chain->last.plan->online->limits;
+  return MOST_ROWS >> (limits.firsts ? 2 : limits.stage.ptr ? 1 : 0);
+}
+
+// The packed keys and values fill half of L2 at most.
+static int64_t keys_in_block(tk_author *a, const tk_chain *chain) {
+  int64_t width = chain->last.axes[chain->key - 1].extent, keys = MOST_KEYS;
+  int64_t bytes = 2 * (width == TK_DYNAMIC ? USUAL_WIDTH : width) *
+                  (a->target->vector_bytes / chain->last.lanes);
+  while (keys > LEAST_KEYS && keys * bytes > a->target->cpu.cache_bytes[TK_L2] / 2) keys /= 2;
+  return tk_fitted(keys, chain->last.axes[chain->key].extent);
+}
+
+static void write_tiled(tk_author *a, tk_chain *chain, const tk_blocking *first, int64_t keys) {
   tk_builder *b = &a->writer;
-  tk_product_loops loops = tk_write_product_loops(a, last, TK_AT(ending, 0));
-  tk_plan *panels = tk_write_packing(a, last, TK_COLUMNS, TK_AT(ending, 0), &loops);
-  tk_halves blocks = tk_write_split(a, loops.sides[TK_ROWS], rows_per_block(first, last));
-  tk_halves parts = tk_write_split_as(a, blocks.outer, LEAST_BLOCKS, "spread");
-  tk_values inner = write_block(a, last, &loops, blocks.inner);
+  int width = chain->key - 1;
+  tk_plans ending =
+      keys ? tk_write_online(a, chain, (tk_blocks_of_keys){keys, 1}) : tk_ending_of(a, chain);
+  const tk_blocking *c =
+      tk_choose_link(a, TK_PLANS(chain->last.plan), chain->rows, width, width + 1, keys);
+  if (!c) longjmp(a->refused, 1);
+  tk_portion p = {0};
+  for (int axis = 0; axis < width; axis++) p.of[axis] = 1;
+  int64_t step = common_multiple(first->sides[TK_ROWS].width, c->sides[TK_ROWS].width);
+  p.of[chain->rows] = tk_ceil_div(FEW_ROWS, step) * step;
+  p.of[width + 1] = keys;
+
+  tk_product_loops loops = tk_write_product_loops(a, c, chain->last.plan);
+  tk_plan *weights, *panels;
+  write_operands(a, c, &loops, &weights, &panels);
+  tk_halves few = tk_write_split(a, loops.sides[TK_ROWS], p.of[chain->rows]),
+            blocks = {.inner = few.outer};
+  if (keys)
+    blocks = tk_write_split_as(a, few.outer, tk_ceil_div(rows_in_task(chain), p.of[chain->rows]),
+                               "balanced");
+  tk_halves shares = tk_write_split_as(a, blocks.inner, 2, "spread");
+  tk_values inner = write_tiles(a, c, &loops, few.inner);
   tk_values outer = tk_join(b, loops.batch, tk_join(b, loops.others[0], loops.others[1]));
-  outer = tk_join(b, outer, TK_VALUES(parts.outer));
-  tk_write_reorder(a, tk_join(b, tk_join(b, outer, TK_VALUES(parts.inner)), inner));
-  MlirValue task = tk_write_fuse(a, outer);
-  tk_write_kind(a, task, TK_PARALLEL);
-  tk_write_compute_at(a, panels, task);
-  tk_write_tile_epilogues(a, last, ending, TK_AT(inner, 1));
-  write_stages_between(a, between, last->p->s.stage.spatial_count - 1, parts.inner);
-  write_first_product(a, first, first->p->s.plan, task, parts.inner);
+  outer = tk_join(b, outer, TK_VALUES(blocks.outer, shares.outer));
+  tk_write_reorder(a, tk_join(b, tk_join(b, outer, TK_VALUES(loops.blocks, shares.inner)), inner));
+  sites at = {tk_write_fuse(a, outer), loops.blocks, shares.inner};
+  if (!keys) at.keys = at.task;
+  tk_write_kind(a, at.task, TK_PARALLEL);
+  if (keys) tk_write_cache_write(a, chain->last.plan, TK_AT(inner, 1), "tile");
+  if (panels) tk_write_compute_at(a, panels, at.keys);
+  if (weights) tk_write_compute_at(a, weights, at.rows);
+  if (keys)
+    for (int i = 1; i < ending.count; i++)
+      write_within(a, tk_own_link(a->arena, TK_AT(ending, i)->op), &(tk_portion){0}, at.task);
+  else
+    tk_write_tile_epilogues(a, c, ending, TK_AT(inner, 1));
+  write_links(a, chain, &p, at);
 }
 
-void tk_write_cpu_chain(tk_author *a, tk_plans plans, int last) {
-  tk_chain chain;
-  if (!tk_open_chain(a->arena, a->target, TK_AT(plans, last)->op, &chain)) return;
-  tk_plans between = {0};
-  int start = last, opening = -1;
-  while (start > 0 && !TK_AT(plans, start - 1)->at && !TK_AT(plans, start - 1)->scheduled &&
-         tk_are_neighbours(TK_AT(plans, start - 1), TK_AT(plans, start)) &&
-         tk_extend_chain(&chain, TK_AT(plans, start - 1)->op)) {
-    tk_plan *plan = TK_AT(plans, --start);
-    if (plan->op.ptr == chain.first.ptr)
-      opening = start;
-    else
-      TK_PUSH(a->arena, between, plan);
+void tk_write_cpu_chain(tk_author *a, tk_chain *chain) {
+  int width = chain->key - 1;
+  int64_t rows = chain->rows < 0 ? 1 : chain->last.axes[chain->rows].extent;
+  int64_t keys = chain->can_run_online ? keys_in_block(a, chain) : 0;
+  int64_t few = chain->has_softmax ? PACKED_ROWS : TK_FEW_ROWS;
+  const tk_blocking *first =
+      tk_is_shorter(rows, few) ? NULL : tile_for(a, chain, TK_AT(chain->links, 0), keys);
+  if (!first ||
+      !tk_choose_link(a, TK_PLANS(chain->last.plan), chain->rows, width, width + 1, keys)) {
+    if (chain->has_softmax) write_streamed(a, chain);
+    return;
   }
-  if (opening < 0) return;
-  tk_plans ending = tk_with_epilogues(a->arena, plans, last);
-  const tk_blocking *first = tk_choose_link(a, TK_PLANS(TK_AT(plans, opening)));
-  const tk_blocking *second = tk_choose_link(a, ending);
-  if (!first || !second || second->sides[TK_ROWS].is_copied) return;
-  a->writer.loc = tk_loc(TK_AT(plans, last)->op);
-  // The copies for a lone row, as in decoding, are left to the other rules.
-  tk_integers rows = first->sides[TK_ROWS].axes;
-  if (opening == start && tk_extent_of_group(first->p, rows) == TK_DYNAMIC)
-    tk_write_variant(a, (tk_plans){plans.items + start, last - start + ending.count, 0},
-                     tk_set_of_group(rows), TK_FEW_ROWS);
-  write_chain(a, first, second, between, ending);
+  tk_chain copy;
+  if (rows == TK_DYNAMIC && tk_write_chain_variant(a, chain, chain->has_softmax ? 2 : few, &copy) &&
+      copy.has_softmax)
+    write_streamed(a, &copy);
+  write_tiled(a, chain, first, keys);
 }

@@ -424,25 +424,35 @@ bool tk_write_cpu_product(tk_author *a, tk_plans stages) {
   return true;
 }
 
-const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages) {
-  lister l = {a->arena, tk_open_product(a, stages), *tk_open_problem(a, stages)};
-  if (!l.p) return NULL;
-  const tk_product *p = l.p;
-  int last = p->s.stage.spatial_count - 1;
-  tk_integers rows = {0}, columns = {0}, depth = {0};
-  TK_PUSH(a->arena, rows, last - 1);
-  TK_PUSH(a->arena, columns, last);
-  TK_PUSH(a->arena, depth, last + 1);
-  tk_blocking c = {
-      p,
-      {{&p->factors[0], rows}, {&p->factors[1], columns, .packing = TK_PACKED_IN_TURN}},
-      .blocked = TK_COLUMNS,
-      .block = INT32_MAX,
-      .parts = 1};
+const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int column, int key,
+                                  int64_t keys) {
+  tk_product *p = tk_open_product(a, stages);
+  if (!p || p->s.stage.axis_count != p->s.stage.spatial_count + 1) return NULL;
+  int columns = (p->factors[1].own & tk_only(column)) != 0, last = p->s.stage.spatial_count;
+  const tk_factor *left = &p->factors[!columns], *right = &p->factors[columns];
+  if (!(left->own & tk_only(row)) || !(right->own & tk_only(column)) ||
+      right->part.dimensions.count > TK_MOST_PACKED_RANK)
+    return NULL;
+  lister l = {a->arena, p, *tk_open_problem(a, stages)};
+  if (keys) p->s.axes[key].extent = tk_fitted(keys, p->s.axes[key].extent);
+  TK_EACH (shape, l.round.shapes) {
+    int64_t *seen = TK_NEW(a->arena, int64_t, last + 1);
+    for (int axis = 0; axis <= last; axis++)
+      seen[axis] = keys && axis == key ? p->s.axes[key].extent : shape[axis];
+    TK_AT(l.round.shapes, shape_at) = seen;
+  }
+  tk_integers axes[2] = {0}, depth = {0};
+  TK_PUSH(a->arena, axes[TK_ROWS], row);
+  TK_PUSH(a->arena, axes[TK_COLUMNS], column);
+  TK_PUSH(a->arena, depth, last);
+  tk_blocking c = {p,
+                   {{left, axes[TK_ROWS]}, {right, axes[TK_COLUMNS], .packing = TK_PACKED_IN_TURN}},
+                   .blocked = TK_COLUMNS,
+                   .block = INT32_MAX,
+                   .parts = 1};
   TK_PUSH(a->arena, c.depth, depth);
   c.sides[TK_ROWS].is_copied =
-      p->factors[0].work || p->factors[0].is_guarded ||
-      TK_AT(p->factors[0].order, p->factors[0].order.count - 1) != last + 1;
+      left->work || left->is_guarded || TK_AT(left->order, left->order.count - 1) != last;
   tk_find_lies(a->arena, &c);
   tiles all = list_tiles(a->arena, c);
   TK_EACH (t, all)

@@ -3,6 +3,7 @@
 //   the stages of a normalization take each row in turn.
 #include "passes/analysis/shared_axes.h"
 #include "passes/analysis/values.h"
+#include "passes/auto/chains.h"
 #include "passes/auto/cpu_products.h"
 #include "passes/auto/cpu_quantized.h"
 #include "passes/auto/cpu_slabs.h"
@@ -58,9 +59,8 @@ static bool has_something_to_share(const group *g) {
 }
 
 void tk_write_cpu_fusions(tk_author *a) {
+  tk_write_chains(a, tk_write_cpu_chain);
   tk_plans plans = tk_standing_plans(a);
-  for (int last = plans.count - 1; last > 0; last--)
-    if (!TK_AT(plans, last)->at) tk_write_cpu_chain(a, plans, last);
   for (int first = 0; first < plans.count; first++) {
     tk_plans stages = reduction_with_epilogues(a, plans, first);
     if (stages.count) tk_write_cpu_product(a, stages);

@@ -5,11 +5,14 @@
 #include "base/integers.h"
 #include "passes/auto/cpu_products.h"
 #include "passes/schedule/hoist.h"
+#include "passes/schedule/online/online.h"
 
 static const char *const names[2][2] = {{"rows", "strips"}, {"columns", "panels"}};
 
+// The keys of one block stand for their whole axis.
 static const tk_loop *loop_of(const tk_author *a, MlirValue handle) {
-  return tk_map_get(&a->record.handles, handle.ptr);
+  const tk_loop *loop = tk_map_get(&a->record.handles, handle.ptr);
+  return loop->reduces && tk_is_online_host(loop->plan) ? loop->plan->online->key : loop;
 }
 
 // An operand takes with it whatever both shared, so each is found anew.

@@ -1,6 +1,7 @@
 // Writes the directives of a blocked product. cpu_products.h shows the nest.
 #include "base/integers.h"
 #include "passes/auto/cpu_products.h"
+#include "passes/schedule/online/online.h"
 
 enum {
   UNROLLED_STEPS = 4,
@@ -17,8 +18,13 @@ static tk_values loops_of(tk_author *a, tk_values all, tk_integers axes) {
 
 tk_product_loops tk_write_product_loops(tk_author *a, const tk_blocking *c, const tk_plan *plan) {
   tk_builder *b = &a->writer;
-  tk_values all = tk_write_loops(a, plan), order;
+  tk_values handles = tk_write_loops(a, plan), all = {0}, order;
   tk_product_loops sorted = {0};
+  TK_EACH (loop, plan->order)
+    if (tk_is_loop_of_blocks(loop))
+      sorted.blocks = TK_AT(handles, loop_at);
+    else
+      TK_PUSH(a->arena, all, TK_AT(handles, loop_at));
   tk_axis_set grouped = tk_set_of_group(c->sides[0].axes) | tk_set_of_group(c->sides[1].axes);
   TK_EACH (group, c->depth) grouped |= tk_set_of_group(group);
   TK_EACH (loop, all) {

@@ -108,8 +108,10 @@ tk_axis_set tk_set_of_group(tk_integers group);
 
 // --- cpu_contraction.c ---------------------------------------------------------------------------
 
-// The best tile for a product that runs in a chain, with its last spatial axis in the lanes.
-const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages);
+// The best tile for a product that runs in a chain, with the axis `column` in the lanes. It sees
+// `keys` iterations of the axis `key` at a time, unless that is 0. NULL if no tile suits it.
+const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int column, int key,
+                                  int64_t keys);
 
 // --- cpu_product_counts.c ------------------------------------------------------------------------
 
@@ -125,6 +127,7 @@ typedef struct {
   tk_values batch;      // the spatial loops that move both operands, or neither
   tk_values others[2];  // those of each side's own that are not in the tile
   MlirValue sides[2];
+  MlirValue blocks;       // of an online product; or null
   tk_values once, depth;  // the reducing loops of one iteration, and those of the groups
 } tk_product_loops;
 // Fuses each group of axes into one loop.
@@ -165,10 +168,5 @@ void tk_write_copy(tk_author *a, const tk_blocking *c, int side, const tk_plan *
 // side's has taken all that there was.
 tk_plan *tk_write_packing(tk_author *a, const tk_blocking *c, int side, const tk_plan *plan,
                           const tk_product_loops *loops);
-
-// --- cpu_chains.c --------------------------------------------------------------------------------
-
-// Schedules the chain that ends in this one of the plans, if there is one.
-void tk_write_cpu_chain(tk_author *a, tk_plans plans, int last);
 
 #endif

@@ -127,14 +127,13 @@ static void write_tiles(tk_author *a, tk_plans stages, const tiling *t) {
   for (int n = 1; n < stages.count; n++) tk_write_compute_at(a, TK_AT(stages, n), j.tile);
 }
 
-// Whether hoisting gives just the two factors, each with its side and the sliced axes.
-static bool has_plain_factors(tk_arena *arena, const tk_structure *s, const tiling *t,
-                              tk_product product) {
+bool tk_has_plain_factors(tk_arena *arena, const tk_structure *s, const tk_axis_set sides[2],
+                          tk_axis_set sliced, tk_product product) {
   for (int side = 0; side < 2; side++) {
-    tk_invariants operand = tk_invariants_of(arena, &s->stage, t->axes[!side]);
+    tk_invariants operand = tk_invariants_of(arena, &s->stage, sides[!side]);
     tk_keep_narrow(&operand);
     if (operand.values.count != 1 || !tk_same(TK_AT(operand.values, 0), product.factors[side]) ||
-        !(tk_axes_behind(arena, &s->stage, product.factors[side]) & t->sliced))
+        !(tk_axes_behind(arena, &s->stage, product.factors[side]) & sliced))
       return false;
   }
   return true;
@@ -151,7 +150,7 @@ bool tk_write_gpu_matrix(tk_author *a, tk_plans stages, tk_axis_set rows, tk_axi
   int64_t bytes = product.bytes;
   tiling small = {{rows, columns}, choose_sliced(&s, SLICE_BYTES / bytes), .bytes = bytes},
          large = small;
-  if (!has_plain_factors(a->arena, &s, &small, product)) return false;
+  if (!tk_has_plain_factors(a->arena, &s, small.axes, small.sliced, product)) return false;
   choose_tile(a->target, &s, SMALL_SIDE, &small);
   choose_tile(a->target, &s, LARGE_SIDE, &large);
 

@@ -4,6 +4,7 @@
 
 #include "base/integers.h"
 #include "dialect/dots.h"
+#include "passes/auto/chains.h"
 #include "passes/auto/neighbours.h"
 
 #include <tk/abi.h>
@@ -88,9 +89,10 @@ void tk_write_gpu_rule(tk_author *a, const tk_structure *s) {
 }
 
 void tk_write_gpu_fusions(tk_author *a) {
+  tk_write_chains(a, tk_write_gpu_chain);
   tk_plans plans = tk_standing_plans(a);
   TK_EACH (plan, plans) {
-    if (plan->at) continue;
+    if (plan->at || plan->online) continue;
     a->writer.loc = tk_loc(plan->op);
     tk_write_gpu_contraction(a, tk_with_epilogues(a->arena, plans, plan_at), TK_ORIGINAL);
   }

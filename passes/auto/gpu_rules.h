@@ -3,6 +3,7 @@
 #define TK_PASSES_AUTO_GPU_RULES_H
 
 #include "passes/auto/rules.h"
+#include "passes/schedule/matrix/product.h"
 
 enum {
   TK_IN_FLIGHT = 4,    // loads that a thread issues before it needs the first
@@ -23,6 +24,10 @@ bool tk_write_gpu_contraction(tk_author *a, tk_plans stages, tk_freedom freedom)
 // The same for matrix units, given the axes of the rows and of the columns.
 bool tk_write_gpu_matrix(tk_author *a, tk_plans stages, tk_axis_set rows, tk_axis_set columns,
                          tk_freedom freedom);
+// Whether hoisting gives a matrix unit just its two factors, each with its side and the sliced
+// axes.
+bool tk_has_plain_factors(tk_arena *arena, const tk_structure *s, const tk_axis_set sides[2],
+                          tk_axis_set sliced, tk_product product);
 // Schedules as one kernel each run of stages that take the same rows in turn.
 void tk_write_gpu_rows(tk_author *a);
 

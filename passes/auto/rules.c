@@ -86,6 +86,9 @@ static bool write_on_copy(tk_author *a, MlirOperation schedule, ambition level) 
   TK_EACH (plan, plans)
     if (is_left_to_rules(a, &named, plan)) tk_write_rule(a, plan);
   if (!a->has_placed) return true;
+  // The count cannot tell which keys a mask leaves, and an online chain repeats no product.
+  TK_EACH (plan, a->record.plans)
+    if (plan->online) source = 0;
   if (!tk_generate_nests(&a->record)) return false;
   return (!source || tk_count_arithmetic(a->record.function) <= MOST_GROWTH * source + SLACK) &&
          tk_finish_nests(&a->record);

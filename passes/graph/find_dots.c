@@ -8,6 +8,7 @@
 #include "dialect/dots.h"
 #include "passes/analysis/extent.h"
 #include "passes/analysis/values.h"
+#include "passes/auto/chains.h"
 #include "passes/graph/dot_plan.h"
 #include "passes/math/accumulators.h"
 #include "passes/passes.h"
@@ -281,6 +282,8 @@ static bool find_dots(tk_run *run, MlirOperation function) {
     TK_EACH (node, g->nodes) {
       rewriter r = {g, g->b};
       if (!node->is_stage || !tk_plan_dots(g, node, &r.plan)) continue;
+      tk_chain chain;  // whose keys must stay as the softmax has them
+      if (tk_find_chain(g->arena, g->target, node->op, &chain) && chain.has_softmax) continue;
       r.stage = tk_stage_of(g->arena, node->op);
       TK_PUSH(g->arena, found, r);
     }

@@ -267,8 +267,8 @@ static tk_map find_pinned(tk_arena *arena, MlirOperation function, tk_ops stages
   tk_ops schedules = tk_schedules_of(arena, function);
   TK_EACH (schedule, schedules) {
     TK_EACH_OP (directive, tk_body(schedule)) {
-      // `through` takes in stages that it does not name.
-      if (tk_has(directive, "last"))
+      // These take in stages that they do not name.
+      if (tk_has(directive, "last") || tk_is(directive, "tk.online"))
         TK_EACH (stage, stages) pin(arena, &pinned, stage);
       for (int k = 0; k < TK_COUNT(keys); k++) {
         MlirOperation stage = {tk_map_get(by_name, tk_string_of(directive, keys[k]))};

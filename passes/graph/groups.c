@@ -31,28 +31,28 @@ static const char *check_move(const tk_node *node, const tk_group *group, int po
 
 // --- Chains --------------------------------------------------------------------------------------
 
-// The last stage before `position` whose result one of the members reads; or NULL.
-static tk_node *next_producer(tk_graph *g, const tk_group *group, int position) {
-  tk_node *found = NULL;
-  TK_EACH (member, group->members)
-    TK_EACH (edge, member->reads) {
-      tk_node *producer = tk_producer_of(g, edge);
-      if (producer && producer->position < position &&
-          (!found || producer->position > found->position))
-        found = producer;
-    }
-  return found;
+static tk_node *node_of(tk_graph *g, const tk_node *near, MlirOperation op) {
+  tk_edge *edge = tk_edge_of(g, tk_operand(op, 0));
+  TK_EACH (writer, edge->writers)
+    if (writer->op.ptr == op.ptr && writer->is_stage && !writer->group &&
+        writer->is_fixed == near->is_fixed)
+      return writer;
+  return NULL;
 }
 
 static void group_chain(tk_graph *g, tk_node *last) {
   tk_chain chain;
-  if (!tk_open_chain(g->arena, g->target, last->op, &chain)) return;
+  if (!tk_find_chain(g->arena, g->target, last->op, &chain)) return;
   tk_group *group = open_group(g, last, TK_CHAIN_GROUP);
-  for (tk_node *node = last; (node = next_producer(g, group, node->position));)
-    if (!node->group && !check_move(node, group, last->position) &&
-        tk_extend_chain(&chain, node->op))
-      add_member(g, group, node);
-  if (!chain.first.ptr)
+  bool is_whole = true;
+  TK_EACH (link, chain.links) {
+    tk_node *node = node_of(g, last, link.stage.op);
+    if (node) add_member(g, group, node);
+    is_whole &= node != NULL;
+  }
+  TK_EACH (member, group->members)
+    is_whole &= !tk_dependent(member, tk_last_member(group)->position, group);
+  if (!is_whole)
     TK_EACH (member, group->members) member->group = NULL;
 }
 
@@ -69,6 +69,11 @@ static tk_group *latest_product(tk_graph *g, const tk_node *node) {
   return latest;
 }
 
+// A chain also has a result for each row, such as a softmax's divisor.
+static bool is_of_row(const tk_group *group, const tk_stage *stage, MlirOperation load) {
+  return group->kind == TK_CHAIN_GROUP && tk_rank(tk_operand(load, 0)) < stage->spatial_count;
+}
+
 static const char *check_epilogue(tk_graph *g, tk_node *node, tk_group *group) {
   tk_stage stage = tk_stage_of(g->arena, node->op);
   if (stage.reduction != TK_ELEMENTWISE) return "it reduces the product's result";
@@ -76,7 +81,8 @@ static const char *check_epilogue(tk_graph *g, tk_node *node, tk_group *group) {
     TK_EACH (result, member->writes) {
       tk_ops loads = tk_loads_in(g, node, result);
       TK_EACH (load, loads)
-        if (!tk_is_aligned_load(g, &stage, load)) return "it reads other elements than its own";
+        if (!tk_is_aligned_load(g, &stage, load) && !is_of_row(group, &stage, load))
+          return "it reads other elements than its own";
     }
     TK_EACH (input, member->reads)
       TK_EACH (output, node->writes) {
@@ -176,7 +182,7 @@ static void group_rows(tk_graph *g) {
 
 tk_groups tk_group_nodes(tk_graph *g) {
   for (int i = g->nodes.count - 1; i >= 0; i--)
-    if (TK_AT(g->nodes, i)->is_product && !TK_AT(g->nodes, i)->group)
+    if (TK_AT(g->nodes, i)->is_stage && !TK_AT(g->nodes, i)->group)
       group_chain(g, TK_AT(g->nodes, i));
   group_products(g);
   TK_EACH (node, g->nodes)

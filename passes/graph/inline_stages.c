@@ -5,11 +5,12 @@
 #include "base/integers.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/rules.h"
+#include "passes/graph/positions.h"
 #include "passes/graph/reshapes.h"
 #include "passes/passes.h"
 
 // In instructions, for each element.
-enum { TRIVIAL = 2, LIGHT_PRODUCT = 8, MOST_DECODING = 32, MOST_INLINED = 2000 };
+enum { TRIVIAL = 2, LIGHT_PRODUCT = 8, CHEAP_MASK = 12, MOST_DECODING = 32, MOST_INLINED = 2000 };
 
 typedef struct {
   tk_node *node;
@@ -180,6 +181,29 @@ static bool is_worth_inlining(tk_graph *g, const producer *p, uses all) {
   return true;
 }
 
+// A condition, or one of two constants.
+static bool yields_mask(MlirOperation stage) {
+  MlirValue value = tk_operand(mlirBlockGetTerminator(tk_body(stage)), 0);
+  while (tk_is(tk_definer(value), "arith.truncf")) value = tk_operand(tk_definer(value), 0);
+  MlirOperation choice = tk_definer(value);
+  if (tk_has(stage, "extents") || tk_rank(tk_operand(stage, 0)) < 2) return false;
+  return tk_bit_width(tk_type(value)) == 1 ||
+         (tk_is(choice, "arith.select") &&
+          tk_is(tk_definer(tk_operand(choice, 1)), "arith.constant") &&
+          tk_is(tk_definer(tk_operand(choice, 2)), "arith.constant"));
+}
+
+// All heads read a mask of positions, but it has an element for each query and key. Inlined, it
+// takes no memory, and shows which tiles can be skipped.
+static bool is_cheap_mask(tk_graph *g, const producer *p, uses all) {
+  TK_EACH (load, p->loads)
+    if (tk_axes_behind(g->arena, &p->stage, tk_result(load, 0)) == tk_only(p->stage.axis_count) - 1)
+      return false;
+  TK_EACH (u, all)
+    if (u.reader->is_product) return false;
+  return p->work <= CHEAP_MASK;
+}
+
 static void inline_at(tk_graph *g, const producer *p, uses all) {
   tk_builder *b = g->b;
   tk_values values = {0};
@@ -203,7 +227,7 @@ static bool gives_memref(MlirOperation op) {
   return tk_result_count(op) && tk_is_memref(tk_result(op, 0));
 }
 
-static void consider(tk_graph *g, tk_node *node) {
+static void consider(tk_graph *g, tk_node *node, bool (*pays)(tk_graph *, const producer *, uses)) {
   const tk_edge *result = tk_own_result(g, node);
   if (!result || tk_find(node->op, gives_memref).ptr) return;
   producer p = {node, tk_stage_of(g->arena, node->op), tk_loads_in(g, node, NULL)};
@@ -212,7 +236,7 @@ static void consider(tk_graph *g, tk_node *node) {
   TK_EACH (reader, result->readers) is_read |= reader->op.ptr != NULL;
   uses all = {0};
   if (is_read && (p.stage.reduction != TK_ELEMENTWISE || !find_uses(g, &p, result, &all) ||
-                  all.count == 0 || !is_worth_inlining(g, &p, all)))
+                  all.count == 0 || !pays(g, &p, all)))
     return;
   inline_at(g, &p, all);
   tk_erase(g->b, node->op);
@@ -224,26 +248,24 @@ static void consider(tk_graph *g, tk_node *node) {
   }
 }
 
-// An inlined range leaves an axis cast to i64 and back, which no analysis would see through.
-static void undo_index_casts(tk_builder *b, MlirOperation function) {
-  tk_ops casts = tk_collect(b->arena, function, "arith.index_cast");
-  TK_EACH (back, casts) {
-    MlirOperation there = tk_definer(tk_operand(back, 0));
-    if (tk_is_index(tk_result(back, 0)) && tk_is(there, "arith.index_cast") &&
-        tk_bit_width(tk_type(tk_result(there, 0))) == 64)
-      tk_replace(b, back, TK_VALUES(tk_operand(there, 0)));
-  }
-}
-
 // From the last stage back, so that each body is copied once, into its final reader.
 static bool inline_stages(tk_run *run, MlirOperation function) {
   tk_graphs graphs = tk_graphs_of(run, function);
   if (graphs.count == 0) return true;
   TK_EACH (g, graphs)
     for (int i = g->nodes.count - 1; i >= 0; i--)
-      if (TK_AT(g->nodes, i)->is_stage) consider(g, TK_AT(g->nodes, i));
-  undo_index_casts(&run->builder, function);
+      if (TK_AT(g->nodes, i)->is_stage) consider(g, TK_AT(g->nodes, i), is_worth_inlining);
+  tk_count_in_indices(&run->builder, function);
   tk_erase_unused_values(&run->builder, function);
+  // Only now, with its ranges inlined, does a mask show how little it costs.
+  bool has_masks = false;
+  TK_EACH (g, graphs)
+    TK_EACH (node, g->nodes) has_masks |= node->is_stage && node->op.ptr && yields_mask(node->op);
+  graphs = has_masks ? tk_graphs_of(run, function) : (tk_graphs){0};
+  TK_EACH (g, graphs)
+    TK_EACH (node, g->nodes)
+      if (node->is_stage && yields_mask(node->op)) consider(g, node, is_cheap_mask);
+  if (has_masks) tk_erase_unused_values(&run->builder, function);
   return tk_run_passes(run, function, "cse");
 }
 

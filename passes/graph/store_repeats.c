@@ -26,14 +26,6 @@ static bool match_axes(match *m, int first, int second) {
                         tk_extent_of_axis(m->arena, &m->second, second));
 }
 
-static bool have_same_attributes(MlirOperation x, MlirOperation y) {
-  bool same = mlirOperationGetNumAttributes(x) == mlirOperationGetNumAttributes(y);
-  for (intptr_t i = 0; same && i < mlirOperationGetNumAttributes(x); i++)
-    same = mlirOperationGetAttribute(x, i).attribute.ptr ==
-           mlirOperationGetAttribute(y, i).attribute.ptr;
-  return same;
-}
-
 static bool are_alike(match *m, MlirValue x, MlirValue y) {
   if (tk_same(x, y)) return true;
   int first = tk_axis_number(&m->first, x), second = tk_axis_number(&m->second, y);
@@ -43,7 +35,7 @@ static bool are_alike(match *m, MlirValue x, MlirValue y) {
       tk_parent(q).ptr != m->second.op.ptr || !tk_is(p, tk_name(q)) || tk_region_count(p) ||
       tk_result_count(p) != 1 || !(tk_has_no_effects(p) || tk_is(p, "memref.load")) ||
       !tk_same_type(tk_type(x), tk_type(y)) || tk_operand_count(p) != tk_operand_count(q) ||
-      !have_same_attributes(p, q))
+      !tk_have_same_attributes(p, q))
     return false;
   for (int i = 0; i < tk_operand_count(p); i++)
     if (!are_alike(m, tk_operand(p, i), tk_operand(q, i))) return false;

@@ -93,13 +93,6 @@ static bool read_attention(attention *a) {
          tk_has_region(a->op, TK_TYPES(score), score);
 }
 
-static MlirValue as_float(tk_builder *b, MlirValue x, MlirType to) {
-  if (tk_bit_width(tk_type(x)) == tk_bit_width(to) && !tk_same_type(tk_type(x), to))
-    x = tk_convert(b, "arith.extf", x, tk_sum_type(to));
-  return tk_convert(b, tk_bit_width(tk_type(x)) < tk_bit_width(to) ? "arith.extf" : "arith.truncf",
-                    x, to);
-}
-
 static MlirValue element_of(const attention *a, operand x) {
   tk_builder *b = a->s->b;
   tk_values at = {0};
@@ -107,7 +100,7 @@ static MlirValue element_of(const attention *a, operand x) {
     TK_PUSH(b->arena, at,
             tk_static_extent(x.memref, loop_at) == 1 ? arith_index(b, 0) : a->indices[loop]);
   MlirValue element = memref_load(b, x.memref, at);
-  return mlirTypeIsAFloat(tk_type(element)) ? as_float(b, element, a->wide) : element;
+  return mlirTypeIsAFloat(tk_type(element)) ? tk_as_float(b, element, a->wide) : element;
 }
 
 // A temporary over those of the loops in `order` that are in `set`.
@@ -147,7 +140,7 @@ static MlirValue product_of(const attention *a, operand x, operand y) {
 static MlirValue scale_of(const attention *a) {
   tk_builder *b = a->s->b;
   MlirAttribute given = tk_attribute(a->op, "scale");
-  if (a->scale.ptr) return as_float(b, a->scale, a->wide);
+  if (a->scale.ptr) return tk_as_float(b, a->scale, a->wide);
   if (given.ptr && mlirAttributeIsAFloat(given))
     return arith_float(b, a->wide, mlirFloatAttrGetValueDouble(given));
   MlirValue depth = a->extents[tk_rank(a->of[QUERY].memref) - 1];
@@ -161,8 +154,8 @@ static MlirValue emit_score(const attention *a, operand products) {
   MlirValue score = element_of(a, products);
   score = tk_binary(b, "arith.mulf", score, scale_of(a));
   if (tk_region_count(a->op)) {
-    score = as_float(b, score, tk_type(tk_argument(tk_body(a->op), 0)));
-    score = as_float(b, tk_apply_region(b, a->op, TK_VALUES(score)), a->wide);
+    score = tk_as_float(b, score, tk_type(tk_argument(tk_body(a->op), 0)));
+    score = tk_as_float(b, tk_apply_region(b, a->op, TK_VALUES(score)), a->wide);
   }
   if (!a->of[MASK].memref.ptr) return score;
   MlirValue mask = element_of(a, a->of[MASK]);
@@ -203,7 +196,7 @@ static void emit_stages(attention *a, loop_set depth, loop_set keys, loop_set ro
   stage = begin(a, "attention", a->of[OUTPUT], NULL, 0);
   x = element_of(a, mixed);
   x = tk_binary(b, "arith.divf", x, unless(b, element_of(a, sum), 0, 1));
-  tk_end_stage(b, stage, TK_VALUES(as_float(b, x, tk_element_type(a->of[OUTPUT].memref))));
+  tk_end_stage(b, stage, TK_VALUES(tk_as_float(b, x, tk_element_type(a->of[OUTPUT].memref))));
 }
 
 bool tk_import_attention(tk_buffers *s, MlirOperation op) {

@@ -153,7 +153,10 @@ static void expand(tk_run *run, MlirOperation op, const expansion *how) {
   }
   term x[3] = {0};
   for (int i = 0; i < tk_operand_count(op); i++) x[i] = widened_operand(run, op, i);
-  term result = how->unary    ? how->unary(x[0])
+  term (*unary)(term) = how->unary;
+  if (tk_has(op, TK_WEIGHT) && (unary == tk_exp || unary == tk_exp2))
+    unary = unary == tk_exp ? tk_exp_of_weight : tk_exp2_of_weight;
+  term result = unary         ? unary(x[0])
                 : how->binary ? how->binary(x[0], x[1])
                               : how->ternary(x[0], x[1], x[2]);
   replace_and_narrow(op, TK_TERMS(result));

@@ -51,6 +51,20 @@ term tk_exp2(term x) {
   return scaled_exp(mul(sub(x, n.value), M_LN2), n.bits);
 }
 
+// The exponent field runs down to 0, which makes the result 0 and never a denormal.
+term tk_exp2_of_weight(term x) {
+  int bias = tk_exponent_bias(x);
+  x = tk_at_least(x, -bias);
+  tk_nearest n = tk_nearest_to_product(x, 1, bias);
+  term r = sub(x, n.value), power = tk_from_exponent_field(n.bits);
+  const tk_polynomial *p = &tk_constants_for(x)->erf_exp2;
+  term sum = tk_real(x, p->coefficients[p->count - 1]);
+  for (int i = p->count - 2; i >= 0; i--) sum = mad(sum, r, p->coefficients[i]);
+  return mul(mad(sum, r, 1), power);
+}
+
+term tk_exp_of_weight(term x) { return tk_exp2_of_weight(mul(x, M_LOG2E)); }
+
 tk_unscaled tk_precise_exp(tk_pair x) {
   double limit = exp_limit(x.hi);
   reduced parts = reduce(within(x.hi, limit), scale_offset(x.hi));

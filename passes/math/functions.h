@@ -7,6 +7,9 @@
 // exponential.c
 term tk_exp(term x);
 term tk_exp2(term x);
+// For x <= 0, in half the instructions. The error is that of a number near 1.
+term tk_exp_of_weight(term x);
+term tk_exp2_of_weight(term x);
 term tk_expm1(term x);
 term tk_sinh(term x);
 term tk_cosh(term x);

@@ -3,6 +3,7 @@
 #include "passes/analysis/extent.h"
 #include "passes/analysis/lanes.h"
 #include "passes/analysis/linear.h"
+#include "passes/schedule/online/online.h"
 #include "passes/schedule/ordered.h"
 
 // With this many iterations for each worker, it hardly matters that some get one more.
@@ -28,6 +29,11 @@ static void relate_extents(tk_builder *b, tk_relation r, MlirValue parts) {
     return;
   }
   MlirValue quotient = index_ceildiv(b, whole, factor);
+  // A row has running results even if it has no columns.
+  const tk_plan *plan = r.whole->plan;
+  if (tk_is_online_host(plan) && !r.whole->reduces && r.kind == TK_SPLIT_BY &&
+      !(tk_axes_of_loop(r.whole) & tk_set_of_rows(plan->online)))
+    quotient = index_max(b, quotient, one);
   r.outer->extent = r.kind == TK_SPLIT_INTO ? factor : quotient;
   r.inner->extent = r.kind == TK_SPLIT_INTO ? quotient : factor;
   if (r.kind == TK_SPLIT_BALANCED)
@@ -100,7 +106,7 @@ bool tk_stops_at_limit(const tk_nest *nest, int axis) {
 void tk_set_extents(tk_nest *nest) {
   tk_builder *b = nest->b;
   TK_EACH (axis, nest->plan->axes) {
-    bool boxed = !axis->reduces && nest->box[axis_at].origin.ptr;
+    bool boxed = nest->box[axis_at].origin.ptr;
     axis->extent = boxed ? nest->box[axis_at].extent
                          : tk_emit_extent(b, tk_extent_of_axis(b->arena, &nest->stage, axis_at));
     if (boxed && tk_stops_at_limit(nest, axis_at)) {

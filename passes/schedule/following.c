@@ -17,10 +17,9 @@ static int axis_at(tk_arena *arena, const tk_plan *plan, tk_touch touch, int dim
   return tk_position(axes, tk_operand(touch.op, 1 + dimension));
 }
 
-// The axis of `plan`, which is the host or a consumer within it, that keeps step with the host's.
-static int axis_in_step(const tk_plan *plan, const tk_plan *host, int hosts) {
+int tk_axis_in_step(const tk_plan *plan, const tk_plan *host, int hosts) {
   if (plan == host) return hosts;
-  int outer = axis_in_step(plan->at->plan, host, hosts);
+  int outer = tk_axis_in_step(plan->at->plan, host, hosts);
   return outer == WAITS || outer >= plan->steps.count ? WAITS : TK_AT(plan->steps, outer).axis;
 }
 
@@ -29,7 +28,7 @@ static int axis_in_step(const tk_plan *plan, const tk_plan *host, int hosts) {
 static int axis_to_follow(tk_arena *arena, const tk_plan *consumer, tk_step need, tk_touch led,
                           int hosts) {
   const tk_plan *host = consumer->at->plan;
-  int leading = axis_in_step(need.leader, host, hosts), axis = WAITS;
+  int leading = tk_axis_in_step(need.leader, host, hosts), axis = WAITS;
   if (leading == WAITS || !tk_same(need.touch.memref, led.memref)) return WAITS;
   for (int d = 0; d < tk_rank(led.memref) && axis == WAITS; d++)
     if (axis_at(arena, need.leader, led, d) == leading)

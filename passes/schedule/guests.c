@@ -6,6 +6,7 @@
 #include "passes/schedule/following.h"
 #include "passes/schedule/limits.h"
 #include "passes/schedule/matrix/tile.h"
+#include "passes/schedule/online/online.h"
 #include "passes/schedule/regions.h"
 
 static bool generate(tk_nest *nest, const tk_plan *block_owner);
@@ -90,6 +91,9 @@ static bool shrink(tk_builder *b, MlirValue *buffer, const tk_interval *box, con
                       "that this loop uses has none; split the loops inside it",
                       cache->name);
     tk_set(tk_definer(part), "space", tk_attribute(cache->made_by, "space"));
+  } else if (has_threads && !cache->made_by.ptr && cache->at && tk_is_loop_of_blocks(cache->at) &&
+             !tk_operand_count(tk_definer(part))) {
+    tk_set(tk_definer(part), "space", tk_string_attr(b->context, "shared"));  // however large
   }
   tk_builder at_use = *b;
   tk_ops accesses = tk_accesses_of(b->arena, *buffer);
@@ -110,14 +114,17 @@ static bool shrink(tk_builder *b, MlirValue *buffer, const tk_interval *box, con
 // Where a guest's box ends: storage that is sized by it goes after this.
 static MlirOperation leave_mark(tk_builder *b) { return tk_definer(arith_index(b, 0)); }
 
-// The operand of its host's tile that a shared copy holds, if that is all that reads it.
+// The operand of a tile that a shared copy holds, if that is all that reads it.
 static const tk_stand_in *operand_held_by(const tk_nest *nest, tk_ops loads) {
   const tk_plan *guest = nest->plan;
   bool is_shared = guest->made_by.ptr && tk_equal(tk_string_of(guest->made_by, "space"), "shared");
   if (!is_shared || loads.count != 1 || guest->flush || guest->guests.count ||
       nest->stage.reduction != TK_ELEMENTWISE)
     return NULL;
-  return tk_operand_loaded_by(guest->at->plan, TK_AT(loads, 0));
+  const tk_stand_in *operand = NULL;
+  TK_EACH (plan, nest->record->plans)
+    if (!operand && !plan->op.ptr) operand = tk_operand_loaded_by(plan, TK_AT(loads, 0));
+  return operand;
 }
 
 // Whether the guest stands in its own write cache's copy, and reads what that overwrites. It may
@@ -166,13 +173,14 @@ static bool generate_producer(tk_nest *host, tk_plan *guest, MlirOperation site)
     MlirValue zero = arith_index(b, 0);
     nest.box[guest->ordering.axis] = (tk_interval){zero, tk_emit_extent(b, whole)};
   }
+  tk_keep_to_block(&nest, site, loads);
   MlirOperation mark = leave_mark(b);
   if (has_part.ptr) scf_if(b, has_part, (tk_types){0});
   if (!generate(&nest, block_owner_at(host->plan, site))) return false;
   tk_move_after(b, mark);
   for (tk_plan *writer = guest; writer; writer = tk_flush_within(writer))
     TK_EACH (buffer, writer->storage)
-      if (!tk_defined_inside(buffer, site) &&
+      if (!tk_defined_inside(buffer, site) && !tk_is_carried(writer, buffer) &&
           !shrink(b, &TK_AT(writer->storage, buffer_at), nest.box,
                   writer == last ? guest : writer->flush, site))
         return false;
@@ -202,8 +210,9 @@ static bool generate_consumer(tk_nest *host, tk_plan *guest, MlirOperation site)
   MlirValue ready;
   tk_move_to_start(b, tk_body(site));
   tk_box_finished(host, site, finished, &ready);
-  if (guest != host->plan->flush || host->plan->flushes_last)
-    ready = tk_and(b, ready, in_last_pass(host, site));
+  bool waits = guest != host->plan->flush || host->plan->flushes_last;
+  MlirValue is_last = waits ? in_last_pass(host, site) : (MlirValue){0};
+  ready = tk_and(b, ready, is_last);
   MlirOperation mark = leave_mark(b);
 
   tk_nest nest = tk_open_nest(host->record, guest);
@@ -219,6 +228,12 @@ static bool generate_consumer(tk_nest *host, tk_plan *guest, MlirOperation site)
         !shrink(b, buffer, finished, guest, site))
       return false;
   }
+  // So may what a write cache is flushed to, if all of its passes are inside.
+  tk_plan *flush = tk_flush_within(host->plan);
+  for (int i = 0; flush && flush != guest && !is_last.ptr && i < flush->storage.count; i++)
+    if (is_confined(b->arena, TK_AT(flush->storage, i), site) &&
+        !shrink(b, &TK_AT(flush->storage, i), finished, guest, site))
+      return false;
   return true;
 }
 
@@ -283,7 +298,7 @@ static bool generate(tk_nest *nest, const tk_plan *block_owner) {
   mark_pipelined_loops(nest);
   for (int i = guests.count - 1; i >= 0; i--)
     if (!TK_AT(guests, i)->consumes && !generate_guest(nest, TK_AT(guests, i))) return false;
-  return true;
+  return !tk_is_online_host(nest->plan) || tk_store_running_results(nest);
 }
 
 bool tk_generate_with_guests(tk_record *record, tk_plan *plan) {

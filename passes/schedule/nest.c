@@ -2,6 +2,7 @@
 
 #include "passes/analysis/linear.h"
 #include "passes/schedule/hoist.h"
+#include "passes/schedule/online/online.h"
 #include "passes/schedule/ordered.h"
 #include "passes/schedule/pad_tiles.h"
 #include "passes/schedule/ragged.h"
@@ -13,7 +14,10 @@ static void derive_indices(tk_nest *nest, MlirValue *index) {
     tk_relation r = TK_AT(nest->plan->relations, i);
     MlirValue *whole = &index[r.whole->id], *outer = &index[r.outer->id];
     MlirValue *inner = &index[r.inner->id];
-    if (r.kind == TK_FUSE && whole->ptr && !outer->ptr) {
+    if (r.kind == TK_FUSE && whole->ptr && !outer->ptr &&
+        tk_is_constant_equal(r.outer->extent, 1)) {
+      *outer = arith_index(b, 0), *inner = *whole;
+    } else if (r.kind == TK_FUSE && whole->ptr && !outer->ptr) {
       *outer = index_div(b, *whole, r.inner->extent);
       *inner = index_rem(b, *whole, r.inner->extent);
     } else if (r.kind != TK_FUSE && !whole->ptr && outer->ptr && inner->ptr) {
@@ -34,15 +38,15 @@ MlirValue tk_axis_value(tk_nest *nest, tk_point point, int axis) {
   MlirValue index = point.index[loop->id];
   if (tk_runs_backward(nest->plan, axis))
     return index_sub(nest->b, index_sub(nest->b, loop->extent, arith_index(nest->b, 1)), index);
-  bool shifted = axis < nest->stage.spatial_count && nest->box[axis].origin.ptr;
-  return shifted ? index_add(nest->b, nest->box[axis].origin, index) : index;
+  MlirValue origin = nest->box[axis].origin;
+  return origin.ptr ? index_add(nest->b, origin, index) : index;
 }
 
 // An operand with fused axes is read at its reader's own indices. Their ranges would not show as
 // much, since products of dynamic extents might wrap.
 static bool may_start_below_zero(const tk_plan *plan, MlirValue origin) {
   if (plan->reader && !plan->reader->at) return false;
-  return tk_runs_on_demand(plan) && tk_range_of(origin).low < 0;
+  return tk_runs_on_demand(plan) && tk_range_of(origin).low < 0 && !tk_is_natural(origin);
 }
 
 static void add_box_conditions(tk_nest *nest, tk_point point, int axis, tk_values *conditions) {
@@ -52,7 +56,7 @@ static void add_box_conditions(tk_nest *nest, tk_point point, int axis, tk_value
   MlirValue value = tk_axis_value(nest, point, axis);
   if (part.limit.ptr && !tk_stops_at_limit(nest, axis))
     TK_PUSH(b->arena, *conditions, arith_cmpi(b, TK_SLT, value, part.limit));
-  if (may_start_below_zero(nest->plan, part.origin))
+  if (axis < nest->stage.spatial_count && may_start_below_zero(nest->plan, part.origin))
     TK_PUSH(b->arena, *conditions, arith_cmpi_int(b, TK_SGE, value, 0));
 }
 
@@ -80,8 +84,7 @@ static tk_values new_conditions(tk_nest *nest, tk_point point, tk_guarding guard
         TK_PUSH(nest->b->arena, conditions,
                 arith_cmpi(nest->b, TK_SLT, point.index[id], loop->extent));
     int axis = tk_loop_position(plan->axes, loop);
-    if (axis >= 0 && !loop->reduces && !nest->pads)
-      add_box_conditions(nest, point, axis, &conditions);
+    if (axis >= 0 && !nest->pads) add_box_conditions(nest, point, axis, &conditions);
   }
   return conditions;
 }
@@ -121,6 +124,7 @@ tk_point tk_enter_loops(tk_nest *nest, tk_point from, tk_loops loops, tk_guardin
     }
     tk_loop *loop = TK_AT(loops, open);
     if (loop->reduces && guarding == TK_GUARDED) tk_find_live_range(nest, point, loop);
+    if (tk_is_loop_of_blocks(loop)) tk_open_blocks(nest, point);
     point.opened[loop->id] = tk_for(nest->b, loop->extent, loop->kind);
     point.index[loop->id] = tk_loop_index(point.opened[loop->id]);
   }
@@ -203,7 +207,7 @@ void tk_redirect(tk_builder *b, MlirOperation access, MlirValue buffer, tk_value
 tk_nest tk_open_nest(tk_record *record, tk_plan *plan) {
   tk_builder *b = record->builder;
   tk_stage stage = tk_stage_of(b->arena, plan->op);
-  return (tk_nest){b, record, plan, stage, TK_NEW(b->arena, tk_interval, stage.spatial_count)};
+  return (tk_nest){b, record, plan, stage, TK_NEW(b->arena, tk_interval, stage.axis_count)};
 }
 
 // The body's values inside the box's limits, and zeros outside. Each limit has a branch of its own,

@@ -16,7 +16,7 @@ typedef struct {
   tk_record *record;
   tk_plan *plan;
   tk_stage stage;
-  tk_interval *box;  // for each spatial axis, the part to compute
+  tk_interval *box;  // for each axis, the part to compute
   bool pads;         // an elementwise stage writes zeros where the box passes its limits
 } tk_nest;
 

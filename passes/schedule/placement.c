@@ -1,6 +1,7 @@
 // tk.inline and tk.compute_at, and the check that no stage has been moved past something that it
 // depends on.
 #include "passes/schedule/following.h"
+#include "passes/schedule/online/online.h"
 
 bool tk_is_own_temporary(tk_arena *arena, MlirValue buffer, MlirOperation writer) {
   if (!tk_is(tk_definer(buffer), "tk.alloc") || tk_has(tk_definer(buffer), "space")) return false;
@@ -140,6 +141,9 @@ bool tk_place(MlirOperation directive, tk_plan *guest, tk_loop *at) {
     return tk_error_with_note(directive, guest->made_by, "it was made here",
                               "cannot place \"%s\", which all blocks of its scan wait for",
                               guest->name);
+  if (tk_is_online_host(guest))
+    return tk_error_with_note(directive, guest->online->directive, "it was done here",
+                              "cannot place \"%s\", which takes its keys in blocks", guest->name);
   if (!in_same_block(guest->op, host->op))
     return tk_error(directive, "\"%s\" and \"%s\" stand in different regions", guest->name,
                     host->name);
@@ -289,5 +293,7 @@ bool tk_check_placements(tk_record *record) {
     tk_map_put(record->builder->arena, &checked, block.ptr, block.ptr);
     if (!check_guest(record, plan)) return false;
   }
+  TK_EACH (plan, record->plans)
+    if (tk_is_online_host(plan) && !tk_check_online_readers(record, plan->online)) return false;
   return true;
 }

@@ -169,10 +169,11 @@ static bool find_loops(tk_record *record, MlirOperation op, tk_loops *loops) {
 }
 
 bool tk_check_unmarked(MlirOperation directive, const tk_loop *loop) {
-  const char *mark = loop->is_warp             ? "bound to warps"
-                     : loop->is_pipelined      ? "pipelined"
-                     : loop->kind == TK_SERIAL ? "tensorized"
-                                               : tk_kind_name(loop->kind);
+  const char *mark = loop->is_warp                         ? "bound to warps"
+                     : loop->is_pipelined                  ? "pipelined"
+                     : tk_is(loop->marked_by, "tk.online") ? "online"
+                     : loop->kind == TK_SERIAL             ? "tensorized"
+                                                           : tk_kind_name(loop->kind);
   return !loop->marked_by.ptr ||
          tk_error_with_note(directive, loop->marked_by, "it was marked here",
                             "%s needs a serial loop, and this one is already %s",
@@ -295,6 +296,7 @@ static const struct {
     {"tk.variant", tk_record_variant, false},
     {"tk.layout", tk_record_layout, false},
     {"tk.rfactor", tk_record_rfactor, false},
+    {"tk.online", tk_record_online, false},
     {"tk.prefetch", tk_record_prefetch, false},
     {"tk.prefetch_next", tk_record_prefetch_next, false},
 };

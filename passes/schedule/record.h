@@ -10,6 +10,7 @@
 
 typedef struct tk_plan tk_plan;
 typedef struct tk_tile tk_tile;
+typedef struct tk_online tk_online;
 
 // An axis of a stage, or a loop that came from splitting and fusing those.
 typedef struct {
@@ -62,10 +63,11 @@ struct tk_plan {
   tk_loops loops;  // every one there has been
   tk_loops order;  // those that stand now, outermost first
   TK_LIST(tk_relation) relations;
-  bool scheduled;  // a directive has changed its loops
-  bool is_masked;  // some reduction axis has limits
-  bool is_pinned;  // it makes the totals of a scan's blocks, and so cannot be placed
-  tk_tile *tile;   // null unless it is tensorized
+  bool scheduled;     // a directive has changed its loops
+  bool is_masked;     // some reduction axis has limits
+  bool is_pinned;     // it makes the totals of a scan's blocks, and so cannot be placed
+  tk_tile *tile;      // null unless it is tensorized
+  tk_online *online;  // null unless it runs for each block of such a loop, or has that loop
 
   // A producer runs at the start of the loop `at`, and a consumer at its end.
   tk_loop *at;
@@ -181,6 +183,7 @@ bool tk_record_hoist(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_record_variant(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_record_layout(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_record_rfactor(tk_record *record, MlirOperation op, tk_loops loops);
+bool tk_record_online(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_record_prefetch(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_record_prefetch_next(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_record_tensorize(tk_record *record, MlirOperation op, tk_loops loops);

@@ -20,6 +20,7 @@
 #include "passes/schedule/combiner.h"
 #include "passes/schedule/fold_tile.h"
 #include "passes/schedule/matrix/tile.h"
+#include "passes/schedule/online/online.h"
 #include "passes/schedule/warps.h"
 
 enum { RADIX = 16, CUSTOM_RADIX = 4, LARGEST_FOLDED_TILE = 32 };
@@ -186,6 +187,38 @@ static void update(reduction *r, tk_point point, tk_values buffers, tk_values in
   tk_store_each(r->b, tk_combine(&r->combiner, so_far, yielded), buffers, indices);
 }
 
+static tk_values corrected(reduction *r, tk_values sums, MlirValue correction) {
+  if (!correction.ptr) return sums;
+  correction = tk_as_float(r->b, correction, tk_type(TK_AT(sums, 0)));
+  return tk_join(r->b, TK_VALUES(tk_binary(r->b, "arith.mulf", TK_AT(sums, 0), correction)),
+                 TK_NO_VALUES);
+}
+
+// If the accumulators outlast the blocks of an online stage, opens `inner` down to the loops that
+// add one block, and corrects them there. They are the outputs if `own` is NULL. Returns the loops
+// that are left.
+static tk_loops enter_block(reduction *r, tk_point *from, const cells *own) {
+  tk_nest *nest = r->nest;
+  if (!tk_is_online_host(nest->plan)) return r->inner;
+  int open = tk_loop_position(r->inner, nest->plan->online->blocks) + 1;
+  if (open == 0) return r->inner;
+  while (open < r->inner.count && !TK_AT(r->inner, open)->reduces) open++;
+  *from = tk_enter_loops(nest, *from, (tk_loops){r->inner.items, open, 0}, TK_UNGUARDED);
+  tk_loops all = joined(r->b->arena, r->spatial, r->lanes), further = {0};
+  TK_EACH (loop, all)
+    if (!from->opened[loop->id].ptr) TK_PUSH(r->b->arena, further, loop);
+  tk_cursor start = r->b->at;
+  tk_point point = tk_enter_loops(nest, *from, further, TK_SPATIAL_GUARDS);
+  MlirValue correction = tk_load_correction(nest, point);
+  tk_values buffers = own ? own->buffers : nest->stage.outputs;
+  tk_values indices = own ? tk_indices_at(nest, point, own->loops) : tk_output_indices(nest, point);
+  if (correction.ptr)
+    tk_store_each(r->b, corrected(r, tk_load_each(r->b, buffers, indices), correction), buffers,
+                  indices);
+  r->b->at = start;
+  return (tk_loops){r->inner.items + open, r->inner.count - open, 0};
+}
+
 // Returns cells whose lane 0 holds one thread's results.
 static cells accumulate(reduction *r, tk_point from) {
   tk_nest *nest = r->nest;
@@ -198,10 +231,12 @@ static cells accumulate(reduction *r, tk_point from) {
   store_cell(r, tk_empty_tuple(&r->combiner), own, point);
   r->b->at = start;
   if (r->has_work.ptr) scf_if(r->b, r->has_work, (tk_types){0});
+  point = from;
+  tk_loops inner = enter_block(r, &point, &own);
   if (tk_uses_matrix_unit(nest->plan)) {
-    tk_enter_tile(nest, from, r->inner);
+    tk_enter_tile(nest, point, inner);
   } else {
-    point = tk_enter_loops(nest, from, r->inner, TK_GUARDED);
+    point = tk_enter_loops(nest, point, inner, TK_GUARDED);
     update(r, point, own.buffers, tk_indices_at(nest, point, own.loops));
   }
   r->b->at = start;
@@ -290,6 +325,8 @@ static tk_values add_earlier_passes(reduction *r, tk_point point, tk_values tupl
   bool carries = r->carried.buffers.count;
   tk_values so_far =
       carries ? load_cell(r, r->carried, point) : tk_load_each(b, r->written, indices);
+  if (tk_is_online_host(r->nest->plan))
+    so_far = corrected(r, so_far, tk_load_correction(r->nest, point));
   scf_yield(b, tk_combine(&r->combiner, so_far, tuple));
   tk_move_after(b, branch);
   tuple = tk_results(b->arena, branch);
@@ -338,7 +375,9 @@ static void accumulate_in_outputs(reduction *r, tk_point from) {
                   tk_output_indices(nest, point));
     r->b->at = start;
   }
-  tk_point point = tk_enter_loops(nest, from, r->inner, TK_GUARDED);
+  tk_point point = from;
+  tk_loops inner = enter_block(r, &point, NULL);
+  point = tk_enter_loops(nest, point, inner, TK_GUARDED);
   update(r, point, nest->stage.outputs, tk_output_indices(nest, point));
   // Consumers need loops in which the results are whole.
   r->b->at = start;
@@ -366,6 +405,7 @@ static tk_point enter_outer_loops(reduction *r) {
   tk_values extents = {0};
   TK_EACH (pass, r->passes) {
     TK_PUSH(r->b->arena, extents, pass->extent);
+    if (tk_is_loop_of_blocks(pass)) continue;  // it sees to that itself
     r->has_work = tk_and(r->b, r->has_work, arith_cmpi_int(r->b, TK_SGT, pass->extent, 0));
     pass->extent = index_max(r->b, pass->extent, arith_index(r->b, 1));
   }
@@ -373,7 +413,7 @@ static tk_point enter_outer_loops(reduction *r) {
   bool meet = r->threads.count || static_count(r->spatial, true) != 1;
   tk_point point = tk_enter_loops(r->nest, tk_start_point(r->nest), r->outer, TK_UNGUARDED);
   TK_EACH (pass, r->passes) {
-    pass->extent = TK_AT(extents, pass_at);
+    if (!tk_is_loop_of_blocks(pass)) pass->extent = TK_AT(extents, pass_at);
     tk_map_put(r->b->arena, &r->nest->record->passes, point.opened[pass->id].ptr, pass);
   }
   return meet ? point : tk_enter_loops(r->nest, point, (tk_loops){0}, TK_SPATIAL_GUARDS);

@@ -3,6 +3,7 @@
 #include "base/integers.h"
 #include "passes/analysis/bounds.h"
 #include "passes/analysis/extent.h"
+#include "passes/loops/guards.h"
 
 static tk_linear extreme(tk_builder *b, tk_linear x, tk_linear y, bool least) {
   tk_linear difference = tk_linear_add(b->arena, x, -1, y);
@@ -11,14 +12,38 @@ static tk_linear extreme(tk_builder *b, tk_linear x, tk_linear y, bool least) {
   return tk_linear_of(b->arena, least ? index_min(b, first, second) : index_max(b, first, second));
 }
 
+// How far short of its loops' reach a guard keeps the index: 8 for 16 * i + j < 24, with i < 2.
+static int64_t cut_by_guards(tk_arena *arena, MlirOperation access, MlirValue index,
+                             MlirOperation site) {
+  tk_linear form = tk_linear_of(arena, index), margin;
+  int64_t cut = 0;
+  for (MlirOperation op = access; op.ptr != site.ptr; op = tk_parent(op)) {
+    bool is_own = tk_guard_margin(arena, op, &margin) && margin.constant >= 0;
+    int64_t scale = 0;
+    for (int i = 0; is_own && i < margin.terms.count; i++) {
+      tk_linear_term term = TK_AT(margin.terms, i);
+      if (i == 0) scale = tk_coefficient(form, term.value) / -term.coefficient;
+      MlirOperation loop = tk_argument_owner(term.value);
+      is_own = tk_is(loop, "tk.for") && loop.ptr != site.ptr && tk_contains(site, loop) &&
+               tk_static_trips(loop) > 0 && term.coefficient < 0 && scale > 0 &&
+               tk_coefficient(form, term.value) == -term.coefficient * scale;
+    }
+    int64_t excess = is_own ? -tk_max(tk_range_of_linear(margin).low, -INT32_MAX) : 0;
+    cut = tk_max(cut, tk_saturating_mul(excess, scale));
+  }
+  return cut;
+}
+
 // A static extent is worth a few elements too many: it lets the storage be on the chip.
-static tk_interval covering(tk_scope *scope, tk_ops accesses, int dimension) {
+static tk_interval covering(tk_scope *scope, tk_ops accesses, int dimension, bool is_padded) {
   tk_builder *b = scope->builder;
   tk_linear low = {0}, high = {0};
   TK_EACH (access, accesses) {
-    tk_bounds own =
-        tk_bounds_of(scope, tk_operand(access, tk_access_of(access).first_index + dimension));
+    MlirValue index = tk_operand(access, tk_access_of(access).first_index + dimension);
+    tk_bounds own = tk_bounds_of(scope, index);
     if (!own.known) return (tk_interval){0};
+    if (own.width != TK_DYNAMIC && !is_padded)
+      own.width -= cut_by_guards(b->arena, access, index, scope->op);
     if (own.width != TK_DYNAMIC)
       own.high = tk_linear_add(b->arena, own.low, 1, (tk_linear){.constant = own.width});
     low = access_at ? extreme(b, low, own.low, true) : own.low;
@@ -36,7 +61,7 @@ void tk_box_touched(tk_builder *b, MlirValue buffer, tk_ops accesses, MlirOperat
   tk_map_value(b, &scope.fixed, tk_loop_index(site), tk_loop_index(site));
   for (int d = 0; d < tk_rank(buffer); d++) {
     MlirValue whole = tk_emit_extent(b, tk_extent_of(b->arena, buffer, d));
-    tk_interval part = covering(&scope, accesses, d);
+    tk_interval part = covering(&scope, accesses, d, false);
     int64_t length, size;
     bool wider =
         tk_is_constant(part.extent, &length) && tk_is_constant(whole, &size) && length >= size;
@@ -53,7 +78,7 @@ bool tk_box_padded(tk_builder *b, MlirValue buffer, tk_ops accesses, MlirOperati
   tk_map_value(b, &scope.fixed, tk_loop_index(site), tk_loop_index(site));
   for (int d = 0; d < tk_rank(buffer); d++) {
     int64_t length;
-    box[d] = covering(&scope, accesses, d);
+    box[d] = covering(&scope, accesses, d, true);
     if (!tk_is_constant(box[d].extent, &length)) return false;
     box[d].limit = tk_emit_extent(b, tk_extent_of(b->arena, buffer, d));
   }

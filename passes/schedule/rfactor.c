@@ -148,6 +148,8 @@ bool tk_record_rfactor(tk_record *record, MlirOperation op, tk_loops loops) {
     return tk_record_scan_blocks(record, op, factor);
   if (!factor->reduces && plan->ordering.kind == TK_ANY_ORDER)
     return tk_error(op, "tk.rfactor takes a reduction loop, and this one is spatial");
+  if (plan->online)
+    return tk_error(op, "\"%s\" takes its keys in blocks; give tk.online its 'parts'", plan->name);
   if (plan->parted_by.ptr)
     return tk_error_with_note(op, plan->parted_by, "it was done here",
                               "the reduction of \"%s\" is already in parts", plan->name);

@@ -22,9 +22,9 @@ static bool find_run(tk_record *record, MlirOperation op, tk_plan *first, tk_pla
                       first->name);
     }
     tk_plan *plan = tk_map_get(&record->by_name, tk_string_of(next, "name"));
-    if (!tk_is_untouched(record, plan))
+    if (!plan || !tk_is_untouched(record, plan))
       return tk_error(op, "tk.variant must come before the directives that change \"%s\"",
-                      plan->name);
+                      tk_string_of(next, "name"));
     TK_PUSH(record->builder->arena, *run, plan);
     if (plan == last) return true;
   }

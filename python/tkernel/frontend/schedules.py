@@ -168,6 +168,11 @@ class Schedule:
         self._add(f"rfactor {self._handles(loop)} as {quoted(name)}")
         return name
 
+    def online(self, loop: Loop, *, by: int, parts: int = 1, rounded: bool = False) -> None:
+        """Takes a reduction's keys in blocks, with a running maximum and sum."""
+        rest = f" parts {int(parts)}" * (parts != 1) + " rounded" * rounded
+        self._add(f"online {self._handles(loop)} by {int(by)}{rest}")
+
     def layout(
         self,
         stage: Named,

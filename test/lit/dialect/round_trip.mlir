@@ -118,6 +118,7 @@ func.func @host(%A: memref<?xi64>) {
 // CHECK-NEXT: tk.layout "As" tile [6, 1] order [0, 2, 1, 3] pad 4
 // CHECK-NEXT: tk.layout "As" order [] swizzle
 // CHECK-NEXT: tk.rfactor %k as "Cr"
+// CHECK-NEXT: tk.online %k by 64 parts 8 rounded
 // CHECK-NEXT: tk.tensorize %i, %j, %k
 // CHECK-NEXT: tk.pipeline %k depth 3
 // CHECK-NEXT: tk.prefetch "C" at %j
@@ -141,6 +142,7 @@ tk.schedule @stages for "cuda:sm_80" {
   tk.layout "As" tile [6, 1] order [0, 2, 1, 3] pad 4
   tk.layout "As" order [] swizzle
   tk.rfactor %c as "Cr"
+  tk.online %c by 64 parts 8 rounded
   tk.tensorize %a, %b, %c
   tk.pipeline %c depth 3
   tk.prefetch "C" at %b

@@ -94,6 +94,34 @@ def attention(kernel):
     assert_allclose(y, weights / weights.sum(axis=2, keepdims=True) @ v, rtol=1e-5)
 
 
+def softmax_times(scores, values):
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True) @ values
+
+
+def flash_attention(kernel):
+    q, k, v = (
+        numbers(*shape, 64, dtype=np.float16) / 8 for shape in ((4, 19), (1, 71), (1, 71, 1))
+    )
+    v, y = v[:, :, 0].copy(), poison(4, 19, 64, dtype=np.float16)
+    kernel(q, k, v, y)
+    scores = q.astype(float) @ k[0].T / 8
+    assert_allclose(y, softmax_times(np.where(np.tri(19, 71, 52), scores, -np.inf), v), atol=5e-4)
+
+
+def paged_decoding(kernel):
+    q, k, v = numbers(3, 8, 64) / 8, numbers(12, 2, 16, 64), numbers(12, 2, 16, 64, low=0)
+    table, lengths = np.full((3, 11), -1, np.int32), np.int32([150, 0, 3])
+    table[0, :10], table[2, 0], y = np.arange(11, 1, -1), 0, poison(3, 8, 64)
+    k[2, :, 6:] = v[2, :, 6:] = k[0, :, 3:] = v[0, :, 3:] = np.nan  # past the ends
+    kernel(q, k, v, table, lengths, y)
+    assert_array_equal(y[1], 0)
+    for b, h in np.ndindex(2, 8):
+        keys, values = (x[table[2 * b], h // 4].reshape(-1, 64)[: lengths[2 * b]] for x in (k, v))
+        expected = softmax_times(keys.astype(float) @ q[2 * b, h] / 8, values)
+        assert_allclose(y[2 * b, h], expected, rtol=1e-5)
+
+
 def top_k_sampling(kernel):
     logits, tokens = numbers(4, 2500, low=-999, high=999) / 64, poison(4, dtype=np.int32)
     logits[3, 7:] = -np.inf  # as a grammar leaves them
@@ -129,6 +157,8 @@ for example in (
     kv_append,
     top_k_sampling,
     attention,
+    flash_attention,
+    paged_decoding,
     selective_scan,
 ):
     for device in sys.argv[2:] or tk.DEVICES:

@@ -8,6 +8,7 @@
 
 typedef struct {
   double relative, absolute;
+  size_t row;  // the length of the rows whose own scale may raise `absolute`; or 0
 } tolerance;
 
 // A guess at the most terms that one sum has: an extent, or an input's elements for each output.
@@ -39,10 +40,10 @@ static double least_absolute(DLDataType type) {
 
 // The median magnitude of the finite, nonzero elements, to the nearest power of two. Unlike the
 // mean or the largest, a few huge elements cannot raise it until every error passes.
-static double typical_magnitude(const array *a) {
+static double typical_magnitude(const array *a, size_t first, size_t end) {
   enum { LOWEST = DBL_MIN_EXP - DBL_MANT_DIG, EXPONENTS = DBL_MAX_EXP - LOWEST };
   size_t counts[EXPONENTS] = {0}, total = 0;
-  for (size_t i = 0; i < a->count; i++) {
+  for (size_t i = first; i < end; i++) {
     double value = array_real(a, i) * M_SQRT2;
     if (value == 0 || !isfinite(value)) continue;
     counts[ilogb(value) - LOWEST]++;
@@ -63,8 +64,14 @@ static tolerance choose_tolerance(const run_options *o, const argument_list *arg
   if (!type_is_float(want->type)) return (tolerance){0, 0};
   tolerance t = {o->rtol, o->atol};
   if (o->rtol < 0) t.relative = default_relative(want->type, longest_sum(arguments, want));
-  if (o->atol < 0) t.absolute = t.relative * typical_magnitude(want);
+  if (o->atol < 0) t.absolute = t.relative * typical_magnitude(want, 0, want->count);
   if (o->atol < 0 && t.relative > 0) t.absolute = fmax(t.absolute, least_absolute(want->type));
+  // In 16 bits there is no slack for rows far above that scale, as the first are under a causal
+  // mask.
+  enum { SHORTEST_ROW = 16 };
+  if (o->atol < 0 && want->type.bits == 16 && want->rank > 1 &&
+      want->shape[want->rank - 1] >= SHORTEST_ROW)
+    t.row = (size_t)want->shape[want->rank - 1];
   return t;
 }
 
@@ -86,11 +93,14 @@ static double element_error(const array *got, const array *want, size_t i) {
 
 static comparison compare(const array *got, const array *want, tolerance t) {
   comparison c = {0};
+  double absolute = t.absolute;
   for (size_t i = 0; i < got->count; i++) {
+    if (t.row && i % t.row == 0)
+      absolute = fmax(t.absolute, t.relative * typical_magnitude(want, i, i + t.row));
     double error = element_error(got, want, i), wanted = array_real(want, i);
     if (error == 0) {
       c.both_nan += isnan(wanted) != 0;
-    } else if (isfinite(error) && error <= t.absolute + (t.relative * fabs(wanted))) {
+    } else if (isfinite(error) && error <= absolute + (t.relative * fabs(wanted))) {
       if (c.wrong == 0) c.worst_error = fmax(c.worst_error, error);
     } else {
       if (c.wrong++ == 0) c.first = i;
