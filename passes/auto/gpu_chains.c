@@ -29,6 +29,7 @@ enum {
 
 typedef struct {
   bool has_units;  // for the first product, at least
+  bool copies_values;
   int64_t lanes, rows, keys, width, slice;
 } tiling;
 
@@ -52,7 +53,8 @@ static int64_t shared_bytes(tk_arena *arena, const tk_chain *chain, const tiling
     }
   }
   int64_t bytes = (scores + word) * t->rows * (t->keys + GROUP) + 16 * word * t->rows;
-  if (!t->has_units) return bytes + word * t->slice * (t->rows + t->keys + 2 * GROUP);
+  if (!t->has_units)
+    return bytes + word * t->slice * (t->rows + t->keys + 2 * GROUP + t->width * t->copies_values);
   return bytes + half * (t->slice * (t->rows + t->keys) + t->keys * (t->rows + t->width));
 }
 
@@ -63,12 +65,14 @@ static bool choose_tiling(tk_author *a, const tk_chain *chain, tiling *t) {
   int64_t depth = tk_reduction_size(&s), rows = chain->last.axes[chain->rows].extent;
   *t = (tiling){suits_units(a, s.plan, tk_own_axis(first, chain->rows), tk_own_axis(first, key),
                             s.stage.spatial_count)};
-  t->lanes = t->has_units ? tk_warp_of(a->target) : TK_USUAL_WARP;
+  t->lanes = t->has_units ? tk_warp_of(a->target) : WARPS * TK_USUAL_WARP;
   t->rows = t->has_units ? WARPS * TK_MMA_ROWS : WARPS * 2 * GROUP;
   while (t->has_units && t->rows > TK_MMA_ROWS && tk_is_shorter(rows, t->rows / 2 + 1))
     t->rows /= 2;
-  t->width =
-      tk_ceil_div(tk_fitted(WIDEST, chain->last.axes[key - 1].extent), TK_MMA_ROWS) * TK_MMA_ROWS;
+  // Sums past a dynamic width cost the matrix units little.
+  int64_t width = chain->last.axes[key - 1].extent;
+  if (width == TK_DYNAMIC && !t->has_units) width = WIDEST / 2;
+  t->width = tk_ceil_div(tk_fitted(WIDEST, width), TK_MMA_ROWS) * TK_MMA_ROWS;
   t->slice = !t->has_units ? SLICE
              : tk_is_shorter(depth, WIDEST + 1)
                  ? tk_ceil_div(tk_max(depth, 1), TK_MMA_ROWS) * TK_MMA_ROWS
@@ -76,15 +80,17 @@ static bool choose_tiling(tk_author *a, const tk_chain *chain, tiling *t) {
   int64_t sure = a->target->sure_shared_bytes;
   int64_t roomy = tk_min(sure, a->target->shared_bytes / BLOCKS_PER_CORE);
   for (t->keys = MOST_KEYS; t->keys >= LEAST_KEYS; t->keys /= 2)
-    if (shared_bytes(a->arena, chain, t) <= (t->keys == MOST_KEYS ? roomy : sure)) return true;
+    for (int copies = 1; copies >= (t->keys == MOST_KEYS); copies--) {
+      t->copies_values = copies && !t->has_units;
+      if (shared_bytes(a->arena, chain, t) <= (t->keys == MOST_KEYS ? roomy : sure)) return true;
+    }
   return false;
 }
 
 // --- The two products ----------------------------------------------------------------------------
 
-// A product's loops within one block, and those that a hoist names for its two operands.
+// A product's innermost loops along each side.
 typedef struct {
-  tk_values threads, inner;
   MlirValue rows, columns;
 } tile;
 
@@ -92,20 +98,17 @@ static tile write_matrix_tile(tk_author *a, MlirValue rows, MlirValue columns, M
   tk_halves warps = tk_write_split(a, rows, TK_MMA_ROWS);
   tk_write_warps(a, warps.outer);
   tk_write_tensorize(a, warps.inner, columns, depth);
-  return (tile){tk_join(&a->writer, TK_VALUES(warps.outer), TK_NO_VALUES),
-                tk_join(&a->writer, TK_VALUES(warps.inner, columns, depth), TK_NO_VALUES),
-                warps.inner, columns};
+  return (tile){warps.inner, columns};
 }
 
+// `across` threads lie along the columns, and each takes them in groups of `adjacent`.
 static tile write_thread_tile(tk_author *a, const tiling *t, MlirValue rows, MlirValue columns,
-                              int64_t length, MlirValue depth) {
-  int64_t warps = t->has_units ? t->rows / TK_MMA_ROWS : WARPS, share = t->rows / warps;
+                              MlirValue depth, int64_t across, int64_t adjacent) {
+  int64_t share = t->has_units ? TK_MMA_ROWS : t->rows;
   tk_halves outer = tk_write_split(a, rows, share);
-  tk_halves i = tk_write_split(a, outer.inner, share / (t->lanes / COLUMN_THREADS));
-  tk_halves within = tk_write_split(
-      a, columns, tk_min(GROUP, length / COLUMN_THREADS & -(length / COLUMN_THREADS)));
-  tk_halves j = tk_write_split(a, within.outer, COLUMN_THREADS),
-            steps = tk_write_split(a, depth, GROUP);
+  tk_halves i = tk_write_split(a, outer.inner, share / (t->lanes / across));
+  tk_halves within = tk_write_split(a, columns, adjacent);
+  tk_halves j = tk_write_split(a, within.outer, across), steps = tk_write_split(a, depth, GROUP);
   tk_values inner = TK_VALUES(steps.outer, steps.inner, i.inner, j.outer, within.inner);
   tk_write_reorder(a, tk_join(&a->writer, TK_VALUES(outer.outer, i.outer, j.inner), inner));
   MlirValue lanes = tk_write_fuse(a, TK_VALUES(i.outer, j.inner));
@@ -113,8 +116,7 @@ static tile write_thread_tile(tk_author *a, const tiling *t, MlirValue rows, Mli
   tk_write_kind(a, lanes, TK_THREAD_X);
   for (int n = 1; n < inner.count; n++)
     tk_write_kind(a, TK_AT(inner, n), n == inner.count - 1 ? TK_VECTORIZE : TK_UNROLL);
-  return (tile){tk_join(&a->writer, TK_VALUES(outer.outer, lanes), TK_NO_VALUES),
-                tk_join(&a->writer, inner, TK_NO_VALUES), i.inner, within.inner};
+  return (tile){i.inner, within.inner};
 }
 
 static tk_values all_but(tk_arena *arena, tk_values loops, tk_values left_out) {
@@ -124,20 +126,18 @@ static tk_values all_but(tk_arena *arena, tk_values loops, tk_values left_out) {
   return rest;
 }
 
-// The copy is stored depth by depth, so that a thread reads its neighbouring rows at once.
-static void write_turned_copy(tk_author *a, const tk_plan *reader, int side, int other,
-                              MlirValue loop, MlirValue at, const char *suffix) {
+// Copies a slice of the operand that moves with the first of the axes `sides`, of which the tile
+// has `length`. `loop` is one of the second.
+static void write_operand(tk_author *a, const tiling *t, const tk_plan *reader, const int sides[2],
+                          int64_t length, MlirValue loop, MlirValue at, const char *suffix) {
   tk_stage stage = tk_stage_of(a->arena, reader->op);
-  tk_invariants operand = tk_invariants_of(a->arena, &stage, tk_only(other));
+  tk_invariants operand = tk_invariants_of(a->arena, &stage, tk_only(sides[1]));
   tk_loops dimensions = tk_fused_dimensions(a->arena, reader, &operand);
-  int across = tk_loop_position(dimensions, TK_AT(reader->axes, side));
+  int across = tk_loop_position(dimensions, TK_AT(reader->axes, sides[0]));
   int depth = tk_loop_position(dimensions, TK_AT(reader->axes, stage.spatial_count));
-  if (operand.values.count != 1 || across < 0 || depth < 0) return;
-  tk_integers order = {0};
-  for (int d = 0; d < dimensions.count; d++)
-    if (d != across) TK_PUSH(a->arena, order, d);
-  TK_PUSH(a->arena, order, across);
-  tk_write_padded_layout(a, tk_write_shared_operand(a, reader, loop, at, suffix), order, GROUP);
+  if (operand.values.count == 1 && across >= 0 && depth >= 0)
+    tk_write_copy_by_depth(a, tk_write_shared_operand(a, reader, loop, at, suffix), across, depth,
+                           length * t->slice, t->lanes);
 }
 
 static void write_first_product(tk_author *a, const tk_chain *chain, const tiling *t, tk_link link,
@@ -152,9 +152,10 @@ static void write_first_product(tk_author *a, const tk_chain *chain, const tilin
   tk_halves slices = tk_write_split(a, depth, t->slice);
   tk_write_reorder(a, tk_join(b, others, TK_VALUES(slices.outer, rows, keys, slices.inner)));
   if (!t->has_units) {
-    tile own = write_thread_tile(a, t, rows, keys, t->keys, slices.inner);
-    write_turned_copy(a, plan, row, key, own.columns, slices.outer, "rows");
-    write_turned_copy(a, plan, key, row, own.rows, slices.outer, "columns");
+    // A warp stores a run of one row's scores, so no two of its threads meet in a bank.
+    tile own = write_thread_tile(a, t, rows, keys, slices.inner, tk_min(t->keys, TK_USUAL_WARP), 1);
+    write_operand(a, t, plan, (int[]){row, key}, t->rows, own.columns, slices.outer, "rows");
+    write_operand(a, t, plan, (int[]){key, row}, t->keys, own.rows, slices.outer, "columns");
     return;
   }
   tile own = write_matrix_tile(a, rows, keys, slices.inner);
@@ -179,15 +180,23 @@ static MlirValue write_last_product(tk_author *a, const tk_chain *chain, const t
   tk_halves i = tk_write_split(a, TK_AT(loops, chain->rows), t->rows);
   tk_halves j = tk_write_split(a, TK_AT(loops, width), t->width);
   outer = tk_join(b, outer, TK_VALUES(i.outer, j.outer));
-  tk_write_reorder(a, tk_join(b, outer, TK_VALUES(blocks, i.inner, j.inner, keys)));
+  tk_halves slices =
+      t->copies_values ? tk_write_split(a, keys, t->slice) : (tk_halves){.inner = keys};
+  keys = slices.inner;
+  tk_write_reorder(a, tk_join(b, outer, TK_VALUES(blocks, slices.outer, i.inner, j.inner, keys)));
   *block = tk_write_fuse(a, outer);
   tk_write_kind(a, *block, TK_BLOCK_X);
+  int64_t each = t->width / COLUMN_THREADS;
   tile own = has_units ? write_matrix_tile(a, i.inner, j.inner, keys)
-                       : write_thread_tile(a, t, i.inner, j.inner, t->width, keys);
+                       : write_thread_tile(a, t, i.inner, j.inner, keys, COLUMN_THREADS,
+                                           tk_min(each & -each, GROUP));
   if (has_units) {
     tk_write_swizzle(a, tk_write_shared_operand(a, plan, own.columns, blocks, "rows"));
     tk_write_swizzle(a, tk_write_shared_operand(a, plan, own.rows, blocks, "columns"));
   }
+  if (t->copies_values)
+    write_operand(a, t, plan, (int[]){width, chain->rows}, t->width, own.rows, slices.outer,
+                  "columns");
   for (int n = 1; n < ending.count; n++) tk_write_compute_at(a, TK_AT(ending, n), own.columns);
   return blocks;
 }
@@ -230,7 +239,7 @@ static void write_tiled(tk_author *a, tk_chain *chain, const tiling *t) {
     else if (link.stage.spatial_count < link.stage.axis_count && !tk_is_first_product(link))
       write_row_reduction(a, t, link);
     if (link.stage.spatial_count == chain->key)
-      tk_write_padded_layout(a, plan, (tk_integers){0}, plan->online ? GROUP : 1);
+      tk_write_padded_layout(a, plan, (tk_integers){0}, plan->online && t->has_units ? GROUP : 1);
   }
 }
 

@@ -103,9 +103,8 @@ static const tk_loop *loop_of(tk_author *a, MlirValue handle) {
 
 // The copy is stored depth by depth. Where memory runs along the depth, threads take a sector of
 // each row, and the padding spreads what they store over all the banks.
-static void write_copy(tk_author *a, const tiling *t, const side *own, tk_plan *copy, int across,
-                       int depth) {
-  int64_t threads = t->rows.threads * t->columns.threads, count = length_of(own) * t->slice;
+void tk_write_copy_by_depth(tk_author *a, tk_plan *copy, int across, int depth, int64_t count,
+                            int64_t threads) {
   tk_values loops = tk_write_loops(a, copy), order = {0};
   tk_integers dimensions = {0};
   TK_EACH (loop, loops) {
@@ -150,8 +149,9 @@ static void write_operand(tk_author *a, const tk_structure *s, const tiling *t, 
     return;
   tk_plan *copy =
       tk_write_shared_operand(a, s->plan, other->within, slices, of_rows ? "rows" : "columns");
-  write_copy(a, t, of_rows ? &t->rows : &t->columns, copy, tk_loop_position(dimensions, own->whole),
-             tk_loop_position(dimensions, depth));
+  tk_write_copy_by_depth(
+      a, copy, tk_loop_position(dimensions, own->whole), tk_loop_position(dimensions, depth),
+      length_of(of_rows ? &t->rows : &t->columns) * t->slice, t->rows.threads * t->columns.threads);
 }
 
 // Returns the loop for the epilogues.

@@ -61,6 +61,9 @@ tk_plan *tk_try_shared_copy(tk_author *a, tk_plans readers, MlirValue buffer, Ml
 // tk.hoist in shared, fused.
 tk_plan *tk_write_shared_operand(tk_author *a, const tk_plan *reader, MlirValue loop, MlirValue at,
                                  const char *suffix);
+// Schedules such a copy of `count` elements, and stores it with its dimension `across` last.
+void tk_write_copy_by_depth(tk_author *a, tk_plan *copy, int across, int depth, int64_t count,
+                            int64_t threads);
 // `order` may be empty, and `pad` 0.
 void tk_write_padded_layout(tk_author *a, const tk_plan *plan, tk_integers order, int64_t pad);
 

@@ -16,23 +16,26 @@ bool tk_wants_padding(const tk_nest *nest) {
   return true;
 }
 
-static bool loads_padded_copy(const tk_plan *plan, MlirOperation op) {
-  bool found = false;
+// Past the loop's tail it reads a copy's padding, or else what it reads before the tail.
+static bool loads_safely(tk_arena *arena, const tk_plan *plan, MlirOperation op, MlirValue index) {
   if (!tk_is(op, "memref.load")) return false;
   MlirValue buffer = tk_operand(op, 0);
+  bool found = tk_is_alloc_in(tk_definer(buffer), "shared") &&
+               !tk_depends_on(arena, tk_result(op, 0), index);
   TK_EACH (guest, plan->guests)
     found |= guest->is_padded && tk_position(guest->storage, buffer) >= 0;
   for (int d = 0; found && d < tk_rank(buffer); d++) {
-    tk_range index = tk_range_of(tk_operand(op, 1 + d));
-    found = index.low >= 0 && index.high < tk_static_extent(buffer, d);
+    tk_range range = tk_range_of(tk_operand(op, 1 + d));
+    found = range.low >= 0 && range.high < tk_static_extent(buffer, d);
   }
   return found;
 }
 
 // A loop on what the padding holds could do anything.
-static bool is_harmless(const tk_plan *plan, MlirOperation op) {
+static bool is_harmless(tk_arena *arena, const tk_plan *plan, MlirOperation op, MlirValue index) {
   if (tk_access_of(op).memref.ptr)
-    return tk_position(plan->cells, tk_access_of(op).memref) >= 0 || loads_padded_copy(plan, op);
+    return tk_position(plan->cells, tk_access_of(op).memref) >= 0 ||
+           loads_safely(arena, plan, op, index);
   if (tk_is(op, "tk.for")) return tk_static_trips(op) != TK_DYNAMIC;
   return tk_is(op, "scf.if") || (!tk_region_count(op) && tk_has_no_effects(op));
 }
@@ -40,7 +43,7 @@ static bool is_harmless(const tk_plan *plan, MlirOperation op) {
 static bool can_run_past_tail(tk_arena *arena, const tk_plan *plan, MlirOperation guard) {
   tk_ops ops = tk_collect(arena, guard, NULL);
   TK_EACH (op, ops)
-    if (!is_harmless(plan, op)) return false;
+    if (!is_harmless(arena, plan, op, tk_loop_index(tk_parent(guard)))) return false;
   return true;
 }
 

@@ -13,7 +13,7 @@ PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (root / "docs").gl
 # These pages' commands take the measurements, for minutes. Other tests run them briefly.
 PAGES = [page for page in PAGES if not page.endswith(("numerics.md", "benchmarks.md"))]
 PAGES.remove("docs/models.md")  # It needs PyTorch: test/models/manual.py follows it.
-SIZES = {"M": 33, "N": 35, "K": 37, "R": 9, "C": 301}
+SIZES = {"M": 33, "N": 35, "K": 37, "R": 9, "C": 301, "G": 1, "T": 19, "S": 70}
 
 
 def run_c(block):
@@ -33,8 +33,9 @@ for page in PAGES:
     for language, block in re.findall(r"```(\w+)\n(.*?)```", (root / page).read_text(), re.DOTALL):
         print(page, block, sep="\n", flush=True)
         if language == "mlir":
-            if block.startswith("tk.schedule"):  # a step of the tutorial
-                block = (root / "examples/matmul.mlir").read_text() + block
+            if block.startswith("tk.schedule"):  # for the example of that name
+                example = re.match(r"tk.schedule @(\w+)", block)[1]
+                block = (root / f"examples/{example}.mlir").read_text() + block
             shapes = " ".join(re.findall(r'tk\.shape = "(.*?)"', block))
             sizes = ",".join(f"{name}={size}" for name, size in SIZES.items() if name in shapes)
             for device in ("cpu", "vulkan"):

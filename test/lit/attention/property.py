@@ -1,4 +1,7 @@
-"""Draws attentions, and compares them with NumPy. Usage: property.py FIRST_SEED COUNT [DEVICE]..."""
+"""Draws attentions, and compares them with NumPy.
+
+Usage: property.py FIRST_SEED COUNT [DEVICE]...
+"""
 
 import sys
 

@@ -134,17 +134,20 @@ CASES = [
     ),
     (
         {"%wide, %column = tk.split %d by 8": ""},
-        'later stages read the running results of "Y", so its other spatial loops must be split by constants, or stand further in',
+        'later stages read the running results of "Y", so its other spatial loops '
+        "must be split by constants, or stand further in",
     ),
     (
         {
-            MORE: 'tk.compute_at "Y.final" at %t\n%a, %b = tk.loops "Y.final"\ntk.compute_at "top.final" at %a'
+            MORE: 'tk.compute_at "Y.final" at %t\n%a, %b = tk.loops "Y.final"\n'
+            'tk.compute_at "top.final" at %a'
         },
         '"top.final" would read rows that "Y" may not have finished',
     ),
     (
         {MORE: 'tk.reorder %block, %t\ntk.vectorize %t\ntk.compute_at "Y.running" at %t'},
-        '"Y.running" lasts from block to block, so it cannot stand in a vectorize loop that its blocks or its readers stand outside',
+        '"Y.running" lasts from block to block, so it cannot stand in a vectorize loop '
+        "that its blocks or its readers stand outside",
     ),
 ]
 

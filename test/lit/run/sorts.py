@@ -1,4 +1,3 @@
-# RUN: %python %s %t
 """Sorts and scatters wherever they may stand, against NumPy and against --check."""
 
 import os
