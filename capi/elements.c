@@ -1,5 +1,7 @@
 #include "capi/elements.h"
 
+#include <math.h>
+
 static bool (*const is_float[TK_ELEMENT_COUNT])(MlirType) = {
     [TK_ELEMENT_F4E2M1] = mlirTypeIsAFloat4E2M1FN,
     [TK_ELEMENT_F8E4M3] = mlirTypeIsAFloat8E4M3FN,
@@ -29,4 +31,12 @@ MlirType tk_memref_with_element(tk_arena *arena, MlirType memref, MlirType eleme
   for (int d = 0; d < rank; d++) shape[d] = mlirShapedTypeGetDimSize(memref, d);
   return mlirMemRefTypeGet(element, rank, shape, mlirMemRefTypeGetLayout(memref),
                            mlirMemRefTypeGetMemorySpace(memref));
+}
+
+double tk_float_limit(MlirType type, bool is_highest) {
+  const tk_element *e = tk_element_of(type);
+  if (!e || e->kind == TK_KIND_IEEE) return is_highest ? INFINITY : -INFINITY;
+  if (e->kind == TK_KIND_POWER && !is_highest) return tk_decode_float(e, 0);
+  double greatest = tk_decode_float(e, tk_overflow_bits(e) - (e->kind != TK_KIND_FINITE));
+  return is_highest ? greatest : -greatest;
 }

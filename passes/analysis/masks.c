@@ -1,10 +1,9 @@
 #include "passes/analysis/masks.h"
 
+#include "capi/elements.h"
 #include "dialect/order.h"
 #include "passes/analysis/extent.h"
 #include "passes/analysis/values.h"
-
-#include <math.h>
 
 // An axis of up to this many iterations gains more from its static extent than from skipping some.
 enum { SHORT_AXIS = 32 };
@@ -25,8 +24,8 @@ bool tk_is_identity(const char *kind, MlirValue value) {
     return false;
   return mlirFloatAttrGetValueDouble(tk_attribute(tk_definer(value), "value")) ==
          (tk_equal(kind, "mul")   ? 1
-          : tk_equal(kind, "max") ? -INFINITY
-          : tk_equal(kind, "min") ? INFINITY
+          : tk_equal(kind, "max") ? tk_float_limit(tk_type(value), false)
+          : tk_equal(kind, "min") ? tk_float_limit(tk_type(value), true)
                                   : 0);
 }
 
@@ -148,9 +147,8 @@ static void add_inequality(search *s, MlirValue smaller, MlirValue larger, int g
     add_limit(s, larger, smaller, -1, gap, is_unsigned);
 }
 
-static void add_comparison(search *s, MlirOperation op, bool holds) {
+static void add_comparison(search *s, MlirOperation op, int64_t predicate, bool holds) {
   MlirValue x = tk_operand(op, 0), y = tk_operand(op, 1);
-  int64_t predicate = tk_integer_of(op, "predicate");
   if (predicate == (holds ? TK_EQ : TK_NE)) {
     add_inequality(s, x, y, 0, false);
     add_inequality(s, y, x, 0, false);
@@ -163,11 +161,27 @@ static void add_comparison(search *s, MlirOperation op, bool holds) {
   add_inequality(s, is_less ? x : y, is_less ? y : x, is_strict, is_unsigned);
 }
 
+// x < y || x == y  is  x <= y, as torch-mlir writes it.
+static void add_either(search *s, MlirOperation order, MlirOperation equality) {
+  if (!tk_is(order, "arith.cmpi") || !tk_is(equality, "arith.cmpi") ||
+      tk_integer_of(equality, "predicate") != TK_EQ)
+    return;
+  int64_t predicate = tk_integer_of(order, "predicate");
+  bool is_strict =
+      predicate == TK_SLT || predicate == TK_SGT || predicate == TK_ULT || predicate == TK_UGT;
+  for (int i = 0; is_strict && i < 2; i++)
+    if (tk_same(tk_operand(order, 0), tk_operand(equality, i)) &&
+        tk_same(tk_operand(order, 1), tk_operand(equality, !i)))
+      add_comparison(s, order, predicate + (TK_SLE - TK_SLT), true);
+}
+
 // Adds the limits that follow if the condition has this outcome.
 static void add_condition(search *s, MlirValue condition, bool holds, int fuel) {
   MlirOperation op = tk_definer(condition);
   if (fuel == 0) return;
-  if (tk_is(op, "arith.cmpi")) add_comparison(s, op, holds);
+  if (tk_is(op, "arith.cmpi")) add_comparison(s, op, tk_integer_of(op, "predicate"), holds);
+  for (int i = 0; holds && tk_is(op, "arith.ori") && i < 2; i++)
+    add_either(s, tk_definer(tk_operand(op, i)), tk_definer(tk_operand(op, !i)));
   if (tk_is(op, holds ? "arith.andi" : "arith.ori")) {
     add_condition(s, tk_operand(op, 0), holds, fuel - 1);
     add_condition(s, tk_operand(op, 1), holds, fuel - 1);

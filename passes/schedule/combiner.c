@@ -1,10 +1,9 @@
 #include "passes/schedule/combiner.h"
 
+#include "capi/elements.h"
 #include "dialect/order.h"
 #include "passes/math/accumulators.h"
 #include "passes/schedule/nest.h"
-
-#include <math.h>
 
 static const struct {
   const char *on_integers, *on_floats;
@@ -42,17 +41,17 @@ bool tk_fits_outputs(const tk_combiner *c) {
   return !c->flags_presence;
 }
 
-static MlirValue identity(const tk_combiner *c, MlirType type) {
+// It is a value of the output's own type, since it may also stand for an element or a partial
+// result.
+static MlirValue identity(const tk_combiner *c, MlirType type, MlirValue output) {
   tk_reduction kind = c->stage->reduction;
   if (is_float(type)) {
     // Adding -0.0 leaves every old value as it is, while an empty sum is +0.0.
     tk_order order = tk_order_of(c->stage->op);
     double zero = c->stage->onto || (order.keeps_all && !order.is_exclusive) ? -0.0 : 0.0;
-    return arith_float(c->b, type,
-                       kind == TK_REDUCE_MUL   ? 1
-                       : kind == TK_REDUCE_MAX ? -INFINITY
-                       : kind == TK_REDUCE_MIN ? INFINITY
-                                               : zero);
+    if (kind != TK_REDUCE_MAX && kind != TK_REDUCE_MIN)
+      return arith_float(c->b, type, kind == TK_REDUCE_MUL ? 1 : zero);
+    return arith_float(c->b, type, tk_float_limit(tk_type(output), kind == TK_REDUCE_MIN));
   }
   int bits = tk_bit_width(type) < 64 ? tk_bit_width(type) : 64;  // tk-check refuses more
   int64_t greatest = (int64_t)((UINT64_C(1) << (bits - 1)) - 1);
@@ -87,7 +86,8 @@ tk_values tk_empty_tuple(const tk_combiner *c) {
   if (c->stage->reduction == TK_REDUCE_CUSTOM)
     return c->flags_presence ? absent(c) : tk_tuple_of(c, c->stage->initial);
   tk_values tuple = {0};
-  TK_EACH (type, c->types) TK_PUSH(c->b->arena, tuple, identity(c, type));
+  TK_EACH (type, c->types)
+    TK_PUSH(c->b->arena, tuple, identity(c, type, TK_AT(c->stage->outputs, type_at)));
   return tuple;
 }
 

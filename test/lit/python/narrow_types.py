@@ -95,6 +95,29 @@ for (function, inputs, values), target in zip(cases, ["cuda", "rocm"] * 2, stric
         got = got.view(inputs[-1].dtype) if got.dtype == np.uint8 else got
         alike(got, expected, (target, function.name, n), False)
 
+
+def extremes(dtype):
+    """What stands for a masked element, or fills a scatter's copies, must exist in the type."""
+    X, L = placeholder("X", (3, 20), dtype), placeholder("L", (3,), "i32")
+    Y = placeholder("Y", (3,), dtype)
+
+    def body(r):
+        k = tkernel.reduce_axis("k", L[r])
+        return tkernel.max(X[r, k], k), tkernel.min(X[r, k], k)
+
+    least = tkernel.scatter("S", Y, (40000,), lambda i: (L[i % 2], X[0, i % 20]), "min")
+    function = kernel("f", [X, L, *compute("R", 3, body), least])
+    x, y = np.tile([2, 1, 4, 2], (3, 5)).astype(dtype), np.full(3, 4).astype(dtype)
+    high, low, values = y.copy(), y.copy(), every(dtype).astype("f8")
+    tkernel.compile(function)(x, np.int32([0, 2, 19]), high, low, y)
+    assert high.astype("f8").tolist() == [np.nanmin(values), 2, 4], (dtype, high)
+    assert low.astype("f8").tolist() == [np.nanmax(values), 1, 1], (dtype, low)
+    assert y.astype("f8").tolist() == [2, 4, 1], (dtype, y)
+
+
+for dtype in FLOATS:
+    extremes(dtype)
+
 # Each op on every pair of i4, against the same on Python's integers.
 u, v = np.divmod(np.arange(256), 16)
 s, t = (u ^ 8) - 8, (v ^ 8) - 8
