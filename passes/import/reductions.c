@@ -1,10 +1,12 @@
 // Upstream says how one step changes the running result; a stage says what is combined, and how.
 //   %old + %a * %b        =>  reduce add onto { %a * %b }
 //   maxnumf(%old, %x)     =>  reduce onto { %x } combine { maxnumf }
+//   %c ? %old + %x : %old =>  reduce add onto { %c ? %x : 0 }
 //   any other step        =>  a stage that takes the steps in order, in an scf.for
 #include "passes/analysis/masks.h"
 #include "passes/import/import.h"
 #include "passes/math/accumulators.h"
+#include "passes/schedule/combiner.h"
 
 static const struct {
   const char *op, *kind;  // with no kind, it needs a combiner
@@ -104,6 +106,30 @@ static bool combine_each_alone(tk_builder *b, MlirOperation stage, tk_values old
   return true;
 }
 
+// A step that is taken only under a condition combines the identity elsewhere.
+static bool combine_under_mask(tk_builder *b, MlirOperation op, MlirValue old) {
+  MlirOperation choice = tk_definer(tk_operand(tk_last(op), 0));
+  if (!tk_is(choice, "arith.select") || tk_users(b->arena, old).count != 2 ||
+      tk_users(b->arena, tk_result(choice, 0)).count != 1)
+    return false;
+  int kept = tk_same(tk_operand(choice, 1), old) ? 1 : 2;
+  MlirValue next = tk_operand(choice, 3 - kept);
+  MlirOperation step = tk_definer(next);
+  if (!tk_same(tk_operand(choice, kept), old) || !step.ptr || tk_users(b->arena, next).count != 1 ||
+      tk_position(tk_operands(b->arena, step, 0), old) < 0)
+    return false;
+  const char *name = op_of_step(step, old);
+  if (!name || !tk_reduction_of_op(name)[0]) return false;
+  tk_set(op, "reduce", tk_string_attr(b->context, tk_reduction_of_op(name)));
+  tk_set(op, "onto", mlirUnitAttrGet(b->context));
+  tk_stage stage = tk_stage_of(b->arena, op);
+  tk_combiner combiner = tk_combiner_of(b, &stage, false, 0);
+  tk_move_before(b, choice);
+  mlirOperationSetOperand(choice, kept, TK_AT(tk_empty_tuple(&combiner), 0));
+  leave_out(b, old);
+  return true;
+}
+
 static void keep_in_order(tk_builder *b, MlirOperation op, tk_values old) {
   tk_stage stage = tk_stage_of(b->arena, op);
   tk_move_before(b, op);
@@ -135,7 +161,9 @@ static void keep_in_order(tk_builder *b, MlirOperation op, tk_values old) {
 
 void tk_settle_reduction(tk_builder *b, MlirOperation stage, tk_values old) {
   if (tk_has(stage, "extents")) {
-    if (!combine_each_alone(b, stage, old) && !tk_combine_by_choice(b, stage, old)) {
+    if (!combine_each_alone(b, stage, old) &&
+        !(old.count == 1 && combine_under_mask(b, stage, TK_AT(old, 0))) &&
+        !tk_combine_by_choice(b, stage, old)) {
       keep_in_order(b, stage, old);
       return;
     }
