@@ -75,10 +75,15 @@ static bool is_better_scalar(const tk_sweep *w) {
          !mlirTypeIsAFloat(tk_element_type(TK_AT(w->s.stage.outputs, 0)));
 }
 
+// A gather loads its lanes one by one anyway, and most sparse rows would be all tail.
+static bool gathers_along(const tk_sweep *w) {
+  return w->is_along && w->is_uneven && w->s.axes[w->axis].scattered && w->s.cost <= 2 * CHEAP;
+}
+
 static void write_scalar(nest *n) {
   tk_sweep *w = n->w;
   n->site = TK_AT(w->loops, w->axis);
-  if (w->is_along || w->is_short) {
+  if ((w->is_along && !gathers_along(w)) || w->is_short) {
     n->part[w->axis] = SCALAR_STEPS;
     tk_halves halves = tk_write_split(w->a, n->site, SCALAR_STEPS);
     add(n, n->site = halves.outer, TK_SERIAL);
@@ -144,6 +149,10 @@ static void write_across(nest *n) {
   } else if (w->is_cut && extent == TK_DYNAMIC) {
     // There may be just one vector of rows, whose state must not wait for memory. A block is in L2.
     lanes = take(n, w->across, extent = w->s.lanes);
+  } else if (w->is_uneven && !w->s.plan->ordering.keeps_all && !w->followers.whole) {
+    // Rows are short, or gathered from anywhere, so it is their sums that should stay in registers.
+    lanes = take(n, w->across, IN_REGISTERS * w->s.lanes);
+    extent = n->part[w->across];
   } else if (!w->followers.whole && !tk_is_shorter(extent, STRIP * w->s.lanes + 1)) {
     write_wide_strips(n);
     return;
@@ -198,7 +207,7 @@ static int64_t rows_in_task(const nest *n, int64_t length) {
 void tk_write_cpu_sweep(tk_sweep *w) {
   tk_author *a = w->a;
   nest n = {w, .part = TK_NEW(a->arena, int64_t, w->s.stage.axis_count)};
-  if (w->is_short || is_better_scalar(w) || (!w->is_along && w->across < 0))
+  if (w->is_short || is_better_scalar(w) || gathers_along(w) || (!w->is_along && w->across < 0))
     write_scalar(&n);
   else if (w->is_along)
     write_along(&n);

@@ -77,9 +77,17 @@ static bool turns_walk(const tk_space *space, int d, int lanes) {
   return false;
 }
 
+// Its iterations have ranges of their own, and a tile of them would run over all of those.
+static bool is_uneven(const tk_space *space, int d) {
+  TK_EACH (axis, TK_AT(space->dimensions, d).axes)
+    if (space->s.uneven & tk_only((int)axis)) return true;
+  return false;
+}
+
 static void add_rows(tk_arena *arena, tk_tilings *all, tk_tiling t, int d) {
   static const int64_t heights[] = {2, 3, 4, 6, 8, LARGEST_SIDE};
   const tk_space *space = t.space;
+  if (is_uneven(space, d)) return;
   bool reduces = tk_reduces(&space->s), shares = shares_loads(space, d);
   bool turns = turns_walk(space, d, t.lanes) && vectors_in(&t) <= 2;
   bool is_next = d == space->spatial_count - 1 - (t.lanes == space->spatial_count - 1);
@@ -100,7 +108,8 @@ static void add_rows(tk_arena *arena, tk_tilings *all, tk_tiling t, int d) {
            across++) {
         tk_tiling both = t;
         both.rows[0] = (tk_unrolled_rows){other, across};
-        if (!tk_is_shorter(tk_extent_along(space, other), across) && height <= 6)
+        if (!tk_is_shorter(tk_extent_along(space, other), across) && height <= 6 &&
+            !is_uneven(space, other))
           add_tile(arena, all, both);
       }
     if (is_whole) break;
@@ -141,7 +150,8 @@ tk_tilings tk_list_tiles(tk_arena *arena, const tk_space *space, bool is_nested)
   tk_tilings all = {0};
   tk_tiling t = {space, .is_nested = is_nested, .inner = -1, .second = -1};
   for (t.lanes = space->dimensions.count - 1; t.lanes >= 0; t.lanes--)
-    if (tk_extent_along(space, t.lanes) != 1 || (t.lanes == 0 && all.count == 0))
+    if ((tk_extent_along(space, t.lanes) != 1 && !is_uneven(space, t.lanes)) ||
+        (t.lanes == 0 && all.count == 0))
       add_tiles_along(arena, &all, t);
   if (!is_nested) add_joined_tiles(arena, &all, space);
   return all;

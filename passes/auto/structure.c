@@ -153,7 +153,11 @@ tk_structure tk_structure_of(tk_arena *arena, const tk_target *target, tk_plan *
     s.axes[axis].extent = extent.value.ptr ? TK_DYNAMIC : extent.constant;
     s.is_ragged |= extent.value.ptr && !tk_is_host_value(arena, extent.value);
   }
-  s.is_ragged |= tk_has_loaded_limits(arena, &s.stage, &(tk_axis_set){0});
+  s.is_ragged |= tk_has_loaded_limits(arena, &s.stage, &s.uneven);
+  // Offsets and indices are often wider than the data, and the same for a whole vector of it.
+  int last = s.stage.spatial_count - 1;
+  if (s.uneven && !(s.uneven >> last) && s.axes[last].extent != 1)
+    s.lanes = tk_natural_lanes_along(arena, target, compute, tk_axis_index(&s.stage, last));
   tk_touches touches = tk_touches_in(arena, compute);
   TK_EACH (touch, touches) {
     if (touch.writes || tk_defined_inside(touch.memref, compute)) continue;

@@ -20,10 +20,11 @@ typedef struct {
   tk_plan *plan;
   tk_stage stage;
   tk_axis_use *axes;
-  int flat_from;   // the spatial axes from this one on run through every buffer as one would
-  int64_t lanes;   // in one of the target's vectors
-  int64_t cost;    // of the body, in instructions, roughly
-  bool is_ragged;  // an extent is data, so the host cannot size partial results or panels by it
+  int flat_from;       // the spatial axes from this one on run through every buffer as one would
+  int64_t lanes;       // in one of the target's vectors
+  int64_t cost;        // of the body, in instructions, roughly
+  bool is_ragged;      // an extent is data, so the host cannot size partial results or panels by it
+  tk_axis_set uneven;  // the spatial axes that loaded limits vary with
 } tk_structure;
 
 tk_structure tk_structure_of(tk_arena *arena, const tk_target *target, tk_plan *plan);

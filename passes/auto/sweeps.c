@@ -3,7 +3,6 @@
 #include "passes/auto/sweeps.h"
 
 #include "base/integers.h"
-#include "passes/analysis/masks.h"
 #include "passes/auto/neighbours.h"
 
 // A shorter row is not worth scanning in lanes.
@@ -68,12 +67,10 @@ static tk_sweep open_sweep(tk_author *a, tk_plans stages) {
   w.followers = tk_open_followers(a->arena, plan->op);
   for (int i = 1; i < stages.count; i++)
     tk_add_follower(a->arena, a->target, &w.followers, TK_AT(stages, i)->op);
-  tk_axis_set uneven = 0;
-  tk_has_loaded_limits(a->arena, &w.s.stage, &uneven);
-  w.is_uneven = uneven != 0;
+  w.is_uneven = w.s.uneven != 0;
   for (int axis = 0; axis < w.s.stage.spatial_count; axis++)
     if (axis != w.axis && w.s.axes[axis].extent != 1)
-      w.across = uneven & tk_only(axis) ? -1 : axis;  // lanes would wait for the longest row
+      w.across = w.s.uneven & tk_only(axis) ? -1 : axis;  // lanes would wait for the longest row
   w.is_along = goes_along(&w);
   return w;
 }
@@ -161,12 +158,9 @@ static void write_stages(tk_author *a, tk_plans stages) {
 // Where rows of one length share their loads, as in a product, the usual tiles serve better.
 static bool is_uneven_reduction(tk_author *a, tk_plan *plan) {
   tk_structure s = tk_structure_of(a->arena, a->target, plan);
-  tk_axis_set uneven = 0;
-  if (s.stage.axis_count != s.stage.spatial_count + 1 ||
-      !tk_has_loaded_limits(a->arena, &s.stage, &uneven) || !uneven)
-    return false;
+  if (s.stage.axis_count != s.stage.spatial_count + 1 || !s.uneven) return false;
   for (int axis = 0; axis < s.stage.spatial_count - 1; axis++)
-    if (!(uneven >> axis) && s.axes[axis].reused && s.axes[axis].extent != 1) return false;
+    if (!(s.uneven >> axis) && s.axes[axis].reused && s.axes[axis].extent != 1) return false;
   return true;
 }
 
