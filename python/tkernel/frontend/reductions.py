@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from .combiners import Combine, Combiner, several, typed_like
 from .expressions import Axis, Expr, Reduction, Value
-from .functions import exp, isfinite, isnan, log, maximum, sqrt, where
+from .functions import exp, isfinite, isnan, log, maximum, minimum, sqrt, where
 from .origins import mistake
 from .promotion import as_floats, expression, widened
 from .ranges import bound_of, is_ragged
@@ -176,6 +176,10 @@ def _averaged(value: Value, dtype: object) -> Expr:
 
 def _count(staged: Staged, axes: list[Axis], value: Expr) -> Expr:
     """Of the values, in their type."""
+    if len(axes) == 1 and is_ragged(axes[0]):
+        end = maximum(minimum(axes[0].extent, bound_of(axes[0], [value])), 0)
+        start = 0 if axes[0].start is None else minimum(maximum(axes[0].start, 0), end)
+        return (end - start).astype(value.dtype)
     if builtins.any(map(is_ragged, axes)):
         ones = sum(1, [Axis("any", 1, reduces=True)])
         ones.axes, ones.bounds = axes, [bound_of(axis, [value]) for axis in axes]

@@ -5,13 +5,20 @@ from typing import Any
 
 from .combiners import Combine, Combiner, several
 from .computes import Names, first_name, output_names
-from .expressions import Axis, Expr
+from .expressions import Assertion, Axis, Expr
 from .origins import mistake
-from .scalars import BOOL, is_float, is_unsigned, scalar_type
+from .scalars import BOOL, bits_of, is_float, is_unsigned, scalar_type
 from .stages import Buffer, Definition, Extent, Stage, extents_of
 from .writer import Block, Line
 
 Tensors = Buffer | Sequence[Buffer]
+
+
+def _differ(a: Sequence[Extent], b: Sequence[Extent]) -> bool:
+    """Whether that is plain already. The proofs see to the extents that each call fixes."""
+    return len(a) != len(b) or any(
+        isinstance(m, int) and isinstance(n, int) and m != n for m, n in zip(a, b, strict=True)
+    )
 
 
 class Sort(Definition):
@@ -26,7 +33,7 @@ class Sort(Definition):
             raise mistake(f"a sort takes a tensor or a tuple of them, but got {tensors!r}")
         self.shape = given[0].shape
         rank = len(self.shape)
-        if any(len(each.shape) != rank for each in given):
+        if any(_differ(each.shape, self.shape) for each in given):
             raise mistake("the tensors of one sort must have one shape")
         if not isinstance(axis, int) or not -rank <= axis < rank:
             raise mistake(f"{given[0].name} has rank {rank}, so it has no axis {axis!r}")
@@ -46,7 +53,15 @@ class Sort(Definition):
         own = scalar_type(dtype)
         if is_float(own) or own == BOOL:
             raise mistake(f"positions are integers, but got {own}")
-        self.values.append(self.axis.astype(own))
+        position, length = self.axis.astype(own), self.axis.extent
+        count = 1 << (bits_of(own) - (not is_unsigned(own)))
+        message = f"a row is too long for positions of {own}, which reach {count - 1}"
+        if isinstance(length, int):
+            if length > count:
+                raise mistake(message)
+        elif bits_of(own) < 32:  # no row is longer than an i32 can count
+            position = Assertion(position, length <= count, message)
+        self.values.append(position)
         if self.comparator:
             self.comparator.ignore(own)
 

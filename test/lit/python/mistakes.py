@@ -246,6 +246,14 @@ with blames("a sort takes a tensor or a tuple of them, but got 3"):
     tkernel.sort("Y", 3)
 with blames("the tensors of one sort must have one shape"):
     tkernel.sort("Y", (A, M))
+with blames("the tensors of one sort must have one shape"):
+    tkernel.sort("Y", (M, placeholder("X", ("n", 4))))
+with blames("a row is too long for positions of i8, which reach 127"):
+    tkernel.argsort("Y", placeholder("X", (129,)), dtype="i8")
+order = tkernel.compile(kernel("f", [A, tkernel.argsort("Y", A, dtype="u8")]))
+order(ramp(256), ramp(256, dtype="u1"))
+with raises(tkernel.ArgumentError, "a row is too long for positions of u8, which reach 255"):
+    order(ramp(257), ramp(257, dtype="u1"))
 with blames("A has rank 1, so it has no axis 1"):
     tkernel.argsort("Y", A, axis=1)
 with blames("a sort takes a direction or a comparator, not both"):
