@@ -61,3 +61,10 @@ void tk_print_axes(tk_printer *p, tk_values axes, tk_integers literals, tk_value
       tk_print_integer(p, literal);
   }
 }
+
+void tk_parse_region_after(tk_parser *p, const char *word) {
+  if (tk_accept(p, word))
+    tk_parse_region(p, NULL, 0, (MlirType){0});
+  else
+    tk_parsed_empty_region(p);
+}

@@ -71,6 +71,8 @@ void tk_print_outputs(tk_printer *p, tk_values outputs, tk_values indices);
 // parenthesis open.
 tk_ssa_names tk_parse_axes(tk_parser *p, tk_arena *arena, tk_ssa_names *axes);
 void tk_print_axes(tk_printer *p, tk_values axes, tk_integers literals, tk_values values);
+// A region that is empty unless the word comes next.
+void tk_parse_region_after(tk_parser *p, const char *word);
 
 // attributes.c
 bool tk_is_attribute_of_kind(MlirAttribute value, tk_attribute_kind kind);

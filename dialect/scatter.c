@@ -38,10 +38,7 @@ void tk_parse_scatter(tk_parser *p, tk_arena *arena) {
   tk_parsed_operand(p, output, type);
   TK_EACH (extent, extents) tk_parsed_operand(p, extent, mlirIndexTypeGet(context));
   tk_parse_region(p, axes.items, axes.count, mlirIndexTypeGet(context));
-  if (tk_accept(p, "combine"))
-    tk_parse_region(p, NULL, 0, (MlirType){0});
-  else
-    tk_parsed_empty_region(p);
+  tk_parse_region_after(p, "combine");
 }
 
 void tk_print_scatter(tk_printer *p, tk_arena *arena, MlirOperation op) {

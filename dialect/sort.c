@@ -83,10 +83,7 @@ void tk_parse_sort(tk_parser *p, tk_arena *arena) {
   tk_parsed_attribute(p, "order", order);
   tk_parsed_attribute(p, "axis", tk_i64_attr(context, axis));
   tk_parse_region(p, axes.items, axes.count, mlirIndexTypeGet(context));
-  if (tk_accept(p, "before"))
-    tk_parse_region(p, NULL, 0, (MlirType){0});
-  else
-    tk_parsed_empty_region(p);
+  tk_parse_region_after(p, "before");
 }
 
 void tk_print_sort(tk_printer *p, tk_arena *arena, MlirOperation op) {

@@ -17,14 +17,9 @@
 #include "passes/schedule/ordered.h"
 
 #include "passes/analysis/values.h"
+#include "passes/schedule/cells.h"
 #include "passes/schedule/combiner.h"
 #include "passes/schedule/warps.h"
-
-// Storage for a tuple, with a dimension for each of `loops`.
-typedef struct {
-  tk_loops loops;
-  tk_values buffers;
-} cells;
 
 typedef struct {
   tk_nest *nest;
@@ -36,7 +31,7 @@ typedef struct {
   tk_loop *team;   // or NULL
   int64_t size;    // of the team
   bool meets;      // threads must all reach the same points, so no guard may stand around them
-  cells state;
+  tk_cells state;
 } ordered;
 
 static tk_loops with_team(const ordered *o, tk_loops loops) {
@@ -85,30 +80,27 @@ static MlirType stored_type(tk_builder *b, MlirType type) {
   return tk_same_type(type, b->bool_type) ? tk_integer_type(b, 32) : type;
 }
 
-static cells allocate_cells(ordered *o, tk_loops loops) {
-  cells made = {loops, {0}};
-  tk_values extents = {0};
-  TK_EACH (loop, loops) TK_PUSH(o->b->arena, extents, loop->extent);
-  TK_EACH (type, o->combiner.types)
-    TK_PUSH(o->b->arena, made.buffers, tk_alloc(o->b, NULL, stored_type(o->b, type), extents));
-  return made;
+static tk_cells allocate_cells(ordered *o, tk_loops loops) {
+  tk_types types = {0};
+  TK_EACH (type, o->combiner.types) TK_PUSH(o->b->arena, types, stored_type(o->b, type));
+  return tk_allocate_cells(o->nest, loops, types, NULL);
 }
 
-static tk_values load_cell(ordered *o, cells from, tk_point point) {
-  tk_values tuple = tk_load_each(o->b, from.buffers, tk_indices_at(o->nest, point, from.loops));
+static tk_values load_cell(ordered *o, tk_cells from, tk_point point) {
+  tk_values tuple = tk_load_cell(o->nest, from, point);
   TK_EACH (value, tuple)
     if (!tk_same_type(tk_type(value), TK_AT(o->combiner.types, value_at)))
       TK_AT(tuple, value_at) = arith_cmpi_int(o->b, TK_NE, value, 0);
   return tuple;
 }
 
-static void store_cell(ordered *o, tk_values tuple, cells to, tk_point point) {
+static void store_cell(ordered *o, tk_values tuple, tk_cells to, tk_point point) {
   tk_values stored = {0};
   TK_EACH (value, tuple) {
     MlirType type = tk_scalar_type(stored_type(o->b, tk_type(value)));
     TK_PUSH(o->b->arena, stored, tk_convert(o->b, "arith.extui", value, type));
   }
-  tk_store_each(o->b, stored, to.buffers, tk_indices_at(o->nest, point, to.loops));
+  tk_store_cell(o->nest, stored, to, point);
 }
 
 // --- Tuples --------------------------------------------------------------------------------------
@@ -237,7 +229,7 @@ static MlirValue member_before(ordered *o, MlirValue member) {
   return index_rem(o->b, ahead, o->team->extent);
 }
 
-static tk_values load_of_member(ordered *o, cells from, tk_point point, MlirValue member) {
+static tk_values load_of_member(ordered *o, tk_cells from, tk_point point, MlirValue member) {
   tk_point other = tk_start_point(o->nest);
   TK_EACH (loop, from.loops) other.index[loop->id] = point.index[loop->id];
   other.index[o->team->id] = member;
@@ -248,7 +240,7 @@ static tk_values load_of_member(ordered *o, cells from, tk_point point, MlirValu
 static void scan_through_cells(ordered *o, tk_point from) {
   tk_builder *b = o->b;
   tk_loops team = with_team(o, (tk_loops){0});
-  cells values = allocate_cells(o, team), next = allocate_cells(o, team);
+  tk_cells values = allocate_cells(o, team), next = allocate_cells(o, team);
   tk_cursor start = b->at;
   tk_point member = tk_enter_loops(o->nest, from, team, TK_UNGUARDED);
   store_cell(o, own_element(o, member), values, member);
@@ -260,7 +252,7 @@ static void scan_through_cells(ordered *o, tk_point from) {
     tk_values own = load_cell(o, values, member);
     tk_values both = tk_combine(&o->combiner, load_of_member(o, values, member, source), own);
     store_cell(o, choose(o, takes, both, own), next, member);
-    cells done = values;
+    tk_cells done = values;
     values = next, next = done;
   }
   b->at = start;

@@ -17,6 +17,7 @@
 #include "passes/analysis/free_axes.h"
 #include "passes/analysis/masks.h"
 #include "passes/analysis/values.h"
+#include "passes/schedule/cells.h"
 #include "passes/schedule/combiner.h"
 #include "passes/schedule/fold_tile.h"
 #include "passes/schedule/matrix/tile.h"
@@ -24,12 +25,6 @@
 #include "passes/schedule/warps.h"
 
 enum { RADIX = 16, CUSTOM_RADIX = 4, LARGEST_FOLDED_TILE = 32 };
-
-// Storage for a tuple, with a dimension for each of `loops`.
-typedef struct {
-  tk_loops loops;
-  tk_values buffers;
-} cells;
 
 typedef struct {
   tk_nest *nest;
@@ -44,7 +39,7 @@ typedef struct {
   tk_loops spatial;           // those of `inner` that are spatial
   tk_loops lanes;             // the one of `inner` that reduces and is vectorized, if any
   int64_t unfolded;           // cells along the last of `threads` that are still to be combined
-  cells carried;              // from pass to pass, if the outputs cannot do that
+  tk_cells carried;           // from pass to pass, if the outputs cannot do that
   bool are_results_adjacent;  // as the lanes of a tile leave them, if those fold together
   MlirValue has_work;         // false in the one pass that an empty reduction makes
 } reduction;
@@ -82,13 +77,8 @@ static void sort_loops(reduction *r) {
   r->spatial = joined(arena, r->spatial, vectorized);
 }
 
-static cells allocate_cells(reduction *r, tk_loops loops, const char *space) {
-  cells made = {loops, {0}};
-  tk_values extents = {0};
-  TK_EACH (loop, loops) TK_PUSH(r->b->arena, extents, loop->extent);
-  TK_EACH (type, r->combiner.types)
-    TK_PUSH(r->b->arena, made.buffers, tk_alloc(r->b, space, type, extents));
-  return made;
+static tk_cells allocate_cells(reduction *r, tk_loops loops, const char *space) {
+  return tk_allocate_cells(r->nest, loops, r->combiner.types, space);
 }
 
 // The product of the extents of those loops that are threads, or of those that are not.
@@ -112,7 +102,7 @@ static bool fits_in_threads(reduction *r) {
   return tk_saturating_mul(bytes, static_count(r->spatial, false)) <= target->small_bytes;
 }
 
-static cells allocate_own_cells(reduction *r, tk_loops loops) {
+static tk_cells allocate_own_cells(reduction *r, tk_loops loops) {
   if (!fits_in_threads(r) || static_count(loops, true) <= 1) return allocate_cells(r, loops, NULL);
   tk_loops within = {0};
   TK_EACH (loop, loops)
@@ -120,22 +110,14 @@ static cells allocate_own_cells(reduction *r, tk_loops loops) {
   return allocate_cells(r, within, "local");
 }
 
-static tk_values load_cell(reduction *r, cells from, tk_point point) {
-  return tk_load_each(r->b, from.buffers, tk_indices_at(r->nest, point, from.loops));
-}
-
-static void store_cell(reduction *r, tk_values tuple, cells to, tk_point point) {
-  tk_store_each(r->b, tuple, to.buffers, tk_indices_at(r->nest, point, to.loops));
-}
-
 // Combines `count` cells along `folded`, from the point's own on, that lie `step` apart.
-static tk_values gather(reduction *r, cells from, tk_point point, const tk_loop *folded,
+static tk_values gather(reduction *r, tk_cells from, tk_point point, const tk_loop *folded,
                         int64_t count, int64_t step) {
   MlirValue first = point.index[folded->id];
-  tk_values tuple = load_cell(r, from, point);
+  tk_values tuple = tk_load_cell(r->nest, from, point);
   for (int64_t i = 1; i < count; i++) {
     point.index[folded->id] = index_add(r->b, first, arith_index(r->b, i * step));
-    tuple = tk_combine(&r->combiner, tuple, load_cell(r, from, point));
+    tuple = tk_combine(&r->combiner, tuple, tk_load_cell(r->nest, from, point));
   }
   point.index[folded->id] = first;
   return tuple;
@@ -143,7 +125,7 @@ static tk_values gather(reduction *r, cells from, tk_point point, const tk_loop 
 
 // Combines along `folded`, up to `radix` cells at a time, until no more than `most` are left at its
 // start. Returns how many are. Its extent is 1 afterwards.
-static int64_t fold(reduction *r, cells partials, tk_loops loops, tk_loop *folded, tk_point from,
+static int64_t fold(reduction *r, tk_cells partials, tk_loops loops, tk_loop *folded, tk_point from,
                     int64_t radix, int64_t most) {
   int64_t count = 1;
   tk_is_constant(folded->extent, &count);
@@ -153,7 +135,7 @@ static int64_t fold(reduction *r, cells partials, tk_loops loops, tk_loop *folde
     count = tk_ceil_div(count, group);
     folded->extent = arith_index(r->b, groups);
     tk_point point = tk_enter_loops(r->nest, from, loops, TK_UNGUARDED);
-    store_cell(r, gather(r, partials, point, folded, group, count), partials, point);
+    tk_store_cell(r->nest, gather(r, partials, point, folded, group, count), partials, point);
     r->b->at = start;
   }
   folded->extent = arith_index(r->b, 1);
@@ -197,7 +179,7 @@ static tk_values corrected(reduction *r, tk_values sums, MlirValue correction) {
 // If the accumulators outlast the blocks of an online stage, opens `inner` down to the loops that
 // add one block, and corrects them there. They are the outputs if `own` is NULL. Returns the loops
 // that are left.
-static tk_loops enter_block(reduction *r, tk_point *from, const cells *own) {
+static tk_loops enter_block(reduction *r, tk_point *from, const tk_cells *own) {
   tk_nest *nest = r->nest;
   if (!tk_is_online_host(nest->plan)) return r->inner;
   int open = tk_loop_position(r->inner, nest->plan->online->blocks) + 1;
@@ -220,15 +202,15 @@ static tk_loops enter_block(reduction *r, tk_point *from, const cells *own) {
 }
 
 // Returns cells whose lane 0 holds one thread's results.
-static cells accumulate(reduction *r, tk_point from) {
+static tk_cells accumulate(reduction *r, tk_point from) {
   tk_nest *nest = r->nest;
   tk_loops loops = joined(r->b->arena, r->spatial, r->lanes);
-  cells own = allocate_own_cells(r, loops);
+  tk_cells own = allocate_own_cells(r, loops);
   nest->plan->cells = own.buffers;
   nest->plan->cell_loops = own.loops;
   tk_cursor start = r->b->at;
   tk_point point = tk_enter_loops(nest, from, loops, TK_UNGUARDED);
-  store_cell(r, tk_empty_tuple(&r->combiner), own, point);
+  tk_store_cell(r->nest, tk_empty_tuple(&r->combiner), own, point);
   r->b->at = start;
   if (r->has_work.ptr) scf_if(r->b, r->has_work, (tk_types){0});
   point = from;
@@ -251,9 +233,9 @@ static cells accumulate(reduction *r, tk_point from) {
   return own;
 }
 
-static tk_values load_folded(reduction *r, cells from, tk_point point) {
+static tk_values load_folded(reduction *r, tk_cells from, tk_point point) {
   TK_EACH (lanes, r->lanes) point.index[lanes->id] = arith_index(r->b, 0);
-  return load_cell(r, from, point);
+  return tk_load_cell(r->nest, from, point);
 }
 
 // The thread loop whose neighbours can combine in registers, and how many of them; or null.
@@ -289,21 +271,21 @@ static tk_values combine_in_warps(reduction *r, tk_values tuple, MlirValue *thre
 
 // Each phase costs a barrier, so a thread combines many cells in one, and the last are left to the
 // thread that writes the outputs.
-static cells accumulate_across_threads(reduction *r, tk_point from) {
+static tk_cells accumulate_across_threads(reduction *r, tk_point from) {
   int64_t width = 1, radix = r->combiner.flags_presence ? CUSTOM_RADIX : RADIX;
   tk_loop *warps = find_warps(r, &width);
   MlirValue all = warps ? warps->extent : (MlirValue){0};
   MlirValue groups = warps ? index_div(r->b, all, arith_index(r->b, width)) : all;
   if (warps) warps->extent = groups;
-  cells partials = allocate_cells(r, joined(r->b->arena, r->threads, r->spatial), NULL);
+  tk_cells partials = allocate_cells(r, joined(r->b->arena, r->threads, r->spatial), NULL);
   if (warps) warps->extent = all;
   tk_cursor start = r->b->at;
   tk_point thread = tk_enter_loops(r->nest, from, r->threads, TK_UNGUARDED);
-  cells own = accumulate(r, thread);
+  tk_cells own = accumulate(r, thread);
   tk_point point = tk_enter_loops(r->nest, thread, r->spatial, TK_UNGUARDED);
   tk_values tuple = load_folded(r, own, point);
   if (warps) tuple = combine_in_warps(r, tuple, &point.index[warps->id], width);
-  store_cell(r, tuple, partials, point);
+  tk_store_cell(r->nest, tuple, partials, point);
   if (warps) warps->extent = groups;
   r->b->at = start;
   TK_EACH (threads, r->threads)
@@ -324,13 +306,13 @@ static tk_values add_earlier_passes(reduction *r, tk_point point, tk_values tupl
   scf_else(b, branch);
   bool carries = r->carried.buffers.count;
   tk_values so_far =
-      carries ? load_cell(r, r->carried, point) : tk_load_each(b, r->written, indices);
+      carries ? tk_load_cell(r->nest, r->carried, point) : tk_load_each(b, r->written, indices);
   if (tk_is_online_host(r->nest->plan))
     so_far = corrected(r, so_far, tk_load_correction(r->nest, point));
   scf_yield(b, tk_combine(&r->combiner, so_far, tuple));
   tk_move_after(b, branch);
   tuple = tk_results(b->arena, branch);
-  if (carries) store_cell(r, tuple, r->carried, point);
+  if (carries) tk_store_cell(r->nest, tuple, r->carried, point);
   return tuple;
 }
 
@@ -349,7 +331,7 @@ static bool has_guest_in_tile(reduction *r) {
   return false;
 }
 
-static void write_outputs(reduction *r, cells results, tk_point from) {
+static void write_outputs(reduction *r, tk_cells results, tk_point from) {
   tk_point first_thread = tk_enter_loops(r->nest, from, r->threads, TK_UNGUARDED);
   tk_point point = tk_enter_loops(r->nest, first_thread, r->spatial, TK_SPATIAL_GUARDS);
   if (r->are_results_adjacent && !has_guest_in_tile(r))
