@@ -18,10 +18,11 @@ enum {
   IN_REGISTERS = 4,       // vectors of state
   ROWS_FOR_FOLLOWER = 8,  // whose reductions then overlap
   FEW_LANES = 8,
-  CHEAP = 8,         // instructions in a body
-  SCALAR_STEPS = 4,  // unrolled
-  WIDEST = 1024,     // vectors of state: they stay in L1
-  UNEVEN_ROWS = 8,   // in a task: small, so that the cores can even out their lengths
+  CHEAP = 8,          // instructions in a body
+  CHEAP_SPARSE = 16,  // and in one that also tests its limits and its indices
+  SCALAR_STEPS = 4,   // unrolled
+  WIDEST = 1024,      // vectors of state: they stay in L1
+  UNEVEN_ROWS = 8,    // in a task: small, so that the cores can even out their lengths
 };
 
 tk_blocking tk_cpu_blocking(const tk_sweep *w) {
@@ -77,7 +78,7 @@ static bool is_better_scalar(const tk_sweep *w) {
 
 // A gather loads its lanes one by one anyway, and most sparse rows would be all tail.
 static bool gathers_along(const tk_sweep *w) {
-  return w->is_along && w->is_uneven && w->s.axes[w->axis].scattered && w->s.cost <= 2 * CHEAP;
+  return w->is_along && w->is_uneven && w->s.axes[w->axis].scattered && w->s.cost <= CHEAP_SPARSE;
 }
 
 static void write_scalar(nest *n) {

@@ -198,7 +198,10 @@ static tk_loops enter_block(reduction *r, tk_point *from, const tk_cells *own) {
     tk_store_each(r->b, corrected(r, tk_load_each(r->b, buffers, indices), correction), buffers,
                   indices);
   r->b->at = start;
-  return (tk_loops){r->inner.items + open, r->inner.count - open, 0};
+  tk_loops rest = {0};
+  TK_EACH (loop, r->inner)
+    if (loop_at >= open) TK_PUSH(r->b->arena, rest, loop);
+  return rest;
 }
 
 // Returns cells whose lane 0 holds one thread's results.
