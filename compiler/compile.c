@@ -128,15 +128,16 @@ static bool claim_exports(tk_session *s, MlirOperation module) {
 }
 
 // Once for all targets, and only if need be, since the pass loads many dialects.
-static bool import(tk_session *s, MlirOperation module) {
-  return !tk_find(module, tk_needs_import).ptr || tk_run_pipeline(s, module, "tk-from-linalg");
+bool tk_import_module(tk_session *s, MlirOperation module) {
+  return claim_exports(s, module) &&
+         (!tk_find(module, tk_needs_import).ptr || tk_run_pipeline(s, module, "tk-from-linalg"));
 }
 
 bool tk_compile_module(tk_session *s, MlirOperation source, tk_sink sink) {
   const tk_output_kind *kind = tk_find_output_kind(s, s->options->emit ? s->options->emit : "tkm");
   tk_targets targets = {0};
   if (!kind || !choose_targets(s, source, kind, &targets) || !check_halves(s, kind, targets) ||
-      !claim_exports(s, source) || !import(s, source) || !tk_check_blobs(s, source))
+      !tk_import_module(s, source) || !tk_check_blobs(s, source))
     return false;
   tk_export_plan plan;
   if (!tk_plan_export(s, kind->exported, targets.items, targets.count, &plan)) return false;

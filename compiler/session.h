@@ -43,6 +43,8 @@ bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
 // For passes after which only a bug in tk would fail the verifier. It runs once at the end, or with
 // TK_VERIFY=1 after each pass.
 bool tk_run_trusted_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
+// Claims the public functions for tk, and turns upstream's ops in them into stages.
+bool tk_import_module(tk_session *s, MlirOperation module);
 // Changes the module.
 bool tk_compile_module(tk_session *s, MlirOperation module, tk_sink sink);
 bool tk_compile_in_memory(tk_session *s, MlirOperation module, TK_GIVE tk_output *output);

@@ -164,7 +164,8 @@ tk_tuning *tk_tuning_open(const tk_source *source, const tk_compile_options *opt
   t->extents = extents;
   tk_open_session(&t->session, source, &t->options);
   t->source = tk_read_source(&t->session, source);
-  if (!t->source.ptr || !find_start(t, function)) {
+  if (!t->source.ptr || !tk_import_module(&t->session, mlirModuleGetOperation(t->source)) ||
+      !find_start(t, function)) {
     tk_tuning_close(t);
     return NULL;
   }

@@ -116,3 +116,16 @@ refused(
     "fill.mlir:2:5: error: @fill has no tk.compute, so it has no schedule to tune",
     "could not tune fill.mlir",
 )
+
+# An imported function is tuned as its stages, and the result goes in its module.
+DOUBLE = """
+func.func @double(%X: tensor<64xf32>) -> tensor<64xf32> {
+  %Y = linalg.add ins(%X, %X : tensor<64xf32>, tensor<64xf32>) outs(%X : tensor<64xf32>)
+      -> tensor<64xf32>
+  return %Y : tensor<64xf32>
+}
+"""
+schedule, _ = tuned("tk-run - --tune 0.1", input=DOUBLE.encode())
+assert "tk.loops" in schedule, schedule
+write("double.mlir", DOUBLE + schedule)
+run("tk-run double.mlir --check")
