@@ -5,6 +5,7 @@
 #include "base/integers.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/rules.h"
+#include "passes/graph/codes.h"
 #include "passes/graph/positions.h"
 #include "passes/graph/reshapes.h"
 #include "passes/passes.h"
@@ -72,6 +73,39 @@ static bool reads_each_once(tk_graph *g, const producer *p, use u) {
   return is_plain || (reads != TK_DYNAMIC && elements != TK_DYNAMIC && reads <= elements);
 }
 
+static bool is_right_shift(MlirOperation op) { return tk_starts_with(tk_name(op), "arith.shr"); }
+
+// Whether it unpacks or decodes weights of 8 bits or fewer, or repeats their scales, for a sum of
+// floats. A CPU decodes those as it goes, in less time than it would take to read the floats.
+static bool dequantizes(tk_graph *g, const producer *p, const tk_stage *reader, use u) {
+  if (g->target->backend != TK_CPU || reader->reduction != TK_REDUCE_ADD ||
+      p->work > MOST_DECODING || !mlirTypeIsAFloat(tk_element_type(TK_AT(reader->outputs, 0))) ||
+      !(mlirTypeIsAFloat(tk_element_type(TK_AT(p->stage.outputs, 0))) ||
+        tk_find(p->stage.op, is_right_shift).ptr))
+    return false;
+  tk_values indices = tk_operands(g->arena, u.load, 1);
+  TK_EACH (index, indices)
+    if (tk_axis_number(reader, index) < 0 && tk_defined_inside(index, reader->op) &&
+        !tk_is(tk_definer(index), "arith.constant"))
+      return false;
+  TK_EACH (index, u.indices)
+    if (tk_is(tk_definer(index), "arith.remui") &&
+        !tk_is_constant(tk_operand(tk_definer(index), 1), &(int64_t){0}))
+      return false;
+  TK_EACH (load, p->loads)
+    if (!mlirTypeIsAInteger(tk_type(tk_result(load, 0))) &&
+        !tk_is_unpacked(g, tk_edge_of(g, tk_operand(load, 0))))
+      return false;
+  MlirValue value = tk_operand(mlirBlockGetTerminator(tk_body(p->stage.op)), 0);
+  tk_axis_set all = tk_axes_behind(g->arena, &p->stage, value);
+  if (p->stage.axis_count && !(all & tk_only(p->stage.axis_count - 1)) && is_trivial(p, TRIVIAL))
+    return tk_codes_in(g, reader, tk_axes_behind(g->arena, reader, tk_result(u.load, 0)));
+  // Its last axis may only pick a field of a byte or a word.
+  if (p->stage.axis_count > 1 && tk_find(p->stage.op, is_right_shift).ptr)
+    all &= ~tk_only(p->stage.axis_count - 1);
+  return tk_codes_in(g, &p->stage, all);
+}
+
 // A division that moves with an innermost axis would turn a vector load into a gather.
 static bool divides_lanes(tk_graph *g, use u, const tk_stage *reader) {
   tk_axis_set innermost = reader->axis_count ? tk_only(reader->axis_count - 1) : 0;
@@ -97,7 +131,9 @@ static bool find_uses(tk_graph *g, const producer *p, const tk_edge *result, use
       if (!tk_is(load, "memref.load")) return false;
       tk_element e = tk_find_element(g, reader->op, load, TK_DIVIDING);
       use u = {reader, load, e.indices};
-      if (!tk_same(e.memref, result->root) || divides_lanes(g, u, &stage)) return false;
+      if (!tk_same(e.memref, result->root) ||
+          (divides_lanes(g, u, &stage) && !dequantizes(g, p, &stage, u)))
+        return false;
       TK_PUSH(g->arena, *found, u);
     }
     last = (int)tk_max(last, reader->position);
@@ -132,31 +168,6 @@ static bool joins_packing(tk_graph *g, use u) {
          tk_is_packed_once(&s, &c, u.load);
 }
 
-// Whether it makes floats of weights that have 8 bits or fewer, for a sum that multiplies by them.
-// A CPU decodes those as it goes, in less time than it would take to read the floats.
-static bool dequantizes(tk_graph *g, const producer *p, const tk_stage *reader, use u) {
-  if (g->target->backend != TK_CPU || reader->reduction != TK_REDUCE_ADD ||
-      p->work > MOST_DECODING || !mlirTypeIsAFloat(tk_element_type(TK_AT(p->stage.outputs, 0))))
-    return false;
-  tk_values indices = tk_operands(g->arena, u.load, 1);
-  TK_EACH (index, indices)
-    if (tk_axis_number(reader, index) < 0 && tk_defined_inside(index, reader->op) &&
-        !tk_is(tk_definer(index), "arith.constant"))
-      return false;
-  bool has_codes = false;
-  tk_axis_set all = tk_axes_behind(g->arena, &p->stage,
-                                   tk_operand(mlirBlockGetTerminator(tk_body(p->stage.op)), 0));
-  TK_EACH (load, p->loads) {
-    MlirType type = tk_type(tk_result(load, 0));
-    bool is_code = mlirTypeIsAInteger(type) ? tk_bit_width(type) > 1 : tk_bit_width(type) <= 8;
-    bool is_dense = tk_axes_behind(g->arena, &p->stage, tk_result(load, 0)) == all;
-    const tk_edge *source = tk_edge_of(g, tk_operand(load, 0));
-    if (is_code && is_dense && !source->writers.count) has_codes = true;
-    if (!is_code && source->writers.count) return false;
-  }
-  return has_codes;
-}
-
 static bool suits(tk_graph *g, const producer *p, use u) {
   tk_stage reader = tk_stage_of(g->arena, u.reader->op);
   int64_t cost = p->work + tk_cost_of(g->arena, reader.op);
@@ -179,6 +190,14 @@ static bool is_worth_inlining(tk_graph *g, const producer *p, uses all) {
     if (!suits(g, p, u) || (!is_same_element(g, u, TK_AT(all, 0)) && !is_trivial(p, TRIVIAL)))
       return false;
   return true;
+}
+
+static bool is_dequantization(tk_graph *g, const producer *p, uses all) {
+  TK_EACH (u, all) {
+    tk_stage reader = tk_stage_of(g->arena, u.reader->op);
+    if (!dequantizes(g, p, &reader, u)) return false;
+  }
+  return is_worth_inlining(g, p, all);
 }
 
 // A condition, or one of two constants.
@@ -248,6 +267,22 @@ static void consider(tk_graph *g, tk_node *node, bool (*pays)(tk_graph *, const 
   }
 }
 
+// Where each op was a stage, only the first round shows that the last of them decodes weights.
+static void inline_decoding(tk_run *run, MlirOperation function) {
+  if (run->target.backend != TK_CPU || !tk_find(function, tk_loads_code).ptr) return;
+  tk_graphs graphs = tk_graphs_of(run, function);
+  bool has_joined = false;
+  TK_EACH (g, graphs) has_joined |= tk_join_fields(g);
+  if (has_joined) {
+    tk_erase_unused_values(&run->builder, function);
+    graphs = tk_graphs_of(run, function);
+  }
+  TK_EACH (g, graphs)
+    for (int i = g->nodes.count - 1; i >= 0; i--)
+      if (TK_AT(g->nodes, i)->is_stage) consider(g, TK_AT(g->nodes, i), is_dequantization);
+  tk_erase_unused_values(&run->builder, function);
+}
+
 // From the last stage back, so that each body is copied once, into its final reader.
 static bool inline_stages(tk_run *run, MlirOperation function) {
   tk_graphs graphs = tk_graphs_of(run, function);
@@ -266,6 +301,7 @@ static bool inline_stages(tk_run *run, MlirOperation function) {
     TK_EACH (node, g->nodes)
       if (node->is_stage && yields_mask(node->op)) consider(g, node, is_cheap_mask);
   if (has_masks) tk_erase_unused_values(&run->builder, function);
+  inline_decoding(run, function);
   return tk_run_passes(run, function, "cse");
 }
 
