@@ -22,6 +22,7 @@ static void group_stages(builder *p) {
   add(p, "tk-lift-masks");  // so that inlining knows those products for what they are
   add(p, "tk-inline-stages");
   add(p, "tk-narrow-constants");  // once a widening has met its comparison
+  add(p, "tk-narrow-integers");
   add(p, "tk-lift-scales");
   add(p, "tk-split-softmax");
   add(p, "tk-store-repeats");   // after inlining, which may have made them

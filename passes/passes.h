@@ -28,6 +28,7 @@
   X(tk_note_work) \
   X(tk_lower_nibbles) \
   X(tk_narrow_constants) \
+  X(tk_narrow_integers) \
   X(tk_fold_views) \
   X(tk_lift_masks) \
   X(tk_inline_stages) \

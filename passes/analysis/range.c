@@ -148,12 +148,14 @@ static tk_range range_of_result(MlirValue value, int *fuel) {
     return (tk_range){mlirIntegerAttrGetValueInt(number), mlirIntegerAttrGetValueInt(number)};
   }
   int count = tk_operand_count(op), bits = tk_bit_width(tk_type(tk_operand(op, count - 1)));
-  if (!mlirTypeIsAInteger(tk_scalar_type(tk_type(tk_operand(op, count - 1)))) || bits >= 63 ||
+  MlirValue last = tk_operand(op, count - 1);
+  if (!(mlirTypeIsAInteger(tk_scalar_type(tk_type(last))) || tk_is_index(last)) ||
       tk_equal(name, "cmpi"))
     return anything;
   tk_range x = range_of_integer(tk_operand(op, count == 3), fuel);
-  if (x.low < 0 && (tk_equal(name, "extui") || tk_equal(name, "shrui") || tk_equal(name, "divui")))
-    x = (tk_range){0, (INT64_C(1) << bits) - 1};
+  bool is_unsigned = tk_equal(name, "extui") || tk_equal(name, "index_castui") ||
+                     tk_equal(name, "shrui") || tk_equal(name, "divui");
+  if (x.low < 0 && is_unsigned) x = bits < 63 ? (tk_range){0, (INT64_C(1) << bits) - 1} : anything;
   if (count == 1) return x;
   tk_range y = range_of_integer(tk_operand(op, count - 1), fuel);
   if (count == 3) return either(x, y);
@@ -165,8 +167,8 @@ static tk_range range_of_result(MlirValue value, int *fuel) {
 
 static tk_range range_of_integer(MlirValue value, int *fuel) {
   int bits = tk_bit_width(tk_type(value));
-  if (bits >= 64) return anything;
-  tk_range all = {-(INT64_C(1) << (bits - 1)), (INT64_C(1) << (bits - 1)) - 1};
+  if (tk_is_index(value)) return range(value, fuel);
+  tk_range all = {INT64_MIN >> (64 - bits), INT64_MAX >> (64 - bits)};
   tk_range found = --*fuel > 0 ? range_of_result(value, fuel) : anything;
   return found.low >= all.low && found.high <= all.high ? found : all;
 }

@@ -10,10 +10,9 @@
 #include "passes/analysis/values.h"
 #include "passes/auto/chains.h"
 #include "passes/graph/dot_plan.h"
+#include "passes/graph/low_bits.h"
 #include "passes/math/accumulators.h"
 #include "passes/passes.h"
-
-enum { MOST_NARROWED = 4 };  // levels of a factor's arithmetic
 
 typedef struct {
   tk_graph *g;
@@ -27,25 +26,6 @@ typedef struct {
 
 // --- Words ---------------------------------------------------------------------------------------
 
-// The low bits of a sum, a product or logic follow from those of its operands.
-static MlirValue narrowed(tk_builder *b, MlirValue value, MlirType type, int levels) {
-  static const char *const names[] = {"arith.addi", "arith.subi", "arith.muli",
-                                      "arith.andi", "arith.ori",  "arith.xori"};
-  MlirOperation op = tk_definer(value);
-  if (tk_bit_width(tk_type(value)) <= tk_bit_width(type))
-    return tk_convert(b, "arith.extsi", value, type);
-  if (tk_is(op, "arith.extsi") || tk_is(op, "arith.extui"))
-    return tk_bit_width(tk_type(tk_operand(op, 0))) <= tk_bit_width(type)
-               ? tk_convert(b, tk_name(op), tk_operand(op, 0), type)
-               : narrowed(b, tk_operand(op, 0), type, levels);
-  for (int i = 0; levels && i < TK_COUNT(names); i++) {
-    if (!tk_is(op, names[i])) continue;
-    MlirValue x = narrowed(b, tk_operand(op, 0), type, levels - 1);
-    return tk_binary(b, names[i], x, narrowed(b, tk_operand(op, 1), type, levels - 1));
-  }
-  return tk_convert(b, "arith.trunci", value, type);
-}
-
 static MlirValue emit_factor(rewriter *r, const tk_dot_factor *f, MlirType type, tk_values axes) {
   tk_builder *b = r->b;
   tk_map map = {0};
@@ -53,7 +33,7 @@ static MlirValue emit_factor(rewriter *r, const tk_dot_factor *f, MlirType type,
     if (index.ptr) tk_map_value(b, &map, tk_axis_index(&r->stage, index_at), index);
   MlirValue value = tk_recompute(b, f->core, r->stage.op, &map);
   if (mlirTypeIsAFloat(type)) return value;
-  value = narrowed(b, value, type, MOST_NARROWED);
+  value = tk_low_bits(b, value, type);
   int unused = 64 - tk_bit_width(type);
   int64_t shift = (int64_t)((uint64_t)f->shift << unused) >> unused;
   return shift ? tk_binary_int(b, "arith.addi", value, shift) : value;
