@@ -18,6 +18,7 @@ enum {
 typedef struct {
   tk_graph *g;
   tk_stage stage;
+  bool is_block;
   MlirValue factors[2];
   bool wraps;  // the product is computed in the sum's own type
 } matcher;
@@ -52,7 +53,7 @@ static int merit_of_axis(const matcher *m, int axis) {
     TK_EACH (index, indices) {
       tk_axis_set axes = axes_behind(m, index);
       if (!(axes & tk_only(axis))) continue;
-      if (axes & (tk_only(m->stage.spatial_count) - 1)) return -1;
+      if (!m->is_block && axes & (tk_only(m->stage.spatial_count) - 1)) return -1;
       merit += index_at == indices.count - 1;
     }
   }
@@ -122,6 +123,7 @@ static double cost_of_offsets(const matcher *m, const tk_dot_plan *plan) {
   for (int i = 0; i < 2; i++) {
     MlirValue other = plan->factors[!i].core;
     if (!tk_has_offset(&plan->factors[i])) continue;
+    if (m->is_block) return INFINITY;
     cost += CORRECTION * likely_size(m, spatial);
     if (!is_fixed(m, other)) cost += LAUNCH + likely_size(m, axes_behind(m, other) | ~spatial) / 2;
   }
@@ -212,8 +214,8 @@ static bool cannot_be_copied(MlirOperation op) {
   return tk_is(op, "tk.alloc") || tk_is(op, "memref.alloca") || tk_access_of(op).writes;
 }
 
-bool tk_plan_dots(tk_graph *g, const tk_node *node, tk_dot_plan *plan) {
-  matcher m = {g, tk_stage_of(g->arena, node->op)};
+bool tk_plan_dots(tk_graph *g, const tk_node *node, bool is_block, tk_dot_plan *plan) {
+  matcher m = {g, tk_stage_of(g->arena, node->op), is_block};
   if (m.stage.reduction != TK_REDUCE_ADD || m.stage.outputs.count != 1 ||
       m.stage.axis_count == m.stage.spatial_count || m.stage.axis_count >= TK_MOST_AXES ||
       tk_find(node->op, cannot_be_copied).ptr || likely_size(&m, ~(tk_axis_set)0) == 0)

@@ -29,7 +29,8 @@ typedef struct {
   int axis;                  // the reducing one whose neighbours share a word
 } tk_dot_plan;
 
-// False if no instruction of the target suits the stage.
-bool tk_plan_dots(tk_graph *g, const tk_node *node, tk_dot_plan *plan);
+// False if no instruction of the target suits the stage. The plan for a block's sum, which is to be
+// written out in its reader, has no offsets.
+bool tk_plan_dots(tk_graph *g, const tk_node *node, bool is_block, tk_dot_plan *plan);
 
 #endif

@@ -5,10 +5,12 @@
 //     ...)
 // Offsets in the plan take stages for the factors' own sums, and a correction. On a CPU, that also
 // adds what a dynamic extent leaves after its whole words, so that the product has no guards.
+#include "base/integers.h"
 #include "dialect/dots.h"
 #include "passes/analysis/extent.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/chains.h"
+#include "passes/graph/block_sums.h"
 #include "passes/graph/dot_plan.h"
 #include "passes/graph/low_bits.h"
 #include "passes/math/accumulators.h"
@@ -22,6 +24,7 @@ typedef struct {
   tk_dot_plan plan;
   // Where `extents` has only the whole words of the plan's axis: those, and its real end.
   MlirValue words, end;
+  MlirOperation load;  // of a block's sum, which is written out in its place
 } rewriter;
 
 // --- Words ---------------------------------------------------------------------------------------
@@ -227,11 +230,33 @@ static void rewrite_with_correction(rewriter *r) {
   tk_yield(b, TK_VALUES(tk_convert(b, "arith.truncf", result, tk_element_type(output))));
 }
 
+// --- Rewriting -----------------------------------------------------------------------------------
+
+static void rewrite_in_reader(rewriter *r) {
+  tk_builder *b = r->b;
+  int64_t depth = tk_extent_of_axis(b->arena, &r->stage, r->plan.axis).constant;
+  tk_move_before(b, r->load);
+  tk_block_terms terms = tk_terms_of_block(b, &r->stage, r->load, r->plan.axis,
+                                           tk_ceil_div(depth, tk_dot_depth(r->plan.kind)));
+  MlirValue sum = {0};
+  TK_EACH (axes, terms) {
+    MlirValue left = emit_word(r, &r->plan.factors[0], axes);
+    MlirValue term = tk_dot(b, r->plan.kind, left, emit_word(r, &r->plan.factors[1], axes));
+    sum = sum.ptr ? add(b, sum, term) : term;
+  }
+  mlirValueReplaceAllUsesOfWith(tk_result(r->load, 0), sum);
+  tk_erase(b, r->load);
+}
+
 static void rewrite(rewriter *r) {
   tk_builder *b = r->b;
   tk_move_before(b, r->stage.op);
   for (int axis = 0; axis < r->stage.axis_count; axis++)
     TK_PUSH(b->arena, r->extents, tk_emit_extent(b, tk_extent_of_axis(b->arena, &r->stage, axis)));
+  if (r->load.ptr) {
+    rewrite_in_reader(r);
+    return;
+  }
   MlirValue *extent = &TK_AT(r->extents, r->plan.axis);
   if (r->g->target->backend == TK_CPU && !tk_is_constant(*extent, &(int64_t){0})) {
     MlirValue depth = arith_index(b, tk_dot_depth(r->plan.kind));
@@ -261,7 +286,11 @@ static bool find_dots(tk_run *run, MlirOperation function) {
   TK_EACH (g, graphs)
     TK_EACH (node, g->nodes) {
       rewriter r = {g, g->b};
-      if (!node->is_stage || !tk_plan_dots(g, node, &r.plan)) continue;
+      if (!node->is_stage) continue;
+      if (mlirTypeIsAInteger(tk_element_type(tk_operand(node->op, 0))))
+        r.load = tk_load_of_block_sum(g, node);
+      if (r.load.ptr && !tk_plan_dots(g, node, true, &r.plan)) r.load = (MlirOperation){0};
+      if (!r.load.ptr && !tk_plan_dots(g, node, false, &r.plan)) continue;
       tk_chain chain;  // whose keys must stay as the softmax has them
       if (tk_find_chain(g->arena, g->target, node->op, &chain) && chain.has_softmax) continue;
       r.stage = tk_stage_of(g->arena, node->op);

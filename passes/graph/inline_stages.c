@@ -5,6 +5,7 @@
 #include "base/integers.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/rules.h"
+#include "passes/graph/block_sums.h"
 #include "passes/graph/codes.h"
 #include "passes/graph/positions.h"
 #include "passes/graph/reshapes.h"
@@ -280,6 +281,9 @@ static void inline_decoding(tk_run *run, MlirOperation function) {
   TK_EACH (g, graphs)
     for (int i = g->nodes.count - 1; i >= 0; i--)
       if (TK_AT(g->nodes, i)->is_stage) consider(g, TK_AT(g->nodes, i), is_dequantization);
+  TK_EACH (g, graphs)
+    TK_EACH (node, g->nodes)
+      if (node->is_stage && node->op.ptr) tk_inline_block_sum(g, node);
   tk_erase_unused_values(&run->builder, function);
 }
 
