@@ -16,7 +16,9 @@
 
 enum {
   PACKED_ROWS = 8,  // fewer do not repay it
-  MOST_ROWS = 384,
+  MOST_ROWS = 768,  // of a task
+  WINDOW_ROWS = 72,
+  DEALT_TASKS = 2,
   LEAST_KEYS = 64,
   MOST_KEYS = 256,
   FEW_ROWS = 24,  // so that a panel is used several times while it is in L1
@@ -206,10 +208,22 @@ static int64_t common_multiple(int64_t x, int64_t y) {
   return multiple;
 }
 
-// More rows share one packing of the keys. But under a mask, all take as many keys as any needs.
-static int64_t rows_in_task(const tk_chain *chain) {
-  tk_key_limits limits = chain->last.plan->online->limits;
-  return MOST_ROWS >> (limits.firsts ? 2 : limits.stage.ptr ? 1 : 0);
+// The rows' loop as tasks, and the passes through the stages within one. More rows share one
+// packing of the keys, but under a sliding window all start at the first key that any needs.
+static tk_values write_tasks(tk_author *a, const tk_chain *chain, MlirValue loop, int64_t rows,
+                             MlirValue *passes) {
+  const tk_online *online = chain->last.plan->online;
+  bool is_masked = online && online->limits.stage.ptr, is_window = online && online->limits.firsts;
+  tk_halves blocks = {.inner = loop}, dealt = {0};
+  int64_t most = is_window ? WINDOW_ROWS : MOST_ROWS >> is_masked;
+  if (online) blocks = tk_write_split_as(a, loop, tk_ceil_div(most, rows), "balanced");
+  // A core takes a run of tasks, and under a causal mask each costs more than the one before.
+  dealt.outer = blocks.outer;
+  if (is_masked && !is_window) dealt = tk_write_split(a, blocks.outer, DEALT_TASKS);
+  tk_halves shares = is_window ? (tk_halves){.inner = blocks.inner}
+                               : tk_write_split_as(a, blocks.inner, 2, "spread");
+  *passes = shares.inner;
+  return tk_join(&a->writer, TK_VALUES(dealt.inner, dealt.outer, shares.outer), TK_NO_VALUES);
 }
 
 // The packed keys and values fill half of L2 at most.
@@ -238,17 +252,14 @@ static void write_tiled(tk_author *a, tk_chain *chain, const tk_blocking *first,
   tk_product_loops loops = tk_write_product_loops(a, c, chain->last.plan);
   tk_plan *weights, *panels;
   write_operands(a, c, &loops, &weights, &panels);
-  tk_halves few = tk_write_split(a, loops.sides[TK_ROWS], p.of[chain->rows]),
-            blocks = {.inner = few.outer};
-  if (keys)
-    blocks = tk_write_split_as(a, few.outer, tk_ceil_div(rows_in_task(chain), p.of[chain->rows]),
-                               "balanced");
-  tk_halves shares = tk_write_split_as(a, blocks.inner, 2, "spread");
+  tk_halves few = tk_write_split(a, loops.sides[TK_ROWS], p.of[chain->rows]);
+  MlirValue passes;
+  tk_values tasks = write_tasks(a, chain, few.outer, p.of[chain->rows], &passes);
   tk_values inner = write_tiles(a, c, &loops, few.inner);
   tk_values outer = tk_join(b, loops.batch, tk_join(b, loops.others[0], loops.others[1]));
-  outer = tk_join(b, outer, TK_VALUES(blocks.outer, shares.outer));
-  tk_write_reorder(a, tk_join(b, tk_join(b, outer, TK_VALUES(loops.blocks, shares.inner)), inner));
-  sites at = {tk_write_fuse(a, outer), loops.blocks, shares.inner};
+  outer = tk_join(b, outer, tasks);
+  tk_write_reorder(a, tk_join(b, tk_join(b, outer, TK_VALUES(loops.blocks, passes)), inner));
+  sites at = {tk_write_fuse(a, outer), loops.blocks, passes};
   if (!keys) at.keys = at.task;
   tk_write_kind(a, at.task, TK_PARALLEL);
   if (keys) tk_write_cache_write(a, chain->last.plan, TK_AT(inner, 1), "tile");

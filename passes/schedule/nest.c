@@ -127,6 +127,7 @@ tk_point tk_enter_loops(tk_nest *nest, tk_point from, tk_loops loops, tk_guardin
     if (tk_is_loop_of_blocks(loop)) tk_open_blocks(nest, point);
     point.opened[loop->id] = tk_for(nest->b, loop->extent, loop->kind);
     point.index[loop->id] = tk_loop_index(point.opened[loop->id]);
+    if (tk_is_online_host(nest->plan)) tk_narrow_block(nest, point, loop);
   }
 }
 

@@ -89,11 +89,11 @@ static bool depends_on_cores(const tk_plan *plan) {
   return false;
 }
 
-// Where the rows here depend on the number of cores, the blocks must not: a sum would.
-static void apply_limits(tk_nest *nest, const span *spans) {
+// Narrows `first` and `end` to the keys that the rows further in need.
+static void find_limits(tk_nest *nest, const span *spans, MlirValue *first, MlirValue *end) {
   tk_builder *b = nest->b;
-  tk_online *online = nest->plan->online;
-  MlirValue all = online->end, zero = online->first;
+  const tk_online *online = nest->plan->online;
+  MlirValue all = online->all_keys, zero = arith_index(b, 0);
   tk_values none = {0};
   for (int i = 0; i < tk_integer_of(online->limits.stage, "outputs"); i++)
     TK_PUSH(b->arena, none, i < online->limits.firsts ? all : zero);
@@ -102,9 +102,17 @@ static void apply_limits(tk_nest *nest, const span *spans) {
   tk_values limits = scf_close_if(b, branch, widen_limits(nest, spans, none, 0, &(tk_map){0}));
   TK_EACH (limit, limits)
     if (limit_at < online->limits.firsts)
-      online->first = index_max(b, online->first, limit);
+      *first = index_max(b, *first, limit);
     else
-      online->end = index_min(b, online->end, limit);
+      *end = index_min(b, *end, limit);
+}
+
+// Where the rows here depend on the number of cores, the blocks must not: a sum would.
+static void apply_limits(tk_nest *nest, const span *spans) {
+  tk_builder *b = nest->b;
+  tk_online *online = nest->plan->online;
+  MlirValue all = online->all_keys;
+  find_limits(nest, spans, &online->first, &online->end);
   MlirValue multiple = arith_index(
       b, depends_on_cores(nest->plan) ? online->block : tk_min(ALIGNMENT, online->block));
   if (online->limits.firsts)
@@ -123,6 +131,12 @@ static void take_part(tk_nest *nest, MlirValue part) {
   online->end = index_min(b, online->end, index_add(b, online->first, share));
 }
 
+static void end_keys_at(tk_nest *nest, MlirValue *end) {
+  tk_online *online = nest->plan->online;
+  online->key->extent = tk_at_least_zero(nest->b, index_sub(nest->b, *end, online->first));
+  *end = index_add(nest->b, online->first, online->key->extent);
+}
+
 void tk_open_blocks(tk_nest *nest, tk_point point) {
   tk_builder *b = nest->b;
   tk_online *online = nest->plan->online;
@@ -134,12 +148,27 @@ void tk_open_blocks(tk_nest *nest, tk_point point) {
     online->first = arith_index(b, 0);
     if (has_limits) apply_limits(nest, spans);
     if (online->part) take_part(nest, spans[online->part->id].low);
-    online->key->extent = tk_at_least_zero(b, index_sub(b, online->end, online->first));
-    online->end = index_add(b, online->first, online->key->extent);
+    end_keys_at(nest, &online->end);
     nest->box[tk_loop_position(nest->plan->axes, online->key)].origin = online->first;
   }
   MlirValue blocks = index_ceildiv(b, online->key->extent, arith_index(b, online->block));
   online->blocks->extent = index_max(b, blocks, arith_index(b, 1));
+}
+
+void tk_narrow_block(tk_nest *nest, tk_point point, const tk_loop *opened) {
+  tk_online *online = nest->plan->online;
+  if (!online->first.ptr || !online->limits.stage.ptr || !online->weights ||
+      online->weights->at != opened || opened->reduces || opened->kind != TK_SERIAL ||
+      !point.opened[online->blocks->id].ptr || online->few.ptr)
+    return;
+  MlirValue first = online->first;
+  online->few = point.opened[opened->id];
+  online->end_of_few = online->end;
+  find_limits(nest, spans_at(nest, point), &first, &online->end_of_few);
+  end_keys_at(nest, &online->end_of_few);
+  TK_EACH_OP (op, tk_body(online->few))
+    if (op.ptr != mlirBlockGetTerminator(tk_body(online->few)).ptr)
+      TK_PUSH(nest->b->arena, online->opening_of_few, op);
 }
 
 MlirValue tk_load_correction(tk_nest *nest, tk_point point) {
@@ -154,10 +183,11 @@ MlirValue tk_load_correction(tk_nest *nest, tk_point point) {
 
 // --- Producers in the loop -----------------------------------------------------------------------
 
-// Whether a guard around the load keeps this index below the end of the keys.
-static bool stays_below_end(tk_arena *arena, const tk_online *online, MlirOperation load, int d) {
+// Whether a guard around the load keeps this index below `end`.
+static bool stays_below_end(tk_arena *arena, const tk_online *online, MlirValue end,
+                            MlirOperation load, int d) {
   tk_linear index = tk_linear_of(arena, tk_operand(load, 1 + d)), margin;
-  tk_linear room = tk_linear_add(arena, tk_linear_of(arena, online->end), -1, index);
+  tk_linear room = tk_linear_add(arena, tk_linear_of(arena, end), -1, index);
   for (MlirOperation op = load; op.ptr != online->blocks->computing.ptr; op = tk_parent(op)) {
     if (!tk_guard_margin(arena, op, &margin)) continue;
     tk_linear spare = tk_linear_add(arena, room, -1, margin);
@@ -166,7 +196,7 @@ static bool stays_below_end(tk_arena *arena, const tk_online *online, MlirOperat
   return false;
 }
 
-static void limit_to_keys(tk_nest *guest, const tk_online *online, tk_ops loads) {
+static void limit_to_keys(tk_nest *guest, const tk_online *online, MlirValue end, tk_ops loads) {
   tk_builder *b = guest->b;
   tk_extent keys = tk_extent_of_index(b->arena, online->all_keys);
   for (int d = 0; d < guest->stage.spatial_count; d++) {
@@ -176,11 +206,13 @@ static void limit_to_keys(tk_nest *guest, const tk_online *online, tk_ops loads)
     if (tk_depends_on(b->arena, part->extent, online->first))
       *part = (tk_interval){arith_index(b, 0), tk_emit_extent(b, whole)};
     bool is_below = true;
-    TK_EACH (load, loads) is_below &= stays_below_end(b->arena, online, load, d);
+    TK_EACH (load, loads)
+      is_below &=
+          stays_below_end(b->arena, online, end, load, d) ||
+          (online->few.ptr && stays_below_end(b->arena, online, online->end_of_few, load, d));
     if (!is_below) continue;
     bool is_alike = tk_same_extent(whole, keys);
-    part->limit =
-        is_alike || !part->limit.ptr ? online->end : index_min(b, part->limit, online->end);
+    part->limit = is_alike || !part->limit.ptr ? end : index_min(b, part->limit, end);
   }
 }
 
@@ -190,7 +222,9 @@ void tk_keep_to_block(tk_nest *guest, MlirOperation site, tk_ops loads) {
   while (host->at) host = host->at->plan;
   if (!tk_is_online_host(host) || !tk_contains(host->online->blocks->computing, site)) return;
   const tk_online *online = host->online;
-  if (online->first.ptr) limit_to_keys(guest, online, loads);
+  MlirValue end =
+      online->few.ptr && tk_contains(online->few, site) ? online->end_of_few : online->end;
+  if (online->first.ptr) limit_to_keys(guest, online, end, loads);
   if (guest->plan->online != online || guest->stage.reduction == TK_ELEMENTWISE) return;
   int from_last = host->axes.count - tk_loop_position(host->axes, online->key);
   MlirValue block = arith_index(b, online->block);
@@ -199,5 +233,5 @@ void tk_keep_to_block(tk_nest *guest, MlirOperation site, tk_ops loads) {
   int64_t keys;
   bool is_whole = tk_is_constant(online->end, &keys) && keys > 0 && keys % online->block == 0;
   guest->box[guest->stage.axis_count - from_last] =
-      (tk_interval){origin, block, is_whole && !online->first.ptr ? (MlirValue){0} : online->end};
+      (tk_interval){origin, block, is_whole && !online->first.ptr ? (MlirValue){0} : end};
 }

@@ -209,6 +209,8 @@ bool tk_store_running_results(tk_nest *nest) {
   tk_builder *b = nest->b;
   tk_online *online = nest->plan->online;
   if (!check_loops(nest)) return false;
+  if (online->few.ptr) tk_move_to_start(b, tk_body(online->few));
+  TK_EACH (op, online->opening_of_few) tk_take(b, op);
   TK_EACH (demand, online->demands) tk_erase(b, demand);
   if (online->limits.stage.ptr) tk_erase(b, online->limits.stage);
   tk_values wanted = {0};

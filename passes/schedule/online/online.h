@@ -43,8 +43,11 @@ struct tk_online {
 
   // Set when the nest is generated.
   MlirValue all_keys, first, end;  // `first` is null if they are all taken
-  tk_point around;                 // the loop
-  tk_ops demands;                  // loads that are there only to say which rows the host needs
+  MlirOperation few;  // a loop over rows within a block, whose keys may end sooner; or null
+  MlirValue end_of_few;
+  tk_ops opening_of_few;  // the ops that find that, which must stay ahead of the loop's producers
+  tk_point around;        // the loop
+  tk_ops demands;         // loads that are there only to say which rows the host needs
 };
 
 static inline bool tk_is_online_host(const tk_plan *plan) {
@@ -64,6 +67,8 @@ static inline bool tk_is_loop_of_blocks(const tk_loop *loop) {
 
 // Sets the extent of the loop over the blocks, which is about to be opened.
 void tk_open_blocks(tk_nest *nest, tk_point point);
+// If the weights are placed at the loop that was just opened, ends the keys where its rows do.
+void tk_narrow_block(tk_nest *nest, tk_point point, const tk_loop *opened);
 // The factor for the host's sums from earlier blocks, at this point; or null for 1.
 MlirValue tk_load_correction(tk_nest *nest, tk_point point);
 // Holds a producer that stands in such a loop to the block's keys.
