@@ -416,7 +416,7 @@ static void add_blockings(tk_problem *problem, const tk_product *p) {
 
 bool tk_write_cpu_product(tk_author *a, tk_plans stages) {
   const tk_product *p = a->may_place ? tk_open_product(a, stages) : NULL;
-  if (!p) return false;
+  if (!p || p->s.is_ragged) return false;
   tk_problem *problem = tk_open_problem(a, stages);
   if (!tk_add_cpu_quantized(problem)) tk_add_cpu_tilings(problem);
   add_blockings(problem, p);
@@ -427,7 +427,9 @@ bool tk_write_cpu_product(tk_author *a, tk_plans stages) {
 const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int column, int key,
                                   int64_t keys) {
   tk_product *p = tk_open_product(a, stages);
-  if (!p || p->s.stage.axis_count != p->s.stage.spatial_count + 1) return NULL;
+  // Blocks of keys have panels of one size, whatever lengths are loaded.
+  if (!p || (p->s.is_ragged && !keys) || p->s.stage.axis_count != p->s.stage.spatial_count + 1)
+    return NULL;
   int columns = (p->factors[1].own & tk_only(column)) != 0, last = p->s.stage.spatial_count;
   const tk_factor *left = &p->factors[!columns], *right = &p->factors[columns];
   if (!(left->own & tk_only(row)) || !(right->own & tk_only(column)) ||

@@ -127,8 +127,7 @@ tk_product *tk_open_product(tk_author *a, tk_plans stages) {
   *p = (tk_product){a->target, tk_structure_of(arena, a->target, TK_AT(stages, 0))};
   const tk_structure *s = &p->s;
   tk_contraction c;
-  if (s->is_ragged || s->stage.axis_count >= TK_MOST_AXES || !tk_is_contraction(arena, s, &c))
-    return NULL;
+  if (s->stage.axis_count >= TK_MOST_AXES || !tk_is_contraction(arena, s, &c)) return NULL;
   tk_walks walks = tk_walks_of(&a->record, s);
   tk_axis_set columns = tk_only(c.column);
   tk_axis_set beside = axes_beside(s, walks, columns) & ~axes_beside(s, walks, c.rows) & ~c.rows;

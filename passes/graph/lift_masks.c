@@ -8,6 +8,7 @@
 #include "passes/auto/structure.h"
 #include "passes/graph/graph.h"
 #include "passes/passes.h"
+#include "passes/schedule/online/members.h"
 
 // A temporary may be unwritten where the mask is off, unless one stage writes all of it.
 static bool is_always_readable(tk_graph *g, const tk_stage *stage, MlirOperation load) {
@@ -38,7 +39,10 @@ static bool can_lift(tk_graph *g, const tk_stage *stage) {
   }
   for (int axis = stage->spatial_count; has_branches && axis < stage->axis_count; axis++)
     has_limits |= tk_limits_of(g->arena, stage, axis).count > 0;
-  return has_limits && !tk_has_loaded_limits(g->arena, stage, &(tk_axis_set){0});
+  // A tile cannot skip by lengths that its rows load, except through tk.online.
+  tk_members m;
+  return has_limits && (!tk_has_loaded_limits(g->arena, stage, &(tk_axis_set){0}) ||
+                        (tk_find_members(g->arena, stage->op, &m) && m.top));
 }
 
 static void replace_by_selects(tk_builder *b, MlirOperation branch) {

@@ -56,7 +56,33 @@ static MlirValue rewritten(tk_builder *b, MlirOperation op) {
                   : tk_convert(b, "arith.index_cast", tk_result(copy, 0), tk_integer_type(b, 64));
 }
 
+// Sums and products wrap alike in both types. Null if the integer is not made of indices.
+static MlirValue as_extent(tk_builder *b, MlirValue integer, int depth) {
+  MlirOperation op = tk_definer(integer);
+  int64_t constant;
+  if (is_cast_of_index(integer)) return tk_operand(op, 0);
+  if (tk_is_constant(integer, &constant)) return arith_index(b, constant);
+  if (!depth || !(tk_is(op, "arith.muli") || tk_is(op, "arith.addi") || tk_is(op, "arith.subi")))
+    return (MlirValue){0};
+  MlirValue x = as_extent(b, tk_operand(op, 0), depth - 1);
+  MlirValue y = x.ptr ? as_extent(b, tk_operand(op, 1), depth - 1) : x;
+  return y.ptr ? tk_binary(b, tk_name(op), x, y) : y;
+}
+
+static void count_extents(tk_builder *b, MlirOperation function) {
+  enum { DEEPEST = 4 };
+  TK_EACH_OP (op, tk_body(function)) {
+    if (!tk_is(op, "arith.index_cast") || !tk_is_index(tk_result(op, 0)) ||
+        tk_bit_width(tk_type(tk_operand(op, 0))) != 64)
+      continue;
+    tk_move_before(b, op);
+    MlirValue extent = as_extent(b, tk_operand(op, 0), DEEPEST);
+    if (extent.ptr) mlirValueReplaceAllUsesOfWith(tk_result(op, 0), extent);
+  }
+}
+
 void tk_count_in_indices(tk_builder *b, MlirOperation function) {
+  count_extents(b, function);
   tk_ops stages = tk_collect(b->arena, function, "tk.compute");
   TK_EACH (stage, stages) {
     tk_ops ops = tk_collect(b->arena, stage, NULL);

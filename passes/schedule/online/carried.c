@@ -6,6 +6,8 @@
 #include "passes/schedule/online/online.h"
 #include "passes/schedule/regions.h"
 
+#include <assert.h>
+
 bool tk_is_carried(const tk_plan *plan, MlirValue buffer) {
   if (!plan->online) return false;
   TK_EACH (c, plan->online->carried)
@@ -171,7 +173,7 @@ static void move_to_slot(tk_builder *b, MlirOperation access, MlirValue slots, M
   tk_redirect(b, access, slots, tk_join(b, TK_VALUES(slot), indices));
 }
 
-static bool store_result(tk_nest *nest, tk_carried c, MlirOperation home, tk_ops reads) {
+static void store_result(tk_nest *nest, tk_carried c, MlirOperation home, tk_ops reads) {
   tk_builder *b = nest->b;
   MlirOperation blocks = nest->plan->online->blocks->computing;
   tk_ops nows = tk_accesses_of(b->arena, c.now), befores = tk_accesses_of(b->arena, c.before);
@@ -195,14 +197,11 @@ static bool store_result(tk_nest *nest, tk_carried c, MlirOperation home, tk_ops
   TK_EACH (read, reads)
     if (tk_same(tk_operand(read, 0), c.after)) move_to_slot(b, read, slots, zero, box);
   TK_EACH (read, befores) {
-    if (!tk_contains(blocks, read))
-      return tk_error_with_note(nest->plan->online->directive, read, "it is read here",
-                                "a running result is read outside the loop over the blocks");
+    assert(tk_contains(blocks, read));  // only the updates read it, and no directive can copy it
     move_to_slot(b, read, slots, last, box);
     MlirOperation branch = scf_guard(b, read, is_later);
     mlirOperationSetOperand(mlirBlockGetTerminator(tk_block(branch, 1)), 0, c.identity);
   }
-  return true;
 }
 
 bool tk_store_running_results(tk_nest *nest) {
@@ -229,7 +228,6 @@ bool tk_store_running_results(tk_nest *nest) {
   }
   MlirOperation home = find_home(nest, reads);
   if (!check_sole_writers(online, home)) return false;
-  TK_EACH (c, online->carried)
-    if (!store_result(nest, c, home, reads)) return false;
+  TK_EACH (c, online->carried) store_result(nest, c, home, reads);
   return true;
 }

@@ -15,6 +15,23 @@ typedef struct {
   int steps;
 } search;
 
+static void add_condition(search *s, tk_expr *condition, bool outcome);
+
+// A mask that is kept in floats, as in `tril(ones) == 0`.
+static void add_test_of_choice(search *s, tk_expr *test, bool outcome) {
+  enum { ORDERED_EQUAL = 1, UNORDERED_UNEQUAL = 13 };
+  int64_t predicate = tk_integer_of(test->op, "predicate");
+  tk_expr *choice = tk_opened(tk_part(test, 0));
+  double other, number;
+  if ((predicate != ORDERED_EQUAL && predicate != UNORDERED_UNEQUAL) ||
+      !tk_is_number(tk_part(test, 1), &other))
+    return;
+  for (int side = 1; side <= 2; side++)
+    if (tk_is_number(tk_part(choice, side), &number) &&
+        ((number == other) == (predicate == ORDERED_EQUAL)) != outcome)
+      add_condition(s, tk_part(choice, 0), side == 2);
+}
+
 static void add_condition(search *s, tk_expr *condition, bool outcome) {
   tk_expr *x = tk_opened(condition);
   int64_t constant;
@@ -29,6 +46,8 @@ static void add_condition(search *s, tk_expr *condition, bool outcome) {
       add_condition(s, tk_part(x, 0), side == 1);
       add_condition(s, tk_part(x, side), outcome);
     }
+  } else if (tk_is(x->op, "arith.cmpf") && tk_is_choice(tk_opened(tk_part(x, 0)))) {
+    add_test_of_choice(s, x, outcome);
   } else if (tk_is(x->op, "arith.cmpi") && !x->waits && !x->is_guarded &&
              !tk_has_mask(s->found, (tk_mask){x, outcome})) {
     TK_PUSH(s->arena, s->found, (tk_mask){x, outcome});
@@ -155,10 +174,16 @@ static void add_limits(const tk_rewrite *w, int key, limits *all, tk_mask mask) 
   bool is_less = (predicate == TK_SLT || predicate == TK_SLE) == mask.outcome;
   l.is_strict = (predicate == TK_SLT || predicate == TK_SGT) == mask.outcome;
   tk_expr *sides[] = {tk_part(mask.condition, !is_less), tk_part(mask.condition, is_less)};
-  bool is_distance = tk_is(tk_opened(sides[0])->op, "math.absi");
-  if (is_distance) sides[0] = tk_part(tk_opened(sides[0]), 0);
+  tk_expr *smaller = tk_opened(sides[0]);
+  if (l.e.is_unsigned || !(tk_is(smaller->op, "math.absi") || tk_is(smaller->op, "arith.maxsi"))) {
+    add_limit(w, key, all, l, sides, 1);
+    return;
+  }
+  // A distance, |x| or max(x, y), is limited on both sides.
+  sides[0] = tk_part(smaller, 0);
   add_limit(w, key, all, l, sides, 1);
-  if (is_distance) add_limit(w, key, all, l, sides, -1);
+  sides[0] = tk_part(smaller, smaller->operands.count - 1);
+  add_limit(w, key, all, l, sides, smaller->operands.count == 1 ? -1 : 1);
 }
 
 static MlirValue is_small(tk_builder *b, const inequality *e, MlirValue x) {

@@ -76,3 +76,53 @@ func.func @made_of_weights(%X: !M, %W: !M {tk.bound}, %Y: !M) {
   }
   return
 }
+
+// An exporter's mask: its range of i64 is inlined, and then so is the mask, which is now cheap.
+// CHECK-LABEL: func @exported_mask
+// CHECK-NOT:     tk.alloc
+// CHECK:         tk.compute "Y" %arg1[%{{.+}}, %[[T:.+]], %[[S:.+]]]
+// CHECK-NOT:       i64
+// CHECK:           arith.cmpi sle, %[[S]], %[[T]] : index
+func.func @exported_mask(%X: memref<8x16x16xf32>, %Y: memref<8x16x16xf32>) {
+  %zero = arith.constant 0.0 : f32
+  %masked = arith.constant 0xFF800000 : f32
+  %R = tk.alloc : memref<16xi64>
+  %B = tk.alloc : !M
+  tk.compute "R" %R[%i] : memref<16xi64> {
+    %r = arith.index_cast %i : index to i64
+    tk.yield %r : i64
+  }
+  tk.compute "B" %B[%t, %s] : !M {
+    %own = memref.load %R[%t] : memref<16xi64>
+    %key = memref.load %R[%s] : memref<16xi64>
+    %sees = arith.cmpi sle, %key, %own : i64
+    %b = arith.select %sees, %zero, %masked : f32
+    tk.yield %b : f32
+  }
+  tk.compute "Y" %Y[%h, %t, %s] : memref<8x16x16xf32> {
+    %x = memref.load %X[%h, %t, %s] : memref<8x16x16xf32>
+    %b = memref.load %B[%t, %s] : !M
+    %y = arith.addf %x, %b : f32
+    tk.yield %y : f32
+  }
+  return
+}
+
+// An extent that is counted in i64 is the same as one that is counted in indices.
+// CHECK-LABEL: func @exported_extent
+// CHECK:         %[[N:.+]] = arith.muli %{{.+}} : index
+// CHECK:         tk.compute "Y" %arg1[%{{.+}}] reduce add(%{{.+}} in %[[N]], %{{.+}} in %[[N]])
+func.func @exported_extent(%X: memref<?xf32>, %Y: memref<16xf32>) {
+  %one = arith.constant 1.0 : f32
+  %c4 = arith.constant 4 : index
+  %four = arith.constant 4 : i64
+  %batch = tk.dim %X[0] : memref<?xf32>
+  %heads = arith.muli %batch, %c4 : index
+  %wide = arith.index_cast %batch : index to i64
+  %product = arith.muli %wide, %four : i64
+  %again = arith.index_cast %product : i64 to index
+  tk.compute "Y" %Y[%i] reduce add(%j in %heads, %k in %again) : memref<16xf32> {
+    tk.yield %one : f32
+  }
+  return
+}

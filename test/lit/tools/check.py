@@ -58,6 +58,35 @@ refused(
 refused("tk-run f32.mlir half.npy tiny.npy _ --check", "Y[0] is 1e-06, but the reference is 2e-06")
 refused("tk-run f16.mlir half.npy tiny.npy _ --check", "differs in 1000 of 1000 elements")
 
+# In 16 bits, a row far above the others has a scale of its own, and does not lend it to them.
+write(
+    "rows.mlir",
+    """!T = memref<3x16xf16>
+    func.func @f(%S: memref<3x16x2x2xf32>, %Y: !T {tk.name = "Y"}) {
+      %sum = tk.alloc : memref<3x16xf32>
+      tk.compute "sum" %sum[%r, %c] reduce add(%i in 2, %j in 2) : memref<3x16xf32> {
+        %s = memref.load %S[%r, %c, %i, %j] : memref<3x16x2x2xf32>
+        tk.yield %s : f32
+      }
+      tk.compute "Y" %Y[%r, %c] : !T {
+        %s = memref.load %sum[%r, %c] : memref<3x16xf32>
+        %y = arith.truncf %s : f32 to f16
+        tk.yield %y : f16
+      }
+      return
+    }
+    tk.schedule @f for "cpu" {
+      %r, %c, %i, %j = tk.loops "sum"
+      tk.reorder %j, %i
+    }""",
+)
+terms = np.ones((2, 3, 16, 2, 2), np.float32)
+terms[:, 0] = 4000
+terms[0, 0, 0] = terms[1, 1, 0] = [[1e9, -1e9], [1, 1]]
+save(in_large_row=terms[0], in_small_row=terms[1])
+run("tk-run rows.mlir in_large_row.npy _ --check")
+refused("tk-run rows.mlir in_small_row.npy _ --check", "Y[1, 0] is 1, but the reference is 2")
+
 assert run("tk-run f32.mlir nearly.npy one.npy _ --check").startswith(
     "check: Y ok, largest error 1 "
 )
