@@ -36,7 +36,7 @@ static void write_first_product(tk_author *a, const tk_chain *chain, tk_link lin
   tk_values keys = loops_on(a->arena, loops, link, key, TK_MOST_AXES);
   tk_values depths = tk_slice_of_loops(loops, s.stage.spatial_count, loops.count);
   tk_write_reorder(a, tk_join(b, tk_join(b, keys, depths), rows));
-  tk_halves rounds = tk_write_split(a, tk_write_fuse(a, keys), WARPS * TK_IN_FLIGHT);
+  tk_halves rounds = tk_write_split(a, tk_write_fuse(a, keys), (int64_t)WARPS * TK_IN_FLIGHT);
   tk_halves warps = tk_write_split(a, rounds.inner, TK_IN_FLIGHT);
   int64_t depth = tk_reduction_size(&s),
           lanes = depths.count > 1 ? 1 : tk_lanes_along(a, &s, loops.count - 1);
@@ -68,9 +68,9 @@ void tk_write_gpu_decoding(tk_author *a, tk_chain *chain) {
   tk_portion_loops loops = tk_write_portion(a, chain, &p, parts);
   tk_values rows = tk_slice_of_loops(loops.inner, 0, width);
   tk_values keys = tk_slice_of_loops(loops.inner, width + 1, loops.inner.count - 1);
-  tk_halves columns = tk_write_split(a, TK_AT(loops.inner, width), WARPS * LANES);
+  tk_halves columns = tk_write_split(a, TK_AT(loops.inner, width), (int64_t)WARPS * LANES);
   tk_halves threads = tk_write_split(a, columns.inner, LANES);
-  tk_halves steps = tk_write_split(a, TK_AT(loops.inner, loops.inner.count - 1), 2 * TK_IN_FLIGHT);
+  tk_halves steps = tk_write_split(a, TK_AT(loops.inner, loops.inner.count - 1), (int64_t)2 * TK_IN_FLIGHT);
   tk_values outer = tk_join(b, loops.outer, TK_VALUES(columns.outer));
   tk_values order = tk_join(b, outer, TK_VALUES(loops.blocks, threads.outer, threads.inner));
   order = tk_join(b, tk_join(b, order, keys), TK_VALUES(steps.outer, steps.inner));

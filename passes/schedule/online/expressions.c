@@ -179,11 +179,15 @@ static MlirValue write_branch(tk_expr_writer *w, const tk_expr *x) {
   return tk_result(branch, 0);
 }
 
+static MlirValue already_written(const tk_expr_writer *w, const tk_expr *x) {
+  MlirValue value = {tk_map_get(&w->written, x)};
+  return value.ptr || !w->outer ? value : already_written(w->outer, x);
+}
+
 MlirValue tk_write_expr(tk_expr_writer *w, tk_expr *x) {
-  for (const tk_expr_writer *scope = w; scope; scope = scope->outer)
-    if (tk_map_get(&scope->written, x)) return (MlirValue){tk_map_get(&scope->written, x)};
+  MlirValue value = already_written(w, x);
+  if (value.ptr) return value;
   if (!x->op.ptr) return x->axis < 0 ? x->value : w->axes[x->axis];
-  MlirValue value;
   if (x->through && (x->through->waits || x->axes & w->opens_axes)) {
     value = tk_write_expr(w, x->through);
   } else if (tk_is(x->op, "scf.if")) {

@@ -65,14 +65,13 @@ static void add_support(search *s, tk_expr *x, double idle) {
       add_condition(s, tk_part(x, 0), side == 1);
       add_support(s, tk_part(x, side), idle);
     }
-  } else if (tk_is_float_cast(x) && tk_bit_width(tk_type(x->value)) >= 16) {
+  } else if ((tk_is_float_cast(x) && tk_bit_width(tk_type(x->value)) >= 16) ||
+             tk_is(x->op, idle == 0 ? "arith.divf" : "arith.subf")) {
     add_support(s, tk_part(x, 0), idle);
   } else if (idle == 0 && (tk_is(x->op, "math.exp") || tk_is(x->op, "math.exp2"))) {
     add_support(s, tk_part(x, 0), -INFINITY);
   } else if (tk_is(x->op, idle == 0 ? "arith.mulf" : "arith.addf")) {
     TK_EACH (part, x->operands) add_support(s, part, idle);
-  } else if (tk_is(x->op, idle == 0 ? "arith.divf" : "arith.subf")) {
-    add_support(s, tk_part(x, 0), idle);
   } else if (idle != 0 && (tk_is(x->op, "arith.mulf") || tk_is(x->op, "arith.divf"))) {
     for (int side = 0; side <= tk_is(x->op, "arith.mulf"); side++)
       if (tk_is_number(tk_part(x, !side), &number) && number > 0 && isfinite(number))
