@@ -54,14 +54,16 @@ static tk_expr *read_stage(reading *r, tk_exprs axes, int output);
 
 static tk_expr *read_through(const reading *r, const tk_expr *load, bool is_guarded) {
   tk_arena *arena = r->reader->arena;
-  MlirValue buffer = tk_part(load, 0)->value;
+  MlirValue buffer = tk_operand(load->op, 0);
   MlirOperation writer = sole_writer(arena, buffer);
   if (!writer.ptr || mlirOperationGetBlock(writer).ptr != mlirOperationGetBlock(r->stage).ptr ||
       !mlirOperationIsBeforeInBlock(writer, r->stage))
     return NULL;
   tk_stage stage = tk_stage_of(arena, writer);
   if (stage.reduction != TK_ELEMENTWISE || !has_lasting_inputs(arena, writer)) return NULL;
-  tk_exprs indices = {load->operands.items + 1, load->operands.count - 1, 0};
+  tk_exprs indices = {0};
+  TK_EACH (operand, load->operands)
+    if (operand_at) TK_PUSH(arena, indices, operand);
   return read_stage(&(reading){r->reader, writer, is_guarded}, indices,
                     tk_position(stage.outputs, buffer));
 }
@@ -69,7 +71,7 @@ static tk_expr *read_through(const reading *r, const tk_expr *load, bool is_guar
 // An awaited result is read at the reader's own row, or else refused.
 static void finish_load(const reading *r, tk_expr *load) {
   load->through = read_through(r, load, load->is_guarded);
-  if (tk_position(r->reader->awaited, tk_part(load, 0)->value) >= 0)
+  if (tk_position(r->reader->awaited, tk_operand(load->op, 0)) >= 0)
     load->waits = true, load->is_guarded = false;
   else if (load->through && load->through->waits)
     load->waits = true, load->is_guarded = load->through->is_guarded;

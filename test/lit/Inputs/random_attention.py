@@ -85,7 +85,8 @@ class Attention:
         self.stored = rng.choice(["f32", "f32", "f16", "f16", "f64"])
         self.wide = "f64" if self.stored == "f64" else "f32"
         self.rows = rng.choice(["HT", "HT", "HT", "TH"])
-        self.masks = rng.sample(["causal", "window", "length", "padding"], rng.choice([0, 1, 1, 2]))
+        kinds = ["causal", "window", "length", "start", "padding"]
+        self.masks = rng.sample(kinds, rng.choice([0, 1, 1, 2]))
         self.masking = rng.choice(["select", "branch", "add", "terms", "guards"])
         self.window = rng.choice([1, 7, 40])
         self.is_paged, self.is_capped, self.has_bias, self.gives_lse = (
@@ -133,6 +134,9 @@ class Attention:
             "window": lambda: w.index("cmpi slt,", w.index("subi", own, "%s"), self.window),
             "length": lambda: w.op(
                 f"arith.cmpi slt, {w.op('arith.index_cast %s : index to i32')}, {length} : i32"
+            ),
+            "start": lambda: w.index(
+                "cmpi sge,", "%s", w.op(f"arith.index_cast {w.load('starts', ['%t'])} : i32 to index")
             ),
             "padding": lambda: w.index(
                 "cmpi ne,", w.index("remui", w.index("addi", "%s", "%t"), 3), 0
@@ -245,6 +249,7 @@ class Attention:
         declared += [
             w.declare("L", "HT", self.wide),
             w.declare("lengths", "H", "i32"),
+            w.declare("starts", "T", "i32"),
             w.declare("pages", "P", "i32"),
         ]
         for size, name, dimension in ("T", "Q", 1), ("D", "Q", 2), ("S", "bias", 1), ("E", "V", 2):
@@ -301,11 +306,11 @@ class Attention:
             for shape in self.parameters.values()
         ]
         made += [np.full((sizes["H"], sizes["T"]), 99, TYPES[self.wide])]
-        made += [data.integers(-1, sizes["S"] + 3, sizes["H"], np.int32)]
+        made += [data.integers(-1, sizes["S"] + 3, sizes[size], np.int32) for size in "HT"]
         return [*made, data.permutation(sizes["P"]).astype(np.int32)]
 
     @np.errstate(all="ignore")
-    def answers(self, q, k, v, bias, _, unwritten, lengths, pages):
+    def answers(self, q, k, v, bias, _, unwritten, lengths, starts, pages):
         """Y and L, by the source's own steps, so that its NaNs are there too."""
         q, k, v, bias = (x.astype(float) for x in (q, k, v, bias))
         h, t, s = np.indices([self.sizes[size] for size in "HTS"])
@@ -316,6 +321,7 @@ class Attention:
             "causal": s <= own,
             "window": own - s < self.window,
             "length": s < lengths[h],
+            "start": s >= starts[t],
             "padding": (s + t) % 3 != 0,
         }
         sees = np.logical_and.reduce([s >= 0, *(tests[mask] for mask in self.masks)])
