@@ -28,7 +28,9 @@ static void derive_indices(tk_nest *nest, MlirValue *index) {
 
 bool tk_has_tail(tk_relation r) {
   int64_t whole, outer, inner;
-  if (r.kind == TK_FUSE || (r.factor == 1 && r.kind != TK_SPLIT_SPREAD)) return false;
+  // The loop over the blocks of keys runs once even for none.
+  bool is_online = tk_is_online_host(r.whole->plan) && r.whole == r.whole->plan->online->key;
+  if (r.kind == TK_FUSE || (r.factor == 1 && r.kind != TK_SPLIT_SPREAD && !is_online)) return false;
   return !tk_is_constant(r.whole->extent, &whole) || !tk_is_constant(r.outer->extent, &outer) ||
          !tk_is_constant(r.inner->extent, &inner) || outer * inner != whole;
 }

@@ -136,7 +136,9 @@ class Attention:
                 f"arith.cmpi slt, {w.op('arith.index_cast %s : index to i32')}, {length} : i32"
             ),
             "start": lambda: w.index(
-                "cmpi sge,", "%s", w.op(f"arith.index_cast {w.load('starts', ['%t'])} : i32 to index")
+                "cmpi sge,",
+                "%s",
+                w.op(f"arith.index_cast {w.load('starts', ['%t'])} : i32 to index"),
             ),
             "padding": lambda: w.index(
                 "cmpi ne,", w.index("remui", w.index("addi", "%s", "%t"), 3), 0
@@ -307,16 +309,22 @@ class Attention:
         ]
         made += [np.full((sizes["H"], sizes["T"]), 99, TYPES[self.wide])]
         made += [data.integers(-1, sizes["S"] + 3, sizes[size], np.int32) for size in "HT"]
-        return [*made, data.permutation(sizes["P"]).astype(np.int32)]
+        pages = data.permutation(sizes["P"]).astype(np.int32)
+        for cache in made[1:3]:  # so that a step past the last key shows
+            cache[:, np.setdiff1d(np.arange(sizes["N"]), self.places(pages))] = np.nan
+        return [*made, pages]
+
+    def places(self, pages):
+        keys = np.arange(self.sizes["S"])
+        return pages[keys // PAGE] * PAGE + keys % PAGE if self.is_paged else keys
 
     @np.errstate(all="ignore")
     def answers(self, q, k, v, bias, _, unwritten, lengths, starts, pages):
         """Y and L, by the source's own steps, so that its NaNs are there too."""
         q, k, v, bias = (x.astype(float) for x in (q, k, v, bias))
         h, t, s = np.indices([self.sizes[size] for size in "HTS"])
-        keys, own = np.arange(self.sizes["S"]), t + self.sizes["S"] - self.sizes["T"]
-        keys = pages[keys // PAGE] * PAGE + keys % PAGE if self.is_paged else keys
-        k, v = (x.repeat(self.group, 0)[:, keys] for x in (k, v))
+        own = t + self.sizes["S"] - self.sizes["T"]
+        k, v = (x.repeat(self.group, 0)[:, self.places(pages)] for x in (k, v))
         tests = {
             "causal": s <= own,
             "window": own - s < self.window,
