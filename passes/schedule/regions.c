@@ -55,6 +55,19 @@ static tk_interval covering(tk_scope *scope, tk_ops accesses, int dimension, boo
   return (tk_interval){origin, tk_at_least_zero(b, tk_emit_linear(b, length))};
 }
 
+// Together with a part that moves, such an access would give a box whose extent moves too.
+static bool one_takes_all(tk_scope *scope, tk_ops accesses, int dimension, MlirValue whole) {
+  tk_arena *arena = scope->builder->arena;
+  TK_EACH (access, accesses) {
+    tk_bounds own =
+        tk_bounds_of(scope, tk_operand(access, tk_access_of(access).first_index + dimension));
+    if (!own.known || own.low.terms.count || own.low.constant > 0) continue;
+    tk_linear excess = tk_linear_add(arena, own.high, -1, tk_linear_of(arena, whole));
+    if (excess.terms.count == 0 && excess.constant >= -1) return true;
+  }
+  return false;
+}
+
 void tk_box_touched(tk_builder *b, MlirValue buffer, tk_ops accesses, MlirOperation site,
                     tk_interval *box) {
   tk_scope scope = {b, site, {0}};
@@ -63,8 +76,9 @@ void tk_box_touched(tk_builder *b, MlirValue buffer, tk_ops accesses, MlirOperat
     MlirValue whole = tk_emit_extent(b, tk_extent_of(b->arena, buffer, d));
     tk_interval part = covering(&scope, accesses, d, false);
     int64_t length, size;
-    bool wider =
-        tk_is_constant(part.extent, &length) && tk_is_constant(whole, &size) && length >= size;
+    bool wider = tk_is_constant(part.extent, &length)
+                     ? tk_is_constant(whole, &size) && length >= size
+                     : accesses.count > 1 && one_takes_all(&scope, accesses, d, whole);
     if (!part.origin.ptr || wider)
       box[d] = (tk_interval){arith_index(b, 0), whole};
     else

@@ -196,22 +196,12 @@ static bool stays_below_end(tk_arena *arena, const tk_online *online, MlirValue 
   return false;
 }
 
-static bool follows_first_key(tk_arena *arena, const tk_online *online, MlirValue value) {
-  tk_linear first = tk_linear_of(arena, online->first);
-  TK_EACH (term, first.terms)
-    if (tk_depends_on(arena, value, term.value)) return true;
-  return false;
-}
-
 static void limit_to_keys(tk_nest *guest, const tk_online *online, MlirValue end, tk_ops loads) {
   tk_builder *b = guest->b;
   tk_extent keys = tk_extent_of_index(b->arena, online->all_keys);
   for (int d = 0; d < guest->stage.spatial_count; d++) {
     tk_interval *part = &guest->box[d];
     tk_extent whole = tk_extent_of_axis(b->arena, &guest->stage, d);
-    // Storage cannot be sized by the masks. That is so if one reader takes all of a short axis.
-    if (follows_first_key(b->arena, online, part->extent))
-      *part = (tk_interval){arith_index(b, 0), tk_emit_extent(b, whole)};
     bool is_below = true;
     TK_EACH (load, loads)
       is_below &=

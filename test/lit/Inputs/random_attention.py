@@ -270,7 +270,8 @@ class Attention:
         lines += [f"tk.online %s0 by {rng.choice([1, 4, 7, 32])}" + f" parts {parts}" * (parts > 1)]
         lines += ["%p, " * (parts > 1) + '%a, %b, %e, %block, %s = tk.loops "mixed"']
         outer, inner = ["%p"] * (parts > 1), ["%e"]
-        if rng.random() < 0.3:
+        is_fused = rng.random() < 0.3
+        if is_fused:
             lines += [
                 "%ab = tk.fuse %a, %b",
                 f"%tasks, %row = tk.split %ab by {rng.choice([1, 5])}",
@@ -289,7 +290,8 @@ class Attention:
         is_tiled = rng.random() < 0.6
         order = [*outer, "%block", *(["%row", "%s"] if is_tiled else ["%s", "%row"]), *inner]
         lines += [f"tk.reorder {', '.join(order)}", "tk.parallel %tasks"]
-        if is_gpu and is_tiled and rng.random() < 0.5:
+        may_bind = is_gpu and is_tiled and not (is_fused and "T" in self.dynamic)
+        if may_bind and rng.random() < 0.5:
             lines[-1:] = ["tk.bind %tasks to blockIdx.x", "tk.bind %row to threadIdx.x"]
         elif is_tiled and rng.random() < 0.5:
             lines += ['tk.cache_write "mixed" in local at %row as "tile"']

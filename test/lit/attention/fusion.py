@@ -100,7 +100,7 @@ for chip, each in ("cuda:sm_80", 16 * 8 * 16), ("rocm:gfx942", 16**3):
         assert kernel["matrix_instructions"] == 4 * 64 * keys * 64 * 2 // each, (chip, mask, kernel)
         assert len(kernel["buffers"]) == 4, kernel["buffers"]  # Q, K, V and Y
 
-# Where each row loads its own range of keys, the rows still share tiles. What no row sees may be NaN.
+# Where each row loads its own range of keys, rows still share tiles. What none sees may be NaN.
 write("ranges.mlir", RANGES)
 starts = np.int32(np.arange(70) // 30 * 30)
 rng = np.random.default_rng(0)
