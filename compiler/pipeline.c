@@ -34,7 +34,7 @@ static void group_stages(builder *p) {
   add(p, "tk-outline-groups");
 }
 
-static void bind_threads(builder *p) {
+static void choose_schedules(builder *p) {
   add(p, "tk-inline-calls");
   add(p, "tk-normalize");
   add(p, "tk-normalize-host");
@@ -58,6 +58,12 @@ static void bind_threads(builder *p) {
   } else {
     group_stages(p);
     add(p, "tk-auto-schedule");
+  }
+}
+
+static void bind_threads(builder *p) {
+  choose_schedules(p);
+  if (!p->options->reference) {
     add(p, "tk-complete-schedule");
     add(p, "tk-apply-schedule");
     add(p, "tk-lower-sorts");
@@ -211,8 +217,13 @@ static void to_opencl(builder *p) {
 const char *tk_pipeline_text(tk_arena *arena, tk_pipeline pipeline, const char *target,
                              const tk_compile_options *options) {
   static void (*const build[])(builder *) = {
-      [TK_BIND_THREADS] = bind_threads, [TK_TO_GPU] = to_gpu,     [TK_TO_LLVM] = to_llvm,
-      [TK_TO_NVVM] = to_nvvm,           [TK_TO_ROCDL] = to_rocdl, [TK_TO_SPIRV] = to_spirv,
+      [TK_CHOOSE_SCHEDULES] = choose_schedules,
+      [TK_BIND_THREADS] = bind_threads,
+      [TK_TO_GPU] = to_gpu,
+      [TK_TO_LLVM] = to_llvm,
+      [TK_TO_NVVM] = to_nvvm,
+      [TK_TO_ROCDL] = to_rocdl,
+      [TK_TO_SPIRV] = to_spirv,
       [TK_TO_OPENCL] = to_opencl,
   };
   builder p = {arena, target, options, {0}};

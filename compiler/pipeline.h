@@ -7,6 +7,7 @@
 #include <tk/compiler.h>
 
 typedef enum {
+  TK_CHOOSE_SCHEDULES,
   TK_BIND_THREADS,
   TK_TO_GPU,
   TK_TO_LLVM,

@@ -17,6 +17,8 @@ typedef struct {
 } named_pipeline;
 
 static const named_pipeline pipelines[] = {
+    {"tk-choose-schedules", "Group the stages, and write a schedule for each group",
+     TK_CHOOSE_SCHEDULES, "cpu"},
     {"tk-bind-threads", "Schedule what is not yet scheduled, and leave every nest bound",
      TK_BIND_THREADS, "gpu"},
     {"tk-to-gpu", "Lower to upstream's gpu and scf dialects", TK_TO_GPU, "gpu"},
