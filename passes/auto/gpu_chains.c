@@ -54,7 +54,8 @@ static int64_t shared_bytes(tk_arena *arena, const tk_chain *chain, const tiling
   }
   int64_t bytes = (scores + word) * t->rows * (t->keys + GROUP) + 16 * word * t->rows;
   if (!t->has_units)
-    return bytes + word * t->slice * (t->rows + t->keys + (int64_t)2 * GROUP + t->width * t->copies_values);
+    return bytes +
+           word * t->slice * (t->rows + t->keys + (int64_t)2 * GROUP + t->width * t->copies_values);
   return bytes + half * (t->slice * (t->rows + t->keys) + t->keys * (t->rows + t->width));
 }
 
@@ -210,7 +211,8 @@ static void write_row_reduction(tk_author *a, const tiling *t, tk_link link) {
       a, tk_write_fuse(a, tk_slice_of_loops(loops, 0, link.stage.spatial_count)), t->lanes);
   tk_write_kind(a, rows.outer, TK_THREAD_Y);
   tk_write_kind(a, rows.inner, TK_THREAD_X);
-  tk_write_kind(a, tk_write_split(a, TK_AT(loops, loops.count - 1), (int64_t)2 * GROUP).inner, TK_UNROLL);
+  tk_write_kind(a, tk_write_split(a, TK_AT(loops, loops.count - 1), (int64_t)2 * GROUP).inner,
+                TK_UNROLL);
 }
 
 // The weights are rounded for the matrix units only where the result is rounded as far.

@@ -70,7 +70,8 @@ void tk_write_gpu_decoding(tk_author *a, tk_chain *chain) {
   tk_values keys = tk_slice_of_loops(loops.inner, width + 1, loops.inner.count - 1);
   tk_halves columns = tk_write_split(a, TK_AT(loops.inner, width), (int64_t)WARPS * LANES);
   tk_halves threads = tk_write_split(a, columns.inner, LANES);
-  tk_halves steps = tk_write_split(a, TK_AT(loops.inner, loops.inner.count - 1), (int64_t)2 * TK_IN_FLIGHT);
+  tk_halves steps =
+      tk_write_split(a, TK_AT(loops.inner, loops.inner.count - 1), (int64_t)2 * TK_IN_FLIGHT);
   tk_values outer = tk_join(b, loops.outer, TK_VALUES(columns.outer));
   tk_values order = tk_join(b, outer, TK_VALUES(loops.blocks, threads.outer, threads.inner));
   order = tk_join(b, tk_join(b, order, keys), TK_VALUES(steps.outer, steps.inner));
