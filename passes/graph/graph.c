@@ -1,6 +1,7 @@
 #include "passes/graph/graph.h"
 
 #include "dialect/host.h"
+#include "passes/analysis/extent.h"
 #include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/structure.h"
@@ -95,6 +96,18 @@ MlirAttribute tk_free_stage_name(tk_graph *g, MlirOperation stage, const char *s
     name = tk_string_attr(g->b->context, tk_format(g->arena, "%s.%d", wanted, n));
   tk_map_put(g->arena, g->stages, tk_text(name), stage.ptr);
   return name;
+}
+
+MlirValue tk_open_epilogue(tk_graph *g, MlirOperation stage, MlirType type, const char *suffix) {
+  tk_builder *b = g->b;
+  MlirValue output = tk_operand(stage, 0);
+  tk_move_before(b, stage);
+  MlirValue temporary = tk_alloc(b, NULL, type, tk_emit_extents(b, output));
+  mlirOperationSetOperand(stage, 0, temporary);
+  tk_move_after(b, stage);
+  MlirOperation epilogue = tk_compute(b, tk_free_stage_name(g, stage, suffix), TK_VALUES(output),
+                                      TK_NO_VALUES, (MlirOperation){0});
+  return memref_load(b, temporary, tk_arguments(g->arena, tk_body(epilogue), 0));
 }
 
 tk_ops tk_loads_in(tk_graph *g, const tk_node *node, const tk_edge *edge) {

@@ -66,6 +66,9 @@ tk_node *tk_dependent(const tk_node *node, int position, const tk_group *group);
 
 // The name of a stage that serves this one: "C.suffix", if that is free.
 MlirAttribute tk_free_stage_name(tk_graph *g, MlirOperation stage, const char *suffix);
+// Makes the stage write a temporary of that type, and opens a stage after it that writes its old
+// output. Returns the temporary's element there, with the cursor left for the yield.
+MlirValue tk_open_epilogue(tk_graph *g, MlirOperation stage, MlirType type, const char *suffix);
 // The loads in the node that reach the edge; all of them for NULL.
 tk_ops tk_loads_in(tk_graph *g, const tk_node *node, const tk_edge *edge);
 // Whether the load takes the element that the stage defines, straight from a buffer of its shape.

@@ -2,7 +2,6 @@
 // Matrix units take only the 16-bit factors, so the scales move to the scores.
 //   sc = sum of (extf q * a) * (extf k * b)  =>  sc.unscaled = sum of extf q * extf k;
 //                                                sc = sc.unscaled * a * b
-#include "passes/analysis/extent.h"
 #include "passes/analysis/values.h"
 #include "passes/auto/chains.h"
 #include "passes/graph/graph.h"
@@ -45,13 +44,7 @@ static void lift(tk_graph *g, MlirOperation op) {
   tk_move_before(b, yield);
   mlirOperationSetOperand(yield, 0,
                           tk_binary(b, "arith.mulf", TK_AT(p.factors, 0), TK_AT(p.factors, 1)));
-  tk_move_before(b, op);
-  MlirValue unscaled = tk_alloc(b, NULL, tk_element_type(output), tk_emit_extents(b, output));
-  mlirOperationSetOperand(op, 0, unscaled);
-  tk_move_after(b, op);
-  MlirOperation scaling = tk_compute(b, tk_free_stage_name(g, op, "scaled"), TK_VALUES(output),
-                                     TK_NO_VALUES, (MlirOperation){0});
-  MlirValue value = memref_load(b, unscaled, tk_arguments(g->arena, tk_body(scaling), 0));
+  MlirValue value = tk_open_epilogue(g, op, tk_element_type(output), "scaled");
   TK_EACH (scale, p.scales)
     value = tk_binary(b, "arith.mulf", value, tk_recompute(b, scale, op, &(tk_map){0}));
   tk_yield(b, TK_VALUES(value));

@@ -54,13 +54,7 @@ static bool narrow_sum(tk_graph *g, const tk_node *node) {
   MlirType word = tk_integer_type(b, 32);
   tk_move_before(b, yield);
   mlirOperationSetOperand(yield, 0, tk_low_bits(b, term, word));
-  tk_move_before(b, node->op);
-  MlirValue narrow = tk_alloc(b, NULL, word, tk_emit_extents(b, output));
-  mlirOperationSetOperand(node->op, 0, narrow);
-  tk_move_after(b, node->op);
-  MlirOperation widening = tk_compute(b, tk_free_stage_name(g, node->op, "wide"), TK_VALUES(output),
-                                      TK_NO_VALUES, (MlirOperation){0});
-  MlirValue sum = memref_load(b, narrow, tk_arguments(g->arena, tk_body(widening), 0));
+  MlirValue sum = tk_open_epilogue(g, node->op, word, "wide");
   tk_yield(b, TK_VALUES(tk_convert(b, "arith.extsi", sum, tk_type(term))));
   return true;
 }

@@ -1,7 +1,7 @@
 // An attention may find each row's maximum and sum in one stage, with a combiner that rescales.
 // That is the running softmax which tk.online writes for itself, so it becomes plain stages again.
-//   top, sum = reduce (x, y) init(lowest, 0) by  new = max(a, b);  p * exp(a - new) + q * exp(b -
-//   new)
+//   top, sum = reduce (x, y) init(lowest, 0) by  new = max(a, b);
+//                                                p * exp(a - new) + q * exp(b - new)
 //     =>  top = max(lowest, max of x);  sum = sum of y * exp(x - top)
 #include "passes/analysis/extent.h"
 #include "passes/analysis/masks.h"
