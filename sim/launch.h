@@ -4,6 +4,7 @@
 
 #include "sim/code.h"
 #include "sim/gaps.h"
+#include "sim/tensor_map.h"
 
 typedef struct {
   uint64_t value;  // a scalar's bits, or an address
@@ -11,6 +12,8 @@ typedef struct {
   bool is_view;
   int64_t low, high;
   sim_layout layout;  // of a tensor; all zero for another buffer
+  // For a parameter of 128 bytes. Its boxes are held to the buffer argument that it points into.
+  const tk_sim_tensor_map *map;
 } sim_argument;
 
 typedef struct {
