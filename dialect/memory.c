@@ -1,5 +1,6 @@
 // tk.dim and tk.alloc, and what tk knows of upstream's ops on memory.
 #include "dialect/op_def.h"
+#include "dialect/tensor_map.h"
 
 static const struct {
   const char *name;
@@ -65,6 +66,7 @@ bool tk_is_view(MlirOperation op) {
 bool tk_may_write(tk_arena *arena, MlirValue buffer) {
   tk_ops users = tk_users(arena, buffer);
   TK_EACH (user, users) {
+    if (tk_is_tensor_map(user) && !tk_has(user, "written")) continue;
     tk_access access = tk_access_of(user);
     if (tk_is_view(user) ? tk_may_write(arena, tk_result(user, 0))
                          : !tk_same(access.memref, buffer) || access.writes)

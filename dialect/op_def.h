@@ -113,6 +113,9 @@ TK_DECLARE_HOOKS(load_matrix);
 bool tk_verify_fetch(MlirOperation op, tk_arena *arena);
 bool tk_verify_await(MlirOperation op, tk_arena *arena);
 
+// tensor_map.c
+TK_DECLARE_HOOKS(tensor_map);
+
 // dots.c
 TK_DECLARE_HOOKS(pack);
 TK_DECLARE_HOOKS(dot);

@@ -69,6 +69,11 @@ static const tk_op_def ops[] = {
      .verify = tk_verify_fetch},
     {{"tk.await", TK_READS | TK_WRITES}, .attributes = {{"pending", TK_ATTR_INTEGER}},
      .syntax = "$pending", .verify = tk_verify_await},
+    {{"tk.tensor_map", TK_READS | TK_WRITES}, .operands = {3, TK_MANY}, .results = ONE,
+     .attributes = {{"box", TK_ATTR_INTEGERS},
+                    {"swizzle", TK_ATTR_INTEGER},
+                    {"written", TK_ATTR_FLAG, OPTIONAL}},
+     HOOKS(tensor_map)},
 
     // Tests that run in a kernel. One counts as a read, so it goes where the access that it guards
     // does: it may be repeated or dropped, but never leaves a branch.
@@ -252,7 +257,7 @@ static bool verify(const tk_op_info *info, MlirOperation op) {
 
 const tk_dialect_info tk_dialect = {
     .name = "tk",
-    .types = (const char *const[]){"loop", NULL},
+    .types = (const char *const[]){"loop", "tensor_map", NULL},
     .op = op_at,
     .parse = parse,
     .print = print,

@@ -1,6 +1,7 @@
 #include "passes/analysis/values.h"
 
 #include "dialect/host.h"
+#include "dialect/tensor_map.h"
 
 tk_values tk_inputs(tk_arena *arena, MlirOperation op) {
   tk_values inputs = {0};
@@ -111,6 +112,9 @@ static void add_touches(tk_arena *arena, tk_touches *touches, MlirOperation op) 
   tk_access access = tk_access_of(op);
   if (access.reads || access.writes)
     TK_PUSH(arena, *touches, (tk_touch){op, access.memref, access.reads, access.writes});
+  if (tk_is_tensor_map(op))
+    TK_PUSH(arena, *touches,
+            (tk_touch){op, tk_operand(op, 0), !tk_has(op, "written"), tk_has(op, "written")});
   for (int i = 0; tk_is(op, "tk.compute") && i < tk_integer_of(op, "outputs"); i++)
     TK_PUSH(arena, *touches, (tk_touch){op, tk_operand(op, i), tk_has(op, "onto"), true});
   for (int i = 0, last = tk_operand_count(op) - 1; tk_is(op, "tk.argsort") && i <= last; i++)

@@ -1,4 +1,5 @@
 // Refuses, at its line, whatever is valid MLIR but outside the language. Later passes count on it.
+#include "dialect/tensor_map.h"
 #include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
 #include "passes/passes.h"
@@ -60,6 +61,7 @@ static bool check_assertion(tk_arena *arena, MlirOperation op) {
 static bool check_op(tk_arena *arena, MlirOperation op) {
   if (!is_supported_op(op)) return tk_error(op, "tk does not support %s", tk_name(op));
   if (tk_is(op, "cf.assert")) return check_assertion(arena, op);
+  if (tk_is_tensor_map(op)) return true;
   for (int i = 0; i < tk_result_count(op); i++) {
     if (!check_type(tk_loc(op), tk_type(tk_result(op, i)))) return false;
     if (tk_is_memref(tk_result(op, i)) && !tk_is_view(op) && !tk_is(op, "tk.alloc"))

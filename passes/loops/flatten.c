@@ -4,6 +4,7 @@
 // and a vector element as its scalars, because upstream would pack the first and pad the last.
 #include "capi/elements.h"
 #include "dialect/host.h"
+#include "dialect/tensor_map.h"
 #include "passes/analysis/linear.h"
 #include "passes/analysis/signature.h"
 #include "passes/analysis/strides.h"
@@ -165,6 +166,13 @@ static bool flatten_call(flattener *f, MlirOperation op) {
   return true;
 }
 
+// A tensor map has strides of its own, and takes only its start from the view.
+static void flatten_tensor_map(flattener *f, MlirOperation op) {
+  const view *v = view_at(f, tk_operand(op, 0));
+  mlirOperationSetOperand(op, 0, v->buffer);
+  mlirOperationSetOperand(op, 1, index_add(f->b, v->offset, tk_operand(op, 1)));
+}
+
 // A group knows the shapes of its row-major buffers for itself.
 static void flatten_invoke(flattener *f, MlirOperation op) {
   for (int i = 0; i < tk_operand_count(op); i++) {
@@ -186,7 +194,8 @@ static bool flatten(tk_run *run, MlirOperation function) {
   TK_EACH (op, ops) {
     tk_move_before(b, op);
     tk_access access = tk_access_of(op);
-    MlirValue memref = tk_is(op, "tk.dim") || tk_is_view(op) ? tk_operand(op, 0) : access.memref;
+    bool names_memref = tk_is(op, "tk.dim") || tk_is_view(op) || tk_is_tensor_map(op);
+    MlirValue memref = names_memref ? tk_operand(op, 0) : access.memref;
     if (memref.ptr && !view_at(&f, memref))
       return tk_error(op, "this memref comes from no parameter or allocation; run --tk-check");
     if (tk_is(op, "tk.alloc") || tk_is_view(op)) {
@@ -200,6 +209,8 @@ static bool flatten(tk_run *run, MlirOperation function) {
       if (!flatten_call(&f, op)) return false;
     } else if (tk_is(op, "tk.invoke")) {
       flatten_invoke(&f, op);
+    } else if (tk_is_tensor_map(op)) {
+      flatten_tensor_map(&f, op);
     } else if (access.memref.ptr && !flatten_access(&f, op, access)) {
       return false;
     }
