@@ -1,5 +1,6 @@
 #include "base/target.h"
 
+#include "base/gpus.h"
 #include "base/integers.h"
 
 #include <string.h>
@@ -12,53 +13,25 @@ static const tk_target families[] = {
      .small_bytes = INT64_C(64) * KIB},
 #define GPU                                                                  \
   .vector_bytes = 16, .max_threads = 1024, .local_bytes = INT64_C(64) * KIB, \
-  .small_bytes = INT64_C(4) * KIB
+  .small_bytes = INT64_C(4) * KIB, .gpu = &tk_unknown_gpu
     // 128 threads are all that Vulkan promises. Its shared limit is the device's, checked at the
     // call.
-    {"gpu", .backend = TK_PORTABLE_GPU, GPU, .block_threads = 128, .usual_cores = 16,
+    {"gpu", .backend = TK_PORTABLE_GPU, GPU, .block_threads = 128,
      .shared_bytes = INT64_C(64) * KIB, .sure_shared_bytes = INT64_C(16) * KIB},
-    {"cuda", .backend = TK_CUDA, GPU, .block_threads = 256, .usual_cores = 128,
-     .aligns_vectors = true},
-    {"rocm", .backend = TK_ROCM, GPU, .block_threads = 256, .usual_cores = 128,
-     .aligns_vectors = true},
-    {"vulkan", .backend = TK_VULKAN, GPU, .block_threads = 128, .usual_cores = 16,
-     .shared_bytes = INT64_C(64) * KIB, .sure_shared_bytes = INT64_C(16) * KIB,
-     .aligns_vectors = true},
-    {"opencl", .backend = TK_OPENCL, GPU, .block_threads = 128, .usual_cores = 16,
-     .shared_bytes = INT64_C(32) * KIB, .sure_shared_bytes = INT64_C(32) * KIB},
-    {"metal", .backend = TK_METAL, GPU, .block_threads = 256, .usual_cores = 16,
-     .shared_bytes = INT64_C(32) * KIB, .sure_shared_bytes = INT64_C(32) * KIB},
+    {"cuda", .backend = TK_CUDA, GPU, .block_threads = 256, .aligns_vectors = true},
+    {"rocm", .backend = TK_ROCM, GPU, .block_threads = 256, .aligns_vectors = true},
+    {"vulkan", .backend = TK_VULKAN, GPU, .block_threads = 128, .shared_bytes = INT64_C(64) * KIB,
+     .sure_shared_bytes = INT64_C(16) * KIB, .aligns_vectors = true},
+    {"opencl", .backend = TK_OPENCL, GPU, .block_threads = 128, .shared_bytes = INT64_C(32) * KIB,
+     .sure_shared_bytes = INT64_C(32) * KIB},
+    {"metal", .backend = TK_METAL, GPU, .block_threads = 256, .shared_bytes = INT64_C(32) * KIB,
+     .sure_shared_bytes = INT64_C(32) * KIB},
 #undef GPU
 };
 
 static const struct {
   const char *alias, *family;
 } aliases[] = {{"llvm", "cpu"}, {"nvptx", "cuda"}};
-
-// The first of each backend is its default. PTX for sm_75 runs on all the others; a ROCm code
-// object runs on its own processor alone.
-static const struct {
-  const char *name;
-  tk_backend backend;
-  int version, warp_threads, shared_kib;
-} gpus[] = {
-    {"sm_75", TK_CUDA, 63, 32, 64},      {"sm_80", TK_CUDA, 70, 32, 163},
-    {"sm_86", TK_CUDA, 71, 32, 99},      {"sm_87", TK_CUDA, 74, 32, 163},
-    {"sm_89", TK_CUDA, 78, 32, 99},      {"sm_90", TK_CUDA, 78, 32, 227},
-    {"sm_90a", TK_CUDA, 80, 32, 227},    {"sm_100", TK_CUDA, 86, 32, 227},
-    {"sm_100a", TK_CUDA, 86, 32, 227},   {"sm_103", TK_CUDA, 88, 32, 227},
-    {"sm_110", TK_CUDA, 90, 32, 227},    {"sm_120", TK_CUDA, 87, 32, 99},
-    {"sm_120a", TK_CUDA, 87, 32, 99},    {"sm_121", TK_CUDA, 88, 32, 99},
-    {"gfx942", TK_ROCM, 9402, 64, 64},   {"gfx900", TK_ROCM, 9000, 64, 64},
-    {"gfx906", TK_ROCM, 9006, 64, 64},   {"gfx908", TK_ROCM, 9008, 64, 64},
-    {"gfx90a", TK_ROCM, 9010, 64, 64},   {"gfx950", TK_ROCM, 9500, 64, 160},
-    {"gfx1010", TK_ROCM, 10100, 32, 64}, {"gfx1030", TK_ROCM, 10300, 32, 64},
-    {"gfx1031", TK_ROCM, 10301, 32, 64}, {"gfx1032", TK_ROCM, 10302, 32, 64},
-    {"gfx1100", TK_ROCM, 11000, 32, 64}, {"gfx1101", TK_ROCM, 11001, 32, 64},
-    {"gfx1102", TK_ROCM, 11002, 32, 64}, {"gfx1103", TK_ROCM, 11003, 32, 64},
-    {"gfx1150", TK_ROCM, 11500, 32, 64}, {"gfx1151", TK_ROCM, 11501, 32, 64},
-    {"gfx1200", TK_ROCM, 12000, 32, 64}, {"gfx1201", TK_ROCM, 12001, 32, 64},
-};
 
 const char *tk_spell_features(tk_arena *arena, tk_features features, const char *separator) {
   tk_bytes text = {0};
@@ -101,20 +74,29 @@ static const char *choose_cpu(tk_arena *arena, tk_target *target) {
   return add_features(arena, features, target);
 }
 
+static void take_chip(tk_target *target, const tk_gpu_chip *chip) {
+  target->gpu = chip->gpu;
+  target->processor = chip->name;
+  target->version = chip->version;
+  target->warp_threads = chip->warp_threads;
+  target->has_warpgroups = chip->gpu->warpgroup_matrix > 0;
+  target->shared_bytes = (int64_t)chip->gpu->shared_kib * KIB - chip->gpu->reserved_bytes;
+  // PTX also runs on later chips, some of which have less. Code for warpgroups runs on no other.
+  target->sure_shared_bytes = target->has_warpgroups
+                                  ? target->shared_bytes
+                                  : tk_min(target->shared_bytes, (int64_t)LEAST_LATER_KIB * KIB);
+}
+
 static const char *choose_gpu(tk_arena *arena, tk_target *target) {
   tk_bytes known = {0};
-  for (int i = 0; i < TK_COUNT(gpus); i++) {
-    if (gpus[i].backend != target->backend) continue;
-    if (!target->chip || strcmp(gpus[i].name, target->chip) == 0) {
-      target->processor = gpus[i].name;
-      target->version = gpus[i].version;
-      target->warp_threads = gpus[i].warp_threads;
-      target->shared_bytes = (int64_t)gpus[i].shared_kib * KIB;
-      // PTX also runs on later chips, some of which have less.
-      target->sure_shared_bytes = tk_min(gpus[i].shared_kib, LEAST_LATER_KIB) * KIB;
+  for (int i = 0;; i++) {
+    const tk_gpu_chip *chip = target->backend == TK_CUDA ? tk_cuda_chip_at(i) : tk_rocm_chip_at(i);
+    if (!chip) break;
+    if (!target->chip || strcmp(chip->name, target->chip) == 0) {
+      take_chip(target, chip);
       return NULL;
     }
-    tk_append_format(arena, &known, "%s%s", known.count ? ", " : "", gpus[i].name);
+    tk_append_format(arena, &known, "%s%s", known.count ? ", " : "", chip->name);
   }
   return tk_format(arena, "unknown %s chip '%s'; expected one of %s",
                    target->backend == TK_CUDA ? "CUDA" : "ROCm", target->chip, known.items);

@@ -24,7 +24,6 @@ typedef struct {
   tk_backend backend;
   int vector_bytes;     // of a register on a CPU, of the widest access on a GPU
   int block_threads;    // in a block whose size the compiler chooses
-  int usual_cores;      // of a GPU: fewer blocks than this leave much of it idle
   bool aligns_vectors;  // a wide access is one instruction only where it is known to be aligned
   int max_threads;      // in any block
   int64_t shared_bytes;
@@ -38,6 +37,8 @@ typedef struct {
   int warp_threads;             // that can shuffle in registers; 0 if compiling cannot know
   int version;  // CUDA: the lowest PTX for `processor`, times ten. ROCm: the ISA, as OCML numbers
                 // it
+  const struct tk_gpu *gpu;  // GPUs only: its row in base/gpus.h
+  bool has_warpgroups;       // wgmma and TMA: sm_90a alone
 } tk_target;
 
 // Reads "cpu", "cuda:sm_90" and the like. Returns NULL, or what is wrong.

@@ -15,13 +15,6 @@ static const struct {
 
 static const double busy_enough = 0.95;
 
-// Units that work side by side take as long as the slowest, and hinder each other a little.
-static double overlapped(const double *times, int count, double hindrance) {
-  double longest = 0, sum = 0;
-  for (int i = 0; i < count; i++) longest = tk_larger(longest, times[i]), sum += times[i];
-  return longest + hindrance * (sum - longest);
-}
-
 static double cycles_of(const tk_core *core, const tk_counts *c) {
   double all = c->arithmetic + c->loads + c->stores + c->shuffles + c->scalar;
   double units[] = {c->arithmetic / core->arithmetic, c->loads / core->loads,
@@ -30,9 +23,9 @@ static double cycles_of(const tk_core *core, const tk_counts *c) {
   double levels[TK_CACHE_LEVELS];
   for (int level = 0; level < TK_CACHE_LEVELS; level++)
     levels[level] = c->fills[level] / core->fill_bytes[level];
-  double sides[] = {overlapped(units, TK_COUNT(units), 0.1),
-                    overlapped(levels, TK_CACHE_LEVELS, 0.1)};
-  return overlapped(sides, TK_COUNT(sides), 0.6) + c->stalls;
+  double sides[] = {tk_overlapped(units, TK_COUNT(units), 0.1),
+                    tk_overlapped(levels, TK_CACHE_LEVELS, 0.1)};
+  return tk_overlapped(sides, TK_COUNT(sides), 0.6) + c->stalls;
 }
 
 tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts) {

@@ -4,16 +4,9 @@
 #define TK_PASSES_AUTO_CPU_COST_H
 
 #include "base/target.h"
+#include "passes/auto/cost.h"
 
 enum { TK_PAGE_BYTES = 4096 };  // the address bits below it choose a line's set
-
-// The model runs these in its innermost loops, where the C library's would be calls.
-static inline double tk_larger(double a, double b) { return a > b ? a : b; }
-static inline double tk_smaller(double a, double b) { return a < b ? a : b; }
-static inline double tk_round_up(double a) {
-  double whole = a < 0x1p52 ? (double)(int64_t)a : a;
-  return whole + (whole < a);
-}
 
 // Of one launch, over all cores.
 typedef struct {
@@ -27,16 +20,7 @@ typedef struct {
   double tasks;                   // into how many equal parts the cores can share it at most
 } tk_counts;
 
-// Cycles on one core, and a charge in the same unit for the cores that would stand idle.
-typedef struct {
-  double cycles, idle;
-} tk_cost;
-
 tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts);
-static inline double tk_total(tk_cost cost) { return cost.cycles + cost.idle; }
-static inline tk_cost tk_add_costs(tk_cost a, tk_cost b) {
-  return (tk_cost){a.cycles + b.cycles, a.idle + b.idle};
-}
 // Adds `times` the work of `part`, which runs within the tasks of `whole`.
 void tk_add_counts(tk_counts *whole, const tk_counts *part, double times);
 

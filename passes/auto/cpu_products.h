@@ -13,7 +13,8 @@
 #define TK_PASSES_AUTO_CPU_PRODUCTS_H
 
 #include "passes/auto/accesses.h"
-#include "passes/auto/cpu_choice.h"
+#include "passes/auto/candidates.h"
+#include "passes/auto/cpu_cost.h"
 #include "passes/auto/neighbours.h"
 #include "passes/auto/rules.h"
 

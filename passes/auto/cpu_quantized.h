@@ -13,7 +13,8 @@
 #ifndef TK_PASSES_AUTO_CPU_QUANTIZED_H
 #define TK_PASSES_AUTO_CPU_QUANTIZED_H
 
-#include "passes/auto/cpu_choice.h"
+#include "passes/auto/candidates.h"
+#include "passes/auto/cpu_cost.h"
 
 typedef struct {
   int axis;

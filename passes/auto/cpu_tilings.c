@@ -4,10 +4,10 @@
 
 #include "base/integers.h"
 #include "passes/auto/cpu_quantized.h"
-#include "passes/auto/cpu_shapes.h"
 #include "passes/auto/cpu_tiling.h"
 #include "passes/auto/cpu_windows.h"
 #include "passes/auto/rules.h"
+#include "passes/auto/shapes.h"
 
 // Among nests that cost much the same, the plainest is the least likely to hold a surprise.
 static const double oddity = 1.02;

@@ -3,7 +3,8 @@
 #ifndef TK_PASSES_AUTO_CPU_TILINGS_H
 #define TK_PASSES_AUTO_CPU_TILINGS_H
 
-#include "passes/auto/cpu_choice.h"
+#include "passes/auto/candidates.h"
+#include "passes/auto/cpu_cost.h"
 #include "passes/auto/cpu_nest.h"
 
 // The candidates for the problem's first stage, as a launch of its own. The others are its

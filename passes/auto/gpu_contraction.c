@@ -231,7 +231,7 @@ bool tk_write_gpu_contraction(tk_author *a, tk_plans stages, tk_freedom freedom)
   tiling large = small;
   bool has_large = accumulator_bytes(&s) <= 4 && choose_tile(a->target, &s, 2, &large);
   int64_t outputs = tk_extent_product(&s, 0, s.stage.spatial_count);
-  int64_t plenty = a->target->usual_cores * length_of(&large.rows) * length_of(&large.columns);
+  int64_t plenty = a->target->gpu->cores * length_of(&large.rows) * length_of(&large.columns);
   if (has_large && outputs == TK_DYNAMIC && freedom == TK_ORIGINAL) {
     tk_axis_set spatial = tk_axes_between(0, s.stage.spatial_count);
     write_with_epilogues(a, tk_write_variant(a, stages, spatial, plenty), &small);

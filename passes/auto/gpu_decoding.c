@@ -60,7 +60,7 @@ static void write_row_reduction(tk_author *a, tk_link link) {
 
 void tk_write_gpu_decoding(tk_author *a, tk_chain *chain) {
   tk_builder *b = &a->writer;
-  int64_t wanted = BLOCKS_PER_CORE * (int64_t)a->target->usual_cores;
+  int64_t wanted = BLOCKS_PER_CORE * (int64_t)a->target->gpu->cores;
   tk_portion p = tk_few_rows(a->arena, chain, MOST_ROWS, KEYS);
   int64_t parts = tk_min(tk_count_parts(chain, &p, wanted, LEAST_PART), MOST_PARTS);
   int width = chain->key - 1 + (parts > 1);

@@ -156,7 +156,7 @@ bool tk_write_gpu_matrix(tk_author *a, tk_plans stages, tk_axis_set rows, tk_axi
 
   // Large tiles load the least, but small ones give more blocks.
   int64_t outputs = tk_extent_product(&s, 0, s.stage.spatial_count);
-  int64_t area = large.lengths[0] * large.lengths[1], plenty = a->target->usual_cores * area;
+  int64_t area = large.lengths[0] * large.lengths[1], plenty = a->target->gpu->cores * area;
   if (outputs == TK_DYNAMIC && freedom == TK_ORIGINAL &&
       area > small.lengths[0] * small.lengths[1]) {
     tk_axis_set spatial = tk_axes_between(0, s.stage.spatial_count);

@@ -111,12 +111,12 @@ static void write_along_rows(tk_author *a, const tk_structure *s, int axis, tk_f
     write_rows(a, &narrow, axis, lanes, warp);
   }
   bool may_split = may_vary && !tk_is_shorter(size, ROW_PART + 1);
-  if (may_split && tk_is_shorter(output_count(s), a->target->usual_cores)) {
+  if (may_split && tk_is_shorter(output_count(s), a->target->gpu->cores)) {
     write_row_parts(a, s, axis, lanes);
     return;
   }
   if (may_split && output_count(s) == TK_DYNAMIC) {
-    tk_structure few = copy_for(a, s, 0, spatial, a->target->usual_cores);
+    tk_structure few = copy_for(a, s, 0, spatial, a->target->gpu->cores);
     write_row_parts(a, &few, axis, lanes);
   }
   write_rows(a, s, axis, lanes, a->target->block_threads);
@@ -165,7 +165,7 @@ static void write_column_parts(tk_author *a, const tk_structure *s, int64_t lane
 static void write_across_rows(tk_author *a, const tk_structure *s, tk_freedom freedom) {
   int spatial = s->stage.spatial_count;
   int64_t lanes = tk_lanes_along(a, s, spatial - 1);
-  int64_t plenty = lanes * THREADS_PER_CORE * a->target->usual_cores, outputs = output_count(s);
+  int64_t plenty = lanes * THREADS_PER_CORE * a->target->gpu->cores, outputs = output_count(s);
   if (outputs == TK_DYNAMIC ? freedom == TK_SETTLED : outputs < plenty) {
     if (s->plan->scheduled || s->plan->made_by.ptr || s->is_ragged)
       write_shared_columns(a, s);

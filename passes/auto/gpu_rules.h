@@ -2,6 +2,7 @@
 #ifndef TK_PASSES_AUTO_GPU_RULES_H
 #define TK_PASSES_AUTO_GPU_RULES_H
 
+#include "passes/auto/gpu_cost.h"
 #include "passes/auto/rules.h"
 #include "passes/schedule/matrix/product.h"
 

@@ -12,7 +12,7 @@ enum {
 };
 
 tk_blocking tk_gpu_blocking(const tk_sweep *w) {
-  int64_t warps = (int64_t)w->a->target->usual_cores * WARPS_PER_CORE;
+  int64_t warps = (int64_t)w->a->target->gpu->cores * WARPS_PER_CORE;
   if (w->is_along) return (tk_blocking){warps, WARP_BLOCK};
   return (tk_blocking){warps * tk_warp_of(w->a->target), THREAD_BLOCK};
 }

@@ -20,4 +20,4 @@ add_fuzzer(npy SOURCES tools/tk-run/arrays/npy.c tools/tk-run/arrays/array.c bas
   base/nibbles.c LIBRARIES tkrt)
 add_fuzzer(shape SOURCES dialect/shape.c base/arena.c)
 add_fuzzer(source LIBRARIES tkcompiler tk::mlir)
-add_fuzzer(target SOURCES base/target.c base/cpus.c base/arena.c)
+add_fuzzer(target SOURCES base/target.c base/cpus.c base/gpus.c base/arena.c)

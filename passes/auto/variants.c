@@ -1,7 +1,7 @@
 // The tree grows by the test that saves the most, until none saves enough to pay for its code. A
 // matmul might get:
 //   N < 4 ? dot products along K : M < 4 ? stream B through the rows : pack panels
-#include "passes/auto/cpu_variants.h"
+#include "passes/auto/variants.h"
 
 #include "base/integers.h"
 

@@ -2,7 +2,7 @@
 // shapes stay within the sizes that models have, some are large along every axis, and some extents
 // are powers of two, as real ones often are. A window is short. Shapes with too little work to
 // matter, or too much to run, are drawn again.
-#include "passes/auto/cpu_shapes.h"
+#include "passes/auto/shapes.h"
 
 #include "base/integers.h"
 #include "passes/analysis/extent.h"
@@ -25,6 +25,7 @@ enum {
   LARGE_WORK = 29,
   MOST_WORK = 33,
   LARGEST_TENSOR = 26,
+  GPU_SCALE = 6,  // a GPU is given this much more work
 };
 
 static double uniform(uint64_t *state) {
@@ -42,8 +43,9 @@ static int64_t draw_extent(uint64_t *state, range r) {
   return (int64_t)exp2(uniform(state) < 0.25 ? round(logarithm) : logarithm);
 }
 
-static range range_for(int shape, int sizes, double known_work) {
-  double large = fmin(fmax(LARGE_WORK - known_work, 0) / fmax(sizes, 1), LARGE_AXIS);
+static range range_for(int shape, int sizes, double known_work, double scale) {
+  double large =
+      fmin(fmax(LARGE_WORK + scale - known_work, 0) / fmax(sizes, 1), LARGE_AXIS + scale / 3);
   double longest = fmin(LONGEST_AXIS, fmax(ALL_AXES / fmax(sizes, 1), SHORTEST_RANGE));
   if (shape % LARGE_EVERY == LARGE_EVERY - 1) return (range){0.8 * large, 1.2 * large};
   return (range){0, shape % 2 && sizes > 1 ? fmin(longest, USUAL_RANGE) : longest};
@@ -56,11 +58,13 @@ static double work_of(int axis_count, const int64_t *extents, tk_axis_set axes) 
   return product;
 }
 
-static bool is_plausible(const tk_structure *s, tk_walks walks, const int64_t *extents) {
+static bool is_plausible(const tk_structure *s, tk_walks walks, const int64_t *extents,
+                         double scale) {
   double work = log2(work_of(s->stage.axis_count, extents, ~(tk_axis_set)0));
   TK_EACH (walk, walks)
-    if (log2(work_of(s->stage.axis_count, extents, walk.axes)) > LARGEST_TENSOR) return false;
-  return work >= LEAST_WORK && work <= MOST_WORK;
+    if (log2(work_of(s->stage.axis_count, extents, walk.axes)) > LARGEST_TENSOR + scale / 3)
+      return false;
+  return work >= LEAST_WORK + scale && work <= MOST_WORK + scale;
 }
 
 // For each axis, the first that has the same extent. Returns how many dynamic sizes there are.
@@ -88,14 +92,15 @@ void tk_sample_shapes(tk_problem *p) {
   int64_t known[TK_MOST_AXES];
   int first[TK_MOST_AXES], sizes = find_sizes(p, known, first);
   tk_walks walks = sizes ? tk_walks_of(&p->a->record, s) : (tk_walks){0};
-  double known_work = 0;
+  double known_work = 0, scale = p->a->target->backend == TK_CPU ? 0 : GPU_SCALE;
   for (int axis = 0; axis < s->stage.axis_count; axis++)
     if (known[axis] > 1) known_work += log2((double)known[axis]);
   uint64_t state = 0;
   do {
-    range r = range_for(p->shapes.count, sizes, known_work);
+    range r = range_for(p->shapes.count, sizes, known_work, scale);
     int64_t *extents = TK_NEW(p->a->arena, int64_t, s->stage.axis_count);
-    for (int draw = 0; draw < MOST_DRAWS && (!draw || !is_plausible(s, walks, extents)); draw++)
+    for (int draw = 0; draw < MOST_DRAWS && (!draw || !is_plausible(s, walks, extents, scale));
+         draw++)
       for (int axis = 0; axis < s->stage.axis_count; axis++) {
         bool is_window = axis >= s->stage.spatial_count && s->axes[axis].in_window;
         extents[axis] = known[axis] != TK_DYNAMIC ? tk_max(known[axis], 1)

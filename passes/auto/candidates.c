@@ -1,17 +1,19 @@
-#include "passes/auto/cpu_choice.h"
+#include "passes/auto/candidates.h"
 
 #include "base/integers.h"
-#include "passes/auto/cpu_shapes.h"
-#include "passes/auto/cpu_variants.h"
+#include "passes/auto/shapes.h"
+#include "passes/auto/variants.h"
 
 #include <math.h>
 
 enum { FRONT_RUNNERS = 8, FINALISTS = 32, MOST_VARIANTS = 8 };
+enum { MOST_GPU_VARIANTS = 4 };  // each is compiled twice, for aligned calls and for the others
 static const double least_gain = 0.0005;  // in mean speed, for a place in a team
 
 tk_problem *tk_open_problem(tk_author *a, tk_plans stages) {
   tk_problem *p = TK_NEW(a->arena, tk_problem, 1);
   *p = (tk_problem){a, .s = tk_structure_of(a->arena, a->target, TK_AT(stages, 0))};
+  p->most_variants = a->target->backend == TK_CPU ? MOST_VARIANTS : MOST_GPU_VARIANTS;
   TK_EACH (plan, stages) TK_PUSH(a->arena, p->stages, plan);
   tk_sample_shapes(p);
   tk_axis_set kinds[2] = {0};
@@ -143,6 +145,6 @@ void tk_write_best(tk_problem *p) {
   // Variants within variants would multiply the code.
   bool may_vary = !p->s.is_ragged && !p->a->writing.stage;
   TK_EACH (plan, p->stages) may_vary &= tk_is_untouched(&p->a->record, plan);
-  write_tree(p, tk_grow_tree(p, best_team(p, all, FINALISTS), may_vary ? MOST_VARIANTS : 1),
+  write_tree(p, tk_grow_tree(p, best_team(p, all, FINALISTS), may_vary ? p->most_variants : 1),
              p->stages);
 }

@@ -1,11 +1,11 @@
-// Chooses among the candidates of the CPU's rules. A rule lists them as plain structs and writes
+// Chooses among the candidates of a rule. It lists them as plain structs and writes
 // nothing; the cheapest is then written as ordinary directives. With dynamic extents, the few that
 // win somewhere become variants.
-#ifndef TK_PASSES_AUTO_CPU_CHOICE_H
-#define TK_PASSES_AUTO_CPU_CHOICE_H
+#ifndef TK_PASSES_AUTO_CANDIDATES_H
+#define TK_PASSES_AUTO_CANDIDATES_H
 
 #include "passes/auto/author.h"
-#include "passes/auto/cpu_cost.h"
+#include "passes/auto/cost.h"
 #include "passes/auto/structure.h"
 
 enum { TK_PROBES = 48 };  // shapes on which every candidate is counted
@@ -32,6 +32,7 @@ typedef struct {
   // axes, all the spatial ones and all the reducing ones are among them from the start.
   TK_LIST(tk_axis_set) deciders;
   tk_candidates candidates;
+  int most_variants;  // a rule may lower it
 } tk_problem;
 
 // The first stage has at most TK_MOST_AXES.

@@ -1,9 +1,9 @@
 // Sorts the sampled shapes of a problem into a small decision tree, whose tests are those of
 // tk.variant and whose leaves are candidates.
-#ifndef TK_PASSES_AUTO_CPU_VARIANTS_H
-#define TK_PASSES_AUTO_CPU_VARIANTS_H
+#ifndef TK_PASSES_AUTO_VARIANTS_H
+#define TK_PASSES_AUTO_VARIANTS_H
 
-#include "passes/auto/cpu_choice.h"
+#include "passes/auto/candidates.h"
 
 typedef struct tk_decision tk_decision;
 struct tk_decision {
