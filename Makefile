@@ -14,6 +14,7 @@
 #   make bench-python  time a call from Python against tvm-ffi
 #   make bench-index-tests  time the tests of indices from data (docs/proofs.md)
 #   make bench-drivers, make bench-gpu   the same for GPU code (docs/gpu-benchmarks.md)
+#   make bench-gpu-counts  count tk's SASS beside Triton's, with no GPU (docs/gpu-benchmarks.md)
 #   make lint    check formatting, analyse the code, and build it with warnings as errors
 #   make clean
 # TK_LLVM_ROOT names the prefix of an LLVM and MLIR 22 that is not Debian's.
@@ -22,6 +23,7 @@ CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
 .PHONY: test-emulators test-models bench-models bench-operators bench-index-tests instruction-counts
+.PHONY: bench-gpu-counts
 .NOTPARALLEL:
 
 # The tests need more packages, so they stay out of a build folder until `make test` turns them on.
@@ -147,6 +149,11 @@ bench-gpu:
 	@scripts/setup.sh build bench
 	$(call compile,$(TESTS_AT_FIRST))
 	@$(MAKE) --no-print-directory -f bench/Makefile gpu BUILD=$(BUILD)
+
+bench-gpu-counts:
+	@scripts/setup.sh build bench
+	$(call compile,$(TESTS_AT_FIRST))
+	@$(MAKE) --no-print-directory -f bench/Makefile gpu-counts BUILD=$(BUILD)
 
 lint:
 	@scripts/setup.sh build python test bench lint

@@ -11,7 +11,7 @@ BENCH_VENV ?= $(BUILD)/peers
 OVERHEAD = bench/overhead/main.c bench/timing.c
 LOOPS = bench/cpu/loops.c
 
-.PHONY: all run drivers gpu models operators test-models model-packages tidy
+.PHONY: all run drivers gpu gpu-counts triton models operators test-models model-packages tidy
 all: $(BUILD)/bench/loops.so $(BUILD)/bin/tk-overhead
 
 run: all
@@ -26,6 +26,13 @@ drivers:
 gpu:
 	@bench/cpu/install.sh $(BENCH_VENV) numpy
 	@$(BENCH_VENV)/bin/python -m bench.gpu.prepare $(BUILD)/tk-gpu --build $(BUILD) $(BENCH_FLAGS)
+
+triton:
+	@bench/cpu/install.sh $(BENCH_VENV) numpy
+	@bench/cpu/install.sh $(BENCH_VENV) triton
+
+gpu-counts: triton
+	@$(BENCH_VENV)/bin/python -m bench.counts --build $(BUILD) $(BENCH_FLAGS)
 
 MODELS_PYTHON = PYTHONPATH=$(CURDIR):$(abspath $(BUILD)/python) $(abspath $(BENCH_VENV))/bin/python
 
@@ -59,4 +66,5 @@ $(BUILD)/bin/tk-overhead: $(OVERHEAD) $(addprefix $(BUILD)/bench/add.,s o so tkm
 	clang-22 -O2 $(SOURCE_FLAGS) $(filter %.c %.s %.o,$^) -o $@ $(LINK_FLAGS)
 
 tidy:
-	clang-tidy-22 --quiet $(LOOPS) $(OVERHEAD) bench/gpu/launch.c -- -fopenmp $(SOURCE_FLAGS)
+	clang-tidy-22 --quiet $(LOOPS) $(OVERHEAD) bench/gpu/launch.c bench/counts/recorder.c \
+	  -- -fopenmp $(SOURCE_FLAGS)
