@@ -40,3 +40,5 @@ foreach(suite IN LISTS suites)
   add_executable(${name} ${suite})
   target_link_libraries(${name} PRIVATE unit_support)
 endforeach()
+# The library does not export this choice.
+target_sources(vulkan_memory_test PRIVATE ${PROJECT_SOURCE_DIR}/runtime/drivers/vulkan/memory_types.c)

@@ -4,30 +4,6 @@
 #include <search.h>
 #include <stdlib.h>
 
-enum {
-  LOCAL = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT,
-  MAPPABLE = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
-  CACHED = VK_MEMORY_PROPERTY_HOST_CACHED_BIT,
-};
-
-static bool find_type(const vulkan_device *v, uint32_t allowed, VkMemoryPropertyFlags wanted,
-                      uint32_t *type) {
-  for (*type = 0; *type < v->memory.memoryTypeCount; ++*type)
-    if ((allowed >> *type & 1) && (v->memory.memoryTypes[*type].propertyFlags & wanted) == wanted)
-      return true;
-  return false;
-}
-
-// Vulkan promises a buffer one local type and one mappable type, but none that is both.
-static bool choose_type(const vulkan_device *v, uint32_t allowed, vulkan_memory_use use,
-                        uint32_t *type, bool *maps) {
-  VkMemoryPropertyFlags base = use == VULKAN_FOR_TENSOR ? LOCAL : 0;
-  *maps = (use == VULKAN_FOR_HOST || v->maps_tensors) &&
-          (find_type(v, allowed, base | MAPPABLE | CACHED, type) ||
-           find_type(v, allowed, base | MAPPABLE, type));
-  return *maps || (use == VULKAN_FOR_TENSOR && find_type(v, allowed, LOCAL, type));
-}
-
 static tk_status check_allocation(const vulkan_device *v, uint64_t size) {
   if (size > v->max_allocation_size)
     return tk_fail(TK_LIMIT_EXCEEDED,
@@ -44,13 +20,15 @@ static tk_status attach_memory(vulkan_device *v, vulkan_memory_use use, vulkan_b
   tk_status status = TK_OK;
   VkMemoryRequirements needs;
   VkDeviceMemory memory;
-  bool maps;
   void *mapped = NULL;
   v->vk->vkGetBufferMemoryRequirements(v->device, buffer->buffer, &needs);
-  VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                               .allocationSize = needs.size};
-  if (!choose_type(v, needs.memoryTypeBits, use, &info.memoryTypeIndex, &maps))
+  vulkan_memory_choice choice =
+      vulkan_choose_memory(&v->memory, needs.memoryTypeBits, use, v->maps_tensors);
+  if (choice.type < 0)
     return tk_fail(TK_UNAVAILABLE, "the device has no memory for storage buffers");
+  VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                               .allocationSize = needs.size,
+                               .memoryTypeIndex = (uint32_t)choice.type};
   if (needs.size >
       v->memory.memoryHeaps[v->memory.memoryTypes[info.memoryTypeIndex].heapIndex].size)
     return tk_fail(TK_OUT_OF_MEMORY, "%" PRIu64 " bytes are more than the device has", needs.size);
@@ -58,7 +36,7 @@ static tk_status attach_memory(vulkan_device *v, vulkan_memory_use use, vulkan_b
   buffer->memory = memory;
   v->allocation_count++;
   TK_TRY(VULKAN_CALL(v->vk, vkBindBufferMemory, v->device, buffer->buffer, memory, 0));
-  if (maps)
+  if (choice.maps)
     TK_TRY(VULKAN_CALL(v->vk, vkMapMemory, v->device, memory, 0, VK_WHOLE_SIZE, 0, &mapped));
   buffer->mapped = mapped;
 done:

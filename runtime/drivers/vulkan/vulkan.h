@@ -162,8 +162,17 @@ tk_status vulkan_finish(vulkan_device *v);
 tk_status vulkan_submit(tk_device *device);
 tk_status vulkan_wait(tk_device *device);
 
-// memory.c: the first two need the lock.
+// memory_types.c
 typedef enum { VULKAN_FOR_TENSOR, VULKAN_FOR_HOST } vulkan_memory_use;
+typedef struct {
+  int type;  // negative if there is none
+  bool maps;
+} vulkan_memory_choice;
+// `allowed` has a bit for each type. `may_map` is for tensors.
+vulkan_memory_choice vulkan_choose_memory(const VkPhysicalDeviceMemoryProperties *memory,
+                                          uint32_t allowed, vulkan_memory_use use, bool may_map);
+
+// memory.c: the first two need the lock.
 tk_status vulkan_buffer_create(vulkan_device *v, uint64_t size, vulkan_memory_use use,
                                vulkan_buffer *buffer);
 void vulkan_buffer_destroy(vulkan_device *v, vulkan_buffer *buffer);
