@@ -30,6 +30,7 @@ CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
 TESTS_AT_FIRST = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-DTK_TESTS=OFF)
 
 PYTHON_TOOLS = scripts/venv.sh $(BUILD)/venv python/requirements.txt
+LAVAPIPE = scripts/lavapipe.sh $(BUILD)/lavapipe
 TORCH_PYTHON ?= $(BUILD)/torch/bin/python
 
 define compile
@@ -50,6 +51,7 @@ test:
 	@scripts/setup.sh build demo python test
 	$(call compile,-DTK_TESTS=ON)
 	@$(PYTHON_TOOLS)
+	@$(LAVAPIPE)
 	@python3 test/run.py $(BUILD)
 
 instruction-counts:
@@ -74,6 +76,7 @@ test-sanitized:
 	@scripts/setup.sh build demo python test sanitizers
 	$(call sanitized,asan,$(MEMORY_CHECKS))
 	@cmake --build $(BUILD)/asan
+	@$(LAVAPIPE)
 	@python3 test/run.py $(BUILD)/asan $(SANITIZED_LIT_FLAGS)
 	$(call sanitized,tsan,thread,-DTK_RUNTIME_ONLY=ON)
 	@cmake --build $(BUILD)/tsan

@@ -1,4 +1,5 @@
 import os
+import platform
 import shutil
 import sys
 
@@ -54,7 +55,19 @@ if config.asan_library:
     leaking = config.environment["ASAN_OPTIONS"] + ":detect_leaks=0"
     preload = f"env LD_PRELOAD={config.asan_library} ASAN_OPTIONS={leaking} "
 
+# %lavapipe starts a command on conda-forge's driver, which scripts/lavapipe.sh installs. Without it
+# there is no device, so such a test fails. A sanitized build lies within the plain one's folder.
+lavapipe = os.path.join(config.tk_build_root, "lavapipe")
+if config.asan_library and not os.path.exists(lavapipe):
+    lavapipe = os.path.join(os.path.dirname(config.tk_build_root), "lavapipe")
+drivers = f"{lavapipe}/share/vulkan/icd.d/lvp_icd.{platform.machine()}.json"
+on_lavapipe = (
+    f"env VK_ICD_FILENAMES={drivers} VK_DRIVER_FILES={drivers} LD_LIBRARY_PATH={lavapipe}/lib "
+    f"VK_LAYER_PATH={lavapipe}/share/vulkan/explicit_layer.d SPIRV_TOOLS={lavapipe}/bin"
+)
+
 config.substitutions += [
+    ("%lavapipe", on_lavapipe),
     ("%python", preload + sys.executable),
     ("%root", config.tk_source_root),
     ("%cases", os.path.join(config.test_source_root, "cases")),
