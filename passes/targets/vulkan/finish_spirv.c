@@ -2,6 +2,7 @@
 // They would take any gpu.module for their own, so they run on a copy that stands alone.
 #include "passes/gpu/block.h"
 #include "passes/passes.h"
+#include "passes/targets/vulkan/vulkan_spirv.h"
 
 #include <mlir-c/Pass.h>
 
@@ -32,32 +33,6 @@ static bool run_apart(MlirOperation root, const char *pipeline) {
           : tk_error(root, "this MLIR lacks a pass that tk needs, of %s", pipeline);
   mlirPassManagerDestroy(passes);
   return ok;
-}
-
-static bool is_float_arithmetic(MlirOperation op) {
-  return tk_is(op, "spirv.FAdd") || tk_is(op, "spirv.FSub") || tk_is(op, "spirv.FMul") ||
-         tk_is(op, "spirv.FDiv") || tk_is(op, "spirv.GL.Fma");
-}
-
-// Unasked, a driver may reassociate, and assume that there is no inf or NaN.
-static void keep_floats_exact(tk_builder *b, MlirOperation function) {
-  int widths = 0;  // each a power of two, so a set of bits
-  tk_ops ops = tk_collect(b->arena, function, NULL);
-  TK_EACH (op, ops) {
-    if (is_float_arithmetic(op)) tk_set(op, "no_contraction", mlirUnitAttrGet(b->context));
-    if (tk_result_count(op) && mlirTypeIsAFloat(tk_type(tk_result(op, 0))))
-      widths |= tk_bit_width(tk_type(tk_result(op, 0)));
-  }
-  MlirAttribute name =
-      mlirFlatSymbolRefAttrGet(b->context, tk_ref(tk_string_of(function, "sym_name")));
-  MlirAttribute mode = tk_parse_attr(b, "#spirv.execution_mode<SignedZeroInfNanPreserve>");
-  tk_move_to_end(b, mlirOperationGetBlock(function));
-  for (int bits = 16; bits <= 64; bits *= 2) {
-    if (!(widths & bits)) continue;
-    MlirAttribute values = tk_parse_attr(b, tk_format(b->arena, "[%d : i32]", bits));
-    TK_OP(b, "spirv.ExecutionMode",
-          .attributes = TK_ATTRIBUTES({"fn", name}, {"execution_mode", mode}, {"values", values}));
-  }
 }
 
 static bool is_while(MlirOperation op) { return tk_is(op, "scf.while"); }
@@ -93,7 +68,7 @@ static bool convert(tk_run *run, MlirOperation kernels, MlirOperation apart) {
   tk_ops functions = tk_collect(b->arena, converted, "spirv.func");
   TK_EACH (function, functions) {
     if (run->target.backend == TK_METAL) break;  // whose source says both in its own words
-    keep_floats_exact(b, function);
+    tk_vulkan_keep_floats_exact(b, function);
     mark_uncounted_loops(b, tk_lookup(kernels, tk_string_of(function, "sym_name")), function);
   }
   tk_set(converted, "spirv.target_env", target);

@@ -19,6 +19,7 @@ MlirValue spirv_specialization(tk_builder *b, const char *name, int id);
 MlirValue spirv_element(tk_builder *b, MlirValue array, MlirValue index, MlirType element,
                         const char *storage);
 MlirValue spirv_load(tk_builder *b, MlirValue pointer, MlirType type);
+MlirValue spirv_vector(tk_builder *b, tk_values lanes);
 // An index as an integer. Where it was cast from one, no index is left in the result.
 MlirValue tk_index_as_integer(tk_builder *b, MlirValue index, int bits);
 
@@ -47,6 +48,9 @@ void tk_vulkan_lower_threads(tk_run *run, MlirOperation kernel);
 
 // vulkan_constants.c: expects the kernel to have its memrefs still.
 void tk_vulkan_hide_constants(tk_builder *b, MlirOperation kernel);
+
+// exact_floats.c: for a spirv.func.
+void tk_vulkan_keep_floats_exact(tk_builder *b, MlirOperation function);
 
 // vulkan_workarounds.c
 void tk_vulkan_work_around(tk_run *run, MlirOperation kernel);
