@@ -206,17 +206,19 @@ static bool has_index_vectors(tk_builder *b, MlirOperation op) {
   return false;
 }
 
-// An aligned access of four words, to a buffer that is not declared as the words of its atomics.
+// An aligned access of fours of 16 or 32 bits, to a buffer that is not declared as the words of its
+// atomics.
 static bool is_vulkan_quad(tk_arena *arena, MlirOperation op) {
-  if ((!tk_is(op, "vector.load") && !tk_is(op, "vector.store")) || !tk_has(op, "alignment") ||
-      tk_integer_of(op, "alignment") < 16)
+  if ((!tk_is(op, "vector.load") && !tk_is(op, "vector.store")) || !tk_has(op, "alignment"))
     return false;
   tk_access access = tk_access_of(op);
   MlirType type = tk_type(access.reads ? tk_result(op, 0) : tk_operand(op, 0));
   tk_ops users = tk_users(arena, access.memref);
   TK_EACH (user, users)
     if (tk_is_atomic(user)) return false;
-  return tk_lanes(type) == 4 && tk_bit_width(type) == 32 && !tk_definer(access.memref).ptr;
+  int bits = tk_bit_width(type);
+  return tk_lanes(type) % 4 == 0 && (bits == 16 || bits == 32) &&
+         tk_integer_of(op, "alignment") >= 4 * bits / 8 && !tk_definer(access.memref).ptr;
 }
 
 // LLVM has every vector, but only a scalar index can be narrowed. OpenCL C has vector arithmetic,

@@ -1,5 +1,5 @@
 // Gives each kernel the Vulkan convention of <tk/abi.h>, and leaves no memref in it. Upstream's
-// conversion does the rest. Expects scalars, but for aligned accesses of four words.
+// conversion does the rest. Expects scalars, but for aligned accesses of whole quads.
 #include "passes/gpu/block.h"
 #include "passes/gpu/lowering.h"
 #include "passes/passes.h"

@@ -1,6 +1,7 @@
 // Turns a kernel's memrefs into SPIR-V variables, and their accesses into SPIR-V's. Vulkan's
 // atomics work on integers of 32 and 64 bits, and a variable has one type, so memory that has
-// atomics is declared as such words, and its floats and narrow elements are fields of those.
+// atomics is declared as such words, and its floats and narrow elements are fields of those. A
+// buffer may be declared several times, and so also as the vectors that its wide accesses take.
 #include "base/integers.h"
 #include "passes/gpu/atomics.h"
 #include "passes/gpu/lowering.h"
@@ -12,7 +13,9 @@ typedef struct {
   MlirValue array;
   MlirValue offset;  // in elements; may be null
   int index_bits;
-  MlirValue quads;  // the same memory as vectors of four, for the accesses that are; may be null
+  // The same memory for accesses of vectors; each may be null.
+  MlirValue quads;   // as vectors of four
+  MlirValue octets;  // as vectors of four i32, each of which holds two 16-bit elements
 } variable;
 
 // Where an element is: its word, and its first bit in that if it is narrower.
@@ -39,33 +42,47 @@ static int fields_per_word(const variable *v) {
   return tk_bit_width(v->word) / tk_bit_width(v->element);
 }
 
-static bool is_quad(MlirOperation access) { return tk_starts_with(tk_name(access), "vector."); }
-static bool is_scalar(MlirOperation access) { return !is_quad(access); }
+static bool is_scalar(MlirOperation access) { return !tk_starts_with(tk_name(access), "vector."); }
+
+static MlirType vector_type_of(MlirOperation access) {
+  return tk_type(tk_access_of(access).reads ? tk_result(access, 0) : tk_operand(access, 0));
+}
+
+static bool takes_octets(MlirOperation access) {
+  return !is_scalar(access) && tk_bit_width(vector_type_of(access)) == 16 &&
+         tk_lanes(vector_type_of(access)) % 8 == 0 && tk_integer_of(access, "alignment") >= 16;
+}
+
+static bool takes_quads(MlirOperation access) {
+  return !is_scalar(access) && !takes_octets(access);
+}
 
 // Shared storage has one type, so where it has quads a scalar is a lane of one.
-static MlirValue locate_in_quads(tk_builder *b, const variable *v, MlirValue index, bool whole) {
+static MlirValue locate_in_quads(tk_builder *b, const variable *v, MlirValue index) {
   MlirValue quad = tk_binary_int(b, "arith.shrui", index, 2);
   MlirValue pointer = spirv_element(b, v->quads, quad, tk_vector_type(4, v->word), v->storage);
-  if (whole) return pointer;
   MlirValue lane = tk_binary_int(b, "arith.andi", index, 3);
   return TK_VALUE(b, spirv_type(b, "!spirv.ptr<%s, %s>", tk_spell(v->word).text, v->storage),
                   "spirv.AccessChain", TK_VALUES(pointer, lane));
 }
 
-static field locate(tk_builder *b, const variable *v, MlirOperation access) {
-  field f = {v};
+static MlirValue element_index(tk_builder *b, const variable *v, MlirOperation access) {
   MlirValue index = tk_operand(access, tk_access_of(access).first_index);
   index = tk_index_as_integer(b, index, v->index_bits);
-  if (v->offset.ptr) index = tk_binary(b, "arith.addi", index, v->offset);
+  return v->offset.ptr ? tk_binary(b, "arith.addi", index, v->offset) : index;
+}
+
+static field locate(tk_builder *b, const variable *v, MlirOperation access) {
+  field f = {v};
+  MlirValue index = element_index(b, v, access);
   if (fields_per_word(v) > 1) {
     MlirValue within = tk_convert(b, "arith.trunci", index, v->word);
     within = tk_binary_int(b, "arith.andi", within, fields_per_word(v) - 1);
     f.shift = tk_binary_int(b, "arith.muli", within, tk_bit_width(v->element));
     index = tk_binary_int(b, "arith.divui", index, fields_per_word(v));
   }
-  f.pointer = is_quad(access) || !v->array.ptr
-                  ? locate_in_quads(b, v, index, is_quad(access))
-                  : spirv_element(b, v->array, index, v->word, v->storage);
+  f.pointer = v->array.ptr ? spirv_element(b, v->array, index, v->word, v->storage)
+                           : locate_in_quads(b, v, index);
   return f;
 }
 
@@ -159,15 +176,68 @@ static MlirValue update(tk_builder *b, field f, MlirOperation atomic) {
                    spirv_atomic(b, tk_vulkan_atomic_instruction(atomic), f, TK_VALUES(operand)));
 }
 
+static void load_piece(tk_builder *b, const variable *v, MlirValue pointer, MlirType piece,
+                       tk_values *lanes) {
+  MlirValue loaded = spirv_load(b, pointer, piece);
+  for (int i = 0; i < 4; i++) {
+    MlirValue part = vector_extract(b, loaded, i);
+    if (tk_same_type(tk_type(part), v->element)) {
+      TK_PUSH(b->arena, *lanes, part);
+      continue;
+    }
+    part = TK_VALUE(b, tk_vector_type(2, v->element), "spirv.Bitcast", TK_VALUES(part));
+    for (int half = 0; half < 2; half++) TK_PUSH(b->arena, *lanes, vector_extract(b, part, half));
+  }
+}
+
+static void store_piece(tk_builder *b, MlirValue pointer, MlirType piece, MlirValue vector,
+                        int64_t first) {
+  tk_values parts = {0};
+  while (parts.count < 4) {
+    MlirValue part = vector_extract(b, vector, first++);
+    if (!tk_same_type(tk_type(part), tk_scalar_type(piece))) {
+      MlirValue next = vector_extract(b, vector, first++);
+      part = spirv_vector(b, TK_VALUES(part, next));
+      part = TK_VALUE(b, tk_scalar_type(piece), "spirv.Bitcast", TK_VALUES(part));
+    }
+    TK_PUSH(b->arena, parts, part);
+  }
+  TK_OP(b, "spirv.Store", TK_VALUES(pointer, spirv_vector(b, parts)));
+}
+
+// SPIR-V has no vector of more than four. Canonicalization removes those that this leaves.
+static void lower_vector_access(tk_builder *b, const variable *v, MlirOperation access) {
+  bool in_octets = v->octets.ptr && takes_octets(access);
+  int64_t each = in_octets ? 8 : 4;
+  MlirType piece = tk_vector_type(4, in_octets ? tk_integer_type(b, 32) : v->word);
+  MlirValue first = element_index(b, v, access);
+  first = tk_binary_int(b, "arith.shrui", first, in_octets ? 3 : 2);
+  tk_values lanes = {0};
+  for (int64_t n = 0; n < tk_lanes(vector_type_of(access)) / each; n++) {
+    MlirValue index = tk_binary_int(b, "arith.addi", first, n);
+    MlirValue at = spirv_element(b, in_octets ? v->octets : v->quads, index, piece, v->storage);
+    if (tk_access_of(access).reads)
+      load_piece(b, v, at, piece, &lanes);
+    else
+      store_piece(b, at, piece, tk_operand(access, 0), n * each);
+  }
+  if (lanes.count)
+    tk_replace(b, access, TK_VALUES(vector_from_elements(b, lanes)));
+  else
+    tk_erase(b, access);
+}
+
 static void lower_accesses(const tk_builder *start, MlirValue memref, const variable *v) {
   tk_builder b = *start;
   tk_ops users = tk_users(b.arena, memref);
   TK_EACH (user, users) {
     tk_move_before(&b, user);
+    if (!is_scalar(user)) {
+      lower_vector_access(&b, v, user);
+      continue;
+    }
     field f = locate(&b, v, user);
-    if (tk_is(user, "vector.load")) {
-      tk_replace(&b, user, TK_VALUES(spirv_load(&b, f.pointer, tk_type(tk_result(user, 0)))));
-    } else if (tk_access_of(user).reads) {
+    if (tk_access_of(user).reads) {
       tk_replace(&b, user, TK_VALUES(tk_is_atomic(user) ? update(&b, f, user) : load(&b, f)));
     } else {
       store(&b, f, tk_operand(user, 0));
@@ -194,9 +264,10 @@ void tk_vulkan_lower_buffer(tk_builder *b, MlirValue memref, const char *name,
   MlirType i32 = tk_integer_type(b, 32);
   MlirAttribute yes = mlirUnitAttrGet(b->context), no = {0};
   bool is_written = tk_vulkan_is_written(b->arena, memref);
-  bool has_quads = has_user(b->arena, memref, is_quad);
-  bool has_scalars = !has_quads || has_user(b->arena, memref, is_scalar);
-  bool is_aliased = binding.is_aliased || (is_written && has_quads && has_scalars);
+  bool has_quads = has_user(b->arena, memref, takes_quads);
+  bool has_octets = has_user(b->arena, memref, takes_octets);
+  bool has_scalars = (!has_quads && !has_octets) || has_user(b->arena, memref, is_scalar);
+  bool is_aliased = binding.is_aliased || (is_written && has_scalars + has_quads + has_octets > 1);
   tk_attributes place =
       TK_ATTRIBUTES({"descriptor_set", mlirIntegerAttrGet(i32, 0)},
                     {"binding", mlirIntegerAttrGet(i32, binding.binding)},
@@ -206,6 +277,9 @@ void tk_vulkan_lower_buffer(tk_builder *b, MlirValue memref, const char *name,
   if (has_quads)
     v.quads = spirv_global(b, tk_format(b->arena, "%s_quads", name),
                            buffer_type(b, tk_vector_type(4, v.word)), place);
+  if (has_octets)
+    v.octets = spirv_global(b, tk_format(b->arena, "%s_octets", name),
+                            buffer_type(b, tk_vector_type(4, i32)), place);
   v.index_bits = binding.index_bits;
   v.offset = tk_binary_int(b, "arith.divui", binding.byte_offset, tk_byte_size(v.element));
   v.offset = tk_convert(b, "arith.extui", v.offset, tk_integer_type(b, v.index_bits));
@@ -220,7 +294,7 @@ static MlirType array_type(tk_builder *b, MlirValue memref, const variable *v) {
 
 void tk_vulkan_lower_shared(tk_builder *b, MlirValue memref, const char *name) {
   variable v = describe(b, memref, "Workgroup");
-  if (has_user(b->arena, memref, is_quad)) {
+  if (has_user(b->arena, memref, takes_quads) || has_user(b->arena, memref, takes_octets)) {
     MlirType type =
         spirv_type(b, "!spirv.ptr<!spirv.array<%lld x vector<4x%s>>, Workgroup>",
                    (long long)tk_ceil_div(tk_static_extent(memref, 0), 4), tk_spell(v.word).text);

@@ -56,6 +56,11 @@ MlirValue spirv_load(tk_builder *b, MlirValue pointer, MlirType type) {
   return TK_VALUE(b, type, "spirv.Load", TK_VALUES(pointer));
 }
 
+MlirValue spirv_vector(tk_builder *b, tk_values lanes) {
+  return TK_VALUE(b, tk_vector_type(lanes.count, tk_type(TK_AT(lanes, 0))),
+                  "spirv.CompositeConstruct", lanes);
+}
+
 MlirValue tk_index_as_integer(tk_builder *b, MlirValue index, int bits) {
   MlirOperation cast = tk_definer(index);
   MlirType type = tk_integer_type(b, bits);
