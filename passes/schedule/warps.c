@@ -44,8 +44,12 @@ static bool fits_in_block(const tk_nest *nest) {
              nest->record->target->max_threads;
 }
 
+// Vulkan's subgroups mostly hold this many. --tk-vulkan-shuffles sees to those that do not.
+enum { USUAL_SUBGROUP = 32 };
+
 int64_t tk_shuffling_width(const tk_nest *nest, const tk_loop *threads) {
-  int64_t extent, warp = nest->record->target->warp_threads;
+  const tk_target *target = nest->record->target;
+  int64_t extent, warp = target->backend == TK_VULKAN ? USUAL_SUBGROUP : target->warp_threads;
   if (!warp || threads->kind != TK_THREAD_X || !tk_is_constant(threads->extent, &extent) ||
       !is_a_launch(nest) || !fits_in_block(nest))
     return 1;

@@ -29,7 +29,7 @@ MlirValue tk_vulkan_workgroup_id(tk_builder *b, int axis) {
 }
 
 static bool is_subgroup_shuffle(MlirOperation op) {
-  return tk_is(op, "spirv.GroupNonUniformShuffle");
+  return tk_starts_with(tk_name(op), "spirv.GroupNonUniformShuffle");
 }
 
 // Lanes have no fixed relation to invocation ids, so where lanes matter they give the number.

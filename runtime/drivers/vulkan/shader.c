@@ -61,7 +61,7 @@ static tk_status put_fitted(writer *w, const uint32_t *op) {
   } else if (spirv_is(op, SPIRV_OP_EXECUTION_MODE, 4)) {
     if (op[2] == SPIRV_MODE_PRESERVE_SPECIALS) TK_TRY(vulkan_admit_floats(w->features, op[3]));
     if (op[2] == SPIRV_MODE_LOCAL_SIZE) w->shader->threads = w->shader->end + 3;
-  } else if (spirv_is(op, SPIRV_OP_SUBGROUP_SHUFFLE, 6) && !w->shader->subgroup_size) {
+  } else if (spirv_is_shuffle(op) && !w->shader->subgroup_size) {
     PUT(w, COPY_OBJECT, op[1], op[2], op[4]);
     is_needed = false;
   }

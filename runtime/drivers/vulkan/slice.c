@@ -89,7 +89,7 @@ static bool refers_to(const vulkan_slice *s, const uint32_t *op, uint32_t word, 
 static uint32_t uses_of(const vulkan_slice *s, const uint32_t *op) {
   if (spirv_is(op, SPIRV_OP_TYPE_INT, 3)) return op[2] / 8 % 16;
   if (spirv_is(op, SPIRV_OP_TYPE_FLOAT, 3)) return op[2] / 8 % 16 * 16;
-  if (spirv_is(op, SPIRV_OP_SUBGROUP_SHUFFLE, 6)) return VULKAN_USES_SHUFFLES;
+  if (spirv_is_shuffle(op)) return VULKAN_USES_SHUFFLES;
   if (spirv_is(op, SPIRV_OP_EXECUTION_MODE, 4) && op[2] == SPIRV_MODE_PRESERVE_SPECIALS)
     return VULKAN_USES_FLOAT_CONTROLS;
   if (spirv_is(op, SPIRV_OP_DECORATE, 4) && op[2] == SPIRV_DECORATION_SPEC_ID)

@@ -62,7 +62,13 @@ enum {
   SPIRV_OP_BRANCH_CONDITIONAL = 250,
   SPIRV_OP_RETURN = 253,
   SPIRV_OP_SUBGROUP_SHUFFLE = 345,
+  SPIRV_OP_SUBGROUP_SHUFFLE_XOR = 346,
 };
+
+static inline bool spirv_is_shuffle(const uint32_t *op) {
+  return spirv_is(op, SPIRV_OP_SUBGROUP_SHUFFLE, 6) ||
+         spirv_is(op, SPIRV_OP_SUBGROUP_SHUFFLE_XOR, 6);
+}
 
 // Capabilities.
 enum {
