@@ -3,7 +3,7 @@
 
 #include "dialect/op_def.h"
 
-enum { MAX_RANK = 5, MAX_BOX = 256, ROW_ALIGNMENT = 16 };
+#include <tk/abi.h>
 
 MlirValue tk_tensor_map(tk_builder *b, tk_tensor_map_parts parts) {
   tk_values operands =
@@ -92,22 +92,22 @@ static bool verify_box(MlirOperation op, const tk_tensor_map_parts *parts) {
     return tk_error(op, "a tensor map's elements take 1, 2 or 4 bytes, which %s does not",
                     tk_spell(element).text);
   TK_EACH (extent, parts->box)
-    if (extent < 1 || extent > MAX_BOX)
-      return tk_error(op, "each extent of a tensor map's box is from 1 to %d", MAX_BOX);
+    if (extent < 1 || extent > TK_MAX_BOX_EXTENT)
+      return tk_error(op, "each extent of a tensor map's box is from 1 to %d", TK_MAX_BOX_EXTENT);
   int64_t swizzle = parts->swizzle, row = TK_AT(parts->box, parts->box.count - 1) * bits / 8;
   if (swizzle != 0 && swizzle != 32 && swizzle != 64 && swizzle != 128)
     return tk_error(op, "a tensor map's swizzle is 0, 32, 64 or 128");
-  return (row % ROW_ALIGNMENT == 0 && (!swizzle || row <= swizzle)) ||
+  return (row % TK_MAP_GRAIN == 0 && (!swizzle || row <= swizzle)) ||
          tk_error(op,
                   "a row of this box has %lld bytes; it must have a multiple of %d, and no more "
                   "than its swizzle if it has one",
-                  (long long)row, ROW_ALIGNMENT);
+                  (long long)row, TK_MAP_GRAIN);
 }
 
 bool tk_verify_tensor_map(MlirOperation op, tk_arena *arena) {
   tk_tensor_map_parts parts = tk_parts_of_tensor_map(arena, op);
   bool valid =
-      tk_is_memref(parts.buffer) && parts.box.count <= MAX_RANK &&
+      tk_is_memref(parts.buffer) && parts.box.count <= TK_MAX_MAP_RANK &&
       parts.sizes.count == parts.box.count && parts.strides.count == parts.box.count - 1 &&
       tk_same_type(tk_type(tk_result(op, 0)), tk_tensor_map_type(mlirOperationGetContext(op)));
   for (int i = 1; i < tk_operand_count(op); i++) valid &= tk_is_index(tk_operand(op, i));
@@ -115,7 +115,7 @@ bool tk_verify_tensor_map(MlirOperation op, tk_arena *arena) {
     return tk_error(op,
                     "tk.tensor_map takes a memref, an offset, 1 to %d sizes and a stride for all "
                     "but the last, and gives a !tk.tensor_map",
-                    MAX_RANK);
+                    TK_MAX_MAP_RANK);
   if (!tk_find_around(op, tk_is_block_loop).ptr && !tk_enclosing(op, "gpu.func").ptr)
     return tk_error(op, "tk.tensor_map must stand in a loop that is bound to blocks");
   if (tk_enclosing(op, "tk.compute").ptr || tk_find_around(op, tk_is_vectorized_loop).ptr)

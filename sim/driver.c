@@ -1,5 +1,6 @@
 // The simulator as a device of the runtime. It plays the chip that the module's code is for.
 #include "runtime/drivers/driver.h"
+#include "runtime/drivers/tensor_map.h"
 #include "sim/launch.h"
 #include "sim/memory.h"
 
@@ -28,7 +29,10 @@ static tk_status driver_start(const void *api, void **platform, size_t *device_c
 }
 
 static tk_status driver_open(void *platform, tk_device *device) {
+  // As three of Hopper's SMs would: so few that a small test goes round a persistent kernel's loop.
+  enum { WORKERS = 3 * 2048 / 256 };
   (void)platform;
+  device->workers = WORKERS;
   snprintf(device->description, sizeof device->description,
            "simulator of cuda and rocm code, on the CPU, with race and bounds checks");
   return TK_OK;
@@ -120,7 +124,8 @@ static tk_status find_kernel(sim_code *code, const tk_kernel *kernel) {
   const tk_sim_kernel *found = tk_sim_find(code->program, kernel->name);
   if (!found) return tk_status_create(TK_INVALID_MODULE, "it has no kernel '%s'", kernel->name);
   code->kernels[kernel->index] = (const sim_kernel *)found;
-  int count = kernel->record->buffer_count + kernel->record->scalar_count;
+  int count =
+      kernel->record->buffer_count + kernel->record->scalar_count + (int)kernel->tensor_map_count;
   if (found->parameter_count == (size_t)count) return TK_OK;
   return tk_status_create(TK_INVALID_MODULE,
                           "kernel '%s' has %zu parameters, but is launched with %d", kernel->name,
@@ -162,6 +167,15 @@ static tk_status driver_check_launch(tk_device *device, const tk_launch *launch)
   return sim_check_request(&request);
 }
 
+static tk_status encode_map(const tk_launch *launch, size_t index, tk_sim_tensor_map *map) {
+  tk_map_description d;
+  *map = (tk_sim_tensor_map){0};
+  tk_status status = tk_describe_tensor_map(launch, index, &d);
+  if (status || !d.span) return status;
+  return tk_sim_encode_tensor_map(map, d.data_type, d.rank, d.address, d.extents, d.strides, d.box,
+                                  d.steps, 0, d.swizzle, 0, 0);
+}
+
 static tk_status driver_launch(tk_device *device, const tk_launch *launch) {
   (void)device;
   const tk_kernel_record *record = launch->kernel->record;
@@ -175,6 +189,12 @@ static tk_status driver_launch(tk_device *device, const tk_launch *launch) {
   }
   for (int n = 0; n < record->scalar_count; n++)
     *next++ = (sim_argument){(uint64_t)launch->scalars[n]};
+  tk_sim_tensor_map maps[TK_MAX_TENSOR_MAPS];
+  for (size_t n = 0; n < launch->kernel->tensor_map_count; n++) {
+    tk_status status = encode_map(launch, n, &maps[n]);
+    if (status) return status;
+    *next++ = (sim_argument){.map = &maps[n]};
+  }
   return sim_perform(&request);
 }
 

@@ -50,7 +50,7 @@ static void name_buffers(tk_session *s, MlirOperation host, LLVMModuleRef module
     LLVMValueRef kernel = LLVMGetNamedFunction(
         module, tk_text(mlirDictionaryAttrGetElementByName(launch, tk_ref("kernel"))));
     tk_values arguments = tk_operands(&s->arena, call, TK_LAUNCH_ARGUMENTS);
-    if (!kernel || (int)LLVMCountParams(kernel) != arguments.count) continue;
+    if (!kernel || (int)LLVMCountParams(kernel) < arguments.count) continue;
     TK_EACH (argument, arguments) {
       const char *name = tk_is_memref(argument) ? describe_buffer(s, argument) : "";
       LLVMSetValueName2(LLVMGetParam(kernel, (unsigned)argument_at), name, strlen(name));

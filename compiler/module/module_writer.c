@@ -24,10 +24,12 @@ tk_string tk_write_string(tk_writer *w, const char *text) {
   return string;
 }
 
+// The version rises only if a kernel needs it, so that older runtimes can load the others.
 tk_writer tk_open_writer(tk_session *s, int64_t static_count) {
-  tk_writer w = {.session = s,
-                 .arena = &s->arena,
-                 .header = {.version = TK_MODULE_VERSION, .static_count = (uint64_t)static_count}};
+  tk_writer w = {
+      .session = s,
+      .arena = &s->arena,
+      .header = {.version = TK_TENSOR_MAP_VERSION - 1, .static_count = (uint64_t)static_count}};
   memcpy(w.header.magic, TK_MODULE_MAGIC, TK_MODULE_MAGIC_SIZE);
   tk_write_records(&w, &w.header, 1, sizeof w.header);
   return w;
@@ -56,7 +58,8 @@ static bool describe_kernel(tk_writer *w, MlirOperation launch, tk_kernel_record
       .step_cost = (uint32_t)tk_min(tk_launch_fact(launch, "step_cost"), UINT32_MAX),
       .buffer_count = (uint16_t)buffers,
       .scalar_count = (uint16_t)(inputs - TK_LAUNCH_ARGUMENTS - buffers)};
-  record->more = tk_write_work(w, mlirDictionaryAttrGetElementByName(facts, tk_ref("work")));
+  if (!tk_write_kernel_extension(w, facts, &record->more))
+    return tk_error(launch, "this is not a launch as --tk-lower-launches declares them");
   for (int axis = 0; axis < TK_AXES; axis++)
     record->block[axis] = (uint32_t)mlirDenseI64ArrayGetElement(block, axis);
   return true;

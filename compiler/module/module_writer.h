@@ -61,8 +61,8 @@ int64_t tk_launch_fact(MlirOperation launch, const char *name);
 // error. The second follows all other records, and sets the writer's size.
 int tk_number_constant(tk_writer *w, MlirOperation function, int parameter);
 tk_span tk_write_constants(tk_writer *w);
-// kernel_work.c; `work` is that of a launch's declaration, and may be null.
-tk_span tk_write_work(tk_writer *w, MlirAttribute work);
+// kernel_extension.c; `facts` are those of a launch's declaration. False if they are malformed.
+bool tk_write_kernel_extension(tk_writer *w, MlirAttribute facts, tk_span *more);
 // signature_table.c
 bool tk_write_signature(tk_writer *w, MlirOperation function, tk_function_record *record);
 tk_value_record tk_describe_value(MlirType type);

@@ -19,7 +19,7 @@
 
 enum {
   TK_MODULE_MAGIC_SIZE = 8,
-  TK_MODULE_VERSION = 2,
+  TK_MODULE_VERSION = 3,
   TK_MAX_PARAMETERS = 16384,
   TK_MAX_CALLBACK_ARGUMENTS = 64,
   TK_MAX_CONSTANTS = 65536,
@@ -315,7 +315,7 @@ typedef struct {
   uint32_t step_cost;  // roughly, the instructions that one block runs in one step
   uint16_t buffer_count, scalar_count;
   uint64_t local_bytes;  // of one thread
-  tk_span more;          // a tk_kernel_work, if it was compiled with -g
+  tk_span more;          // a tk_kernel_extension
 } tk_kernel_record;
 
 // What one launch computes of the source. Each is empty if it is not known. The counts are in
@@ -325,6 +325,38 @@ typedef struct {
   tk_string flops;  // "2 M * N *"
   tk_string bytes;  // of the loads and stores as written, however often they repeat
 } tk_kernel_work;
+
+// A tensor map tells Hopper's copy engine (TMA) how to cut boxes out of a buffer. The driver
+// encodes it at each launch. Its address, its strides and its box's rows are multiples of the
+// grain, in bytes. A module that has none is written as the version before.
+enum {
+  TK_TENSOR_MAP_VERSION = 3,
+  TK_MAX_TENSOR_MAPS = 16,  // of one kernel
+  TK_MAX_MAP_RANK = 5,
+  TK_MAX_BOX_EXTENT = 256,
+  TK_MAP_GRAIN = 16,
+};
+
+typedef struct {
+  uint64_t is_scalar;  // if 1, `value` is the number of one of the kernel's scalars
+  int64_t value;
+} tk_launch_number;
+
+// Dimensions start with the outermost, and the innermost has a stride of 1. Numbers count elements.
+typedef struct {
+  tk_launch_number offset, sizes[TK_MAX_MAP_RANK], strides[TK_MAX_MAP_RANK - 1];
+  uint16_t box[TK_MAX_MAP_RANK];
+  uint16_t buffer;   // among the kernel's
+  uint16_t swizzle;  // in bytes: 0, 32, 64 or 128
+  uint8_t rank;
+  uint8_t element_bytes;  // 1, 2 or 4
+  tk_span more;
+} tk_tensor_map_record;
+
+typedef struct {
+  tk_kernel_work work;  // if it was compiled with -g
+  tk_span tensor_maps;  // tk_tensor_map_record; from version 3, and only for CUDA
+} tk_kernel_extension;
 
 typedef enum {
   TK_IMAGE_READY,
@@ -379,6 +411,8 @@ typedef void tk_cpu_kernel(const tk_slot *arguments, const int64_t grid[4], int6
 // A CUDA or ROCm kernel has a parameter for each slot: a pointer, or a scalar's low bytes. Shared
 // storage up to this many bytes is static; on CUDA, more than that is all dynamic.
 enum { TK_CUDA_STATIC_SHARED_BYTES = 48 * 1024 };
+// Its tensor maps follow the scalars, each a CUtensorMap by value. One with no elements is zeros.
+enum { TK_TENSOR_MAP_BYTES = 128, TK_TENSOR_MAP_ALIGNMENT = 64 };
 
 // A Vulkan kernel has buffer n at set 0, binding n. Its other arguments are 32-bit words: two for
 // each scalar, the low one first, then for each buffer the bytes from the start of its binding to

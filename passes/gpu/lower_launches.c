@@ -8,6 +8,7 @@
 #include "passes/analysis/values.h"
 #include "passes/analysis/work.h"
 #include "passes/gpu/block.h"
+#include "passes/gpu/tensor_maps.h"
 #include "passes/passes.h"
 
 enum { MATH_COST = 16 };
@@ -103,6 +104,7 @@ static int64_t hash_of(MlirOperation kernel) {
   return (int64_t)hash;
 }
 
+// Null after an error.
 static MlirAttribute describe_kernel(tk_run *run, MlirOperation kernel, int argument_count) {
   tk_builder *b = &run->builder;
   tk_block_shape block = tk_block_of(kernel);
@@ -112,17 +114,20 @@ static MlirAttribute describe_kernel(tk_run *run, MlirOperation kernel, int argu
   tk_ops allocas = tk_collect(b->arena, kernel, "memref.alloca");
   TK_EACH (alloca, allocas) local_bytes += tk_byte_size(tk_type(tk_result(alloca, 0)));
   straight_cost(tk_body(kernel), &run->target, &cost);
+  int64_t hash = hash_of(kernel);  // while the kernel says what its maps are
+  MlirAttribute maps;
+  if (!tk_make_map_parameters(b, kernel, &maps)) return (MlirAttribute){0};
   return tk_dictionary_attr(
       b, TK_ATTRIBUTES({"kernel", tk_attribute(kernel, "sym_name")},
                        {"block", mlirDenseI64ArrayGet(b->context, TK_AXES, block.size)},
-                       {"text_hash", tk_i64_attr(b->context, hash_of(kernel))},
+                       {"text_hash", tk_i64_attr(b->context, hash)}, {"tensor_maps", maps},
                        {"shared_bytes", tk_i64_attr(b->context, shared_bytes)},
                        {"local_bytes", tk_i64_attr(b->context, local_bytes)},
                        {"work", tk_work_of(b, kernel)},
                        {"step_cost", tk_i64_attr(b->context, cost * tk_thread_count(block))}));
 }
 
-static void lower_launch(tk_run *run, MlirOperation launch, MlirOperation kernels) {
+static bool lower_launch(tk_run *run, MlirOperation launch, MlirOperation kernels) {
   tk_builder *b = &run->builder;
   const char *name = mlirSymbolRefAttrGetLeafReference(tk_attribute(launch, "kernel")).data;
   MlirOperation kernel = tk_lookup(kernels, name);
@@ -142,10 +147,12 @@ static void lower_launch(tk_run *run, MlirOperation launch, MlirOperation kernel
             TK_ATTRIBUTES({"callee", mlirFlatSymbolRefAttrGet(b->context, tk_ref(callee))}));
   tk_erase(b, launch);
 
-  if (tk_lookup(tk_parent(kernels), callee).ptr) return;
+  if (tk_lookup(tk_parent(kernels), callee).ptr) return true;
   tk_move_before(b, kernels);
   MlirOperation declaration = func_func(b, callee, tk_types_of(b, operands), (MlirBlock){0});
-  tk_set(declaration, "tk.launch", describe_kernel(run, kernel, arguments.count));
+  MlirAttribute facts = describe_kernel(run, kernel, arguments.count);
+  if (facts.ptr) tk_set(declaration, "tk.launch", facts);
+  return facts.ptr;
 }
 
 static bool lower_launches(tk_run *run, MlirOperation module) {
@@ -156,8 +163,9 @@ static bool lower_launches(tk_run *run, MlirOperation module) {
     tk_ops launches = tk_collect(run->builder.arena, function, "gpu.launch_func");
     TK_EACH (launch, launches) {
       MlirStringRef holder = mlirSymbolRefAttrGetRootReference(tk_attribute(launch, "kernel"));
-      if (tk_equal(holder.data, tk_string_of(kernels, "sym_name")))
-        lower_launch(run, launch, kernels);
+      if (tk_equal(holder.data, tk_string_of(kernels, "sym_name")) &&
+          !lower_launch(run, launch, kernels))
+        return false;
     }
     tk_erase_dead(&run->builder, function);
   }

@@ -2,6 +2,7 @@
 
 #include "dialect/matrix.h"
 #include "passes/gpu/block.h"
+#include "passes/gpu/tensor_maps.h"
 #include "passes/tiles/unit.h"
 
 #include <mlir-c/Dialect/LLVM.h>
@@ -101,7 +102,8 @@ bool tk_lower_kernels(tk_run *run, MlirOperation module, tk_backend backend,
       return tk_error(op, "launches must be lowered before kernels; run --tk-lower-launches");
   if (backend != TK_CPU) drop_prefetches(b, kernels);
   TK_EACH_OP (op, tk_body(kernels))
-    if (tk_is(op, "gpu.func") && !(tk_check_kernel_buffers(b->arena, op) && lower(run, op)))
+    if (tk_is(op, "gpu.func") &&
+        !(tk_check_tensor_maps(run, op) && tk_check_kernel_buffers(b->arena, op) && lower(run, op)))
       return false;
   tk_set(kernels, "tk.target", tk_string_attr(b->context, tk_target_name(b->arena, &run->target)));
   return true;

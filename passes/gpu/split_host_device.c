@@ -3,6 +3,7 @@
 // A kernel takes flat buffers, then extents and scalars, and works out the rest for itself.
 #include "passes/analysis/values.h"
 #include "passes/gpu/block.h"
+#include "passes/gpu/tensor_maps.h"
 #include "passes/passes.h"
 
 #include <ctype.h>
@@ -12,7 +13,8 @@ enum { BLOCKS_FOR_UNKNOWN_EXTENT = 256 };
 
 typedef struct {
   tk_values buffers, scalars;
-  tk_ops repeated;  // host ops that the kernel runs again, each after those that it uses
+  tk_ops repeated;    // host ops that the kernel runs again, each after those that it uses
+  tk_values of_maps;  // what the driver needs to encode the tensor maps
   tk_map seen;
 } captures;
 
@@ -30,7 +32,8 @@ static bool is_passed(tk_arena *arena, MlirValue value) {
 static void capture_inputs(tk_arena *arena, captures *c, MlirOperation op) {
   tk_values inputs = tk_inputs(arena, op);
   TK_EACH (input, inputs) {
-    bool passed = tk_is_memref(input) || is_passed(arena, input);
+    bool passed =
+        tk_is_memref(input) || is_passed(arena, input) || tk_position(c->of_maps, input) >= 0;
     const void *key = passed ? input.ptr : tk_definer(input).ptr;
     if (tk_map_get(&c->seen, key)) continue;
     tk_map_put(arena, &c->seen, key, key);
@@ -123,6 +126,7 @@ static bool check_flat(tk_builder *b, MlirOperation nest, const captures *c) {
 static bool outline(tk_run *run, MlirOperation function, MlirOperation nest) {
   tk_builder *b = &run->builder;
   captures c = {0};
+  if (!tk_hoist_map_operands(b, nest, &c.of_maps)) return false;
   capture_inputs(b->arena, &c, nest);
   tk_block_shape block;
   tk_move_before(b, nest);

@@ -1,6 +1,7 @@
 // Ends the lowering to LLVM, NVVM or ROCDL with upstream's conversions. A nested pipeline would
 // run those on every gpu.module, whoever's it is.
 #include "passes/passes.h"
+#include "passes/targets/cuda/map_parameters.h"
 
 // Upstream's conversions for GPUs merge blocks that differ only in their operands, which in a chain
 // of guards takes minutes and makes thousands of phis. So they run before there are any blocks.
@@ -33,7 +34,9 @@ static bool finish_llvm(tk_run *run, MlirOperation module) {
 }
 
 static bool finish_nvvm(tk_run *run, MlirOperation module) {
-  return finish(run, module, "cuda", TO_NVVM);
+  if (!finish(run, module, "cuda", TO_NVVM)) return false;
+  if (tk_kernel_module(module).ptr) tk_pass_maps_by_value(&run->builder, tk_kernel_module(module));
+  return true;
 }
 
 static bool finish_rocdl(tk_run *run, MlirOperation module) {

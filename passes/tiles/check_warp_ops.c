@@ -2,10 +2,12 @@
 // scheduling for another, or written by hand.
 #include "dialect/matrix.h"
 #include "passes/gpu/block.h"
+#include "passes/gpu/tensor_maps.h"
 #include "passes/passes.h"
 #include "passes/tiles/unit.h"
 
 static bool check_warp_ops(tk_run *run, MlirOperation kernel) {
+  if (!tk_check_tensor_maps(run, kernel)) return false;
   const tk_matrix_instruction *unit = tk_matrix_unit_of(&run->target);
   tk_ops ops = tk_collect(run->builder.arena, kernel, NULL);
   TK_EACH (op, ops) {

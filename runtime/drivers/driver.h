@@ -16,6 +16,8 @@ typedef struct {
   struct {
     const char *lines, *flops, *bytes;
   } work;  // of its tk_kernel_work
+  const tk_tensor_map_record *tensor_maps;
+  size_t tensor_map_count;
 } tk_kernel;
 
 typedef struct {

@@ -16,8 +16,8 @@ static tk_status read_work(const tk_module *module, tk_span more, tk_kernel *ker
   return status ? status : tk_read_string(module, work.bytes, "work", &kernel->work.bytes);
 }
 
-static tk_status read_kernel(const tk_module *module, const tk_kernel_record *record,
-                             tk_kernel *kernel) {
+static tk_status read_kernel(const tk_module *module, const tk_image *image,
+                             const tk_kernel_record *record, tk_kernel *kernel) {
   if (record->buffer_count + record->scalar_count > TK_MAX_KERNEL_ARGUMENTS)
     return tk_malformed("%d arguments are more than %d",
                         record->buffer_count + record->scalar_count, TK_MAX_KERNEL_ARGUMENTS);
@@ -25,6 +25,7 @@ static tk_status read_kernel(const tk_module *module, const tk_kernel_record *re
     return tk_malformed("the block is empty");
   kernel->record = record;
   tk_status status = tk_read_string(module, record->name, "name", &kernel->name);
+  if (TK_HAS_GPUS && !status) status = tk_read_tensor_maps(module, image, kernel);
   return status ? status : read_work(module, record->more, kernel);
 }
 
@@ -36,7 +37,7 @@ static tk_status read_kernels(tk_module *module, tk_span span, tk_image *image) 
   if (!kernels) return tk_out_of_memory();
   for (size_t k = 0; k < span.count && !status; k++) {
     kernels[k].index = k;
-    status = tk_annotate(read_kernel(module, &records[k], &kernels[k]), "kernel %zu", k);
+    status = tk_annotate(read_kernel(module, image, &records[k], &kernels[k]), "kernel %zu", k);
   }
   image->kernels = kernels;
   image->kernel_count = span.count;

@@ -81,8 +81,14 @@ typedef struct {
   work work;
   const tk_sim_kernel *kernel;
   launch_request request;
-  uint64_t values[MOST_PARAMETERS];
+  uint64_t values[MOST_PARAMETERS];  // each parameter starts a word, and a tensor map takes 16
 } launch;
+
+static size_t words_before(const tk_sim_kernel *kernel, size_t parameter) {
+  size_t words = 0;
+  for (size_t p = 0; p < parameter; p++) words += (kernel->parameter_sizes[p] + 7) / 8;
+  return words;
+}
 
 static void fault(int device, int error, const char *reason) {
   fprintf(stderr, "%s double: a kernel faulted: %s\n", vendor.name, reason);
@@ -95,9 +101,10 @@ static void run_launch(const work *w) {
   void *parameters[MOST_PARAMETERS];
   if (!w->module->code) breach("a graph launches a kernel of an unloaded module");
   for (size_t p = 0; p < l->kernel->parameter_count; p++) {
-    int owner = memory_owner(l->values[p], 1);
-    parameters[p] = (void *)&l->values[p];
-    if (owner < 0 || owner == device || memory_is_managed(l->values[p])) continue;
+    const uint64_t *value = &l->values[words_before(l->kernel, p)];
+    int owner = memory_owner(*value, 1);
+    parameters[p] = (void *)value;
+    if (owner < 0 || owner == device || memory_is_managed(*value)) continue;
     fault(device, ILLEGAL_ADDRESS, "it was given another device's memory");
     return;
   }
@@ -119,7 +126,7 @@ static int unpack(launch *l, void *const *extra, const void *end) {
     size_t size = l->kernel->parameter_sizes[p];
     at = (at + size - 1) / size * size;
     if (at + size > *(const size_t *)extra[3]) return INVALID_VALUE;
-    memcpy(&l->values[p], (const char *)extra[1] + at, size);
+    memcpy(&l->values[words_before(l->kernel, p)], (const char *)extra[1] + at, size);
     at += size;
   }
   return 0;
@@ -133,7 +140,8 @@ static int copy_parameters(launch *l, const void *end_of_extra) {
     if (!request->parameters) return INVALID_VALUE;
     if (memory_owner((uintptr_t)request->parameters[p], 1) >= 0)
       breach("parameter %zu is a device address, and not a pointer to one", p);
-    memcpy(&l->values[p], request->parameters[p], l->kernel->parameter_sizes[p]);
+    memcpy(&l->values[words_before(l->kernel, p)], request->parameters[p],
+           l->kernel->parameter_sizes[p]);
   }
   return 0;
 }
@@ -142,7 +150,7 @@ int function_launch(function *f, const launch_request *request, const void *end_
   memcpy(machine.state.grid, request->grid, sizeof request->grid);
   machine.state.dynamic_shared_bytes = request->dynamic_shared_bytes;
   if (!f->kernel) return 0;  // nothing here can run a cubin
-  size_t count = f->kernel->parameter_count;
+  size_t count = words_before(f->kernel, f->kernel->parameter_count);
   if (count > MOST_PARAMETERS) return INVALID_VALUE;
   size_t bytes = offsetof(launch, values) + count * sizeof(uint64_t);
   launch l = {{.bytes = bytes, .run = run_launch, .module = f->module}, f->kernel, *request};

@@ -13,6 +13,7 @@
 #ifndef TK_TEST_DOUBLES_CONTROLS_H
 #define TK_TEST_DOUBLES_CONTROLS_H
 
+#include "sim/tensor_map.h"
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,6 +23,8 @@ typedef struct {
   size_t calls, waits, allocations_made;         // so far
   unsigned grid[3], dynamic_shared_bytes;        // of the last launch
   char code_chip[16];                            // of the last module loaded
+  size_t tensor_map_count;                       // encoded so far
+  tk_sim_tensor_map tensor_map;                  // the last of those
 } double_state;
 
 typedef struct double_graph double_graph;

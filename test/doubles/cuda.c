@@ -1,4 +1,5 @@
 // libcuda.so.1. The toolkit is optional, so its numbers are written out here, from cuda.h.
+#include "sim/tensor_map.h"
 #include "test/doubles/engine.h"
 #include <ctype.h>
 #include <elf.h>
@@ -343,6 +344,32 @@ static int set_attribute(function *f, int attribute, int value) {
 TK_API int cuFuncSetAttribute(function *f, int attribute, int value) {
   return GUARDED(NEEDS_DEVICE, set_attribute(f, attribute, value));
 }
+
+#ifndef OLD_LIBRARY
+// The simulator's encoder has the manual's rules for all but the map's own address.
+static int encode_map(tk_sim_tensor_map *map, TK_TAKE tk_status refusal, uint64_t address) {
+  int error = refusal || (uintptr_t)map % 64 ? INVALID_VALUE : 0;
+  tk_status_free(refusal);
+  if (error) return error;
+  if (sm_of(current_device) < 90) breach("a tensor map needs sm_90 or later");
+  if (memory_owner(address, 1) != current_device && !memory_is_managed(address))
+    breach("a tensor map describes memory that is not this device's");
+  machine.state.tensor_map_count++;
+  machine.state.tensor_map = *map;
+  return 0;
+}
+
+TK_API int cuTensorMapEncodeTiled(tk_sim_tensor_map *map, int type, uint32_t rank, uint64_t address,
+                                  const uint64_t *extents, const uint64_t *strides,
+                                  const uint32_t *box, const uint32_t *steps, int interleave,
+                                  int swizzle, int promotion, int fill) {
+  return GUARDED(NEEDS_DEVICE, encode_map(map,
+                                          tk_sim_encode_tensor_map(
+                                              map, type, rank, address, extents, strides, box,
+                                              steps, interleave, swizzle, promotion, fill),
+                                          address));
+}
+#endif
 
 static int launch(function *f, const launch_request *r) {
   static const unsigned grids[] = {INT32_MAX, 65535, 65535}, blocks[] = {1024, 1024, 64};

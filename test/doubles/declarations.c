@@ -48,6 +48,9 @@ static_assert(offsetof(hipDeviceProp_t, gcnArchName) ==
 static_assert(sizeof(hipDeviceProp_t) <= HIP_PROPERTIES_ROOM, "hipDeviceProp_t");
 #else
 #define SAME_SHARED(field, cuda, hip, ...) SAME_FUNCTION(#cuda, gpu_result, cuda, __VA_ARGS__)
+#define SAME_OWN_PASSING(ours, name, cuda) SAME_PASSING(ours, name, cuda, )
+CUDA_TYPES(SAME_OWN_PASSING)
+static_assert(_Alignof(gpu_tensor_map) >= _Alignof(CUtensorMap), "CUtensorMap");
 CUDA_CONSTANTS(SAME_VALUE)
 CUDA_FUNCTIONS(SAME_OWN)
 CUDA_OPTIONAL_FUNCTIONS(SAME_OWN)

@@ -49,8 +49,8 @@ static uint16_t *operand(size_t index) {
 
 TEST(headers) {
   REFUSED(header->magic[1] = 'X', "not a tk module");
-  REFUSED(header->version = 3,
-          "format version 3 is newer than this runtime, which reads version 2");
+  REFUSED(header->version = 4,
+          "format version 4 is newer than this runtime, which reads version 3");
   REFUSED(header->version = 0, "unknown format version 0");
   REFUSED(header->size -= 4, "the header gives an impossible size, * bytes");
   rebuild();

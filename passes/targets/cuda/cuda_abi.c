@@ -1,6 +1,7 @@
 // Gives kernels CUDA's calling convention, and leaves only what upstream converts to NVVM.
 #include "passes/gpu/atomics.h"
 #include "passes/passes.h"
+#include "passes/targets/cuda/map_parameters.h"
 #include "passes/targets/vendor_abi.h"
 
 #include <tk/abi.h>
@@ -50,6 +51,7 @@ static bool lower_kernel(tk_run *run, MlirOperation kernel) {
   tk_ops atomics = tk_collect(run->builder.arena, kernel, "memref.atomic_rmw");
   TK_EACH (atomic, atomics)
     if (adds_f32_in_tensor(atomic)) keep_denormals(&run->builder, atomic);
+  tk_lower_map_parameters(&run->builder, kernel);
   return tk_lower_vendor_kernel(run, kernel, &nvidia);
 }
 

@@ -95,7 +95,25 @@
   X(gpu_result, cuFuncSetAttribute, gpu_function, gpu_function_attribute, int)      \
   X(gpu_result, cuModuleLoadDataEx, gpu_module *, const void *, unsigned, gpu_jit_option *, void **)
 
-#define CUDA_OPTIONAL_FUNCTIONS(X) X(gpu_result, cuStreamGetId, gpu_stream, unsigned long long *)
+// These came with CUDA 12.0.
+#define CUDA_OPTIONAL_FUNCTIONS(X)                                                               \
+  X(gpu_result, cuStreamGetId, gpu_stream, unsigned long long *)                                 \
+  X(gpu_result, cuTensorMapEncodeTiled, cuda_tensor_map *, cuda_map_type, uint32_t, void *,      \
+    const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *, cuda_map_interleave, \
+    cuda_map_swizzle, cuda_map_promotion, cuda_map_fill)
+
+// Each is X(type, name, CUDA's name).
+#define CUDA_TYPES(X)                                \
+  X(gpu_tensor_map, cuda_tensor_map, CUtensorMap)    \
+  X(int, cuda_map_type, CUtensorMapDataType)         \
+  X(int, cuda_map_interleave, CUtensorMapInterleave) \
+  X(int, cuda_map_swizzle, CUtensorMapSwizzle)       \
+  X(int, cuda_map_promotion, CUtensorMapL2promotion) \
+  X(int, cuda_map_fill, CUtensorMapFloatOOBfill)
+
+typedef struct {
+  _Alignas(128) uint64_t words[16];
+} gpu_tensor_map;
 
 #define HIP_FUNCTIONS(X)                       \
   X(const char *, hipGetErrorName, gpu_result) \
@@ -152,6 +170,9 @@
   X(CUDA_FUNCTION_STATIC_SHARED, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)               \
   X(CUDA_FUNCTION_DYNAMIC_SHARED, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)  \
   X(CUDA_POINTER_DEVICE, 9, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)                       \
+  X(CUDA_MAP_NOT_INTERLEAVED, 0, CU_TENSOR_MAP_INTERLEAVE_NONE)                        \
+  X(CUDA_MAP_FETCHES_128, 2, CU_TENSOR_MAP_L2_PROMOTION_L2_128B)                       \
+  X(CUDA_MAP_FILLS_ZEROS, 0, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)                        \
   X(CUDA_JIT_ERROR_LOG, 5, CU_JIT_ERROR_LOG_BUFFER)                                    \
   X(CUDA_JIT_ERROR_LOG_SIZE, 6, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
 

@@ -1,6 +1,7 @@
 // The CUDA driver. It works in each device's primary context, as CUDA's runtime API does, so that
 // the memory and streams of a program that uses that are valid here.
 #include "runtime/drivers/cuda_hip/gpu.h"
+#include "runtime/drivers/tensor_map.h"
 #include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,6 +54,25 @@ static tk_status stream_serial(const gpu_device *gpu, gpu_stream stream, uint64_
   if (!api_of(gpu)->cuStreamGetId) return TK_OK;
   tk_status status = CUDA_CALL(gpu, cuStreamGetId, stream, &id);
   *serial = id + 1;
+  return status;
+}
+
+static tk_status encode_map(const gpu_device *gpu, const tk_launch *launch, size_t index,
+                            gpu_tensor_map *map) {
+  enum { LAST_FLAWED_DRIVER = 13010, SMALL_BYTES = 128 * 1024, FLAWED_BIT = 21 };
+  tk_map_description d;
+  *map = (gpu_tensor_map){0};
+  tk_status status = tk_describe_tensor_map(launch, index, &d);
+  if (status || !d.span) return status;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA takes this device address as a pointer
+  void *address = (void *)(uintptr_t)d.address;
+  status = CUDA_CALL(gpu, cuTensorMapEncodeTiled, map, d.data_type, d.rank, address, d.extents,
+                     d.strides, d.box, d.steps, CUDA_MAP_NOT_INTERLEAVED, d.swizzle,
+                     CUDA_MAP_FETCHES_128, CUDA_MAP_FILLS_ZEROS);
+  // Drivers up to CUDA 13.1 may set this bit for a small tensor, where it must be clear. Triton
+  // makes the same correction.
+  if (gpu->driver_version <= LAST_FLAWED_DRIVER && d.span < SMALL_BYTES)
+    map->words[1] &= ~(UINT64_C(1) << FLAWED_BIT);
   return status;
 }
 
@@ -136,6 +156,12 @@ static tk_status score(tk_device *device, const tk_image *image, int *points) {
                    "the PTX for %s needs a driver for CUDA %d.%d, but this is %d.%d", image->target,
                    code.cuda_needed / 1000, code.cuda_needed % 1000 / 10,
                    gpu->driver_version / 1000, gpu->driver_version % 1000 / 10);
+  for (size_t k = 0; k < image->kernel_count; k++)
+    if (image->kernels[k].tensor_map_count && !api_of(gpu)->cuTensorMapEncodeTiled)
+      return tk_fail(TK_UNAVAILABLE,
+                     "the code for %s takes tensor maps, which need a driver for CUDA 12.0; this "
+                     "one lacks cuTensorMapEncodeTiled",
+                     image->target);
   *points = code.sm * 4 + (code.suffix ? 2 : 0) + code.is_cubin;
   return TK_OK;
 }
@@ -181,6 +207,7 @@ static const gpu_vendor vendor = {
     .load = load,
     .prepare = prepare,
     .stream_serial = stream_serial,
+    .encode_map = encode_map,
     .cores = CUDA_DEVICE_CORES,
     .core_threads = CUDA_DEVICE_CORE_THREADS,
     .max_shared = CUDA_DEVICE_MAX_SHARED,

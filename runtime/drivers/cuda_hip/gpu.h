@@ -9,6 +9,7 @@
 #define GPU_TYPEDEF(type, name, ...) typedef type name;
 GPU_TYPES(GPU_TYPEDEF)
 GPU_OBJECT_TYPES(GPU_TYPEDEF)
+CUDA_TYPES(GPU_TYPEDEF)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): these declare names
 #define GPU_FIELD(field, cuda, hip, ...) gpu_result (*field)(__VA_ARGS__);
@@ -45,6 +46,9 @@ typedef struct {
   tk_status (*prepare)(const gpu_device *gpu, gpu_kernel *kernel);
   // Optional.
   tk_status (*stream_serial)(const gpu_device *gpu, gpu_stream stream, uint64_t *serial);
+  // CUDA's alone. The device is entered.
+  tk_status (*encode_map)(const gpu_device *gpu, const tk_launch *launch, size_t index,
+                          gpu_tensor_map *map);
   gpu_device_attribute cores, core_threads, max_shared;
   bool free_waits;        // it promises that freeing waits for the whole device
   unsigned mapped_flags;  // for host memory that kernels store to without a cache

@@ -107,7 +107,12 @@ tk_status gpu_launch(tk_device *device, const tk_launch *launch) {
     parameters[record->buffer_count + n] = (void *)&launch->scalars[n];
   tk_status status = TK_OK;
   gpu_scope scope;
+  gpu_tensor_map maps[TK_MAX_TENSOR_MAPS];  // the launch copies them, also into a graph
   TK_TRY(gpu_enter(device, &scope));
+  for (size_t n = 0; n < launch->kernel->tensor_map_count; n++) {
+    TK_TRY(gpu->vendor->encode_map(gpu, launch, n, &maps[n]));
+    parameters[record->buffer_count + record->scalar_count + n] = &maps[n];
+  }
   TK_TRY(GPU_CALL(gpu, launch, kernel->function, clamped_grid(gpu, launch, 0),
                   clamped_grid(gpu, launch, 1), clamped_grid(gpu, launch, 2), record->block[0],
                   record->block[1], record->block[2], kernel->dynamic_shared_bytes,

@@ -3,6 +3,18 @@
 import ctypes as c
 
 
+class TensorMap(c.Structure):
+    _fields_ = [
+        ("address", c.c_uint64),
+        ("extents", c.c_uint64 * 5),
+        ("strides", c.c_uint64 * 5),
+        ("box", c.c_uint32 * 5),
+        ("rank", c.c_uint32),
+        ("swizzle", c.c_uint32),
+        ("seal", c.c_uint64),
+    ]
+
+
 class State(c.Structure):
     _fields_ = [
         ("live", c.c_size_t * 4),
@@ -10,6 +22,8 @@ class State(c.Structure):
         ("so_far", c.c_size_t * 3),
         ("last_launch", c.c_uint * 4),
         ("code_chip", c.c_char * 16),
+        ("tensor_map_count", c.c_size_t),
+        ("tensor_map", TensorMap),
     ]
 
 
