@@ -46,12 +46,12 @@ typedef struct {
   const struct tk_arguments *arguments;  // of the call, whose views are among `buffers`; or NULL
 } tk_launch;
 
-// A vendor's function, and where its address goes in the driver's table.
-typedef struct {
-  const char *name;
-  uint32_t offset;
-  bool is_optional;  // NULL in the table if missing
-} tk_symbol;
+// A vendor's functions are listed in one string, which needs no relocations, in the order of the
+// driver's table. An optional one is NULL there if the library lacks it.
+#define TK_SYMBOL(name) #name "\0"
+#define TK_OPTIONAL_SYMBOL(name) "?" TK_SYMBOL(name)
+
+const char *tk_symbol_name(const char *symbols, size_t index);
 
 // Tells streams apart where their handles do not. Work of one identity runs in order.
 typedef struct {
@@ -88,7 +88,7 @@ typedef struct {
   // Optional. The runtime opens the library and fills a table of `api_size` bytes for `start`.
   const char *library;
   const char *const *other_libraries;  // optional: more names to try in order, then NULL
-  const tk_symbol *symbols;
+  const char *symbols;
   size_t api_size;
 
   // Called until it succeeds. `platform` is for `open`, which sets the state and description.

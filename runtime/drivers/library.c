@@ -33,13 +33,20 @@ static tk_status open_library(const tk_driver *driver, void **library, const cha
   return status;
 }
 
+const char *tk_symbol_name(const char *symbols, size_t index) {
+  while (index--) symbols += strlen(symbols) + 1;
+  return symbols + (*symbols == '?');
+}
+
 static tk_status find_symbols(const tk_driver *driver, void *library, const char *name,
                               char *table) {
-  for (const tk_symbol *symbol = driver->symbols; symbol->name; symbol++) {
-    void *address = dlsym(library, symbol->name);
-    if (!address && !symbol->is_optional)
-      return tk_fail(TK_UNAVAILABLE, "%s is too old: it lacks %s", name, symbol->name);
-    memcpy(table + symbol->offset, &address, sizeof address);
+  for (const char *symbol = driver->symbols; *symbol; symbol += strlen(symbol) + 1) {
+    bool is_optional = *symbol == '?';
+    void *address = dlsym(library, symbol + is_optional);
+    if (!address && !is_optional)
+      return tk_fail(TK_UNAVAILABLE, "%s is too old: it lacks %s", name, symbol);
+    memcpy(table, &address, sizeof address);
+    table += sizeof address;
   }
   return TK_OK;
 }

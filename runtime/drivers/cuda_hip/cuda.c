@@ -13,19 +13,18 @@ typedef struct {
   CUDA_OPTIONAL_FUNCTIONS(GPU_VENDOR_FIELD)
 } cuda_api;
 
-#define COMMON(field, cuda, ...) {#cuda, offsetof(gpu_api, field)},
-#define COMMON_OPTIONAL(field, cuda, ...) {#cuda, offsetof(gpu_api, field), true},
-#define OWN(result, symbol, ...) {#symbol, offsetof(cuda_api, symbol)},
-#define OWN_OPTIONAL(result, symbol, ...) {#symbol, offsetof(cuda_api, symbol), true},
+#define COMMON(field, cuda, ...) TK_SYMBOL(cuda)
+#define COMMON_OPTIONAL(field, cuda, ...) TK_OPTIONAL_SYMBOL(cuda)
+#define OWN(result, symbol, ...) TK_SYMBOL(symbol)
+#define OWN_OPTIONAL(result, symbol, ...) TK_OPTIONAL_SYMBOL(symbol)
 // clang-format off
-static const tk_symbol symbols[] = {
+static const char symbols[] =
     GPU_FUNCTIONS(COMMON)
     GPU_CAPTURE_FUNCTIONS(COMMON_OPTIONAL)
     GPU_GRAPH_FUNCTIONS(COMMON_OPTIONAL)
     GPU_OBJECT_FUNCTIONS(COMMON_OPTIONAL)
     CUDA_FUNCTIONS(OWN)
-    CUDA_OPTIONAL_FUNCTIONS(OWN_OPTIONAL)
-    {0}};
+    CUDA_OPTIONAL_FUNCTIONS(OWN_OPTIONAL);
 // clang-format on
 
 #define CUDA_CALL(gpu, symbol, ...) GPU_CALL_IN(cuda_api, gpu, symbol, (__VA_ARGS__))

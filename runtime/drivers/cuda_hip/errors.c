@@ -36,12 +36,10 @@ static const char *explain(gpu_result result, tk_code *code) {
 }
 
 tk_status gpu_failure(const gpu_device *gpu, gpu_result result, size_t offset) {
-  const tk_symbol *symbol = gpu->vendor->symbols;
-  while (symbol->offset != offset) symbol++;
+  const char *symbol = tk_symbol_name(gpu->vendor->symbols, offset / sizeof(void *));
   tk_code code;
   const char *meaning = explain(result, &code);
   const char *name = gpu->vendor->take_error_name(gpu->api, result);
-  tk_status status =
-      tk_fail(code, "%s gave %s (%d)", symbol->name, name ? name : "an error", result);
+  tk_status status = tk_fail(code, "%s gave %s (%d)", symbol, name ? name : "an error", result);
   return meaning ? tk_append(status, ": %s", meaning) : status;
 }

@@ -16,7 +16,7 @@ CUDA_TYPES(GPU_TYPEDEF)
 #define GPU_VENDOR_FIELD(result, symbol, ...) result (*symbol)(__VA_ARGS__);
 // NOLINTEND(bugprone-macro-parentheses)
 
-// Each vendor's table starts with this.
+// Each vendor's table starts with this, and its symbols are in the same order.
 typedef struct {
   GPU_FUNCTIONS(GPU_FIELD)
   GPU_CAPTURE_FUNCTIONS(GPU_FIELD)
@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct {
   const char *name;  // "CUDA"
-  const tk_symbol *symbols;
+  const char *symbols;
   // Also forgets the error, where the library would show it to its next user.
   const char *(*take_error_name)(const gpu_api *api, gpu_result result);
   // Make the device current in this thread, and then restore what was.

@@ -15,19 +15,18 @@ typedef struct {
   PROPERTY_FUNCTIONS(GPU_VENDOR_FIELD)
 } hip_api;
 
-#define COMMON(field, cuda, hip, ...) {#hip, offsetof(gpu_api, field)},
-#define COMMON_OPTIONAL(field, cuda, hip, ...) {#hip, offsetof(gpu_api, field), true},
-#define OWN(result, symbol, ...) {#symbol, offsetof(hip_api, symbol)},
-#define OWN_OPTIONAL(result, symbol, ...) {#symbol, offsetof(hip_api, symbol), true},
+#define COMMON(field, cuda, hip, ...) TK_SYMBOL(hip)
+#define COMMON_OPTIONAL(field, cuda, hip, ...) TK_OPTIONAL_SYMBOL(hip)
+#define OWN(result, symbol, ...) TK_SYMBOL(symbol)
+#define OWN_OPTIONAL(result, symbol, ...) TK_OPTIONAL_SYMBOL(symbol)
 // clang-format off
-static const tk_symbol symbols[] = {
+static const char symbols[] =
     GPU_FUNCTIONS(COMMON)
     GPU_CAPTURE_FUNCTIONS(COMMON_OPTIONAL)
     GPU_GRAPH_FUNCTIONS(COMMON_OPTIONAL)
     GPU_OBJECT_FUNCTIONS(COMMON_OPTIONAL)
     HIP_FUNCTIONS(OWN)
-    PROPERTY_FUNCTIONS(OWN_OPTIONAL)
-    {0}};
+    PROPERTY_FUNCTIONS(OWN_OPTIONAL);
 // clang-format on
 
 #define HIP_CALL(gpu, symbol, ...) GPU_CALL_IN(hip_api, gpu, symbol, (__VA_ARGS__))

@@ -169,14 +169,11 @@ tk_status opencl_settle(tk_device *device) {
   return status;
 }
 
-#define ENTRY(name) {#name, offsetof(opencl_api, name)},
-static const tk_symbol symbols[] = {OPENCL_SYMBOLS(ENTRY){0}};
-
 const tk_driver tk_opencl_driver = {
     .name = "opencl",
     .device_type = kDLOpenCL,
     .library = "libOpenCL.so.1",
-    .symbols = symbols,
+    .symbols = OPENCL_SYMBOLS(TK_SYMBOL),
     .api_size = sizeof(opencl_api),
     .start = opencl_start,
     .open = opencl_open,

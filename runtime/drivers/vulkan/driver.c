@@ -94,14 +94,11 @@ static tk_status vulkan_open(void *platform, tk_device *device) {
                               device);
 }
 
-#define ENTRY(name) {#name, offsetof(vulkan_api, name)},
-static const tk_symbol symbols[] = {VULKAN_SYMBOLS(ENTRY){0}};
-
 const tk_driver tk_vulkan_driver = {
     .name = "vulkan",
     .device_type = kDLVulkan,
     .library = "libvulkan.so.1",
-    .symbols = symbols,
+    .symbols = VULKAN_SYMBOLS(TK_SYMBOL),
     .api_size = sizeof(vulkan_api),
     .start = vulkan_start,
     .open = vulkan_open,
