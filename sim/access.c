@@ -3,6 +3,7 @@
 #include "sim/counters.h"
 #include "sim/gaps.h"
 #include "sim/report.h"
+#include "sim/span.h"
 #include "sim/steps.h"
 #include "sim/taint.h"
 
@@ -91,6 +92,30 @@ const sim_region *sim_region_of(const sim_access *a, uint64_t lane) {
   while (number != SIM_ANY_STORAGE && !holds(&launch->regions[number], a->addresses[lane], 1))
     number--;
   return &launch->regions[number];
+}
+
+const sim_region *sim_shared_region_at(const sim_launch *launch, uint64_t address) {
+  TK_EACH (storage, launch->kernel->storage)
+    if (storage.space == SIM_SHARED && holds(&launch->regions[storage_at], address, 1))
+      return &launch->regions[storage_at];
+  return &launch->regions[SIM_ANY_STORAGE];
+}
+
+sim_span sim_shared_span(sim_warp *warp, const sim_instruction *in, int first, uint64_t lane) {
+  uint64_t address = sim_operand(warp, in, first + SIM_ADDRESS)[lane];
+  const sim_region *region =
+      &warp->launch->regions[sim_operand(warp, in, first + SIM_STORAGE)[lane]];
+  if (region->storage->space != SIM_SHARED) region = sim_shared_region_at(warp->launch, address);
+  return (sim_span){warp, lane, in, SIM_ATOMIC, region, address};
+}
+
+bool sim_check_span(const sim_span *span, int alignment) {
+  uint64_t addresses[SIM_MAX_WIDTH];
+  sim_access a = sim_span_access(span, addresses);
+  sim_instruction in = *span->in;
+  in.number = alignment;
+  a.in = &in;
+  return check(&a) && (!a.warp->launch->copies || sim_check_landed(&a));
 }
 
 // Narrows the access to the first of `lanes`, and to those that share its region.

@@ -80,8 +80,7 @@ static sim_value emit_access(sim_translator *t, access a) {
     sim_refuse(t, "an access of type '%s'", text);
     LLVMDisposeMessage(text);
   }
-  sim_instruction in = {a.step, .type = sim_type_of(a.type), .is_access = true,
-                        .place = sim_place(t)};
+  sim_instruction in = {a.step, .type = sim_type_of(a.type), .is_access = true};
   in.is_narrow = a.is_narrow;
   int size = sim_bytes(in.type);
   in.number = a.alignment > (uint64_t)size ? (int64_t)a.alignment : size;

@@ -35,6 +35,11 @@ static const struct {
     {"llvm.nvvm.shfl.sync.up", sim_shfl, SIM_SHUFFLE_UP},
     {"llvm.nvvm.shfl.sync.down", sim_shfl, SIM_SHUFFLE_DOWN},
     {"llvm.nvvm.shfl.sync.bfly", sim_shfl, SIM_SHUFFLE_BFLY},
+    {"llvm.nvvm.vote.all.sync", sim_vote, SIM_VOTE_ALL},
+    {"llvm.nvvm.vote.any.sync", sim_vote, SIM_VOTE_ANY},
+    {"llvm.nvvm.vote.uni.sync", sim_vote, SIM_VOTE_UNI},
+    {"llvm.nvvm.vote.ballot.sync", sim_vote, SIM_VOTE_BALLOT},
+    {"llvm.nvvm.elect.sync", sim_elect},
     {"llvm.amdgcn.s.barrier", sim_barrier},
     {"llvm.amdgcn.ds.bpermute", sim_bpermute},
     {"llvm.amdgcn.mbcnt.lo", sim_mbcnt, 0},
@@ -48,9 +53,7 @@ static bool translate_collective(call *c) {
     sim_value operands = {0};
     for (int n = 0; n < c->count; n++) sim_append(c->t, &operands, c->arguments[n]);
     c->result = sim_fresh(c->t, sim_slot_count(c->t, LLVMTypeOf(c->op)));
-    sim_emit_to(c->t,
-                (sim_instruction){collectives[i].step, .number = collectives[i].number,
-                                  .place = sim_place(c->t)},
+    sim_emit_to(c->t, (sim_instruction){collectives[i].step, .number = collectives[i].number},
                 c->result, operands);
     c->t->kernel->has_barriers |= collectives[i].step == sim_barrier;
     return true;
@@ -222,11 +225,12 @@ static bool translate_other(call *c) {
 
 sim_value sim_translate_call(sim_translator *t, LLVMValueRef op) {
   LLVMValueRef callee = LLVMGetCalledValue(op);
-  if (LLVMIsAInlineAsm(callee)) return sim_refuse(t, "inline assembly");
+  if (LLVMIsAInlineAsm(callee)) return sim_translate_assembly(t, op);
   call c = {t, op, sim_name(callee), (int)LLVMGetNumArgOperands(op)};
   c.arguments = TK_NEW(&t->scratch, sim_value, c.count);
   for (int n = 0; n < c.count; n++) c.arguments[n] = sim_operand_of(t, op, n);
-  if (sim_translate_matrix_call(t, op, c.name, &c.result) || translate_other(&c) ||
+  if (sim_translate_matrix_call(t, op, c.name, &c.result) ||
+      sim_translate_hopper_call(t, op, c.name, &c.result) || translate_other(&c) ||
       translate_collective(&c) || translate_special(&c) || translate_reduction(&c) ||
       translate_integers(&c) || translate_math(&c))
     return c.result;

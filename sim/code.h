@@ -33,25 +33,28 @@ struct sim_instruction {
   sim_type type;  // of the operands
   sim_type to;    // of a conversion's result
   bool is_access;
-  bool is_raw;     // an access that moves bytes, whatever the elements are
-  bool is_narrow;  // an atomic whose scope ends at its block
-  int storage;     // that an access goes to, if it is always the same
+  bool is_raw;      // an access that moves bytes, whatever the elements are
+  bool is_narrow;   // an atomic whose scope ends at its block
+  bool is_packing;  // part of a bitcast, which on a GPU only names a register anew
+  int storage;      // that an access goes to, if it is always the same
   union {
     int64_t number;
     double (*unary)(double);
     double (*binary)(double, double);
     uint32_t targets[2];
     const struct sim_tile_shape *shape;
+    const struct sim_wgmma_form *wgmma;
   };
-  const char *place;  // "k.mlir:12:5" or NULL, where a fault can arise or a loop ends
+  const char *place;  // "k.mlir:12:5" or NULL
 };
 
 enum { SIM_INSTRUCTION_BITS = 22, SIM_THREAD_BITS = 10 };
 
 typedef enum { SIM_GLOBAL, SIM_SHARED, SIM_LOCAL } sim_space;
 
-// Shared and local addresses fit 32 bits, as on a GPU.
-enum { SIM_SHARED_BASE = 1 << 16, SIM_LOCAL_BASE = 1 << 30 };
+// Shared and local addresses fit 32 bits, as on a GPU, and shared ones the 18 bits of a wgmma's
+// descriptor. A tensor map's address only tells which parameter it is.
+enum { SIM_SHARED_BASE = 1 << 12, SIM_MAP_BASE = 1 << 29, SIM_LOCAL_BASE = 1 << 30 };
 
 // What a pointer may point into: a buffer parameter, or shared or local storage.
 typedef struct {
@@ -78,7 +81,8 @@ typedef struct {
 typedef struct {
   sim_slot slot;
   sim_type type;
-  int storage;  // 0 for a scalar
+  int storage;  // 0 for a scalar or a tensor map
+  int map;      // of a tensor map, the storage that stands for its tensor
 } sim_parameter;
 
 typedef struct {
@@ -88,7 +92,10 @@ typedef struct {
   tk_bytes image;       // the device code that it came from
   uint64_t serial;      // no other kernel has had it
   bool has_lines, has_barriers, has_copies;
-  uint64_t max_threads;  // in a block, as the IR promises; or 0
+  bool has_order;  // parts of a block wait for each other, or for TMA or wgmma (order.h)
+  int wgmma_count;
+  // As the IR promises, or 0: for a block, for an SM and for a thread.
+  uint64_t max_threads, min_blocks, max_registers;
   uint64_t shared_span, local_span;
   uint64_t dynamic_offset;  // of the shared bytes that the launch gives
   sim_slot slot_count;

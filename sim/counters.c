@@ -1,6 +1,8 @@
 // An access becomes the requests that a warp would make: one for each piece of at most 16 bytes.
 #include "sim/counters.h"
 
+#include "sim/span.h"
+
 enum { SECTOR = 32, WIDEST = 16, BANKS = 32, BANK_BYTES = 4 };
 
 sim_counters *sim_counters_create(tk_arena *arena, const sim_launch *launch) {
@@ -41,6 +43,14 @@ static void want(sector_set *set, uint64_t number, uint32_t bytes) {
   set->bytes[i] |= bytes;
 }
 
+static void note_sector(const sim_launch *launch, const sim_region *region, sim_tally *tally,
+                        uint64_t number) {
+  uint32_t *last_block = &tally->last_blocks[number - region->address / SECTOR];
+  tally->traffic.fewest_sectors += !*last_block;
+  tally->traffic.block_sectors += *last_block != launch->block_epoch;
+  *last_block = launch->block_epoch;
+}
+
 static void count_sectors(request r, tk_sim_counts *counts) {
   const sim_access *a = r.access;
   const sim_launch *launch = a->warp->launch;
@@ -55,10 +65,7 @@ static void count_sectors(request r, tk_sim_counts *counts) {
   sim_tally *tally = &launch->counters->buffers[a->region - launch->regions][a->kind != SIM_READ];
   uint64_t wanted = 0;
   for (int i = 0; i < set.count; i++) {
-    uint32_t *last_block = &tally->last_blocks[set.numbers[i] - a->region->address / SECTOR];
-    tally->traffic.fewest_sectors += !*last_block;
-    tally->traffic.block_sectors += *last_block != launch->block_epoch;
-    *last_block = launch->block_epoch;
+    note_sector(launch, a->region, tally, set.numbers[i]);
     wanted += (uint64_t)__builtin_popcount(set.bytes[i]);
   }
   uint64_t coalesced = (wanted + SECTOR - 1) / SECTOR;
@@ -67,6 +74,26 @@ static void count_sectors(request r, tk_sim_counts *counts) {
   counts->coalesced_sectors += coalesced;
   tally->traffic.requests++;
   tally->traffic.sectors += (uint64_t)set.count;
+  tally->traffic.coalesced_sectors += coalesced;
+}
+
+// The bytes fill a sector more whenever their count passes a multiple of its size.
+void sim_count_span(const sim_span *span, sim_box_tally *box) {
+  const sim_launch *launch = span->warp->launch;
+  sim_tally *tally =
+      &launch->counters->buffers[span->region - launch->regions][span->kind != SIM_READ];
+  uint64_t number = span->address / SECTOR, is_first = !box->bytes,
+           is_new = number != box->last_sector;
+  uint64_t coalesced =
+      (box->bytes + span->size + SECTOR - 1) / SECTOR - (box->bytes + SECTOR - 1) / SECTOR;
+  *box = (sim_box_tally){box->bytes + span->size, number};
+  note_sector(launch, span->region, tally, number);
+  tk_sim_counts *counts = sim_counts_of(launch, span->in);
+  counts->global_requests += is_first;
+  counts->sectors += is_new;
+  counts->coalesced_sectors += coalesced;
+  tally->traffic.requests += is_first;
+  tally->traffic.sectors += is_new;
   tally->traffic.coalesced_sectors += coalesced;
 }
 

@@ -37,6 +37,18 @@ bool sim_mbcnt(sim_warp *warp, const sim_instruction *in) {
   return true;
 }
 
+bool sim_gather_mask(sim_warp *warp, const sim_instruction *in, const char *what) {
+  const uint64_t *mask = sim_operand(warp, in, 0);
+  sim_lanes wanted = 0;
+  SIM_EACH_LANE (lane, warp->active) wanted |= mask[lane];
+  if (!sim_gather(warp, in, wanted)) return false;
+  SIM_EACH_LANE (lane, warp->active)
+    if (!(mask[lane] >> lane & 1))
+      return SIM_FAULT(warp->launch, "undefined %s: %s is not in its own mask%s", what,
+                       sim_who_now(warp, lane).text, sim_at(in).text);
+  return true;
+}
+
 // `allowed` are the lanes that this one may read.
 static bool check_source(sim_warp *warp, const sim_instruction *in, uint64_t lane, uint64_t source,
                          sim_lanes allowed) {
@@ -73,18 +85,45 @@ static int shuffle_source(int mode, int lane, int b, int control) {
 bool sim_shfl(sim_warp *warp, const sim_instruction *in) {
   const uint64_t *mask = sim_operand(warp, in, 0);
   const uint64_t *b = sim_operand(warp, in, 2), *control = sim_operand(warp, in, 3);
-  sim_lanes wanted = 0;
-  SIM_EACH_LANE (lane, warp->active) wanted |= mask[lane];
-  if (!sim_gather(warp, in, wanted)) return false;
+  if (!sim_gather_mask(warp, in, "shuffle")) return false;
   SIM_EACH_LANE (lane, warp->active) {
-    if (!(mask[lane] >> lane & 1))
-      return SIM_FAULT(warp->launch, "undefined shuffle: %s is not in its own mask%s",
-                       sim_who_now(warp, lane).text, sim_at(in).text);
     int found = shuffle_source((int)in->number, (int)lane, (int)(b[lane] & 31), (int)control[lane]);
     uint64_t source = found < 0 ? lane : (uint64_t)found;
     if (!check_source(warp, in, lane, source, mask[lane])) return false;
     pass(warp, in, lane, source, 2);
     if (in->result_count > 1) sim_result(warp, in, 1)[lane] = found >= 0;
+  }
+  return true;
+}
+
+// PTX leaves open which lane it is, but not that it is the same each time.
+bool sim_elect(sim_warp *warp, const sim_instruction *in) {
+  const uint64_t *mask = sim_operand(warp, in, 0);
+  if (!sim_gather_mask(warp, in, "election")) return false;
+  SIM_EACH_LANE (lane, warp->active) {
+    uint64_t leader = sim_first(mask[lane] & warp->active);
+    sim_result(warp, in, 0)[lane] = leader;
+    sim_result(warp, in, 1)[lane] = lane == leader;
+  }
+  return true;
+}
+
+bool sim_vote(sim_warp *warp, const sim_instruction *in) {
+  const uint64_t *mask = sim_operand(warp, in, 0), *votes = sim_operand(warp, in, 1);
+  if (!sim_gather_mask(warp, in, "vote")) return false;
+  sim_lanes ayes = 0, tainted = sim_tainted_lanes(warp, in->slots[in->result_count + 1]);
+  SIM_EACH_LANE (lane, warp->active) ayes |= votes[lane] << lane;
+  SIM_EACH_LANE (lane, warp->active) {
+    sim_lanes voters = mask[lane] & warp->active, ballot = ayes & voters;
+    const uint64_t outcomes[] = {[SIM_VOTE_ALL] = ballot == voters,
+                                 [SIM_VOTE_ANY] = ballot != 0,
+                                 [SIM_VOTE_UNI] = !ballot || ballot == voters,
+                                 [SIM_VOTE_BALLOT] = ballot};
+    sim_result(warp, in, 0)[lane] = outcomes[in->number];
+    if (tainted & voters)
+      sim_taint_result(warp, in, 0, lane,
+                       sim_smear(sim_operand_taint(warp, in, 1, sim_first(tainted & voters)),
+                                 in->number == SIM_VOTE_BALLOT ? 32 : 1));
   }
   return true;
 }

@@ -1,9 +1,14 @@
 #include "sim/launch.h"
 
+#include "sim/barriers.h"
 #include "sim/copies.h"
 #include "sim/counters.h"
+#include "sim/history.h"
 #include "sim/memory.h"
+#include "sim/order.h"
 #include "sim/shadow.h"
+#include "sim/tma.h"
+#include "sim/wgmma.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -80,8 +85,7 @@ static bool place_storage(setup *s, sim_region *region) {
     region->bytes = (is_shared ? s->shared : s->local) + storage->offset;
   region->thread_stride = is_shared ? 0 : s->launch.kernel->local_span;
   if (!is_shared)
-    return make_marks(s, region, warps_at_once(&s->launch),
-                      region->size * (uint64_t)s->launch.width);
+    return make_marks(s, region, s->launch.warp_count, region->size * (uint64_t)s->launch.width);
   // Its shadow finds the reads of unwritten bytes, so its marks only carry taint.
   return make_marks(s, region, 1, region->size) &&
          watch(s, region, region->address, region->size, storage->unit);
@@ -109,12 +113,12 @@ static bool watch_buffer(setup *s, sim_region *region) {
   sim_allocation allocation = sim_allocation_at(region->address);
   sim_region *end = s->launch.regions + s->launch.kernel->storage.count;
   bool is_written = false, no_alias = false;
-  int unit = region->storage->unit, count = 0;
+  int unit = region->unit, count = 0;
   for (sim_region *other = s->launch.regions; other < end; other++) {
     if (other->address - allocation.address >= allocation.size) continue;
-    is_written |= other->storage->is_written;
+    is_written |= other->is_written;
     no_alias |= other->storage->no_alias;
-    if (other->storage->unit < unit) unit = other->storage->unit;
+    if (other->unit < unit) unit = other->unit;
     if (other->shadow) region->shadow = other->shadow;
     count++;
   }
@@ -123,10 +127,44 @@ static bool watch_buffer(setup *s, sim_region *region) {
          watch(s, region, allocation.address, allocation.size, unit);
 }
 
+// How well a buffer suits a map: it holds its first element, and at best ends with its last.
+static int fit(const sim_region *region, const tk_sim_tensor_map *map) {
+  uint64_t offset = map->address - region->address, size = map->strides[0];
+  for (uint32_t d = 0; d < map->rank; d++) size += (map->extents[d] - 1) * map->strides[d];
+  if (offset >= region->size) return 0;
+  return 1 + (offset + size <= region->size) + (offset == 0 && size == region->size);
+}
+
+// A map of a tensor that the kernel is not also given is held to its allocation.
+static tk_status bind_map(setup *s, int number) {
+  const sim_kernel *kernel = s->launch.kernel;
+  const tk_sim_tensor_map *map = s->request->arguments[number].map;
+  if (!map || !sim_is_tensor_map(map))
+    return tk_status_create(TK_DEVICE_ERROR, "parameter %d is not an encoded tensor map", number);
+  sim_region *own = &s->launch.regions[TK_AT(kernel->parameters, number).map], *region = own;
+  bool writes = own->is_written;
+  int best = 0;
+  TK_EACH (parameter, kernel->parameters) {
+    sim_region *buffer = &s->launch.regions[parameter.storage];
+    // Of two that are the same, one may be an input and the other an output.
+    int score = 2 * fit(buffer, map);
+    if (score && buffer->storage->read_only != writes) score++;
+    if (score > best) best = score, region = buffer;
+  }
+  if (region == own) place_buffer(s, own, (sim_argument){map->address});
+  region->is_written |= writes;
+  if ((int)map->strides[0] < region->unit) region->unit = (int)map->strides[0];
+  s->launch.maps[number] = (sim_bound_map){map, region};
+  return TK_OK;
+}
+
 static tk_status place_regions(setup *s) {
   const sim_kernel *kernel = s->launch.kernel;
   sim_region *regions = s->launch.regions = TK_NEW(&s->arena, sim_region, kernel->storage.count);
-  for (int n = 0; n < kernel->storage.count; n++) regions[n].storage = &kernel->storage.items[n];
+  TK_EACH (storage, kernel->storage)
+    regions[storage_at] = (sim_region){.storage = &kernel->storage.items[storage_at],
+                                       .is_written = storage.is_written,
+                                       .unit = storage.unit};
   TK_EACH (parameter, kernel->parameters) {
     if (!parameter.storage) continue;
     sim_region *region = &regions[parameter.storage];
@@ -135,6 +173,11 @@ static tk_status place_regions(setup *s) {
       return tk_status_create(TK_DEVICE_ERROR,
                               "misaligned: %s must start at a multiple of %" PRIu64,
                               region->storage->name, region->storage->alignment);
+  }
+  s->launch.maps = TK_NEW(&s->arena, sim_bound_map, kernel->parameters.count);
+  TK_EACH (parameter, kernel->parameters) {
+    tk_status status = parameter.map ? bind_map(s, parameter_at) : TK_OK;
+    if (status) return status;
   }
   TK_EACH (storage, kernel->storage)
     if (!(storage.space == SIM_GLOBAL ? watch_buffer : place_storage)(s, &regions[storage_at]))
@@ -150,7 +193,7 @@ static void fill_slot(const sim_warp *warp, sim_slot slot, uint64_t value) {
 static sim_warp *make_warps(setup *s) {
   const sim_kernel *kernel = s->launch.kernel;
   int width = s->launch.width;
-  int count = warps_at_once(&s->launch);
+  int count = s->launch.warp_count = warps_at_once(&s->launch);
   size_t slots_each = (size_t)kernel->slot_count * (size_t)width;
   s->slots = calloc((size_t)count * slots_each, sizeof *s->slots);
   s->taints = malloc((size_t)count * slots_each * sizeof *s->taints);
@@ -166,7 +209,9 @@ static sim_warp *make_warps(setup *s) {
     TK_EACH (constant, kernel->constants) fill_slot(&warps[w], constant.slot, constant.value);
     TK_EACH (parameter, kernel->parameters)
       fill_slot(&warps[w], parameter.slot,
-                s->request->arguments[parameter_at].value & sim_mask(parameter.type.bits));
+                parameter.map
+                    ? SIM_MAP_BASE + (uint64_t)parameter_at * TK_SIM_TENSOR_MAP_BYTES
+                    : s->request->arguments[parameter_at].value & sim_mask(parameter.type.bits));
   }
   return warps;
 }
@@ -176,17 +221,29 @@ static unsigned char *make_garbage(uint64_t size) {
   return bytes ? memset(bytes, SIM_GARBAGE, size) : NULL;
 }
 
+static void make_order(sim_launch *launch) {
+  launch->order = sim_order_create(launch);
+  launch->history = sim_history_create(launch);
+  launch->named_barriers = sim_named_barriers_create(launch);
+  launch->mbarriers = sim_mbarriers_create(launch);
+  launch->warpgroups = sim_warpgroups_create(launch);
+  launch->tma_stores = sim_tma_stores_create(launch);
+  launch->wgmmas = sim_wgmmas_create(launch);
+}
+
 static tk_status run(setup *s) {
   const sim_kernel *kernel = s->launch.kernel;
   s->shared = make_garbage(kernel->shared_span + s->request->dynamic_shared_bytes);
   s->local = make_garbage(kernel->local_span * (uint64_t)s->launch.thread_count);
-  sim_warp *warps = make_warps(s);
-  if (!s->shared || !s->local || !warps) return sim_out_of_memory();
+  s->launch.arena = &s->arena;
+  s->launch.warps = make_warps(s);
+  if (!s->shared || !s->local || !s->launch.warps) return sim_out_of_memory();
   tk_status status = place_regions(s);
   if (status) return status;
   if (kernel->has_copies) s->launch.copies = sim_copies_create(&s->arena, &s->launch);
+  if (kernel->has_order) make_order(&s->launch);
   if (sim_is_profiling()) s->launch.counters = sim_counters_create(&s->arena, &s->launch);
-  sim_run_grid(&s->launch, warps);
+  sim_run_grid(&s->launch);
   if (s->launch.counters) sim_add_to_profile(&s->launch, s->request->dynamic_shared_bytes);
   return s->launch.fault;
 }
@@ -221,6 +278,9 @@ tk_status tk_sim_launch(const tk_sim_kernel *kernel, const uint32_t grid[3],
   memcpy(request.grid, grid, sizeof request.grid);
   memcpy(request.block, block, sizeof request.block);
   for (size_t p = 0; p < kernel->parameter_count; p++)
-    memcpy(&request.arguments[p].value, parameters[p], kernel->parameter_sizes[p]);
+    if (kernel->parameter_sizes[p] == TK_SIM_TENSOR_MAP_BYTES)
+      request.arguments[p].map = parameters[p];
+    else
+      memcpy(&request.arguments[p].value, parameters[p], kernel->parameter_sizes[p]);
   return tk_annotate(sim_perform(&request), "kernel %s", kernel->name);
 }

@@ -57,6 +57,7 @@ static const struct {
     {"pown", pow},
     {"ldexp", scale},
     {"fdivide", quotient},
+    {"div", quotient},
     {"fmax", max_number},
     {"maxnum", max_number},
     {"maximumnum", max_number},

@@ -1,5 +1,5 @@
-// mma.sync, ldmatrix and MFMA. The layouts are those of the vendors' manuals, and share no code
-// with the compiler's, which they put to the test.
+// mma.sync, ldmatrix, stmatrix and MFMA. The layouts are those of the vendors' manuals, and share
+// no code with the compiler's, which they put to the test.
 #include "sim/matrix.h"
 
 #include "sim/counters.h"
@@ -69,6 +69,7 @@ const sim_tile_shape sim_mfma_16x16x4 = {16,          16, 4, 64, mfma_f32_rows, 
 // --- Steps ---------------------------------------------------------------------------------------
 
 bool sim_require_warp(sim_warp *warp, const sim_instruction *in) {
+  if (warp->parked_count && !sim_gather(warp, in, sim_polling_lanes(warp))) return false;
   sim_lanes absent = sim_mask(warp->width) & ~warp->active;
   if (!absent) return true;
   return SIM_FAULT(
@@ -149,6 +150,26 @@ bool sim_deal_squares(sim_warp *warp, const sim_instruction *in) {
       }
       sim_result(warp, in, square)[lane] = pair;
       sim_taint_result(warp, in, square, (uint64_t)lane, taint);
+    }
+  return true;
+}
+
+bool sim_collect_squares(sim_warp *warp, const sim_instruction *in) {
+  for (int lane = 0; lane < 8 * in->operand_count; lane++)
+    for (int word = 0; word < in->result_count; word++) {
+      uint64_t pair = 0;
+      sim_taint taint = {0};
+      for (int half = 0; half < 2; half++) {
+        int row = lane % 8, column = 2 * word + half;
+        int across = in->number ? column : row, along = in->number ? row : column;
+        int source = 4 * across + along / 2, shift = 16 * (along % 2);
+        pair |= (sim_operand(warp, in, lane / 8)[source] >> shift & 0xffff) << 16 * half;
+        sim_taint given = sim_operand_taint(warp, in, lane / 8, (uint64_t)source);
+        given.bits = (given.bits >> shift & 0xffff) << 16 * half;
+        taint = sim_either(taint, given);
+      }
+      sim_result(warp, in, word)[lane] = pair;
+      sim_taint_result(warp, in, word, (uint64_t)lane, taint);
     }
   return true;
 }

@@ -24,7 +24,6 @@ static const struct {
 
 static sim_value emit(sim_translator *t, sim_instruction in, int result_count, sim_value operands) {
   sim_value results = sim_fresh(t, result_count);
-  in.place = sim_place(t);
   sim_emit_to(t, in, results, operands);
   return results;
 }
@@ -101,14 +100,27 @@ static sim_value emit_raw_access(sim_translator *t, sim_instruction in, int resu
   return emit(t, in, result_count, operands);
 }
 
-// Eight lanes for each square load a row of 16 bytes apiece, and the warp then shares them out.
-static sim_value translate_ldmatrix(sim_translator *t, LLVMValueRef call, int squares,
-                                    bool transposes) {
+// Eight lanes for each square move a row of 16 bytes apiece, for the whole warp.
+static sim_slot lanes_with_rows(sim_translator *t, int squares) {
   emit(t, (sim_instruction){sim_require_warp}, 0, (sim_value){0});
   sim_slot lane =
       sim_emit(t, (sim_instruction){sim_special, .number = 3L * SIM_LANE}, (sim_value){0});
-  sim_slot has_row = sim_emit(t, (sim_instruction){sim_ult},
-                              SIM_SLOTS(lane, sim_number(t, 8 * (uint64_t)squares)));
+  return sim_emit(t, (sim_instruction){sim_ult},
+                  SIM_SLOTS(lane, sim_number(t, 8 * (uint64_t)squares)));
+}
+
+static void translate_stmatrix(sim_translator *t, LLVMValueRef call, int squares, bool transposes) {
+  sim_slot has_row = lanes_with_rows(t, squares);
+  sim_value pairs = {0};
+  for (int n = 1; n <= squares; n++) sim_append(t, &pairs, sim_operand_of(t, call, n));
+  sim_value row = emit(t, (sim_instruction){sim_collect_squares, .number = transposes}, 4, pairs);
+  emit_raw_access(t, (sim_instruction){sim_store, .type = {32}, .number = 16}, 0,
+                  sim_operand_of(t, call, 0), has_row, row);
+}
+
+static sim_value translate_ldmatrix(sim_translator *t, LLVMValueRef call, int squares,
+                                    bool transposes) {
+  sim_slot has_row = lanes_with_rows(t, squares);
   sim_value row = emit_raw_access(t, (sim_instruction){sim_load, .type = {32}, .number = 16}, 4,
                                   sim_operand_of(t, call, 0), has_row, (sim_value){0});
   return emit(t, (sim_instruction){sim_deal_squares, .number = transposes}, squares, row);
@@ -160,6 +172,11 @@ bool sim_translate_matrix_call(sim_translator *t, LLVMValueRef call, const char 
   form = sim_after(name, "llvm.nvvm.ldmatrix.sync.aligned.m8n8.x");
   if (form) {
     *result = translate_ldmatrix(t, call, form[0] - '0', sim_after(form + 1, ".trans"));
+    return true;
+  }
+  form = sim_after(name, "llvm.nvvm.stmatrix.sync.aligned.m8n8.x");
+  if (form) {
+    translate_stmatrix(t, call, form[0] - '0', sim_after(form + 1, ".trans"));
     return true;
   }
   form = sim_after(name, "llvm.nvvm.cp.async.");

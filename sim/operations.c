@@ -79,11 +79,10 @@ static sim_slot shift(sim_translator *t, sim_slot value, int left, sim_type type
                   SIM_SLOTS(value, sim_number(t, (uint64_t)(left > 0 ? left : -left))));
 }
 
-static sim_value translate_bitcast(sim_translator *t, LLVMValueRef op) {
-  sim_value source = sim_operand_of(t, op, 0), result = {0};
-  int from = sim_type_of(sim_operand_type(op, 0)).bits;
-  sim_type to = sim_type_of(LLVMTypeOf(op));
+sim_value sim_pack(sim_translator *t, sim_value source, int from, sim_type to) {
   if (from == to.bits) return source;
+  sim_value result = {0};
+  int first = t->kernel->code.count;
   for (int low = 0; low < from * source.count; low += to.bits) {
     sim_slot bits = shift(t, source.items[low / from], -(low % from), SIM_I64);
     for (int i = low / from + 1; i * from < low + to.bits; i++)
@@ -92,7 +91,16 @@ static sim_value translate_bitcast(sim_translator *t, LLVMValueRef op) {
     TK_PUSH(&t->scratch, result,
             sim_emit(t, (sim_instruction){sim_trunc, .to = to}, SIM_SLOTS(bits)));
   }
+  for (int i = first; i < t->kernel->code.count; i++) t->kernel->code.items[i].is_packing = true;
   return result;
+}
+
+// It costs nothing, unless the upper bits may be in use (wgmma.h).
+static sim_value translate_zext(sim_translator *t, LLVMValueRef op) {
+  sim_value value = sim_operand_of(t, op, 0);
+  sim_type type = sim_type_of(sim_operand_type(op, 0));
+  if (!t->kernel->wgmma_count || type.bits != 32) return value;
+  return sim_emit_each(t, (sim_instruction){sim_trunc, .to = type}, &value, 1);
 }
 
 // --- Rearranging ---------------------------------------------------------------------------------
@@ -161,14 +169,16 @@ static sim_value refuse_operation(sim_translator *t, LLVMValueRef op) {
 sim_value sim_translate_operation(sim_translator *t, LLVMValueRef op, LLVMOpcode opcode) {
   if ((int)opcode < TK_COUNT(steps) && steps[opcode]) return translate_arithmetic(t, op, opcode);
   switch (opcode) {
-  case LLVMZExt:
+  case LLVMZExt: return translate_zext(t, op);
   case LLVMFreeze:
   case LLVMAddrSpaceCast: return sim_operand_of(t, op, 0);
   case LLVMPtrToInt:
     return sim_emit_each(t, (sim_instruction){sim_trunc, .to = sim_type_of(LLVMTypeOf(op))},
                          (sim_value[]){numbers_of(t, op, 0)}, 1);
   case LLVMIntToPtr: return make_pointers(t, sim_operand_of(t, op, 0));
-  case LLVMBitCast: return translate_bitcast(t, op);
+  case LLVMBitCast:
+    return sim_pack(t, sim_operand_of(t, op, 0), sim_type_of(sim_operand_type(op, 0)).bits,
+                    sim_type_of(LLVMTypeOf(op)));
   case LLVMICmp: return translate_comparison(t, op);
   case LLVMSelect: {
     sim_value operands[3];

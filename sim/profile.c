@@ -35,7 +35,9 @@ static const char *keep(const char *text) {
 // --- A kernel's first launch ---------------------------------------------------------------------
 
 static bool counts_something(const sim_instruction *in) {
-  return in->is_access || in->step == sim_barrier || in->step == sim_multiply_tiles;
+  return in->is_access || in->step == sim_barrier || in->step == sim_named_barrier ||
+         in->step == sim_multiply_tiles || in->step == sim_wgmma || in->step == sim_tma_load ||
+         in->step == sim_tma_store;
 }
 
 static void find_lines(const sim_kernel *kernel, tk_sim_kernel_profile *p, ledger *l) {

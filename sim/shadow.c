@@ -1,7 +1,10 @@
 #include "sim/shadow.h"
 
+#include "sim/history.h"
 #include "sim/memory.h"
+#include "sim/order.h"
 #include "sim/report.h"
+#include "sim/span.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -108,6 +111,14 @@ static bool breaks_noalias(const sim_access *a, record old) {
   return regions[other].storage->no_alias || a->region->storage->no_alias;
 }
 
+// Whether something less than a barrier of the whole block orders the two.
+static bool comes_after(const touch *t, record old) {
+  const sim_warp *warp = t->access->warp;
+  if (!warp->launch->order || is_strangers(old, t->order.strangers)) return false;
+  sim_lanes lane = UINT64_C(1) << (thread_of(t->now) - warp->first_thread);
+  return !sim_unaware(warp, lane, sim_thread_agent(thread_of(old)), epoch_of(old));
+}
+
 static sim_words describe(const sim_launch *launch, record r, sim_kind kind) {
   return sim_say("%s %s it%s", sim_who(launch, thread_of(r), epoch_of(r)).text, sim_verb(kind),
                  sim_at(instruction_of(launch, r)).text);
@@ -121,7 +132,8 @@ static void report(const touch *t, sim_kind kind, const record *plane) {
   if (is_strangers(old, t->order.strangers)) {
     title = "race between blocks";
     reason = kind == SIM_ATOMIC && a->kind == kind ? "; the scope of one is a single block" : "";
-  } else if (is_unordered(old, t->now, t->order) && epoch_of(old) == launch->epoch) {
+  } else if (is_unordered(old, t->now, t->order) && epoch_of(old) >= launch->barrier_epoch &&
+             !comes_after(t, old)) {
     title = "race";
     reason = ", with no barrier between";
   } else if (is_unordered(old, t->now, t->order)) {
@@ -140,7 +152,8 @@ static void report(const touch *t, sim_kind kind, const record *plane) {
 static void check_against(const touch *t, sim_kind kind) {
   for (int i = 0; i < 2 && t->page->planes[kind][i] && !t->access->warp->launch->has_race; i++) {
     const record *plane = t->page->planes[kind][i];
-    if (is_unordered(plane[t->unit], t->now, t->order) ||
+    if ((is_unordered(plane[t->unit], t->now, t->order) &&
+         (t->access->region->storage->no_alias || !comes_after(t, plane[t->unit]))) ||
         (t->access->region->overlaps && breaks_noalias(t->access, plane[t->unit])))
       report(t, kind, plane);
   }
@@ -154,15 +167,22 @@ static void check_scopes(const touch *t) {
     report(t, SIM_ATOMIC, plane);
 }
 
-static void check_written(const touch *t) {
-  const sim_access *a = t->access;
-  sim_launch *launch = a->warp->launch;
-  const record *writes = t->page->planes[SIM_WRITE][0];
-  if (launch->suspicion || (writes && epoch_of(writes[t->unit]) >= launch->block_epoch)) return;
+void sim_suspect_unwritten(const sim_warp *warp, uint64_t lane, const sim_instruction *in,
+                           sim_kind kind, const sim_region *region, uint64_t address) {
+  sim_launch *launch = warp->launch;
+  if (launch->suspicion) return;
   launch->suspicion = sim_describe(
       launch, "unwritten shared memory: %s %s %s%s, which no thread of the block has written",
-      sim_who(launch, thread_of(t->now), launch->epoch).text, sim_verb(a->kind),
-      sim_what(a->region, t->address, a->in).text, sim_at(a->in).text);
+      sim_who_now(warp, lane).text, sim_verb(kind), sim_what(region, address, in).text,
+      sim_at(in).text);
+}
+
+static void check_written(const touch *t) {
+  const sim_access *a = t->access;
+  const record *writes = t->page->planes[SIM_WRITE][0];
+  if (!writes || epoch_of(writes[t->unit]) < a->warp->launch->block_epoch)
+    sim_suspect_unwritten(a->warp, (uint64_t)(thread_of(t->now) - a->warp->first_thread), a->in,
+                          a->kind, a->region, t->address);
 }
 
 // Where `now` is to be kept; NULL if a stranger's record is there, which says all that matters.
@@ -224,10 +244,11 @@ static inline bool touch_lanes(const sim_access *a, uint64_t offset, uint64_t wi
   const bool is_shared = a->region->storage->space == SIM_SHARED;
   const bool is_usual = !a->region->overlaps && !a->region->storage->has_narrow_atomics;
   const record block = start_of(launch->block_epoch), epoch = start_of(launch->epoch);
+  const record barrier = start_of(launch->barrier_epoch);
   const record written_from = is_shared && kind != SIM_WRITE ? block : 0;
   const record first = epoch | (record)(a->in - launch->kernel->code.items) << SIM_THREAD_BITS |
                        (record)a->warp->first_thread;
-  const order o = {is_shared ? 1 : block, a->region->storage->no_alias ? block : epoch};
+  const order o = {is_shared ? 1 : block, a->region->storage->no_alias ? block : barrier};
   const uint64_t origin = shadow->origin - offset - within, *addresses = a->addresses;
   const int shift = shadow->unit_shift;
   SIM_EACH_LANE (lane, a->lanes) {
@@ -241,10 +262,30 @@ static inline bool touch_lanes(const sim_access *a, uint64_t offset, uint64_t wi
   return true;
 }
 
+static bool record_lanes(const sim_access *a, int element, sim_lanes repeats) {
+  uint64_t size = (uint64_t)sim_bytes(a->in->type);
+  SIM_EACH_LANE (lane, a->lanes) {
+    sim_deed deed = {a->warp, UINT64_C(1) << lane,           a->in, a->region,
+                     a->kind, .repeats = repeats >> lane & 1};
+    if (!sim_record(&deed, a->addresses[lane] + (uint64_t)element * size, size)) return false;
+  }
+  return true;
+}
+
 bool sim_touch(const sim_access *a, int element, sim_lanes repeats) {
+  if (a->warp->launch->history && a->region->storage->space == SIM_SHARED)
+    return record_lanes(a, element, repeats);
   uint64_t size = (uint64_t)sim_bytes(a->in->type), unit = UINT64_C(1)
                                                            << a->region->shadow->unit_shift;
   for (uint64_t within = 0; within < size; within += unit)
     if (!touch_lanes(a, (uint64_t)element * size, within, repeats)) return false;
+  return true;
+}
+
+bool sim_touch_span(const sim_span *span, bool repeats) {
+  uint64_t addresses[SIM_MAX_WIDTH];
+  sim_access a = sim_span_access(span, addresses);
+  for (int byte = 0; byte < a.count; byte += 1 << a.region->shadow->unit_shift)
+    if (!sim_touch(&a, byte, repeats ? a.lanes : 0)) return false;
   return true;
 }

@@ -26,6 +26,10 @@ typedef struct {
 // The region that a lane's pointer is into.
 const sim_region *sim_region_of(const sim_access *access, uint64_t lane);
 
+// Notes a read of shared memory that nothing has written, which may yet prove half of a race.
+void sim_suspect_unwritten(const sim_warp *warp, uint64_t lane, const sim_instruction *in,
+                           sim_kind kind, const sim_region *region, uint64_t address);
+
 typedef struct sim_shadow sim_shadow;
 
 // Covers `size` bytes from `address`, in units of `unit` bytes. NULL if there is no memory for it.

@@ -50,6 +50,34 @@ sim_step sim_multiply_tiles;  // of `shape`; the operands are a lane's elements 
 // The operands are the four words of an 8x8 square's row, with a square in each eight lanes. Each
 // result is a lane's two elements of one square, which is transposed if `number` is 1.
 sim_step sim_deal_squares;
+sim_step sim_collect_squares;  // the other way
+
+// --- wgmma.c, wgmma_hazards.c --------------------------------------------------------------------
+
+// Of the form `wgmma`. The operands are the accumulators, A's descriptor or words, B's descriptor,
+// and whether to add to the accumulators.
+sim_step sim_wgmma;
+sim_step sim_fence_wgmmas, sim_commit_wgmmas, sim_await_wgmmas;
+sim_step sim_settle;  // gives an accumulator's bits, or fails if it is pending
+// These have no slots, and come before an instruction that writes a register of `wgmma`.
+sim_step sim_write_accumulator, sim_write_factor;
+
+// --- tma.c ---------------------------------------------------------------------------------------
+
+// The operands are pointers to the box in shared memory, to the map and to a load's mbarrier, and
+// then the coordinates.
+sim_step sim_tma_load, sim_tma_store;
+sim_step sim_commit_stores, sim_await_stores;
+
+// --- mbarriers.c, named_barriers.c, warpgroups.c, order.c ----------------------------------------
+
+sim_step sim_mbarrier_init, sim_mbarrier_inval;
+sim_step sim_mbarrier_arrive;  // the pointer is followed by the arrivals, and the bytes to expect
+sim_step sim_mbarrier_wait;    // the pointer is followed by a phase, or its parity
+sim_step sim_named_barrier;    // waits if `number` is 1; without a count, it is for the block
+sim_step sim_meet_warpgroup;   // at any such instruction with the same `number`
+sim_step sim_set_registers;    // `number` is 1 for a raise
+sim_step sim_sync_warp, sim_fence_proxy;
 
 // --- control.c -----------------------------------------------------------------------------------
 
@@ -64,6 +92,8 @@ sim_step sim_special;
 enum { SIM_SHUFFLE_IDX, SIM_SHUFFLE_UP, SIM_SHUFFLE_DOWN, SIM_SHUFFLE_BFLY };
 sim_step sim_shfl;   // `number` is the mode; a second result says whether the source was in range
 sim_step sim_mbcnt;  // `number` is the first lane of the mask
-sim_step sim_bpermute, sim_readfirstlane;
+enum { SIM_VOTE_ALL, SIM_VOTE_ANY, SIM_VOTE_UNI, SIM_VOTE_BALLOT };
+sim_step sim_vote;  // `number` is the mode
+sim_step sim_elect, sim_bpermute, sim_readfirstlane;
 
 #endif

@@ -1,5 +1,6 @@
 // A kernel's parameters, and where its shared and local storage lie.
 #include "base/lowering.h"
+#include "sim/tensor_map.h"
 #include "sim/translate.h"
 
 #include <stdlib.h>
@@ -29,6 +30,18 @@ static int add_buffer(sim_translator *t, LLVMValueRef function, unsigned n) {
                                       .alignment = align ? LLVMGetEnumAttributeValue(align) : 0});
 }
 
+// The pointer's own storage is unknown, so no ordinary access can reach the tensor through it.
+static int add_map(sim_translator *t, LLVMValueRef function, unsigned n) {
+  LLVMTypeRef type = LLVMGetTypeAttributeValue(promise(function, n, "byval"));
+  if (LLVMABISizeOfType(t->layout, type) != TK_SIM_TENSOR_MAP_BYTES)
+    sim_refuse(t, "parameter %u, which is passed by value and is no tensor map", n);
+  static const char constant[] = "nvvm.grid_constant";
+  if (!LLVMGetStringAttributeAtIndex(function, n + 1, constant, sizeof constant - 1))
+    sim_refuse(t, "parameter %u, a tensor map that is not grid_constant", n);
+  return add_storage(
+      t, (sim_storage){tk_format(t->lasting, "the tensor of parameter %u", n), SIM_GLOBAL});
+}
+
 void sim_declare_parameters(sim_translator *t, LLVMValueRef function) {
   sim_kernel *kernel = t->kernel;
   unsigned count = LLVMCountParams(function);
@@ -43,12 +56,15 @@ void sim_declare_parameters(sim_translator *t, LLVMValueRef function) {
     sim_value value = sim_fresh(t, 1);
     sim_parameter parameter = {value.items[0], sim_type_of(type)};
     if (LLVMGetTypeKind(type) == LLVMPointerTypeKind) {
-      parameter.storage = add_buffer(t, function, n);
+      if (promise(function, n, "byval"))
+        parameter.map = add_map(t, function, n);
+      else
+        parameter.storage = add_buffer(t, function, n);
       sim_append(t, &value, SIM_SLOTS(sim_number(t, (uint64_t)parameter.storage)));
     } else if (!parameter.type.bits || sim_element_count(type) > 1) {
       sim_refuse(t, "parameter %u, which is neither a pointer nor a scalar", n);
     }
-    sizes[n] = (size_t)sim_bytes(parameter.type);
+    sizes[n] = parameter.map ? TK_SIM_TENSOR_MAP_BYTES : (size_t)sim_bytes(parameter.type);
     TK_PUSH(t->lasting, kernel->parameters, parameter);
     sim_define(t, LLVMGetParam(function, n), value);
   }
@@ -73,29 +89,37 @@ static sim_value pointer_to(sim_translator *t, sim_slot address, sim_storage sto
   return sim_copy(t, SIM_SLOTS(address, sim_number(t, (uint64_t)add_storage(t, storage))));
 }
 
-// The launch's bytes come after all static ones, far enough for any chip's.
-enum { DYNAMIC_OFFSET = 1 << 20 };
-
+// Until sim_place_dynamic, the parts' offsets count from the first of the launch's bytes.
 static void declare_dynamic(sim_translator *t, uint64_t alignment) {
-  uint64_t span = DYNAMIC_OFFSET, start = t->kernel->dynamic_offset = place(&span, 0, alignment);
+  t->dynamic_alignment = alignment;
+  t->dynamic_address = sim_fresh(t, 1).items[0];
   const char *parts = sim_kernel_attribute(t, TK_LOWERING_SHARED_PARTS);
   if (!parts[0])
-    add_storage(t, (sim_storage){"dynamic shared storage", SIM_SHARED, start, .is_dynamic = true});
+    add_storage(t, (sim_storage){"dynamic shared storage", SIM_SHARED, .is_dynamic = true});
   for (char *next; parts[0]; parts = next + (*next != '\0')) {
     uint64_t offset = strtoull(parts, &next, 10),
              size = strtoull(next + (*next != '\0'), &next, 10);
-    add_storage(t, (sim_storage){next_name(t, SIM_SHARED, "shared"), SIM_SHARED, start + offset,
-                                 size, true});
+    add_storage(t,
+                (sim_storage){next_name(t, SIM_SHARED, "shared"), SIM_SHARED, offset, size, true});
   }
 }
 
 sim_slot sim_dynamic_part(sim_translator *t, int64_t offset) {
   sim_slot found = sim_number(t, SIM_ANY_STORAGE);
   TK_EACH (part, t->kernel->storage)
-    if (part.is_dynamic && (part.offset == t->kernel->dynamic_offset ||
-                            (int64_t)(part.offset - t->kernel->dynamic_offset) <= offset))
-      found = part.slot;
+    if (part.is_dynamic && (!part.offset || (int64_t)part.offset <= offset)) found = part.slot;
   return found;
+}
+
+void sim_place_dynamic(sim_translator *t) {
+  sim_kernel *kernel = t->kernel;
+  if (!t->dynamic_alignment) return;
+  uint64_t span = kernel->shared_span;
+  kernel->dynamic_offset = place(&span, 0, t->dynamic_alignment);
+  TK_PUSH(t->lasting, kernel->constants,
+          (sim_constant){t->dynamic_address, SIM_SHARED_BASE + kernel->dynamic_offset});
+  TK_EACH (part, kernel->storage)
+    if (part.is_dynamic) kernel->storage.items[part_at].offset += kernel->dynamic_offset;
 }
 
 sim_value sim_declare_global(sim_translator *t, LLVMValueRef global) {
@@ -104,9 +128,8 @@ sim_value sim_declare_global(sim_translator *t, LLVMValueRef global) {
   sim_kernel *kernel = t->kernel;
   uint64_t alignment = LLVMPreferredAlignmentOfGlobal(t->layout, global);
   if (LLVMIsDeclaration(global)) {
-    if (!kernel->dynamic_offset) declare_dynamic(t, alignment);
-    return sim_copy(t, SIM_SLOTS(sim_number(t, SIM_SHARED_BASE + kernel->dynamic_offset),
-                                 sim_dynamic_part(t, 0)));
+    if (!t->dynamic_alignment) declare_dynamic(t, alignment);
+    return sim_copy(t, SIM_SLOTS(t->dynamic_address, sim_dynamic_part(t, 0)));
   }
   sim_storage storage = {next_name(t, SIM_SHARED, "shared"), SIM_SHARED,
                          .size = LLVMABISizeOfType(t->layout, LLVMGlobalGetValueType(global))};
@@ -141,7 +164,19 @@ static void note_access(sim_kernel *kernel, sim_instruction *in) {
   }
 }
 
+// Likewise a store whose map is not fixed may be through any of them.
+static void note_tma_store(sim_kernel *kernel, const sim_instruction *in) {
+  sim_slot map = in->slots[2];
+  bool is_fixed = false;
+  TK_EACH (parameter, kernel->parameters) is_fixed |= parameter.slot == map;
+  TK_EACH (parameter, kernel->parameters)
+    if (parameter.map && (!is_fixed || parameter.slot == map))
+      TK_AT(kernel->storage, parameter.map).is_written = true;
+}
+
 void sim_note_accesses(sim_kernel *kernel) {
-  for (int i = 0; i < kernel->code.count; i++)
-    if (kernel->code.items[i].is_access) note_access(kernel, &kernel->code.items[i]);
+  TK_EACH (in, kernel->code) {
+    if (in.is_access) note_access(kernel, &kernel->code.items[in_at]);
+    if (in.step == sim_tma_store) note_tma_store(kernel, &in);
+  }
 }

@@ -70,8 +70,9 @@ static sim_taint follow(const sim_warp *warp, const sim_instruction *in, uint64_
 
 // These pass values between lanes, and their taint with them.
 static bool follows_itself(sim_step *step) {
-  return step == sim_shfl || step == sim_bpermute || step == sim_readfirstlane ||
-         step == sim_multiply_tiles || step == sim_deal_squares;
+  return step == sim_shfl || step == sim_vote || step == sim_bpermute ||
+         step == sim_readfirstlane || step == sim_multiply_tiles || step == sim_deal_squares ||
+         step == sim_collect_squares || step == sim_wgmma;
 }
 
 // --- Accesses ------------------------------------------------------------------------------------
@@ -108,10 +109,12 @@ bool sim_step_with_taint(sim_warp *warp, const sim_instruction *in) {
   sim_lanes lanes = lanes_of(warp, in, 0, in->operand_count) & warp->active;
   if (!lanes || follows_itself(in->step)) return in->step(warp, in);
   if (in->is_access) return step_access(warp, in);
-  if (!in->result_count)
-    return sim_report_taint(warp, sim_first(lanes),
-                            any_of(warp, in, 0, in->operand_count, sim_first(lanes)).origin,
-                            sim_say("branches on it%s", sim_at(in).text).text);
+  if (!in->result_count || in->step == sim_mbarrier_arrive)
+    return sim_report_taint(
+        warp, sim_first(lanes), any_of(warp, in, 0, in->operand_count, sim_first(lanes)).origin,
+        sim_say("%s it%s", in->step == sim_branch ? "branches on" : "steers an instruction by",
+                sim_at(in).text)
+            .text);
   SIM_EACH_LANE (lane, lanes) sim_taint_result(warp, in, 0, lane, follow(warp, in, lane));
   return in->step(warp, in);
 }

@@ -1,5 +1,6 @@
 // How taint goes into memory and comes out of it.
 #include "sim/report.h"
+#include "sim/span.h"
 #include "sim/steps.h"
 #include "sim/taint.h"
 
@@ -120,4 +121,27 @@ void sim_track_prefix(const sim_access *a) {
   for (int byte = 0; byte < a->count; byte += 4)
     sim_taint_result(a->warp, a->in, byte / 4, lane,
                      get(&t, lane, byte, a->count - byte < 4 ? a->count - byte : 4));
+}
+
+sim_taint sim_span_taint(const sim_span *span, int offset, int size) {
+  uint64_t addresses[SIM_MAX_WIDTH];
+  sim_access a = sim_span_access(span, addresses);
+  tracker t = track(&a);
+  return get(&t, span->lane, offset, size);
+}
+
+static bool has_marks(const sim_span *span) {
+  return span->region->marks && span->region->marks->count;
+}
+
+bool sim_track_copy(const sim_span *to, const sim_span *from) {
+  if (!has_marks(to) && !has_marks(from)) return true;
+  uint64_t addresses[SIM_MAX_WIDTH];
+  sim_access a = sim_span_access(to, addresses);
+  tracker t = track(&a);
+  for (int byte = 0; byte < a.count; byte++)
+    if (!set(&t, to->lane, byte, 1,
+             byte < (int)from->size ? sim_span_taint(from, byte, 1) : (sim_taint){0}))
+      return false;
+  return true;
 }

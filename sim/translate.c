@@ -1,6 +1,8 @@
 // A kernel's blocks, in their order, with each phi as moves on the edges that lead to it.
 #include "sim/translate.h"
 
+#include "sim/wgmma.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -44,17 +46,15 @@ static void take_edge(walk *w, LLVMBasicBlockRef to) {
     if (phi != TK_AT(sources, phi_at))
       sim_emit_to(t, (sim_instruction){sim_move}, SIM_SLOTS(phi), sim_part(sources, phi_at, 1));
   TK_PUSH(&t->scratch, w->jumps, (jump){t->kernel->code.count, to});
-  sim_emit_to(t, (sim_instruction){sim_jump, .place = sim_place(t)}, (sim_value){0},
-              (sim_value){0});
+  sim_emit_to(t, (sim_instruction){sim_jump}, (sim_value){0}, (sim_value){0});
 }
 
 // The code that follows is for the lanes without the condition.
 static void take_edge_if(walk *w, sim_slot condition, LLVMBasicBlockRef to) {
   sim_translator *t = w->t;
   int branch = t->kernel->code.count;
-  sim_emit_to(
-      t, (sim_instruction){sim_branch, .targets = {(uint32_t)branch + 1}, .place = sim_place(t)},
-      (sim_value){0}, SIM_SLOTS(condition));
+  sim_emit_to(t, (sim_instruction){sim_branch, .targets = {(uint32_t)branch + 1}}, (sim_value){0},
+              SIM_SLOTS(condition));
   if (LLVMIsAPHINode(LLVMGetFirstInstruction(to)))
     take_edge(w, to);
   else
@@ -107,9 +107,8 @@ static void translate_instruction(walk *w, LLVMValueRef op) {
   if (opcode == LLVMBr || opcode == LLVMSwitch)
     translate_branch(w, op);
   else if (opcode == LLVMRet || opcode == LLVMUnreachable)
-    sim_emit_to(t,
-                (sim_instruction){opcode == LLVMRet ? sim_return : sim_trap, .place = sim_place(t)},
-                (sim_value){0}, (sim_value){0});
+    sim_emit_to(t, (sim_instruction){opcode == LLVMRet ? sim_return : sim_trap}, (sim_value){0},
+                (sim_value){0});
   else
     sim_define(t, op, sim_translate_operation(t, op, opcode));
 }
@@ -130,6 +129,9 @@ static void translate_body(sim_translator *t, LLVMValueRef function) {
   TK_EACH (pending, w.jumps)
     TK_AT(t->kernel->code, pending.instruction).targets[0] =
         *(uint32_t *)tk_map_get(&w.starts, pending.block);
+  if (t->kernel->wgmma_count) sim_guard_registers(t->lasting, t->kernel);
+  if (t->kernel->code.count >> SIM_INSTRUCTION_BITS) sim_refuse(t, "so long a kernel");
+  sim_place_dynamic(t);
   sim_note_accesses(t->kernel);
   sim_share_slots(t->kernel);
 }
@@ -152,6 +154,9 @@ sim_kernel sim_translate(tk_arena *arena, LLVMValueRef function, const sim_chip 
   sim_number(&t, 1);  // SIM_TRUE
   kernel.max_threads = chip->is_amd ? block_promise(&t, "amdgpu-flat-work-group-size", true)
                                     : block_promise(&t, "nvvm.maxntid", false);
+  if (!kernel.max_threads) kernel.max_threads = block_promise(&t, "nvvm.reqntid", false);
+  kernel.min_blocks = block_promise(&t, "nvvm.minctasm", false);
+  kernel.max_registers = block_promise(&t, "nvvm.maxnreg", false);
   sim_declare_parameters(&t, function);
   if (!kernel.problem) translate_body(&t, function);
   tk_arena_free(&t.scratch);

@@ -27,6 +27,11 @@ typedef struct {
   LLVMValueRef current;  // the instruction being translated
   tk_map values;         // to a sim_value
   tk_map constants;      // from a number to its slot
+  LLVMValueRef placed;   // the instruction that `place` is of
+  const char *place;
+  // Of the shared memory that the launch gives. The alignment is 0 until it is used.
+  uint64_t dynamic_alignment;
+  sim_slot dynamic_address;
 } sim_translator;
 
 // --- values.c ------------------------------------------------------------------------------------
@@ -34,7 +39,6 @@ typedef struct {
 // Notes that the kernel cannot be run, and gives a result of no slots. Translation then stops after
 // the current instruction.
 sim_value sim_refuse(sim_translator *t, const char *format, ...) TK_PRINTF(2, 3);
-const char *sim_place(sim_translator *t);
 // Empty if the kernel lacks it.
 const char *sim_kernel_attribute(sim_translator *t, const char *key);
 
@@ -74,6 +78,8 @@ sim_value sim_declare_global(sim_translator *t, LLVMValueRef global);
 // The number of the buffer that is `offset` bytes into the shared memory that the launch gives.
 sim_slot sim_dynamic_part(sim_translator *t, int64_t offset);
 sim_value sim_declare_alloca(sim_translator *t, LLVMValueRef alloca);
+// Puts the launch's shared memory after the static storage, once all of that is known.
+void sim_place_dynamic(sim_translator *t);
 // Finds out from the finished code how each storage is used.
 void sim_note_accesses(sim_kernel *kernel);
 
@@ -92,12 +98,25 @@ sim_value sim_translate_wide_product(sim_translator *t, LLVMValueRef trunc);
 
 // An instruction that does not end its block, or a constant expression.
 sim_value sim_translate_operation(sim_translator *t, LLVMValueRef operation, LLVMOpcode opcode);
+// A bitcast of elements of `from` bits.
+sim_value sim_pack(sim_translator *t, sim_value source, int from, sim_type to);
 sim_value sim_translate_call(sim_translator *t, LLVMValueRef op);
 // False if `name` is none of the matrix units' intrinsics.
 bool sim_translate_matrix_call(sim_translator *t, LLVMValueRef call, const char *name,
                                sim_value *result);
 // Finds a function by its name in C, without a suffix for the type.
 bool sim_find_math(const char *name, int operand_count, sim_instruction *in);
+
+// --- hopper_calls.c, assembly.c ------------------------------------------------------------------
+
+// False if `name` is none of theirs.
+bool sim_translate_hopper_call(sim_translator *t, LLVMValueRef call, const char *name,
+                               sim_value *result);
+sim_value sim_translate_assembly(sim_translator *t, LLVMValueRef call);
+// For an instruction that gives the kernel an order.
+void sim_emit_ordered(sim_translator *t, sim_instruction in, sim_value results, sim_value operands);
+// Refuses `what` unless the chip is sm_90a.
+void sim_require_hopper(sim_translator *t, const char *what);
 
 static inline const char *sim_name(LLVMValueRef value) {
   size_t length;

@@ -2,7 +2,7 @@
 #include "sim/memory.h"
 #include "sim/translate.h"
 
-const char *sim_place(sim_translator *t) {
+static const char *place_of(sim_translator *t) {
   unsigned length, line = t->current ? LLVMGetDebugLocLine(t->current) : 0;
   if (!line) return NULL;
   const char *text = LLVMGetDebugLocDirectory(t->current, &length);
@@ -24,7 +24,7 @@ sim_value sim_refuse(sim_translator *t, const char *format, ...) {
   if (t->kernel->problem) return (sim_value){0};
   va_list arguments;
   va_start(arguments, format);
-  const char *what = tk_vformat(&t->scratch, format, arguments), *place = sim_place(t);
+  const char *what = tk_vformat(&t->scratch, format, arguments), *place = place_of(t);
   va_end(arguments);
   t->kernel->problem = tk_format(t->lasting, "the simulator cannot run %s%s%s", what,
                                  place ? " at " : "", place ? place : "");
@@ -186,6 +186,9 @@ void sim_define(sim_translator *t, LLVMValueRef value, sim_value slots) {
 // --- Instructions --------------------------------------------------------------------------------
 
 void sim_emit_to(sim_translator *t, sim_instruction in, sim_value results, sim_value operands) {
+  if (t->placed != t->current) t->place = place_of(t);
+  t->placed = t->current;
+  in.place = t->place;
   in.result_count = results.count;
   in.operand_count = operands.count;
   in.slots = TK_NEW(t->lasting, sim_slot, results.count + operands.count);
