@@ -16,6 +16,8 @@
 #   make bench-drivers, make bench-gpu   the same for GPU code (docs/gpu-benchmarks.md)
 #   make bench-gpu-counts  count tk's SASS beside Triton's, with no GPU (docs/gpu-benchmarks.md)
 #   make lint    check formatting, analyse the code, and build it with warnings as errors
+#   make build-strict  build with the tests, and with warnings as errors, which saves `lint` a build
+#   make downloads  install now what the tests take from PyPI and conda-forge
 #   make clean
 # TK_LLVM_ROOT names the prefix of an LLVM and MLIR 22 that is not Debian's.
 BUILD ?= build
@@ -23,7 +25,7 @@ CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
 .PHONY: test-emulators test-models bench-models bench-operators bench-index-tests instruction-counts
-.PHONY: bench-gpu-counts
+.PHONY: bench-gpu-counts build-strict downloads
 .NOTPARALLEL:
 
 # The tests need more packages, so they stay out of a build folder until `make test` turns them on.
@@ -41,6 +43,17 @@ endef
 build:
 	@scripts/setup.sh build
 	$(call compile,$(TESTS_AT_FIRST))
+
+build-strict:
+	@scripts/setup.sh build demo python test
+	$(call compile,-DTK_TESTS=ON -DTK_WERROR=ON)
+
+downloads:
+	@scripts/setup.sh python
+	@mkdir -p $(BUILD)
+	@$(PYTHON_TOOLS)
+	@$(LAVAPIPE)
+	@$(MAKE) --no-print-directory -f bench/Makefile model-packages triton BUILD=$(BUILD)
 
 demo:
 	@scripts/setup.sh build demo

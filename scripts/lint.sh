@@ -2,12 +2,14 @@
 # Usage: scripts/lint.sh BUILD [CMAKE_FLAG]...
 #
 # Checks the layout of all C, C++ and Python and the types of the Python package, builds with
-# warnings as errors, and runs clang-tidy.
+# warnings as errors, and runs clang-tidy. That build has a folder of its own, unless BUILD is
+# such a build already. LINT_CHECKS names some of the checks below.
 set -eu
 
 build=$1
 shift
 strict=$build/strict
+if grep -qs '^TK_WERROR:BOOL=ON' "$build/CMakeCache.txt"; then strict=$build; fi
 ruff_version=0.17.8
 venv=$build/ruff-$ruff_version
 
@@ -39,22 +41,11 @@ warnings() {
     make --no-print-directory -f bench/Makefile BUILD="$strict" WERROR=-Werror
 }
 
-# Some programs include a header that tk writes.
-headers() {
-  mkdir -p "$strict/headers" &&
-    "$strict/bin/tk-translate" examples/add.mlir -o "$strict/headers/add.h" &&
-    "$strict/bin/tk-translate" test/lit/export/Inputs/typed.mlir -o "$strict/headers/typed.h"
-}
-
-# The benchmark is not built by CMake, so its flags are not among the compile commands.
-tidy() {
-  headers && sources '*.c' '*.cpp' | grep -v '^./bench/' |
-    xargs -P 2 -n 4 clang-tidy-22 --quiet -p "$strict" "--extra-arg=-I$(cd "$strict" && pwd)/headers" &&
-    make --no-print-directory -f bench/Makefile tidy
-}
+tidy() { scripts/tidy.py "$strict"; }
+bench_tidy() { make --no-print-directory -f bench/Makefile tidy; }
 
 failed=
-for check in format ruff types warnings tidy; do
+for check in ${LINT_CHECKS:-format ruff types warnings tidy bench_tidy}; do
   echo "lint: $check"
   $check "$@" || failed="$failed $check"
 done

@@ -5,6 +5,7 @@ import ctypes as c
 import functools
 import os
 import re
+import struct
 import subprocess
 
 import numpy as np
@@ -237,13 +238,20 @@ class Module:
         driver, target = SETUPS[device]
         text = lower_to_gpu(text) if device == "gpu-on-cpu" else text
         image = compile_source(text, target, "so" if host else "tkm", host, debug=driver == "sim")
-        self.handle, self.device = c.c_void_p(), open_device(driver)
+        self.bytes, self.handle, self.device = image, c.c_void_p(), open_device(driver)
         checked("tk_module_load_bytes", image, c.c_size_t(len(image)), c.byref(self.handle))
         runtime.tk_module_set_device(self.handle, self.device)
 
     def __del__(self):
         if getattr(self, "handle", None):
             runtime.tk_module_destroy(self.handle)
+
+    @property
+    def code(self):
+        """Of its one image, found by the offsets of `images` and `code` in <tk/abi.h>."""
+        (image,) = struct.unpack_from("<I", self.bytes, 40)
+        start, size = struct.unpack_from("<II", self.bytes, image + 16)
+        return self.bytes[start : start + size]
 
     def call(self, args, function):
         entry = c.c_void_p()

@@ -52,13 +52,14 @@ class Device:
 
     def load(self, text):
         family, _, chip = self.target.partition(":")
+        module = tk.Module(text, self.name)
         if family in CHECKERS:
             kind, check = CHECKERS[family]
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, f"image.{kind}")
-                path.write_bytes(tk.compile_source(text, self.target, kind))
+                path.write_bytes(module.code.rstrip(b"\0") if kind == "ptx" else module.code)
                 check(path, chip)
-        return tk.Module(text, self.name)
+        return module
 
 
 def passes(topic, device):
