@@ -88,7 +88,7 @@ static hazard overtake_thread(const sim_deed *d, const sim_warp *warp, const ent
   lanes = sim_unaware(warp, lanes, sim_thread_agent(thread), old->epoch);
   if (lanes && old->kind == SIM_READ)
     lanes = sim_unaware(warp, lanes, sim_wgmma_agent(thread), old->epoch);
-  if (lanes || d->means == SIM_BY_THREAD || d->kind != SIM_READ)
+  if (lanes || d->means == SIM_BY_THREAD || old->kind == SIM_READ)
     return (hazard){thread, warp, lanes};
   return (hazard){thread, warp, sim_unaware(warp, d->lanes, sim_fenced_agent(thread), old->epoch),
                   true};

@@ -43,7 +43,7 @@ static const struct {
     {"mbarrier.try.wait.parity.tl.scope.", sim_mbarrier_wait, 2},
     {"cp.async.bulk.commit.group", sim_commit_stores},
     {"cp.async.bulk.wait.group", sim_await_stores, 1},
-    {"cp.async.bulk.wait.group.read", sim_await_stores, 1},
+    {"cp.async.bulk.wait.group.read", sim_await_stores, 1, true},
     {"fence.proxy.async", sim_fence_proxy},
     {"fence.proxy.async.shared_cta", sim_fence_proxy},
     {"fence.proxy.async.shared_cluster", sim_fence_proxy},

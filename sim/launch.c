@@ -117,6 +117,7 @@ static bool watch_buffer(setup *s, sim_region *region) {
   for (sim_region *other = s->launch.regions; other < end; other++) {
     if (other->address - allocation.address >= allocation.size) continue;
     is_written |= other->is_written;
+    region->has_tma_stores |= other->has_tma_stores;
     no_alias |= other->storage->no_alias;
     if (other->unit < unit) unit = other->unit;
     if (other->shadow) region->shadow = other->shadow;
@@ -136,11 +137,10 @@ static int fit(const sim_region *region, const tk_sim_tensor_map *map) {
 }
 
 // A map of a tensor that the kernel is not also given is held to its allocation.
-static tk_status bind_map(setup *s, int number) {
+static void bind_map(setup *s, int number) {
   const sim_kernel *kernel = s->launch.kernel;
   const tk_sim_tensor_map *map = s->request->arguments[number].map;
-  if (!map || !sim_is_tensor_map(map))
-    return tk_status_create(TK_DEVICE_ERROR, "parameter %d is not an encoded tensor map", number);
+  if (!map || !sim_is_tensor_map(map)) return;  // it is a fault only to use it
   sim_region *own = &s->launch.regions[TK_AT(kernel->parameters, number).map], *region = own;
   bool writes = own->is_written;
   int best = 0;
@@ -153,9 +153,9 @@ static tk_status bind_map(setup *s, int number) {
   }
   if (region == own) place_buffer(s, own, (sim_argument){map->address});
   region->is_written |= writes;
+  region->has_tma_stores |= writes;
   if ((int)map->strides[0] < region->unit) region->unit = (int)map->strides[0];
   s->launch.maps[number] = (sim_bound_map){map, region};
-  return TK_OK;
 }
 
 static tk_status place_regions(setup *s) {
@@ -175,10 +175,8 @@ static tk_status place_regions(setup *s) {
                               region->storage->name, region->storage->alignment);
   }
   s->launch.maps = TK_NEW(&s->arena, sim_bound_map, kernel->parameters.count);
-  TK_EACH (parameter, kernel->parameters) {
-    tk_status status = parameter.map ? bind_map(s, parameter_at) : TK_OK;
-    if (status) return status;
-  }
+  TK_EACH (parameter, kernel->parameters)
+    if (parameter.map) bind_map(s, parameter_at);
   TK_EACH (storage, kernel->storage)
     if (!(storage.space == SIM_GLOBAL ? watch_buffer : place_storage)(s, &regions[storage_at]))
       return sim_out_of_memory();

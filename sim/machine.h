@@ -39,6 +39,7 @@ typedef struct {
   // As its storage has them, or as TMA makes them.
   bool is_written;
   int unit;
+  bool has_tma_stores;  // to its allocation
 } sim_region;
 
 typedef struct {

@@ -16,6 +16,9 @@
 
 enum { MBARRIER_BYTES = 8, MOST = (1 << 20) - 1 };
 
+// An mbarrier's state is kept apart, and its bytes hold this.
+static const char seal[] = "mbarrier";
+
 typedef struct {
   const sim_instruction *in;  // NULL if there was none
   const sim_warp *warp;
@@ -79,8 +82,13 @@ static mbarrier *use(const sim_span *place, sim_lanes lanes) {
   whole.size = MBARRIER_BYTES;
   if (!sim_check_span(&whole, MBARRIER_BYTES)) return NULL;
   mbarrier *m = find(place);
-  if (m && m->is_valid) return touch(*place, lanes, SIM_ATOMIC) ? m : NULL;
-  refuse(place, "uses", sim_say(", which is not initialized"));
+  if (!m || !m->is_valid) {
+    refuse(place, "uses", sim_say(", which is not initialized"));
+    return NULL;
+  }
+  if (!touch(*place, lanes, SIM_ATOMIC)) return NULL;
+  if (memcmp(sim_span_bytes(place), seal, MBARRIER_BYTES) == 0) return m;
+  refuse(place, "uses", sim_say(", which has been overwritten"));
   return NULL;
 }
 
@@ -131,6 +139,7 @@ static bool initialize(const sim_span *place, int64_t count) {
                   .open_clock = m->open_clock,
                   .ended_clock = m->ended_clock,
                   .waits = m->waits};
+  memcpy(sim_span_bytes(place), seal, MBARRIER_BYTES);
   sim_clock_clear(launch, m->open_clock);
   sim_clock_clear(launch, m->ended_clock);
   memset(m->waits, 0, (size_t)launch->warp_count * sizeof *m->waits);

@@ -23,11 +23,12 @@ enum {
   SIM_THREAD_AGENTS = SIM_MBARRIER_AGENTS + SIM_MAX_MBARRIERS
 };
 
-// A thread has three: for its accesses, for those that a fence.proxy.async has followed, and for
-// its TMA stores.
-static inline int sim_thread_agent(int thread) { return SIM_THREAD_AGENTS + 3 * thread; }
+// A thread has four: for its accesses, for those that a fence.proxy.async has followed, and for the
+// two halves of its TMA stores.
+static inline int sim_thread_agent(int thread) { return SIM_THREAD_AGENTS + 4 * thread; }
 static inline int sim_fenced_agent(int thread) { return sim_thread_agent(thread) + 1; }
-static inline int sim_store_agent(int thread) { return sim_thread_agent(thread) + 2; }
+static inline int sim_store_reading_agent(int thread) { return sim_thread_agent(thread) + 2; }
+static inline int sim_store_writing_agent(int thread) { return sim_thread_agent(thread) + 3; }
 static inline int sim_wgmma_agent(int thread) {
   return SIM_WGMMA_AGENTS + thread / SIM_WARPGROUP_THREADS;
 }

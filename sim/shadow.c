@@ -5,6 +5,7 @@
 #include "sim/order.h"
 #include "sim/report.h"
 #include "sim/span.h"
+#include "sim/steps.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -120,8 +121,10 @@ static bool comes_after(const touch *t, record old) {
 }
 
 static sim_words describe(const sim_launch *launch, record r, sim_kind kind) {
-  return sim_say("%s %s it%s", sim_who(launch, thread_of(r), epoch_of(r)).text, sim_verb(kind),
-                 sim_at(instruction_of(launch, r)).text);
+  const sim_instruction *in = instruction_of(launch, r);
+  return sim_say("%s %s it%s%s", sim_who(launch, thread_of(r), epoch_of(r)).text, sim_verb(kind),
+                 in->step == sim_tma_load || in->step == sim_tma_store ? " by TMA" : "",
+                 sim_at(in).text);
 }
 
 static void report(const touch *t, sim_kind kind, const record *plane) {
@@ -147,6 +150,25 @@ static void report(const touch *t, sim_kind kind, const record *plane) {
                                    sim_what(a->region, t->address, a->in).text, first.text,
                                    describe(launch, t->now, a->kind).text, reason);
   launch->has_race = true;
+}
+
+// No barrier waits for a TMA store.
+static void check_stores(const touch *t) {
+  const sim_access *a = t->access;
+  sim_launch *launch = a->warp->launch;
+  sim_lanes lane = UINT64_C(1) << (thread_of(t->now) - a->warp->first_thread);
+  for (int i = 0; i < 2 && t->page->planes[SIM_WRITE][i] && !launch->has_race; i++) {
+    record old = t->page->planes[SIM_WRITE][i][t->unit];
+    if (old < t->order.strangers || instruction_of(launch, old)->step != sim_tma_store ||
+        !sim_unaware(a->warp, lane, sim_store_writing_agent(thread_of(old)), epoch_of(old)))
+      continue;
+    tk_status_free(launch->suspicion);
+    launch->suspicion = sim_describe(
+        launch, "unfinished copy on %s: %s, and %s, with no wait for the store between",
+        sim_what(a->region, t->address, a->in).text, describe(launch, old, SIM_WRITE).text,
+        describe(launch, t->now, a->kind).text);
+    launch->has_race = true;
+  }
 }
 
 static void check_against(const touch *t, sim_kind kind) {
@@ -196,6 +218,7 @@ __attribute__((noinline)) static bool touch_with_care(const touch *t, bool repea
   const sim_access *a = t->access;
   sim_shadow *shadow = a->region->shadow;
   assert(a->kind < SIM_KIND_COUNT);
+  if (!repeats && a->region->has_tma_stores) check_stores(t);
   if (!repeats) check_against(t, SIM_WRITE);
   if (a->kind != SIM_READ) check_against(t, SIM_READ);
   if (a->kind != SIM_ATOMIC) check_against(t, SIM_ATOMIC);
@@ -242,7 +265,8 @@ static inline bool touch_lanes(const sim_access *a, uint64_t offset, uint64_t wi
   sim_shadow *shadow = a->region->shadow;
   const sim_kind kind = a->kind;
   const bool is_shared = a->region->storage->space == SIM_SHARED;
-  const bool is_usual = !a->region->overlaps && !a->region->storage->has_narrow_atomics;
+  const bool is_usual =
+      !a->region->overlaps && !a->region->has_tma_stores && !a->region->storage->has_narrow_atomics;
   const record block = start_of(launch->block_epoch), epoch = start_of(launch->epoch);
   const record barrier = start_of(launch->barrier_epoch);
   const record written_from = is_shared && kind != SIM_WRITE ? block : 0;

@@ -67,7 +67,8 @@ sim_step sim_write_accumulator, sim_write_factor;
 // The operands are pointers to the box in shared memory, to the map and to a load's mbarrier, and
 // then the coordinates.
 sim_step sim_tma_load, sim_tma_store;
-sim_step sim_commit_stores, sim_await_stores;
+sim_step sim_commit_stores;
+sim_step sim_await_stores;  // only for their reads, if `number` is 1
 
 // --- mbarriers.c, named_barriers.c, warpgroups.c, order.c ----------------------------------------
 

@@ -1,5 +1,5 @@
-// The bytes move at once. In shared memory they stay the copy's until a wait says otherwise
-// (history.h); in global memory they count as an access of the thread that starts it.
+// The bytes move at once. They stay the copy's until a wait says otherwise, but for those that a
+// load reads, which count as read by the thread that starts it.
 //
 // A box lies densely in shared memory, innermost side first, and is then swizzled. Of a box of 64
 // by 8 f16 at 0x400, with a swizzle of 128, the second row's first chunk goes from 0x480 to 0x490.
@@ -42,7 +42,8 @@ static bool find_map(copy *c, uint32_t rank) {
   uint64_t number = offset / TK_SIM_TENSOR_MAP_BYTES;
   if (offset % TK_SIM_TENSOR_MAP_BYTES == 0 && number < launch->kernel->info.parameter_count)
     c->map = launch->maps[number].map;
-  if (!c->map) return refuse(c, sim_say("with a pointer to no tensor map among the parameters"));
+  if (!c->map)
+    return refuse(c, sim_say("with a pointer that is not to a parameter with an encoded map"));
   c->global.region = launch->maps[number].region;
   if (c->map->rank != rank)
     return refuse(c, sim_say("with %u coordinates for a map of %u dimensions", rank, c->map->rank));
@@ -133,50 +134,62 @@ bool sim_tma_load(sim_warp *warp, const sim_instruction *in) {
 // --- Stores and their groups ---------------------------------------------------------------------
 
 struct sim_tma_stores {
-  sim_queue *queues;  // for each thread
+  sim_queue *reads, *writes;  // for each thread: a store has read its box before it has written it
 };
 
 sim_tma_stores *sim_tma_stores_create(const sim_launch *launch) {
   sim_tma_stores *stores = TK_NEW(launch->arena, sim_tma_stores, 1);
-  stores->queues = TK_NEW(launch->arena, sim_queue, launch->thread_count);
+  stores->reads = TK_NEW(launch->arena, sim_queue, launch->thread_count);
+  stores->writes = TK_NEW(launch->arena, sim_queue, launch->thread_count);
   return stores;
 }
 
-static sim_queue *queue_of(const sim_warp *warp, uint64_t lane) {
-  return &warp->launch->tma_stores->queues[sim_thread(warp, lane)];
-}
-
 bool sim_tma_store(sim_warp *warp, const sim_instruction *in) {
+  sim_launch *launch = warp->launch;
   SIM_EACH_LANE (lane, warp->active) {
+    int thread = sim_thread(warp, lane);
     copy c;
     if (!prepare(&c, warp, in, lane, false)) return false;
-    c.deed.agent = sim_store_agent(sim_thread(warp, lane));
+    c.deed.agent = sim_store_reading_agent(thread);
     if (!copy_box(&c)) return false;
-    sim_enqueue(warp->launch, queue_of(warp, lane), in, sim_tick(warp->launch));
+    uint32_t time = sim_tick(launch);
+    sim_enqueue(launch, &launch->tma_stores->reads[thread], in, time);
+    sim_enqueue(launch, &launch->tma_stores->writes[thread], in, time);
   }
   return true;
 }
 
 bool sim_commit_stores(sim_warp *warp, const sim_instruction *in) {
   (void)in;
-  SIM_EACH_LANE (lane, warp->active) queue_of(warp, lane)->open_group++;
-  return true;
-}
-
-bool sim_await_stores(sim_warp *warp, const sim_instruction *in) {
   SIM_EACH_LANE (lane, warp->active) {
-    uint32_t time = sim_retire(queue_of(warp, lane), sim_operand(warp, in, 0)[lane]);
-    if (time) sim_learn(warp, UINT64_C(1) << lane, sim_store_agent(sim_thread(warp, lane)), time);
+    warp->launch->tma_stores->reads[sim_thread(warp, lane)].open_group++;
+    warp->launch->tma_stores->writes[sim_thread(warp, lane)].open_group++;
   }
   return true;
 }
 
+bool sim_await_stores(sim_warp *warp, const sim_instruction *in) {
+  const sim_tma_stores *stores = warp->launch->tma_stores;
+  SIM_EACH_LANE (lane, warp->active) {
+    int thread = sim_thread(warp, lane);
+    uint64_t groups_left = sim_operand(warp, in, 0)[lane];
+    uint32_t read = sim_retire(&stores->reads[thread], groups_left);
+    uint32_t written = in->number ? 0 : sim_retire(&stores->writes[thread], groups_left);
+    if (read) sim_learn(warp, UINT64_C(1) << lane, sim_store_reading_agent(thread), read);
+    if (written) sim_learn(warp, UINT64_C(1) << lane, sim_store_writing_agent(thread), written);
+  }
+  return true;
+}
+
+// Their writes may outlast the block.
 bool sim_tma_stores_finish(sim_launch *launch) {
-  for (int thread = 0; thread < launch->thread_count; thread++)
-    TK_EACH (store, launch->tma_stores->queues[thread].pending)
+  for (int thread = 0; thread < launch->thread_count; thread++) {
+    launch->tma_stores->writes[thread].pending.count = 0;
+    TK_EACH (store, launch->tma_stores->reads[thread].pending)
       return SIM_FAULT(launch,
                        "unfinished copy: the block ends, but %s has not waited for the TMA store "
                        "that it began%s",
                        sim_who(launch, thread, launch->epoch).text, sim_at(store.in).text);
+  }
   return true;
 }

@@ -7,7 +7,7 @@
 
 // A launch's tensor map, and the buffer that its boxes are held to.
 typedef struct sim_bound_map {
-  const tk_sim_tensor_map *map;  // NULL for another parameter
+  const tk_sim_tensor_map *map;  // NULL for a parameter that is no encoded map
   const sim_region *region;
 } sim_bound_map;
 
