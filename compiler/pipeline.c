@@ -173,6 +173,7 @@ static void to_nvvm(builder *p) {
   add(p, "tk-cuda-abi");
   add(p, "tk-async-copies");  // once buffers have addresses
   add(p, "tk-lower-warp-ops");
+  add(p, "tk-lower-warpgroup-ops");
   add(p, "tk-finish-nvvm");
 }
 

@@ -43,6 +43,7 @@ typedef struct {
 
 // table.c
 bool tk_is_directive(MlirOperation op);
+bool tk_declares_attribute(MlirOperation op, const char *name);
 
 // syntax.c
 const tk_attribute_def *tk_find_attribute_def(const tk_op_def *def, const char *name);
@@ -116,6 +117,9 @@ bool tk_verify_await(MlirOperation op, tk_arena *arena);
 // tensor_map.c
 TK_DECLARE_HOOKS(tensor_map);
 
+// warpgroups.c
+TK_DECLARE_HOOKS(warpgroup_op);
+
 // dots.c
 TK_DECLARE_HOOKS(pack);
 TK_DECLARE_HOOKS(dot);
@@ -144,6 +148,7 @@ bool tk_verify_bind(MlirOperation op, tk_arena *arena);
 bool tk_verify_cache(MlirOperation op, tk_arena *arena);
 bool tk_verify_pipeline(MlirOperation op, tk_arena *arena);
 bool tk_verify_online(MlirOperation op, tk_arena *arena);
+bool tk_verify_warpgroups(MlirOperation op, tk_arena *arena);
 void tk_name_handle(MlirValue handle, char *name, size_t size);
 
 #endif

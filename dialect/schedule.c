@@ -2,6 +2,7 @@
 #include "base/target.h"
 #include "dialect/matrix.h"
 #include "dialect/op_def.h"
+#include "dialect/warpgroups.h"
 
 #include <stdio.h>
 
@@ -92,6 +93,21 @@ bool tk_verify_online(MlirOperation op, tk_arena *arena) {
   int64_t parts = tk_has(op, "parts") ? tk_integer_of(op, "parts") : 1;
   return (block >= 1 && block <= INT32_MAX && parts >= 1 && parts <= INT32_MAX) ||
          tk_error(op, "a block's keys and the parts must each number from 1 to %d", INT32_MAX);
+}
+
+bool tk_verify_warpgroups(MlirOperation op, tk_arena *arena) {
+  enum { STEP = 16 };
+  tk_integers tile = tk_integers_of(arena, op, "tile");
+  int64_t by = tk_integer_of(op, "by"), depth = tk_integer_of(op, "depth");
+  if (tile.count != 2 || TK_AT(tile, 0) % TK_WGMMA_ROWS || TK_AT(tile, 0) < 1 ||
+      TK_AT(tile, 0) > (int64_t)TK_MOST_CONSUMERS * TK_WGMMA_ROWS)
+    return tk_error(op, "a tile of warpgroups has 64, 128 or 192 rows, and its columns");
+  if (TK_AT(tile, 1) % STEP || TK_AT(tile, 1) < 1 || TK_AT(tile, 1) > TK_WGMMA_MOST_COLUMNS ||
+      by % STEP || by < 1 || by > TK_MOST_BOX_ROWS)
+    return tk_error(op, "a tile's columns and a slice's depth are multiples of %d, up to %d", STEP,
+                    TK_WGMMA_MOST_COLUMNS);
+  return (depth >= 2 && depth <= TK_MAX_PIPELINE_DEPTH) ||
+         tk_error(op, "a ring's depth must be from 2 to %d", TK_MAX_PIPELINE_DEPTH);
 }
 
 static void append(char *name, size_t size, const char *text) {

@@ -4,6 +4,10 @@
 #define HOOKS(op) .parse = tk_parse_##op, .print = tk_print_##op, .verify = tk_verify_##op
 #define ONE {1, 1}
 #define OPTIONAL true
+#define COUNT .attributes = {{"count", TK_ATTR_INTEGER}}
+#define WARPGROUP_OP(name)                                                         \
+  {name, TK_READS | TK_WRITES}, .operands = {0, TK_MANY}, .results = {0, TK_MANY}, \
+      HOOKS(warpgroup_op)
 
 // The effects keep upstream's passes honest. A stage writes, or canonicalize would delete it; a
 // barrier or shuffle reads and writes, or it would sink into a branch; two allocations never merge;
@@ -74,6 +78,29 @@ static const tk_op_def ops[] = {
                     {"swizzle", TK_ATTR_INTEGER},
                     {"written", TK_ATTR_FLAG, OPTIONAL}},
      HOOKS(tensor_map)},
+
+    // Hopper's, which keep their order.
+    {WARPGROUP_OP("tk.warp_number")},
+    {WARPGROUP_OP("tk.elect")},
+    {WARPGROUP_OP("tk.all_lanes")},
+    {WARPGROUP_OP("tk.swap_lanes"), COUNT},
+    {WARPGROUP_OP("tk.sync_warp"), .attributes = {{"for_tma", TK_ATTR_FLAG, OPTIONAL}}},
+    {WARPGROUP_OP("tk.registers"), COUNT},
+    {WARPGROUP_OP("tk.mbarrier_init"), COUNT},
+    {WARPGROUP_OP("tk.mbarrier_arrive"), .attributes = {{"count", TK_ATTR_INTEGER, OPTIONAL}}},
+    {WARPGROUP_OP("tk.mbarrier_wait")},
+    {WARPGROUP_OP("tk.load_box")},
+    {WARPGROUP_OP("tk.store_box")},
+    {WARPGROUP_OP("tk.await_stores"), COUNT},
+    {WARPGROUP_OP("tk.wgmma"),
+     .attributes = {{"steps", TK_ATTR_INTEGER},
+                    {"left", TK_ATTR_STRING},
+                    {"right", TK_ATTR_STRING},
+                    {"left_box", TK_ATTR_INTEGER},
+                    {"right_box", TK_ATTR_INTEGER},
+                    {"left_transposed", TK_ATTR_FLAG, OPTIONAL},
+                    {"right_transposed", TK_ATTR_FLAG, OPTIONAL}}},
+    {WARPGROUP_OP("tk.await_sums"), COUNT},
 
     // Tests that run in a kernel. One counts as a read, so it goes where the access that it guards
     // does: it may be repeated or dropped, but never leaves a branch.
@@ -152,6 +179,19 @@ static const tk_op_def ops[] = {
      .attributes = {{"by", TK_ATTR_INTEGER}, {"parts", TK_ATTR_INTEGER, OPTIONAL}, {"rounded", TK_ATTR_FLAG, OPTIONAL}},
      .syntax = "% by $by ( parts $parts ) $rounded", .verify = tk_verify_online},
     {{"tk.tensorize", 0}, .directive = true, .operands = {3, 3}, .syntax = "%..."},
+    {{"tk.warpgroups", 0}, .directive = true, .operands = {3, 3},
+     .attributes = {{"tile", TK_ATTR_INTEGERS},
+                    {"by", TK_ATTR_INTEGER},
+                    {"depth", TK_ATTR_INTEGER},
+                    {"first", TK_ATTR_STRING, OPTIONAL},
+                    {"last", TK_ATTR_STRING, OPTIONAL},
+                    {"rounded", TK_ATTR_FLAG, OPTIONAL},
+                    {"copied", TK_ATTR_FLAG, OPTIONAL},
+                    {"least", TK_ATTR_INTEGER, OPTIONAL},
+                    {"shallow", TK_ATTR_INTEGER, OPTIONAL}},
+     .syntax = "%... tile $tile by $by depth $depth ( from $first ) ( through $last ) $rounded $copied "
+               "( least $least ) ( shallow $shallow )",
+     .verify = tk_verify_warpgroups},
     {{"tk.pipeline", 0}, .directive = true, .operands = ONE,
      .attributes = {{"depth", TK_ATTR_INTEGER}}, .syntax = "% depth $depth",
      .verify = tk_verify_pipeline},
@@ -170,6 +210,12 @@ static const tk_op_info *op_at(int index) {
 bool tk_is_directive(MlirOperation op) {
   for (int i = 0; i < TK_COUNT(ops); i++)
     if (tk_is(op, ops[i].info.name)) return ops[i].directive;
+  return false;
+}
+
+bool tk_declares_attribute(MlirOperation op, const char *name) {
+  for (int i = 0; i < TK_COUNT(ops); i++)
+    if (tk_is(op, ops[i].info.name)) return tk_find_attribute_def(&ops[i], name);
   return false;
 }
 

@@ -82,6 +82,7 @@
   X(tk_lower_fetches) \
   X(tk_async_copies) \
   X(tk_lower_warp_ops) \
+  X(tk_lower_warpgroup_ops) \
   X(tk_tidy_kernels) \
   X(tk_merge_loads) \
   X(tk_expand_masks) \

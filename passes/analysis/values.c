@@ -123,7 +123,8 @@ static void add_touches(tk_arena *arena, tk_touches *touches, MlirOperation op) 
   for (int i = 0; (is_scatter || tk_is(op, "tk.sort")) && i < tk_operand_count(op); i++)
     if (tk_is_memref(tk_operand(op, i)))
       TK_PUSH(arena, *touches, (tk_touch){op, tk_operand(op, i), is_scatter, true});
-  bool passes_data = tk_is(op, "tk.call") && tk_action_of(op) != TK_HOST_SAME;
+  bool passes_data = tk_is(op, "tk.call") && tk_action_of(op) != TK_HOST_SAME &&
+                     tk_action_of(op) != TK_HOST_ALIGNMENT;
   for (int i = 0; passes_data && i < tk_operand_count(op); i++)
     if (tk_is_memref(tk_operand(op, i)))
       TK_PUSH(arena, *touches, (tk_touch){op, tk_operand(op, i), true, true});

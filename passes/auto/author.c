@@ -99,12 +99,20 @@ void tk_write_pipeline(tk_author *a, MlirValue loop, int64_t depth) {
   write(a, (tk_op){"tk.pipeline", TK_VALUES(loop), .attributes = attributes}, 0);
 }
 
-bool tk_try_inline(tk_author *a, const tk_plan *plan) {
-  MlirOperation directive =
-      TK_OP(&a->writer, "tk.inline", .attributes = TK_ATTRIBUTES({"stage", text(a, plan->name)}));
+static bool try_to_write(tk_author *a, tk_op op) {
+  MlirOperation directive = tk_emit(&a->writer, op);
   if (tk_record_directive(&a->record, directive)) return true;
   tk_erase(&a->writer, directive);
   return false;
+}
+
+bool tk_try_inline(tk_author *a, const tk_plan *plan) {
+  return try_to_write(
+      a, (tk_op){"tk.inline", .attributes = TK_ATTRIBUTES({"stage", text(a, plan->name)})});
+}
+
+bool tk_try_warpgroups(tk_author *a, tk_values loops, tk_attributes attributes) {
+  return try_to_write(a, (tk_op){"tk.warpgroups", loops, .attributes = attributes});
 }
 
 static void write_at(tk_author *a, const char *name, const tk_plan *plan, MlirValue at) {

@@ -60,6 +60,8 @@ typedef struct {
   bool is_rounded;
 } tk_blocks_of_keys;
 void tk_write_online_loop(tk_author *a, MlirValue loop, tk_blocks_of_keys blocks);
+// A tk.warpgroups for those loops. False, with nothing written, if it is refused.
+bool tk_try_warpgroups(tk_author *a, tk_values loops, tk_attributes attributes);
 void tk_write_pipeline(tk_author *a, MlirValue loop, int64_t depth);
 
 // False, with nothing written, if the stage cannot be inlined.

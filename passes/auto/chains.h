@@ -63,6 +63,8 @@ tk_portion_loops tk_write_portion(tk_author *a, const tk_chain *chain, const tk_
 
 void tk_write_cpu_chain(tk_author *a, tk_chain *chain);
 void tk_write_gpu_chain(tk_author *a, tk_chain *chain);
+// The same stages are then scheduled for the calls that it leaves. `last` ends their epilogues.
+void tk_write_warpgroup_attention(tk_author *a, const tk_chain *chain, const tk_plan *last);
 void tk_write_gpu_decoding(tk_author *a, tk_chain *chain);
 
 #endif

@@ -215,8 +215,7 @@ static void write_row_reduction(tk_author *a, const tiling *t, tk_link link) {
                 TK_UNROLL);
 }
 
-// The weights are rounded for the matrix units only where the result is rounded as far.
-static bool may_round_weights(tk_author *a, const tk_chain *chain) {
+static const tk_plan *last_epilogue(tk_author *a, const tk_chain *chain) {
   tk_plans ending = tk_ending_of(a, chain);
   tk_link last = TK_AT(chain->links, chain->links.count - 1);
   if (mlirOperationIsBeforeInBlock(chain->last.stage.op, last.stage.op)) {
@@ -225,7 +224,12 @@ static bool may_round_weights(tk_author *a, const tk_chain *chain) {
       if (plan->op.ptr == last.stage.op.ptr && plan_at + 1 < plans.count)
         ending = tk_with_epilogues(a->arena, plans, plan_at + 1);
   }
-  MlirType result = tk_element_type(tk_operand(TK_AT(ending, ending.count - 1)->op, 0));
+  return TK_AT(ending, ending.count - 1);
+}
+
+// The weights are rounded for the matrix units only where the result is rounded as far.
+static bool may_round_weights(tk_author *a, const tk_chain *chain) {
+  MlirType result = tk_element_type(tk_operand(last_epilogue(a, chain)->op, 0));
   return mlirTypeIsAFloat(result) && tk_bit_width(result) <= 16;
 }
 
@@ -257,5 +261,6 @@ void tk_write_gpu_chain(tk_author *a, tk_chain *chain) {
   }
   if (rows == TK_DYNAMIC && tk_write_chain_variant(a, chain, 2, &copy) && copy.has_softmax)
     tk_write_gpu_decoding(a, &copy);
+  if (may_round_weights(a, chain)) tk_write_warpgroup_attention(a, chain, last_epilogue(a, chain));
   write_tiled(a, chain, &t);
 }

@@ -94,7 +94,9 @@ void tk_write_gpu_fusions(tk_author *a) {
   TK_EACH (plan, plans) {
     if (plan->at || plan->online) continue;
     a->writer.loc = tk_loc(plan->op);
-    tk_write_gpu_contraction(a, tk_with_epilogues(a->arena, plans, plan_at), TK_ORIGINAL);
+    tk_plans stages = tk_with_epilogues(a->arena, plans, plan_at);
+    tk_write_warpgroup_product(a, stages);
+    tk_write_gpu_contraction(a, stages, TK_ORIGINAL);
   }
   tk_write_gpu_rows(a);
 }

@@ -29,6 +29,9 @@ bool tk_write_gpu_matrix(tk_author *a, tk_plans stages, tk_axis_set rows, tk_axi
 // axes.
 bool tk_has_plain_factors(tk_arena *arena, const tk_structure *s, const tk_axis_set sides[2],
                           tk_axis_set sliced, tk_product product);
+// On sm_90a, gives a product and its epilogues kernels of warpgroups, for the calls that those
+// suit.
+void tk_write_warpgroup_product(tk_author *a, tk_plans stages);
 // Schedules as one kernel each run of stages that take the same rows in turn.
 void tk_write_gpu_rows(tk_author *a);
 

@@ -5,6 +5,7 @@
 //   tk.barrier, tk.shuffle       =>  gpu.barrier, gpu.shuffle
 // Every thread must reach those two, so around them the guard goes on each op instead.
 #include "base/integers.h"
+#include "dialect/warpgroups.h"
 #include "passes/analysis/linear.h"
 #include "passes/analysis/values.h"
 #include "passes/gpu/lowering.h"
@@ -44,6 +45,10 @@ static void lower_block_loop(lowering *l, MlirOperation loop) {
   tk_move_before(b, loop);
   if (trips != TK_DYNAMIC && trips <= TK_PORTABLE_GRID) {
     inline_loop(b, loop, trips > 1 ? gpu_index(b, "gpu.block_id", axis, trips) : arith_index(b, 0));
+    return;
+  }
+  if (tk_has(loop, TK_RESIDENT)) {
+    inline_loop(b, loop, gpu_index(b, "gpu.block_id", axis, TK_DYNAMIC));
     return;
   }
   MlirAttribute covered = tk_attribute(loop, TK_COVERED);

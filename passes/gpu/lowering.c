@@ -1,6 +1,7 @@
 #include "passes/gpu/lowering.h"
 
 #include "dialect/matrix.h"
+#include "dialect/warpgroups.h"
 #include "passes/gpu/block.h"
 #include "passes/gpu/tensor_maps.h"
 #include "passes/tiles/unit.h"
@@ -14,7 +15,7 @@ static bool is_launch(MlirOperation op) { return tk_is(op, "gpu.launch_func"); }
 static bool is_plain_buffer(tk_arena *arena, MlirValue buffer) {
   tk_ops users = tk_users(arena, buffer);
   TK_EACH (user, users)
-    if (!tk_same(tk_access_of(user).memref, buffer)) return false;
+    if (!tk_same(tk_access_of(user).memref, buffer) && !tk_is_warpgroup_op(user)) return false;
   return tk_is_flat(buffer);
 }
 

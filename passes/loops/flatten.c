@@ -205,6 +205,8 @@ static bool flatten(tk_run *run, MlirOperation function) {
     } else if (tk_is(op, "tk.dim")) {
       tk_replace(b, op,
                  TK_VALUES(view_at(&f, memref)->sizes.items[tk_integer_of(op, "dimension")]));
+    } else if (tk_is(op, "tk.call") && tk_action_of(op) == TK_HOST_ALIGNMENT) {
+      mlirOperationSetOperand(op, 0, view_at(&f, tk_operand(op, 0))->buffer);
     } else if (tk_is(op, "tk.call") && tk_action_of(op) != TK_HOST_SAME) {
       if (!flatten_call(&f, op)) return false;
     } else if (tk_is(op, "tk.invoke")) {

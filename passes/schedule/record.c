@@ -294,6 +294,7 @@ static const struct {
     {"tk.cache_write", tk_record_cache_write, false},
     {"tk.hoist", tk_record_hoist, false},
     {"tk.variant", tk_record_variant, false},
+    {"tk.warpgroups", tk_record_warpgroups, false},
     {"tk.layout", tk_record_layout, false},
     {"tk.rfactor", tk_record_rfactor, false},
     {"tk.online", tk_record_online, false},

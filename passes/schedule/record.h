@@ -188,6 +188,7 @@ bool tk_record_prefetch(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_record_prefetch_next(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_record_tensorize(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_record_pipeline(tk_record *record, MlirOperation op, tk_loops loops);
+bool tk_record_warpgroups(tk_record *record, MlirOperation op, tk_loops loops);
 bool tk_place(MlirOperation directive, tk_plan *guest, tk_loop *at);
 
 // Whether the buffer is a temporary that only `writer` writes, and that is read by plain loads.

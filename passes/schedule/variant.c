@@ -2,9 +2,10 @@
 //   tk.variant %i below 4 through "Y" as "few"
 //     =>  scf.if %M < 4 { "C.few" ... "Y.few" } else { "C" ... "Y" }
 // For `below 2` the test is %M == 1, from which --tk-simplify knows the copies' extent.
+#include "passes/schedule/variant.h"
+
 #include "passes/analysis/extent.h"
 #include "passes/analysis/values.h"
-#include "passes/schedule/record.h"
 
 bool tk_is_untouched(const tk_record *record, const tk_plan *plan) {
   TK_EACH (other, record->plans)
@@ -12,9 +13,10 @@ bool tk_is_untouched(const tk_record *record, const tk_plan *plan) {
   return !plan->scheduled && !plan->at && !plan->made_by.ptr && !plan->flush && !plan->layout.ptr;
 }
 
-static bool find_run(tk_record *record, MlirOperation op, tk_plan *first, tk_plans *run) {
-  tk_plan *last = tk_has(op, "last") ? tk_find_plan(record, op, "last") : first;
+bool tk_find_run(tk_record *record, MlirOperation op, tk_plan *first, tk_plan *own, tk_plans *run) {
+  tk_plan *last = tk_has(op, "last") ? tk_find_plan(record, op, "last") : own;
   if (!last) return false;
+  bool has_own = false;
   for (MlirOperation next = first->op;; next = tk_next(next)) {
     if (!tk_is(next, "tk.compute")) {
       if (next.ptr && (tk_has_no_effects(next) || tk_is(next, "tk.alloc"))) continue;
@@ -23,10 +25,13 @@ static bool find_run(tk_record *record, MlirOperation op, tk_plan *first, tk_pla
     }
     tk_plan *plan = tk_map_get(&record->by_name, tk_string_of(next, "name"));
     if (!plan || !tk_is_untouched(record, plan))
-      return tk_error(op, "tk.variant must come before the directives that change \"%s\"",
+      return tk_error(op, "%s must come before the directives that change \"%s\"", tk_name(op),
                       tk_string_of(next, "name"));
     TK_PUSH(record->builder->arena, *run, plan);
-    if (plan == last) return true;
+    has_own |= plan == own;
+    if (plan == last)
+      return has_own || tk_error(op, "\"%s\" must stand from \"%s\" through \"%s\"", own->name,
+                                 first->name, last->name);
   }
 }
 
@@ -52,8 +57,24 @@ static MlirValue is_short(tk_record *record, MlirOperation op, tk_loops loops) {
   return below == 2 ? are_ones : arith_cmpi_int(b, TK_SLT, product, below);
 }
 
-// A temporary that only these stages use gets a copy of its own in each branch.
-static void take_own_temporaries(tk_builder *b, MlirOperation branch, tk_plans run) {
+bool tk_is_confined_to(tk_arena *arena, MlirValue buffer, tk_plans run) {
+  // One from outside a loop may carry values from an iteration to the next.
+  MlirOperation around = tk_parent(TK_AT(run, 0)->op), alloc = tk_definer(buffer);
+  while (tk_is(around, "scf.if") && !tk_defined_inside(buffer, around)) around = tk_parent(around);
+  if (!tk_is(alloc, "tk.alloc") || tk_has(alloc, "space") || !tk_defined_inside(buffer, around))
+    return false;
+  tk_ops users = tk_users(arena, buffer);
+  TK_EACH (user, users) {
+    bool is_within = tk_is(user, "tk.dim");
+    TK_EACH (plan, run) is_within |= tk_contains(plan->op, user);
+    if (!is_within) return false;
+  }
+  return true;
+}
+
+void tk_leave_to_other_calls(tk_builder *b, MlirOperation branch, tk_plans run) {
+  scf_else(b, branch);
+  TK_EACH (plan, run) tk_take(b, plan->op);
   tk_move_to_start(b, tk_block(branch, 1));
   TK_EACH (plan, run) {
     tk_values outputs = tk_stage_of(b->arena, plan->op).outputs;
@@ -70,7 +91,8 @@ static void take_own_temporaries(tk_builder *b, MlirOperation branch, tk_plans r
 bool tk_record_variant(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_builder *b = record->builder;
   tk_plans run = {0};
-  if (!find_run(record, op, TK_AT(loops, 0)->plan, &run)) return false;
+  tk_plan *first = TK_AT(loops, 0)->plan;
+  if (!tk_find_run(record, op, first, first, &run)) return false;
   TK_EACH (plan, run)
     if (tk_map_get(&record->by_name, copy_name(record, op, plan)))
       return tk_error(op, "there is already a stage named \"%s\"", copy_name(record, op, plan));
@@ -78,9 +100,7 @@ bool tk_record_variant(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_move_after(b, TK_AT(run, run.count - 1)->op);
   b->loc = tk_loc(op);
   MlirOperation branch = scf_if(b, is_short(record, op, loops), (tk_types){0});
-  scf_else(b, branch);
-  TK_EACH (plan, run) tk_take(b, plan->op);
-  take_own_temporaries(b, branch, run);
+  tk_leave_to_other_calls(b, branch, run);
   tk_map map = {0};
   tk_move_to_end(b, tk_body(branch));
   tk_clone_block(b, tk_block(branch, 1), &map);

@@ -1,6 +1,7 @@
 // Replaces each vector by its scalars. SPIR-V has vectors of at most four, and loads one only
 // where it is aligned. Every other vector op becomes scalar ops and a vector.from_elements, which
 // the ops that use it look through.
+#include "dialect/warpgroups.h"
 #include "passes/passes.h"
 
 static bool is_vector(MlirValue value) { return mlirTypeIsAVector(tk_type(value)); }
@@ -239,10 +240,13 @@ static bool is_native(tk_builder *b, const tk_target *target, MlirOperation op) 
 static bool scalarize(tk_run *run, MlirOperation kernel) {
   tk_builder *b = &run->builder;
   tk_ops ops = tk_collect(b->arena, kernel, NULL);
+  // wgmma's sums must stay in their registers from one iteration to the next.
+  bool has_sums = tk_find(kernel, tk_is_warpgroup_op).ptr;
   TK_EACH (op, ops) {
     if (!has_vectors(b, op) || tk_is(op, "arith.constant") || tk_is(op, "vector.from_elements"))
       continue;
-    if (is_native(b, &run->target, op)) continue;
+    bool is_long = has_sums && (tk_starts_with(tk_name(op), "scf.") || tk_is(op, "arith.addf"));
+    if (!is_long && is_native(b, &run->target, op)) continue;
     tk_move_before(b, op);
     if (tk_is(op, "ub.poison"))
       tk_replace(b, op, TK_VALUES(arith_zero(b, tk_type(tk_result(op, 0)))));

@@ -1,6 +1,7 @@
 // Refuses the matrix instructions that the target does not have. They can only be left from
 // scheduling for another, or written by hand.
 #include "dialect/matrix.h"
+#include "dialect/warpgroups.h"
 #include "passes/gpu/block.h"
 #include "passes/gpu/tensor_maps.h"
 #include "passes/passes.h"
@@ -11,6 +12,9 @@ static bool check_warp_ops(tk_run *run, MlirOperation kernel) {
   const tk_matrix_instruction *unit = tk_matrix_unit_of(&run->target);
   tk_ops ops = tk_collect(run->builder.arena, kernel, NULL);
   TK_EACH (op, ops) {
+    if (tk_is_warpgroup_op(op) && !run->target.has_warpgroups)
+      return tk_error(op, "%s has no instruction for this %s; schedule the source for that target",
+                      tk_target_name(run->builder.arena, &run->target), tk_name(op));
     if (!tk_is_warp_op(op)) continue;
     const tk_matrix_instruction *row = tk_is(op, "tk.mma") ? tk_instruction_of_mma(op) : NULL;
     if (!unit ||

@@ -55,10 +55,8 @@ static span *spans_at(tk_nest *nest, tk_point point) {
 }
 
 // Widens the limits to those of each row, from this dimension on.
-static tk_values widen_limits(tk_nest *nest, const span *spans, tk_values so_far, int dimension,
-                              tk_map *axes) {
-  tk_builder *b = nest->b;
-  const tk_online *online = nest->plan->online;
+static tk_values widen_limits(tk_builder *b, const tk_online *online, const tk_span_of_rows *spans,
+                              tk_values so_far, int dimension, tk_map *axes) {
   MlirBlock body = tk_body(online->limits.stage);
   if (dimension == tk_argument_count(body)) {
     tk_values own = tk_clone_block(b, body, axes);
@@ -67,20 +65,34 @@ static tk_values widen_limits(tk_nest *nest, const span *spans, tk_values so_far
           b, limit, TK_AT(so_far, limit_at));
     return own;
   }
-  int axis = (int)TK_AT(online->rows, dimension + (online->part != NULL));
-  const tk_loop *row = TK_AT(nest->plan->axes, axis);
-  span s = spans[row->id];
+  int row = dimension + (online->part != NULL);
+  tk_span_of_rows s = spans[row];
   MlirValue one = arith_index(b, 1), step = one;
-  MlirValue end = index_min(b, index_add(b, s.high, one), row->extent);
   // Along other axes, a limit is at its widest in the first row or the last.
-  if (!(online->limits.crooked & tk_only(axis)) && !is_point(s))
-    step = index_max(b, index_sub(b, index_sub(b, end, one), s.low), one);
-  MlirOperation loop = scf_for(b, s.low, end, step, so_far);
+  if (!(online->limits.crooked & tk_only((int)TK_AT(online->rows, row))) && !s.is_point)
+    step = index_max(b, index_sub(b, index_sub(b, s.end, one), s.first), one);
+  MlirOperation loop = scf_for(b, s.first, s.end, step, so_far);
   tk_map_value(b, axes, tk_argument(body, dimension), tk_argument(tk_body(loop), 0));
-  scf_yield(
-      b, widen_limits(nest, spans, tk_arguments(b->arena, tk_body(loop), 1), dimension + 1, axes));
+  scf_yield(b, widen_limits(b, online, spans, tk_arguments(b->arena, tk_body(loop), 1),
+                            dimension + 1, axes));
   tk_move_after(b, loop);
   return tk_results(b->arena, loop);
+}
+
+void tk_narrow_keys(tk_builder *b, const tk_online *online, MlirValue all,
+                    const tk_span_of_rows *spans, MlirValue *first, MlirValue *end) {
+  MlirValue zero = arith_index(b, 0);
+  tk_values none = {0};
+  for (int i = 0; i < tk_integer_of(online->limits.stage, "outputs"); i++)
+    TK_PUSH(b->arena, none, i < online->limits.firsts ? all : zero);
+  // With no keys, the source would not have loaded a length.
+  MlirOperation branch = scf_if(b, arith_cmpi_int(b, TK_SGT, all, 0), tk_types_of(b, none));
+  tk_values limits = scf_close_if(b, branch, widen_limits(b, online, spans, none, 0, &(tk_map){0}));
+  TK_EACH (limit, limits)
+    if (limit_at < online->limits.firsts)
+      *first = index_max(b, *first, limit);
+    else
+      *end = index_min(b, *end, limit);
 }
 
 static bool depends_on_cores(const tk_plan *plan) {
@@ -93,18 +105,14 @@ static bool depends_on_cores(const tk_plan *plan) {
 static void find_limits(tk_nest *nest, const span *spans, MlirValue *first, MlirValue *end) {
   tk_builder *b = nest->b;
   const tk_online *online = nest->plan->online;
-  MlirValue all = online->all_keys, zero = arith_index(b, 0);
-  tk_values none = {0};
-  for (int i = 0; i < tk_integer_of(online->limits.stage, "outputs"); i++)
-    TK_PUSH(b->arena, none, i < online->limits.firsts ? all : zero);
-  // With no keys, the source would not have loaded a length.
-  MlirOperation branch = scf_if(b, arith_cmpi_int(b, TK_SGT, all, 0), tk_types_of(b, none));
-  tk_values limits = scf_close_if(b, branch, widen_limits(nest, spans, none, 0, &(tk_map){0}));
-  TK_EACH (limit, limits)
-    if (limit_at < online->limits.firsts)
-      *first = index_max(b, *first, limit);
-    else
-      *end = index_min(b, *end, limit);
+  tk_span_of_rows *rows = TK_NEW(b->arena, tk_span_of_rows, online->rows.count);
+  TK_EACH (axis, online->rows) {
+    const tk_loop *row = TK_AT(nest->plan->axes, (int)axis);
+    span s = spans[row->id];
+    MlirValue past = index_add(b, s.high, arith_index(b, 1));
+    rows[axis_at] = (tk_span_of_rows){s.low, index_min(b, past, row->extent), is_point(s)};
+  }
+  tk_narrow_keys(b, online, online->all_keys, rows, first, end);
 }
 
 // Where the rows here depend on the number of cores, the blocks must not: a sum would.

@@ -65,6 +65,13 @@ static inline bool tk_is_loop_of_blocks(const tk_loop *loop) {
 
 // --- blocks.c ------------------------------------------------------------------------------------
 
+typedef struct {
+  MlirValue first, end;
+  bool is_point;
+} tk_span_of_rows;
+// Narrows `first` and `end` to those of `all` keys that some rows need: a span for each of `rows`.
+void tk_narrow_keys(tk_builder *b, const tk_online *online, MlirValue all,
+                    const tk_span_of_rows *spans, MlirValue *first, MlirValue *end);
 // Sets the extent of the loop over the blocks, which is about to be opened.
 void tk_open_blocks(tk_nest *nest, tk_point point);
 // If the weights are placed at the loop that was just opened, ends the keys where its rows do.

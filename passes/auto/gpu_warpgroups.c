@@ -1,0 +1,211 @@
+// The rule for sm_90a. It stands ahead of the other rules for a product or an attention, which then
+// schedule the same stages for the calls that it leaves. Where extents are dynamic it writes
+//   the best tiles for a large call, if the call has enough of them to fill the chip;
+//   the best for a modest one, unless that has few results and a long depth, which wants split-K;
+//   tiles between those, with copied operands, for a product whose tensors are not aligned.
+#include "base/integers.h"
+#include "passes/auto/chains.h"
+#include "passes/auto/gpu_cost.h"
+#include "passes/auto/gpu_rules.h"
+#include "passes/schedule/warpgroups/warpgroups.h"
+
+enum {
+  LARGE = 4096,  // stand for a dynamic side or depth
+  MIDDLING = 1280,
+  MODEST = 1024,
+  USUAL_BATCH = 32,
+  FEW_ROWS = 8,    // which other rules serve better
+  SHALLOW = 2048,  // a depth that is over before a second launch would have begun
+  MOST_SLOTS = 8,
+  STEP = 16,  // of columns and keys
+  USUAL_HEAD = 128,
+  SLICE_INSTRUCTIONS = 48,
+  SCORE_INSTRUCTIONS = 5,
+  RESULT_INSTRUCTIONS = 4,
+};
+
+typedef struct {
+  int64_t rows, columns, by, slots;
+} tiling;
+
+typedef struct {
+  tk_author *a;
+  const tk_structure *s;  // of the last product
+  int rows, columns;
+  int64_t bytes;  // of a factor in the first product
+  int64_t head;   // attention's first depth, in whole boxes; 0 for a plain product
+  const char *first, *last;
+} problem;
+
+static int64_t in_whole(int64_t count, int64_t step) { return tk_ceil_div(count, step) * step; }
+
+static int64_t extent_of(const problem *p, int axis, int64_t guess) {
+  int64_t extent = p->s->axes[axis].extent;
+  return extent == TK_DYNAMIC ? guess : tk_max(extent, 1);
+}
+
+static int64_t slot_bytes(const problem *p, tiling t) {
+  if (!p->head) return (t.rows + t.columns) * t.by * p->bytes;
+  return t.by * (p->head * p->bytes + in_whole(t.columns * 2, TK_BOX_ROW_BYTES));
+}
+
+static int64_t other_bytes(const problem *p, tiling t) {
+  return t.rows * p->head * p->bytes + t.rows / TK_WGMMA_ROWS * TK_STAGING_BYTES + TK_BARRIER_ROOM;
+}
+
+// Gives it as many slots as fit. False if its tiles do not.
+static bool fit(const problem *p, tiling *t) {
+  int64_t room = p->a->target->shared_bytes - other_bytes(p, *t);
+  t->slots = tk_min(room / slot_bytes(p, *t), MOST_SLOTS);
+  return t->slots >= 2 &&
+         tk_tile_registers(t->columns, p->bytes == 1, p->head ? t->by : 0) + TK_SPARE_REGISTERS <=
+             tk_consumer_registers(t->rows / TK_WGMMA_ROWS);
+}
+
+static double count_tiles(const problem *p, tiling t, int64_t guess) {
+  double tiles = 1;
+  for (int axis = 0; axis < p->s->stage.spatial_count; axis++) {
+    int64_t length = axis == p->rows ? t.rows : axis == p->columns ? t.columns : 1;
+    int64_t usual = length == 1                     ? (p->head ? USUAL_BATCH : 1)
+                    : p->head && axis == p->columns ? length
+                                                    : guess;
+    tiles *= (double)tk_ceil_div(extent_of(p, axis, usual), length);
+  }
+  return tiles;
+}
+
+// A tile counts as a block. The producer's threads issue next to nothing, and are left out.
+static double cycles_of(const problem *p, tiling t, int64_t guess) {
+  int64_t consumers = t.rows / TK_WGMMA_ROWS, threads = consumers * TK_WARPGROUP_THREADS;
+  double slices = (double)tk_ceil_div(extent_of(p, p->s->stage.spatial_count, guess), t.by);
+  double each = (double)(threads + TK_WARPGROUP_THREADS), share = (double)t.rows / each;
+  double scores = p->head ? share * (double)t.by : 0, sums = share * (double)t.columns;
+  double products =
+      (double)(p->head ? p->head * p->bytes / 2 + t.columns : t.columns * p->bytes / 2);
+  double slot = (double)slot_bytes(p, t) / each;
+  // Each warpgroup reads all of the right operand for itself.
+  double read = p->head ? slot * (double)consumers
+                        : (double)((t.rows + t.columns * consumers) * t.by * p->bytes) / each;
+  tk_gpu_counts counts = {
+      .block = {(int64_t)each, tk_register_budget(p->a->target->gpu, (int64_t)each, 1),
+                t.slots * slot_bytes(p, t) + other_bytes(p, t)},
+      .blocks = count_tiles(p, t, guess),
+      .instructions =
+          slices * (SLICE_INSTRUCTIONS + scores * SCORE_INSTRUCTIONS + (p->head ? sums : 0)) +
+          sums * RESULT_INSTRUCTIONS,
+      .special = slices * scores,
+      .warpgroup_matrix = slices * share * (double)t.by * products,
+      .shared = slices * (slot + read),
+      .loaded = slices * slot,
+      .stored = 2 * sums,
+      .in_flight = (double)(t.slots - 1) * slot,
+      .is_pipelined = true};
+  return tk_cost_of_gpu_launch(p->a->target, &counts).cycles;
+}
+
+// `rows` is 0 if none fits. Attention's `width` is given.
+static tiling choose(const problem *p, int64_t width, int64_t guess) {
+  tiling best = {0};
+  double least = 0;
+  int64_t most_rows = (int64_t)(p->head ? TK_MOST_CONSUMERS : 2) * TK_WGMMA_ROWS;
+  for (int64_t rows = TK_WGMMA_ROWS; rows <= most_rows; rows += TK_WGMMA_ROWS)
+    for (int64_t side = TK_WGMMA_ROWS; side <= (p->head ? USUAL_HEAD : TK_WGMMA_MOST_COLUMNS);
+         side += TK_WGMMA_ROWS) {
+      tiling t =
+          p->head ? (tiling){rows, width, side} : (tiling){rows, side, TK_BOX_ROW_BYTES / p->bytes};
+      if (!fit(p, &t)) continue;
+      double cycles = cycles_of(p, t, guess);
+      if (!best.rows || cycles < least) best = t, least = cycles;
+    }
+  return best;
+}
+
+typedef struct {
+  int64_t least;  // tiles; or 0
+  bool takes_shallow, is_copied;
+} calls;
+
+static bool write(const problem *p, tiling t, calls which) {
+  tk_author *a = p->a;
+  MlirContext context = a->writer.context;
+  MlirAttribute none = {0}, flag = mlirUnitAttrGet(context);
+  if (!t.rows) return false;
+  tk_values loops = tk_write_loops(a, p->s->plan);
+  return tk_try_warpgroups(
+      a, TK_VALUES(TK_AT(loops, p->rows), TK_AT(loops, p->columns), TK_AT(loops, loops.count - 1)),
+      TK_ATTRIBUTES({"tile", mlirDenseI64ArrayGet(context, 2, (int64_t[]){t.rows, t.columns})},
+                    {"by", tk_i64_attr(context, t.by)}, {"depth", tk_i64_attr(context, t.slots)},
+                    {"first", p->first ? tk_string_attr(context, p->first) : none},
+                    {"last", p->last != p->s->plan->name ? tk_string_attr(context, p->last) : none},
+                    {"rounded", p->head ? flag : none}, {"copied", which.is_copied ? flag : none},
+                    {"least", which.least ? tk_i64_attr(context, which.least) : none},
+                    {"shallow", which.takes_shallow ? tk_i64_attr(context, SHALLOW) : none}));
+}
+
+// 0 if the stage is no product of 16-bit or 8-bit floats.
+static int64_t factor_bytes(tk_arena *arena, const tk_plan *plan, int rows, int columns) {
+  tk_product product;
+  if (tk_find_product(arena, plan, tk_only(rows), tk_only(columns), &product) ||
+      !mlirTypeIsAFloat(tk_type(product.factors[0])))
+    return 0;
+  return tk_wgmma_byte_in(product.factors[0]).ptr && tk_wgmma_byte_in(product.factors[1]).ptr ? 1
+                                                                                              : 2;
+}
+
+// The later of the two becomes the columns, since the results run along it.
+static bool find_sides(tk_arena *arena, problem *p) {
+  tk_contraction c;
+  if (p->s->stage.axis_count != p->s->stage.spatial_count + 1 ||
+      p->s->stage.axis_count >= TK_MOST_AXES || !tk_is_contraction(arena, p->s, &c) || !c.rows)
+    return false;
+  int longest = -1;
+  for (int axis = 0; axis < p->s->stage.spatial_count; axis++)
+    if (c.rows & tk_only(axis) &&
+        (longest < 0 || extent_of(p, axis, LARGE) >= extent_of(p, longest, LARGE)))
+      longest = axis;
+  p->rows = (int)tk_min(longest, c.column), p->columns = (int)tk_max(longest, c.column);
+  return extent_of(p, p->rows, LARGE) > FEW_ROWS && extent_of(p, p->columns, LARGE) > FEW_ROWS;
+}
+
+void tk_write_warpgroup_product(tk_author *a, tk_plans stages) {
+  if (!a->target->has_warpgroups) return;
+  tk_structure s = tk_structure_of(a->arena, a->target, TK_AT(stages, 0));
+  problem p = {a, &s, .last = TK_AT(stages, stages.count - 1)->name};
+  if (!find_sides(a->arena, &p)) return;
+  p.bytes = factor_bytes(a->arena, s.plan, p.rows, p.columns);
+  if (!p.bytes) return;
+  int64_t cores = a->target->gpu->cores, depth = tk_reduction_size(&s);
+  tiling large = choose(&p, 0, LARGE), modest = choose(&p, 0, MODEST);
+  bool has_dynamic_tiles = tk_extent_product(&s, 0, s.stage.spatial_count) == TK_DYNAMIC;
+  bool is_sure = tk_is_shorter(depth, SHALLOW + 1) ||
+                 (!has_dynamic_tiles && count_tiles(&p, modest, MODEST) >= (double)cores / 4);
+  if (!is_sure && !has_dynamic_tiles && depth != TK_DYNAMIC) return;
+  calls others = is_sure ? (calls){0} : (calls){cores / 4, true};
+  if (has_dynamic_tiles && (large.rows != modest.rows || large.columns != modest.columns) &&
+      !write(&p, large, (calls){cores * 3 / 4}))
+    return;
+  if (!write(&p, modest, others)) return;
+  // Rows of a static length are known to be aligned, or have been copied already.
+  others.is_copied = true;
+  if (depth == TK_DYNAMIC || s.axes[p.columns].extent == TK_DYNAMIC)
+    write(&p, choose(&p, 0, MIDDLING), others);
+}
+
+void tk_write_warpgroup_attention(tk_author *a, const tk_chain *chain, const tk_plan *last) {
+  tk_link first = TK_AT(chain->links, 0);
+  if (!a->target->has_warpgroups) return;
+  tk_structure scores = tk_structure_of(a->arena, a->target, tk_plan_of_link(a, first));
+  problem p = {
+      a, &chain->last, chain->rows, chain->key - 1, .first = first.stage.name, .last = last->name};
+  p.bytes = factor_bytes(a->arena, scores.plan, tk_own_axis(first, p.rows),
+                         tk_own_axis(first, chain->key));
+  int64_t head = tk_reduction_size(&scores), width = chain->last.axes[p.columns].extent;
+  if (!p.bytes || (width != TK_DYNAMIC && width > TK_WGMMA_MOST_COLUMNS)) return;
+  // Dynamic heads get a kernel for up to 64 and one for up to 128.
+  for (int64_t most = width == TK_DYNAMIC ? USUAL_HEAD / 2 : USUAL_HEAD; most <= USUAL_HEAD;
+       most *= 2) {
+    int64_t columns = width == TK_DYNAMIC ? most : in_whole(tk_max(width, 1), STEP);
+    p.head = in_whole(head == TK_DYNAMIC ? columns : tk_max(head, 1), TK_BOX_ROW_BYTES / p.bytes);
+    write(&p, choose(&p, columns, LARGE), (calls){0});
+  }
+}

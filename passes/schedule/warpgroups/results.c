@@ -1,0 +1,136 @@
+// Stores a tile's outputs. A warp puts its 16 rows into shared memory, 128 bytes of each at a time,
+// and TMA takes them from there while the warp goes on. TMA drops what lies past the tensor's
+// edges. An output that it cannot reach is stored element by element.
+#include "base/integers.h"
+#include "passes/schedule/warpgroups/tiles.h"
+
+enum {
+  PART = 64,         // columns that are computed together: a box of 16-bit elements
+  PIECE_BYTES = 16,  // which the swizzle keeps together
+  WORD_BYTES = 4,
+  BOX_BYTES = TK_WARP_ROWS * TK_BOX_ROW_BYTES,
+};
+
+static void store_element(tk_tiles *t, const tk_wg_output *output, MlirValue value, tk_spot at,
+                          MlirValue condition) {
+  tk_builder *b = t->k->b;
+  const tk_stage *stage = &output->stage->stage;
+  tk_values indices = {0};
+  for (int axis = 0; axis < stage->spatial_count; axis++)
+    TK_PUSH(b->arena, indices, tk_element_at(t, output->stage, tk_axis_index(stage, axis), at));
+  tk_builder inside = *b;
+  if (condition.ptr) scf_if(&inside, condition, (tk_types){0});
+  memref_store(&inside, value, output->buffer, indices);
+}
+
+static MlirValue times_plus(tk_builder *b, MlirValue x, int64_t factor, MlirValue more) {
+  return index_add(b, index_mul(b, x, arith_index(b, factor)), more);
+}
+
+// The place of the warp's first box, in bytes.
+static MlirValue first_box(tk_wg_kernel *k) {
+  return times_plus(k->b, k->warp, (int64_t)TK_STAGING_BOXES * BOX_BYTES, arith_index(k->b, k->staging));
+}
+
+// Stores two neighbours of the thread's `row`, for the group of columns that starts `start` bytes
+// into the box's row.
+static void stage_pair(tk_wg_kernel *k, int64_t box, int row, int64_t start,
+                       const MlirValue *pair) {
+  tk_builder *b = k->b;
+  int64_t bytes = 2 * tk_byte_size(tk_type(pair[0]));
+  MlirValue lanes = arith_index(b, TK_ROW_LANES), down = index_div(b, k->lane, lanes);
+  MlirValue along = index_rem(b, k->lane, lanes);
+  along = times_plus(b, along, bytes, arith_index(b, start));
+  along = tk_binary(b, "arith.xori", along, index_mul(b, down, arith_index(b, PIECE_BYTES)));
+  MlirValue place = index_add(b, times_plus(b, down, TK_BOX_ROW_BYTES, along), first_box(k));
+  MlirValue index = index_div(b, place, arith_index(b, WORD_BYTES));
+  index = index_add(b, index, arith_index(b, (box + (int64_t)row * TK_SWIZZLE_BYTES) / WORD_BYTES));
+  if (bytes == WORD_BYTES) {
+    memref_store(b, tk_pair_of(b, pair[0], pair[1]), k->storage, TK_VALUES(index));
+    return;
+  }
+  MlirValue both = vector_from_elements(b, TK_VALUES(pair[0], pair[1]));
+  both = tk_convert(b, "arith.bitcast", both, tk_element_type(k->storage));
+  TK_OP(b, "vector.store", TK_VALUES(both, k->storage, index),
+        .attributes = TK_ATTRIBUTES({"alignment", tk_i64_attr(b->context, bytes)}));
+}
+
+// `values` has both rows of each column from `first` on. The box is the tile's `number`-th.
+static void store_box(tk_wg_kernel *k, const tk_wg_output *output, tk_values values, int64_t first,
+                      int number) {
+  tk_builder *b = k->b, leader = *b;
+  int64_t bytes = tk_byte_size(tk_element_type(output->buffer));
+  if (number == 0 || number >= TK_STAGING_BOXES) {
+    scf_if(&leader, k->is_leader, (tk_types){0});
+    tk_warpgroup_op(&leader, "tk.await_stores", TK_NO_VALUES, number ? TK_STAGING_BOXES - 1 : 0);
+    TK_OP(b, "tk.sync_warp");
+  }
+  int64_t box = (int64_t)(number % TK_STAGING_BOXES) * BOX_BYTES;
+  for (int c = 0; c < values.count / TK_OWN_ROWS; c += 2)
+    for (int row = 0; row < TK_OWN_ROWS; row++) {
+      MlirValue pair[] = {TK_AT(values, TK_OWN_ROWS * c + row),
+                          TK_AT(values, TK_OWN_ROWS * (c + 1) + row)};
+      stage_pair(k, box, row, bytes * TK_ROW_LANES * c, pair);
+    }
+  TK_OP(b, "tk.sync_warp", .attributes = TK_ATTRIBUTES({"for_tma", mlirUnitAttrGet(b->context)}));
+  MlirOperation branch = scf_if(b, k->is_leader, (tk_types){0});
+  MlirValue down = index_mul(b, k->warp, arith_index(b, TK_WARP_ROWS));
+  tk_values corner = tk_wg_coordinates(k, output->stage, &output->map, down, first);
+  MlirValue place = first_box(k);
+  place = index_add(b, place, arith_index(b, box));
+  tk_values operands = TK_VALUES(k->storage, tk_wg_as_word(b, place), output->map.map);
+  TK_OP(b, "tk.store_box", tk_join(b, operands, corner));
+  tk_move_after(b, branch);
+}
+
+static bool is_per_row(const tk_wg_kernel *k, const tk_wg_output *output) {
+  return tk_wg_axis(output->stage, k->columns) < 0;
+}
+
+// All outputs are computed before any is stored, since a stage may read what another overwrites.
+static void store_part(tk_tiles *t, int first, int end, int *boxes) {
+  tk_wg_kernel *k = t->k;
+  tk_values *all = TK_NEW(k->b->arena, tk_values, k->outputs.count);
+  for (int c = first; c < end; c++)
+    for (int row = 0; row < TK_OWN_ROWS; row++)
+      TK_EACH (output, k->outputs)
+        TK_PUSH(k->b->arena, all[output_at],
+                tk_result_at(t, output.stage, output.buffer, (tk_spot){row, c}));
+  TK_EACH (output, k->outputs) {
+    tk_values values = all[output_at];
+    if (is_per_row(k, &output)) continue;
+    if (!output.map.map.ptr) {
+      TK_EACH (value, values) {
+        tk_spot at = {value_at % TK_OWN_ROWS, first + value_at / TK_OWN_ROWS};
+        store_element(t, &output, value, at, tk_is_inside(t, TK_ALONG_ROWS | TK_ACROSS, at));
+      }
+      continue;
+    }
+    int own = TK_BOX_ROW_BYTES / TK_ROW_LANES / (int)tk_byte_size(tk_element_type(output.buffer));
+    for (int c = first; c < end; c += own) {
+      tk_values part = {&TK_AT(values, TK_OWN_ROWS * (c - first)),
+                        TK_OWN_ROWS * (int)tk_min(own, end - c), 0};
+      store_box(k, &output, part, (int64_t)c * TK_ROW_LANES, (*boxes)++);
+    }
+  }
+}
+
+// The four lanes of a row have all read what the first then overwrites.
+static void store_rows(tk_tiles *t, const tk_wg_output *output) {
+  tk_builder *b = t->k->b;
+  TK_OP(b, "tk.sync_warp");
+  MlirValue along = index_rem(b, t->k->lane, arith_index(b, TK_ROW_LANES));
+  MlirValue is_first = arith_cmpi_int(b, TK_EQ, along, 0);
+  for (tk_spot at = {0, 0}; at.r < TK_OWN_ROWS; at.r++)
+    store_element(t, output, tk_result_at(t, output->stage, output->buffer, at), at,
+                  tk_and(b, is_first, tk_is_inside(t, TK_ALONG_ROWS, at)));
+}
+
+void tk_store_outputs(tk_wg_kernel *k, MlirValue sums, tk_values running) {
+  tk_tiles t = {k, sums, running, .across = k->columns};
+  int boxes = 0, own = PART / TK_ROW_LANES;
+  for (int first = 0; first < tk_own_columns(&t); first += own)
+    store_part(&t, first, (int)tk_min(first + own, tk_own_columns(&t)), &boxes);
+  TK_EACH (output, k->outputs)
+    if (is_per_row(k, &output)) store_rows(&t, &output);
+}
