@@ -8,6 +8,7 @@
 #   make test-packages  install the Python package by pip, and call it from PyTorch (minutes, and GBs)
 #   make test-emulators  the conformance suite on AArch64 under qemu, and AVX-512's dot instructions in Bochs
 #   make test-models  export small models with torch-mlir, and check them against PyTorch
+#   make test-witness  hold the simulator to kernels that Triton compiles (docs/simulator-hopper.md)
 #   make bench   time tk against libraries and other compilers (docs/benchmarks.md)
 #   make bench-models  time whole models against ONNX Runtime and PyTorch (docs/models.md)
 #   make bench-operators  time attention, quantized products, scans and sorts against PyTorch
@@ -25,7 +26,7 @@ CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
 .PHONY: test-emulators test-models bench-models bench-operators bench-index-tests instruction-counts
-.PHONY: bench-gpu-counts build-strict downloads
+.PHONY: test-witness bench-gpu-counts build-strict downloads
 .NOTPARALLEL:
 
 # The tests need more packages, so they stay out of a build folder until `make test` turns them on.
@@ -128,6 +129,11 @@ test-models:
 	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
 	@$(MAKE) --no-print-directory -f bench/Makefile test-models BUILD=$(BUILD)
 	@$(if $(MODELS),,$(call test_pytorch,$(or $(BENCH_VENV),$(BUILD)/peers)/bin/python))
+
+test-witness:
+	@scripts/setup.sh build bench
+	$(call compile,$(TESTS_AT_FIRST))
+	@$(MAKE) --no-print-directory -f bench/Makefile test-witness BUILD=$(BUILD)
 
 bench-models:
 	@scripts/setup.sh build demo python

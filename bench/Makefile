@@ -11,7 +11,7 @@ BENCH_VENV ?= $(BUILD)/peers
 OVERHEAD = bench/overhead/main.c bench/timing.c
 LOOPS = bench/cpu/loops.c
 
-.PHONY: all run drivers gpu gpu-counts triton models operators test-models model-packages tidy
+.PHONY: all run drivers gpu gpu-counts triton models operators test-models test-witness model-packages tidy
 all: $(BUILD)/bench/loops.so $(BUILD)/bin/tk-overhead
 
 run: all
@@ -33,6 +33,13 @@ triton:
 
 gpu-counts: triton
 	@$(BENCH_VENV)/bin/python -m bench.counts --build $(BUILD) $(BENCH_FLAGS)
+
+# llvm-as is that of the build's own LLVM, and Triton starts with an empty cache.
+test-witness: triton
+	@rm -rf $(BUILD)/test/witness
+	@PATH="$$(sed -n 's/^TK_LLVM_ROOT:[A-Z]*=//p' $(BUILD)/CMakeCache.txt)/bin:$$PATH" \
+	  TK_LIB=$(abspath $(BUILD)/lib) TRITON_CACHE_DIR=$(abspath $(BUILD)/test/witness) \
+	  PYTHONPATH=$(CURDIR)/test/lit/Inputs $(BENCH_VENV)/bin/python -B test/witness/run.py
 
 MODELS_PYTHON = PYTHONPATH=$(CURDIR):$(abspath $(BUILD)/python) $(abspath $(BENCH_VENV))/bin/python
 
