@@ -22,6 +22,31 @@ static void spell_out_ordered_inequality(tk_builder *b, MlirOperation op) {
   tk_replace(b, op, TK_VALUES(differs));
 }
 
+static bool is_scalar_op(MlirOperation op, const char *name, int bits) {
+  return tk_is(op, name) && mlirTypeIsAInteger(tk_type(tk_result(op, 0))) &&
+         tk_bit_width(tk_type(tk_result(op, 0))) == bits;
+}
+
+// Metal promotes a ushort to an int, as C++ does, so the product of two could overflow.
+static void multiply_as_words(tk_builder *b, MlirOperation op) {
+  MlirType word = mlirIntegerTypeGet(b->context, 32);
+  MlirValue left = tk_convert(b, "arith.extui", tk_operand(op, 0), word);
+  MlirValue right = tk_convert(b, "arith.extui", tk_operand(op, 1), word);
+  MlirValue product = tk_binary(b, "arith.muli", left, right);
+  tk_replace(b, op, TK_VALUES(tk_convert(b, "arith.trunci", product, tk_type(tk_result(op, 0)))));
+}
+
+// SPIRV-Cross writes the low half as a product of two ints, which could overflow too.
+static void multiply_as_longs(tk_builder *b, MlirOperation op) {
+  MlirType word = tk_type(tk_result(op, 0)), wide = mlirIntegerTypeGet(b->context, 64);
+  MlirValue left = tk_convert(b, "arith.extsi", tk_operand(op, 0), wide);
+  MlirValue right = tk_convert(b, "arith.extsi", tk_operand(op, 1), wide);
+  MlirValue product = tk_binary(b, "arith.muli", left, right);
+  MlirValue low = tk_convert(b, "arith.trunci", product, word);
+  MlirValue high = tk_binary_int(b, "arith.shrui", product, 32);
+  tk_replace(b, op, TK_VALUES(low, tk_convert(b, "arith.trunci", high, word)));
+}
+
 static bool widens_a_word(MlirOperation op) {
   return (tk_is(op, "arith.extsi") || tk_is(op, "arith.index_cast")) &&
          tk_bit_width(tk_type(tk_operand(op, 0))) == 32 &&
@@ -48,6 +73,10 @@ void tk_vulkan_work_around(tk_run *run, MlirOperation kernel) {
       keep_initial_values(b, op);
     else if (is_metal && tk_is(op, "arith.cmpf") && tk_integer_of(op, "predicate") == TK_ONE)
       spell_out_ordered_inequality(b, op);
+    else if (is_metal && is_scalar_op(op, "arith.muli", 16))
+      multiply_as_words(b, op);
+    else if (is_metal && is_scalar_op(op, "arith.mulsi_extended", 32))
+      multiply_as_longs(b, op);
     else if (!is_metal && widens_a_word(op))
       spell_out_sign_extension(b, op);
   }

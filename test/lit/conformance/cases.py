@@ -59,7 +59,9 @@ def warp_shuffle(kernel):
     assert_array_equal(a, np.full(32, 7))
 
 
-def check(device):
+def check(device, without=()):
     folder = Path(__file__).parent.parent / "cases"
     for case in (add_one, add_pipeline, inf_nan, vector_exp2, softmax, vector_add, warp_shuffle):
-        case(device.load((folder / f"{case.__name__}.mlir").read_text()))
+        text = (folder / f"{case.__name__}.mlir").read_text()
+        if not any(scalar in text for scalar in without):
+            case(device.load(text))

@@ -1,6 +1,7 @@
 # RUN: %python %s %root/examples
 """The examples from neural networks against NumPy, with no schedule, on every device."""
 
+import itertools
 import sys
 from pathlib import Path
 
@@ -145,7 +146,7 @@ def selective_scan(kernel):
         assert_allclose(y[:, t], (h * c[:, t, None]).sum(axis=2) + skip * x[:, t], atol=2e-3)
 
 
-for example in (
+EXAMPLES = (
     layer_norm,
     rms_norm,
     conv2d,
@@ -160,7 +161,9 @@ for example in (
     flash_attention,
     paged_decoding,
     selective_scan,
-):
-    for device in sys.argv[2:] or tk.DEVICES:
+)
+
+if __name__ == "__main__":
+    for example, device in itertools.product(EXAMPLES, sys.argv[2:] or tk.DEVICES):
         print(example.__name__, "on", device, flush=True)
         example(tk.Module(Path(sys.argv[1], f"{example.__name__}.mlir").read_text(), device))
