@@ -15,6 +15,12 @@ typedef struct {
 } uint3;
 typedef void entry(void **buffers, uint3 thread, uint3 group, uint3 groups);
 
+// Kernels call the first two, and as_cpp.py the last.
+void wait_at_barrier(void);
+void begin_threadgroup_memory(void *memory, size_t size);
+bool dispatch(entry *kernel, void **buffers, const uint3 *groups, uint32_t threads,
+              bool has_barriers);
+
 static struct {
   entry *kernel;
   void **buffers;
