@@ -2,12 +2,13 @@
 
 Integer arithmetic is carried out for lane 0, from the launch's real arguments. So loops run as
 often as they would, and masks, roles and variants are chosen as on a GPU. The tensors' data is
-unknown. A branch on it takes the shorter way to the kernel's end, which leaves out slow paths, and
-a wait on an mbarrier succeeds at once.
+unknown. A branch on it takes the shorter way, which leaves out slow paths, and a wait on an
+mbarrier succeeds at once.
 """
 
 import dataclasses
 import heapq
+import itertools
 import math
 
 from . import integers
@@ -30,6 +31,7 @@ class Block:
     target: "Block | None" = None
     distance: float = math.inf  # in instructions, to the nearest EXIT
     steps: list | None = None
+    is_shorter: bool | None = None  # whether to take its branch, if that depends on data
 
     @property
     def last(self):
@@ -121,7 +123,8 @@ def run(block, state):
         state.update(integers.CONSTANTS)
 
 
-def is_taken(block, state):
+def condition(block, state):
+    """Whether its last instruction takes effect, or None if that depends on data."""
     if "DIV" in block.last.modifiers:  # for a warp that has diverged
         return False
     try:
@@ -130,20 +133,44 @@ def is_taken(block, state):
         if unknown.cause:
             place = f"{block.last.address:#x}"
             raise Lost(f"the branch at {place} needs a model of {unknown.cause}") from None
-        return block.last.name == "BRA" and block.target.distance < block.next.distance
+        return None
 
 
-def follow(blocks, inputs):
-    """Gives the blocks that a warp runs, in order. `inputs` has its constants and its place."""
-    state, path, returns, block = inputs | integers.CONSTANTS, [], [], blocks[0]
-    while len(path) < MOST_BLOCKS:
-        path.append(block)
+def looks_shorter(block, *_):
+    return block.last.name == "BRA" and block.target.distance < block.next.distance
+
+
+def is_shorter(block, state, returns):
+    """Tries both sides, since a jump over a fast path may set a flag that leads into the slow one.
+
+    Each runs until it is back at this branch, or ends. They are compared if they do the same work.
+    """
+    if block.last.name != "BRA" or math.inf in (block.target.distance, block.next.distance):
+        return looks_shorter(block)  # one side exits at once, or traps
+    if block.is_shorter is None:
+        sides = []
+        for start in block.target, block.next:
+            later = walk(start, dict(state), list(returns), looks_shorter)
+            way = itertools.takewhile(lambda other: other is not block, later)
+            issued = [instruction for other in way for instruction in other.instructions]
+            work = [(i.tensor_products, i.is_global_store, i.name == "EXIT") for i in issued]
+            cost = sum(CALL_COST if i.name == "CALL" else 1 for i in issued)
+            sides.append((cost, [kind for kind in work if any(kind)]))
+        (taken, work), (passed, other_work) = sides
+        block.is_shorter = taken < passed if work == other_work else looks_shorter(block)
+    return block.is_shorter
+
+
+def walk(block, state, returns, guess):
+    for _ in range(MOST_BLOCKS):
+        yield block
         run(block, state)
         name = block.last.name
-        if name not in ENDS_BLOCK or not is_taken(block, state):
+        is_taken = name in ENDS_BLOCK and condition(block, state)
+        if not (guess(block, state, returns) if is_taken is None else is_taken):
             block = block.next
         elif name == "EXIT":
-            return path
+            return
         elif name == "RET":
             block = returns.pop()
         elif block.target:
@@ -152,3 +179,8 @@ def follow(blocks, inputs):
         else:
             raise Lost(f"it reaches {str(block.last).strip()} at {block.last.address:#x}")
     raise Lost(f"it does not leave the loop at {block.last.address:#x}")
+
+
+def follow(blocks, inputs):
+    """Gives the blocks that a warp runs, in order. `inputs` has its constants and its place."""
+    return list(walk(blocks[0], inputs | integers.CONSTANTS, [], is_shorter))

@@ -65,6 +65,21 @@ assert_raises_regex(trace.Lost, "75% of the accesses", count, copy, STREAMING, 8
 unknown = STREAMING.replace("IADD3", "NEWADD")
 assert_raises_regex(trace.Lost, "needs a model of NEWADD", count, copy, unknown, 8192, 256, 4)
 
+# The jump over one instruction leads to three more, so the shorter way is not to jump.
+flagged = STREAMING.replace(
+    """@!P1 BRA `(.L_x_1)
+    CALL.REL.NOINC `($slow)""",
+    """PLOP3.LUT P2, PT, PT, PT, PT, 0x8, 0x0
+    @P1 BRA `(.L_general)
+    PLOP3.LUT P2, PT, PT, PT, PT, 0x80, 0x0
+    .L_general:
+    @P2 BRA `(.L_x_1)
+    FMUL R4, R4, R4
+    FMUL R4, R4, R4
+    FMUL R4, R4, R4""",
+)
+assert count(copy, flagged, 8192, 256, 4).loop == 12 / 4
+
 # Four warps multiply, in 8 instructions a turn. A fifth loads, in 6, and three leave. One wait
 # spins out of line, and the last turn is masked.
 ROLES = """
