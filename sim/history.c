@@ -54,7 +54,9 @@ typedef struct {
   bool lacks_fence;
 } hazard;
 
-static const char *by(int means) { return (const char *[]){"", " by TMA", " by wgmma"}[means]; }
+static const char *by(int means) {
+  return means == SIM_BY_TMA ? " by TMA" : means == SIM_BY_WGMMA ? " by wgmma" : "";
+}
 
 static bool report(const sim_deed *d, const entry *old, hazard h, uint64_t address) {
   const char *title = "race", *lack = "barrier";

@@ -48,8 +48,6 @@ static bool check_arrival(sim_warp *warp, const sim_instruction *in, uint64_t id
   for (int n = 0; n < in->operand_count; n++)
     if (sim_lanes_like(sim_operand(warp, in, n), warp->active) != warp->active)
       return refuse(warp, in, "bad barrier", id, sim_say(", but its warp's operands differ"));
-  if (id >= SIM_MAX_BARRIERS)
-    return refuse(warp, in, "bad barrier", id, sim_say(", but a block has only 16"));
   if (!count || count % (uint64_t)warp->width ||
       count > (uint64_t)launch->warp_count * (uint64_t)warp->width)
     return refuse(
@@ -86,6 +84,8 @@ bool sim_named_barrier(sim_warp *warp, const sim_instruction *in) {
   uint64_t lane = sim_first(warp->active), id = sim_operand(warp, in, 0)[lane];
   uint64_t count = in->operand_count > 1 ? sim_operand(warp, in, 1)[lane]
                                          : (uint64_t)launch->warp_count * (uint64_t)warp->width;
+  if (id >= SIM_MAX_BARRIERS)
+    return refuse(warp, in, "bad barrier", id, sim_say(", but a block has only 16"));
   if (!check_arrival(warp, in, id, count)) return false;
   barrier *b = &launch->named_barriers->all[id];
   b->expected = count;

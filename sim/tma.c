@@ -61,6 +61,7 @@ static bool prepare(copy *c, sim_warp *warp, const sim_instruction *in, uint64_t
   c->deed = (sim_deed){warp, UINT64_C(1) << lane, in, c->shared.region, c->shared.kind, SIM_BY_TMA};
   int first = loads ? LOAD_COORDINATES : STORE_COORDINATES, rank = in->operand_count - first;
   if (!find_map(c, (uint32_t)rank)) return false;
+  assert(c->map);
   c->shared.size = c->map->strides[0];
   for (int d = 0; d < rank; d++) {
     c->start[d] = sim_signed(sim_operand(warp, in, first + d)[lane], 32);
