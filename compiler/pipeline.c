@@ -113,6 +113,8 @@ static void make_kernels(builder *p) {
   add(p, "tk-report-faults");  // whose store would have needed a barrier, and a thread to make it
   add(p, "tk-merge-loads");
   add(p, "tk-check-warp-ops");
+  add(p, "tk-hoist-masks");
+  add(p, "tk-hoist-addresses");  // after merging loads, which reads their indices whole
   add(p, "tk-lower-fetches");
   add(p, "tk-tidy-kernels");
 }

@@ -79,6 +79,8 @@
   X(tk_lower_threads) \
   X(tk_report_faults) \
   X(tk_check_warp_ops) \
+  X(tk_hoist_masks) \
+  X(tk_hoist_addresses) \
   X(tk_lower_fetches) \
   X(tk_async_copies) \
   X(tk_lower_warp_ops) \

@@ -1,21 +1,18 @@
-// Does away with tk.fetch and tk.await, for a target that cannot copy in the background. A GPU
-// still overlaps a fetch with its loop, by keeping what it loads in registers until the loop's end:
-//   await; fetch { S[%s] = A[%a] }; work   =>   R = A[%a]; work; S[%s] = R
+// Overlaps a pipeline's copies with its loop, where they cannot run in the background: on a target
+// without cp.async, or if they compute. What they load waits in registers until the loop's end:
+//   await; fetch { S[%s] = f(A[%a]) }; work   =>   R = A[%a]; work; S[%s] = f(R)
+// Where nothing runs in the background, tk.fetch and tk.await then go.
 #include "base/integers.h"
 #include "passes/analysis/values.h"
+#include "passes/gpu/lowering.h"
 #include "passes/passes.h"
+#include "passes/tiles/plain_copies.h"
 #include "passes/tiles/unit.h"
 
-enum { MOST_HELD_BYTES = 128 };  // by one thread, for one buffer
-
-// Where a store's data waits, among all that go to its buffer.
-typedef struct {
-  MlirOperation store;
-  int64_t offset;
-} held;
-typedef TK_LIST(held) helds;
-
-static int data_operand(MlirOperation store) { return tk_is(store, "vector.maskedstore") ? 3 : 0; }
+enum {
+  MOST_HELD_BYTES = 256,  // by one thread
+  MOST_UNROLLED = 2000,   // ops
+};
 
 static bool is_store(MlirOperation op) {
   return tk_is(op, "memref.store") || tk_is(op, "vector.store") || tk_is(op, "vector.maskedstore");
@@ -37,56 +34,112 @@ static bool can_split(tk_arena *arena, MlirOperation fetch) {
   return true;
 }
 
-// The two sides of a branch share their room. Returns the end of that which is taken.
-static int64_t find_room(tk_arena *arena, MlirBlock block, MlirValue buffer, int64_t next,
-                         helds *found) {
+static bool is_parameter(MlirValue buffer) {
+  buffer = tk_root_buffer(buffer);
+  MlirOperation kernel = tk_argument_owner(buffer);
+  return tk_is(kernel, "gpu.func") &&
+         mlirBlockArgumentGetArgNumber(buffer) < tk_parameter_count(kernel);
+}
+
+static bool stays_in_fetch(tk_run *run, MlirOperation store) {
+  tk_move_before(&run->builder, store);
+  return tk_copies_in_background(&run->target) &&
+         tk_is_plain_copy(&run->builder, store, is_parameter);
+}
+
+// A load from device memory, perhaps under guards that give a constant instead.
+static bool is_loaded(MlirValue value) {
+  MlirOperation op = tk_definer(value);
+  if (!tk_is(op, "scf.if")) return tk_access_of(op).reads && is_parameter(tk_access_of(op).memref);
+  return tk_result_count(op) == 1 && is_loaded(tk_yielded_by_side(value, 0)) &&
+         tk_is(tk_definer(tk_yielded_by_side(value, 1)), "arith.constant") &&
+         tk_find(op, is_store).ptr == NULL;
+}
+
+typedef struct {
+  tk_arena *arena;
+  MlirOperation fetch;
+  tk_map seen, held;  // values; and the ops that give those which wait in registers
+} holder;
+
+static void find_loads(holder *h, MlirValue value) {
+  MlirOperation op = tk_definer(value);
+  if (!op.ptr || !tk_contains(h->fetch, op) || tk_map_get(&h->seen, value.ptr)) return;
+  tk_map_put(h->arena, &h->seen, value.ptr, value.ptr);
+  if (is_loaded(value)) {
+    tk_map_put(h->arena, &h->held, op.ptr, op.ptr);
+    return;
+  }
+  for (int i = 0; i < tk_operand_count(op); i++) find_loads(h, tk_operand(op, i));
+  for (int side = 0; side < 2 && tk_is(op, "scf.if"); side++)
+    find_loads(h, tk_yielded_by_side(value, side));
+}
+
+// The two sides of a branch share their registers.
+static int64_t held_bytes(const holder *h, MlirBlock block) {
+  int64_t bytes = 0;
   TK_EACH_OP (op, block) {
-    int64_t start = next;
+    int64_t most =
+        tk_map_get(&h->held, op.ptr) ? tk_max(tk_byte_size(tk_type(tk_result(op, 0))), 4) : 0;
     for (int side = 0; side < tk_region_count(op); side++)
-      next = tk_max(next, find_room(arena, tk_block(op, side), buffer, start, found));
-    if (!is_store(op) || !tk_same(tk_access_of(op).memref, buffer)) continue;
-    TK_PUSH(arena, *found, (held){op, next});
-    next += tk_max(tk_lanes(tk_type(tk_operand(op, data_operand(op)))), 1);
+      most = tk_max(most, held_bytes(h, tk_block(op, side)));
+    bytes += most;
   }
-  return next;
+  return bytes;
 }
 
-// `early` and `late` are the same store, in the two runs.
-static void hold(tk_builder *b, MlirValue registers, held early, MlirOperation late) {
-  MlirValue data = tk_operand(early.store, data_operand(late));
-  bool is_vector = tk_lanes(tk_type(data));
+// Besides the test that there is anything left to fetch.
+static bool has_own_guard(MlirOperation op, MlirOperation fetch) {
+  return tk_parent(op).ptr != fetch.ptr && tk_parent(tk_parent(op)).ptr != fetch.ptr;
+}
+
+// `early` and `late` are the same load, in the two runs. Where its guard fails, its registers would
+// seem to hold the last iteration's data, and each load would wait for those before it. So they are
+// cleared first.
+static void hold(tk_builder *b, MlirOperation fetch, MlirOperation early, MlirOperation late) {
+  MlirValue data = tk_result(early, 0);
+  int64_t lanes = tk_lanes(tk_type(data)), count = tk_max(lanes, 1);
+  const char *store = lanes ? "vector.store" : "memref.store";
+  tk_move_to_start(b, tk_body(tk_enclosing(fetch, "gpu.func")));
+  MlirValue first = arith_index(b, 0), zeros = arith_zero(b, tk_type(data));
+  MlirValue registers = memref_alloca(
+      b, tk_memref_type(tk_scalar_type(tk_type(data)), 1, &count, (MlirAttribute){0}));
+  tk_move_to_start(b, tk_body(fetch));
+  if (has_own_guard(early, fetch)) TK_OP(b, store, TK_VALUES(zeros, registers, first));
+  tk_move_after(b, early);
+  TK_OP(b, store, TK_VALUES(data, registers, first));
   tk_move_before(b, late);
-  MlirValue kept = TK_VALUE(b, tk_type(data), is_vector ? "vector.load" : "memref.load",
-                            TK_VALUES(registers, arith_index(b, early.offset)));
-  mlirOperationSetOperand(late, data_operand(late), kept);
-  tk_move_before(b, early.store);
-  TK_OP(b, is_vector ? "vector.store" : "memref.store",
-        TK_VALUES(data, registers, arith_index(b, early.offset)));
-  tk_erase(b, early.store);
+  MlirValue kept = TK_VALUE(b, tk_type(data), lanes ? "vector.load" : "memref.load",
+                            TK_VALUES(registers, first));
+  tk_replace(b, late, TK_VALUES(kept));
 }
 
-static void delay_stores(tk_builder *b, MlirOperation kernel, MlirOperation fetch) {
-  tk_touches touches = tk_touches_in(b->arena, fetch);
-  tk_values buffers = {0};
-  TK_EACH (touch, touches)
-    if (touch.writes && tk_position(buffers, touch.memref) < 0)
-      TK_PUSH(b->arena, buffers, touch.memref);
-  tk_map map = {0};
-  tk_move_to_end(b, mlirOperationGetBlock(fetch));
-  MlirOperation second = tk_clone(b, fetch, &map);
-  TK_EACH (buffer, buffers) {
-    helds early = {0}, late = {0};
-    int64_t count = find_room(b->arena, tk_body(fetch), buffer, 0, &early);
-    find_room(b->arena, tk_body(second), buffer, 0, &late);
-    MlirType type = tk_memref_type(tk_element_type(buffer), 1, &count, (MlirAttribute){0});
-    if (tk_byte_size(type) > MOST_HELD_BYTES) {
-      TK_EACH (one, late) tk_erase(b, one.store);
-      continue;
-    }
-    tk_move_to_start(b, tk_body(kernel));
-    MlirValue registers = memref_alloca(b, type);
-    TK_EACH (one, early) hold(b, registers, one, TK_AT(late, one_at).store);
+static void delay_stores(tk_run *run, MlirOperation fetch) {
+  tk_builder *b = &run->builder;
+  holder h = {b->arena, fetch};
+  tk_map delayed = {0};
+  tk_ops stores = tk_collect(b->arena, fetch, NULL);
+  TK_EACH (op, stores) {
+    if (!is_store(op) || stays_in_fetch(run, op)) continue;
+    tk_map_put(b->arena, &delayed, op.ptr, op.ptr);
+    for (MlirOperation user = op; user.ptr != fetch.ptr; user = tk_parent(user))
+      for (int i = 0; i < tk_operand_count(user); i++) find_loads(&h, tk_operand(user, i));
   }
+  int64_t bytes = held_bytes(&h, tk_body(fetch));
+  if (bytes == 0 || bytes > MOST_HELD_BYTES) return;
+
+  tk_move_to_end(b, mlirOperationGetBlock(fetch));
+  MlirOperation second = tk_clone(b, fetch, &(tk_map){0});
+  tk_ops early = tk_collect(b->arena, fetch, NULL), late = tk_collect(b->arena, second, NULL);
+  TK_EACH (op, early) {
+    if (tk_map_get(&h.held, op.ptr))
+      hold(b, fetch, op, TK_AT(late, op_at));
+    else if (is_store(op))
+      tk_erase(b, tk_map_get(&delayed, op.ptr) ? op : TK_AT(late, op_at));
+  }
+  tk_move_before(b, second);
+  tk_take_block(b, tk_body(second));
+  tk_erase(b, second);
 }
 
 // Such a fetch is followed by work, where one that fills the pipeline is not.
@@ -109,15 +162,34 @@ static void keep_loops_rolled(tk_builder *b, MlirOperation fetch) {
            tk_parse_attr(b, "#llvm.loop_annotation<unroll = <disable = true>>"));
 }
 
+// A short loop within a slice is left to LLVM to unroll, which costs far less than doing so here.
+// It does not pay beside a copy that has to stay a loop.
+static void ask_to_unroll_work(tk_builder *b, MlirOperation fetch) {
+  if (!follows_await(fetch) || tk_collect(b->arena, fetch, "scf.for").count) return;
+  for (MlirOperation op = tk_next(fetch); op.ptr; op = tk_next(op)) {
+    int64_t first, end;
+    if (!tk_is(op, "scf.for") || !tk_is_constant(tk_operand(op, 0), &first) ||
+        !tk_is_constant(tk_operand(op, 1), &end) || first < 0 || end > MOST_UNROLLED ||
+        tk_collect(b->arena, op, "scf.for").count)
+      continue;
+    if ((end - first) * tk_collect(b->arena, op, NULL).count <= MOST_UNROLLED)
+      tk_set(op, "loop_annotation",
+             tk_parse_attr(b, "#llvm.loop_annotation<unroll = <full = true>>"));
+  }
+}
+
 static bool lower_fetches(tk_run *run, MlirOperation kernel) {
   tk_builder *b = &run->builder;
   tk_ops fetches = tk_collect(b->arena, kernel, "tk.fetch");
-  if (tk_matrix_unit_of(&run->target))
-    TK_EACH (fetch, fetches) keep_loops_rolled(b, fetch);
-  if (tk_copies_in_background(&run->target)) return true;
-  TK_EACH (fetch, fetches)
+  TK_EACH (fetch, fetches) {
+    if (run->target.backend == TK_CUDA || run->target.backend == TK_ROCM) {
+      keep_loops_rolled(b, fetch);
+      ask_to_unroll_work(b, fetch);
+    }
     if (run->target.backend != TK_CPU && follows_await(fetch) && can_split(b->arena, fetch))
-      delay_stores(b, kernel, fetch);
+      delay_stores(run, fetch);
+  }
+  if (tk_copies_in_background(&run->target)) return true;
   tk_ops ops = tk_collect_inside_out(b->arena, kernel, NULL);
   TK_EACH (op, ops) {
     if (!tk_is(op, "tk.fetch") && !tk_is(op, "tk.await")) continue;

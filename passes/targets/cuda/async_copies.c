@@ -2,13 +2,11 @@
 // calling convention. Any other store stays as it is, and so is only done sooner.
 //   fetch { S[%s] = if %c { A[%a] } else { 0 } }; await 1
 //     =>  cp.async S + %s, A + %a, %c ? 16 : 0 bytes; commit_group; wait_group 1
-#include "base/integers.h"
 #include "passes/analysis/values.h"
 #include "passes/gpu/lowering.h"
 #include "passes/passes.h"
 #include "passes/targets/addresses.h"
-
-enum { LEAST_BYTES = 4, MOST_BYTES = 16 };
+#include "passes/tiles/plain_copies.h"
 
 typedef struct {
   tk_builder *b;
@@ -16,46 +14,7 @@ typedef struct {
   int64_t bytes;  // that it stores
 } copier;
 
-static bool is_fetched(tk_arena *arena, MlirValue buffer, bool written) {
-  tk_touches touches = tk_touches_of(arena, buffer);
-  TK_EACH (touch, touches)
-    if ((written ? touch.writes : touch.reads) && tk_enclosing(touch.op, "tk.fetch").ptr)
-      return true;
-  return false;
-}
-
-// All its bits are 0, which those of -0.0 are not.
-static bool is_zero(tk_builder *b, MlirValue value) {
-  if (!tk_is(tk_definer(value), "arith.constant")) return false;
-  MlirOperation zero = tk_definer(arith_zero(b, tk_type(value)));
-  return tk_attribute(zero, "value").ptr == tk_attribute(tk_definer(value), "value").ptr;
-}
-
-static int64_t alignment_of(MlirOperation access) {
-  return tk_has(access, "alignment") ? tk_integer_of(access, "alignment")
-                                     : tk_byte_size(tk_element_type(tk_access_of(access).memref));
-}
-
-// The bytes that each instruction can take.
-static int64_t piece_for(const copier *c, MlirOperation load) {
-  int64_t aligned = tk_min(alignment_of(load), alignment_of(c->store));
-  return tk_min(tk_min(aligned, c->bytes & -c->bytes), MOST_BYTES);
-}
-
-static MlirValue yielded(MlirValue result, int side) {
-  MlirOperation yield = mlirBlockGetTerminator(tk_block(tk_definer(result), side));
-  return tk_operand(yield, (int)mlirOpResultGetResultNumber(result));
-}
-
-// Whether `value` is, on every path, zero or what one load gives.
-static bool is_copy(const copier *c, MlirValue value) {
-  MlirOperation op = tk_definer(value);
-  if (is_zero(c->b, value)) return true;
-  if (tk_is(op, "scf.if")) return is_copy(c, yielded(value, 0)) && is_copy(c, yielded(value, 1));
-  return (tk_is(op, "memref.load") || tk_is(op, "vector.load")) &&
-         tk_address_space(tk_operand(op, 0)) == TK_GLOBAL_SPACE &&
-         piece_for(c, op) >= LEAST_BYTES && !is_fetched(c->b->arena, tk_operand(op, 0), true);
-}
+static bool is_global(MlirValue buffer) { return tk_address_space(buffer) == TK_GLOBAL_SPACE; }
 
 static MlirValue advance(tk_builder *b, MlirValue pointer, int64_t bytes) {
   return llvm_getelementptr(b, pointer, tk_integer_type(b, 8), arith_index(b, bytes));
@@ -67,10 +26,11 @@ static void copy_from(const copier *c, MlirValue source, MlirValue index, int64_
                       MlirValue live) {
   tk_builder *b = c->b;
   MlirType i32 = tk_integer_type(b, 32);
-  const char *name = tk_format(b->arena, "llvm.nvvm.cp.async.%s.shared.global.%d%s",
-                               piece == MOST_BYTES ? "cg" : "ca", (int)piece, live.ptr ? ".s" : "");
+  const char *name =
+      tk_format(b->arena, "llvm.nvvm.cp.async.%s.shared.global.%d%s",
+                piece == TK_WIDEST_COPY ? "cg" : "ca", (int)piece, live.ptr ? ".s" : "");
   MlirValue to = tk_shared_address(b, tk_operand(c->store, 1), tk_operand(c->store, 2));
-  MlirValue from = llvm_getelementptr(b, tk_pointer_to(b, source), tk_element_type(source), index);
+  MlirValue from = tk_global_address(b, source, index);
   for (int64_t offset = 0; offset < c->bytes; offset += piece) {
     tk_values operands = {0};
     TK_PUSH(b->arena, operands, advance(b, to, offset));
@@ -86,8 +46,8 @@ static void copy_from(const copier *c, MlirValue source, MlirValue index, int64_
 // Whether the branch only chooses between zero and a load whose address can be computed either way.
 static bool is_plain_guard(const copier *c, MlirValue value) {
   tk_touches touches = tk_touches_in(c->b->arena, tk_definer(value));
-  while (tk_is(tk_definer(value), "scf.if") && is_zero(c->b, yielded(value, 1)))
-    value = yielded(value, 0);
+  while (tk_is(tk_definer(value), "scf.if") && tk_is_all_zeros(c->b, tk_yielded_by_side(value, 1)))
+    value = tk_yielded_by_side(value, 0);
   return touches.count == 1 && TK_AT(touches, 0).op.ptr == tk_definer(value).ptr;
 }
 
@@ -102,16 +62,16 @@ static void emit_copy(const copier *c, MlirValue value, MlirOperation scope, Mli
     tk_clone(b, c->store, &map);
   } else if (!tk_is(op, "scf.if")) {
     MlirValue index = tk_recompute(b, tk_operand(op, 1), scope, &map);
-    copy_from(c, tk_operand(op, 0), index, piece_for(c, op), live);
+    copy_from(c, tk_operand(op, 0), index, tk_piece_of_copy(c->store, op), live);
   } else if (is_plain_guard(c, value)) {
     MlirValue condition = tk_recompute(b, tk_operand(op, 0), scope, &map);
-    emit_copy(c, yielded(value, 0), scope, tk_and(b, live, condition));
+    emit_copy(c, tk_yielded_by_side(value, 0), scope, tk_and(b, live, condition));
   } else {
     MlirValue condition = tk_recompute(b, tk_operand(op, 0), scope, &map);
     MlirOperation branch = scf_if(b, condition, (tk_types){0});
-    emit_copy(c, yielded(value, 0), scope, live);
+    emit_copy(c, tk_yielded_by_side(value, 0), scope, live);
     scf_else(b, branch);
-    emit_copy(c, yielded(value, 1), scope, live);
+    emit_copy(c, tk_yielded_by_side(value, 1), scope, live);
   }
 }
 
@@ -119,9 +79,7 @@ static void convert_store(tk_builder *b, MlirOperation store) {
   MlirValue value = tk_operand(store, 0), target = tk_operand(store, 1);
   copier c = {b, store, tk_byte_size(tk_type(value))};
   tk_move_before(b, store);
-  if (tk_address_space(target) != TK_SHARED_SPACE || is_fetched(b->arena, target, false) ||
-      !is_copy(&c, value))
-    return;
+  if (tk_address_space(target) != TK_SHARED_SPACE || !tk_is_plain_copy(b, store, is_global)) return;
   emit_copy(&c, value, (MlirOperation){0}, (MlirValue){0});
   tk_erase(b, store);
 }
@@ -150,7 +108,8 @@ static bool convert_kernel(tk_run *run, MlirOperation kernel) {
     }
     tk_erase(b, op);
   }
-  return tk_run_passes(run, kernel, "canonicalize,cse");  // the loads are dead now
+  tk_tidy(run, kernel);  // the loads are dead now
+  return true;
 }
 
 static bool async_copies(tk_run *run, MlirOperation module) {

@@ -30,7 +30,8 @@
 // HELD:       memref.store %{{.+}}, %[[R:.+]][%c0] : memref<1xf32>
 // HELD:       arith.mulf
 // HELD:       %[[V:.+]] = memref.load %[[R]][%c0]
-// HELD-NEXT:  memref.store %[[V]], {{.*}}workgroup
+// HELD-NOT:   memref.load
+// HELD:       memref.store %[[V]], {{.*}}workgroup
 func.func @gemv(%A: memref<?x?xf32> {tk.shape = "N,R"}, %X: memref<?xf32> {tk.shape = "N"},
                 %Y: memref<?xf32> {tk.shape = "R"}) {
   %N = tk.dim %X[0] : memref<?xf32>
