@@ -7,6 +7,7 @@
 #include "passes/schedule/limits.h"
 #include "passes/schedule/matrix/tile.h"
 #include "passes/schedule/online/online.h"
+#include "passes/schedule/pad_tiles.h"
 #include "passes/schedule/regions.h"
 
 static bool generate(tk_nest *nest, const tk_plan *block_owner);
@@ -174,6 +175,7 @@ static bool generate_producer(tk_nest *host, tk_plan *guest, MlirOperation site)
     nest.box[guest->ordering.axis] = (tk_interval){zero, tk_emit_extent(b, whole)};
   }
   tk_keep_to_block(&nest, site, loads);
+  if (loads.count == 1) tk_pad_factor(&nest, TK_AT(loads, 0), site);
   MlirOperation mark = leave_mark(b);
   if (has_part.ptr) scf_if(b, has_part, (tk_types){0});
   if (!generate(&nest, block_owner_at(host->plan, site))) return false;

@@ -225,6 +225,7 @@ static tk_cells accumulate(reduction *r, tk_point from) {
     update(r, point, own.buffers, tk_indices_at(nest, point, own.loops));
   }
   r->b->at = start;
+  if (tk_uses_matrix_unit(nest->plan)) tk_gather_sums(nest, from, r->spatial);
   r->are_results_adjacent = folds_together(r);
   int64_t in_register =
       nest->record->target->vector_bytes / tk_byte_size(TK_AT(r->combiner.types, 0));

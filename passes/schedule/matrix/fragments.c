@@ -176,9 +176,9 @@ static tk_values cell_indices(tk_builder *b, const tk_plan *plan, int row, int c
   int per_row = tile->unit->columns / TK_LANES_PER_ROW;
   MlirValue *index = tile->point.index;
   index[tile->steps[0]->id] = arith_index(b, row);
-  index[tile->steps[1]->id] = arith_index(b, column);
+  index[tile->steps[1]->id] = arith_index(b, column / tile->gathered);
   index[tile->own[0]->id] = arith_index(b, sum / per_row);
-  index[tile->own[1]->id] = arith_index(b, sum % per_row);
+  index[tile->own[1]->id] = arith_index(b, column % tile->gathered * per_row + sum % per_row);
   tk_values indices = {0};
   TK_EACH (loop, plan->cell_loops) TK_PUSH(b->arena, indices, index[loop->id]);
   return indices;

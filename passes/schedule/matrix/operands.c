@@ -5,6 +5,7 @@
 #include "passes/loops/guards.h"
 #include "passes/schedule/hoist.h"
 #include "passes/schedule/matrix/tile.h"
+#include "passes/schedule/pad_tiles.h"
 
 // It runs on past the end of `loop`, to a whole number of instructions.
 static tk_coordinate open_coordinate(tk_builder *b, const tk_loop *loop, int64_t multiple,
@@ -71,30 +72,6 @@ const tk_stand_in *tk_operand_loaded_by(const tk_plan *plan, MlirOperation load)
   return NULL;
 }
 
-static bool is_fixed_in(tk_linear form, MlirOperation site) {
-  TK_EACH (term, form.terms)
-    if (tk_defined_inside(term.value, site) && !tk_same(term.value, tk_loop_index(site)))
-      return false;
-  return true;
-}
-
-// Whether the guard says that one of the load's indices is below some limit.
-static bool limit_box(tk_builder *b, MlirOperation guard, MlirOperation load, MlirOperation site,
-                      tk_interval *box) {
-  tk_linear margin;
-  if (!tk_guard_margin(b->arena, guard, &margin)) return false;
-  tk_values indices = tk_operands(b->arena, load, 1);
-  TK_EACH (index, indices) {
-    tk_linear limit = tk_linear_add(b->arena, margin, 1, tk_linear_of(b->arena, index));
-    if (!is_fixed_in(limit, site)) continue;
-    limit.constant++;
-    MlirValue own = tk_emit_linear(b, limit), other = box[index_at].limit;
-    box[index_at].limit = other.ptr ? index_min(b, other, own) : own;
-    return true;
-  }
-  return false;
-}
-
 // Results past a side's tail are never written out, so their operands may be anything.
 static bool guards_side_only(tk_arena *arena, MlirOperation guard, const tk_stand_in *operand) {
   MlirValue condition = tk_operand(guard, 0);
@@ -108,7 +85,7 @@ void tk_move_guards_to_box(tk_builder *b, const tk_stand_in *operand, MlirOperat
   tk_ops guards = tk_collect(b->arena, operand->along.within, "scf.if");
   tk_builder at_guard = *b;
   TK_EACH (guard, guards)
-    if (tk_contains(guard, operand->store) &&
-        (limit_box(b, guard, load, site, box) || guards_side_only(b->arena, guard, operand)))
+    if (tk_contains(guard, operand->store) && (tk_limit_box_by_guard(b, guard, load, site, box) ||
+                                               guards_side_only(b->arena, guard, operand)))
       tk_drop_guard(&at_guard, guard);
 }

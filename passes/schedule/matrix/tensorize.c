@@ -1,6 +1,7 @@
 // Reads tk.tensorize, and deals the tile's rows and columns out to the lanes of a warp:
 //   m16n8k16   row = 16 * step + 8 * own + lane / 4     column = 8 * step + 2 * (lane % 4) + own
 //   m16n16k16  row = 16 * step + lane % 16              column = 16 * step + 4 * (lane / 16) + own
+// Lanes that trade their sums at the end own longer runs of columns: see wide_results.c.
 // A GPU without a matrix unit gets the same loops, and a CPU a vector along the columns.
 #include "base/integers.h"
 #include "passes/schedule/matrix/tile.h"
@@ -133,9 +134,14 @@ static void deal_to_lanes(tk_arena *arena, tk_plan *plan, const tk_matrix_instru
   tk_tile *tile = plan->tile;
   tk_relation rows = tk_split_loop(arena, tile->sides[0], TK_SPLIT_BY, TK_MMA_ROWS);
   tk_relation row = tk_split_loop(arena, rows.inner, TK_SPLIT_BY, like->lanes / TK_LANES_PER_ROW);
-  tk_relation columns = tk_split_loop(arena, tile->sides[1], TK_SPLIT_BY, like->columns);
-  tk_relation column =
-      tk_split_loop(arena, columns.inner, TK_SPLIT_BY, like->columns / TK_LANES_PER_ROW);
+  int64_t width = like->columns * tile->gathered;
+  tk_relation columns = tk_split_loop(arena, tile->sides[1], TK_SPLIT_BY, width);
+  tk_relation column = tk_split_loop(arena, columns.inner, TK_SPLIT_BY, width / TK_LANES_PER_ROW);
+  if (tile->gathered == 2) {  // the lanes take the runs in the order 0, 2, 1, 3
+    tk_relation runs = tk_split_loop(arena, column.outer, TK_SPLIT_BY, 2);
+    put_innermost(arena, plan, TK_LITERAL(tk_loops, tk_loop *, runs.inner, runs.outer));
+    column.outer = tk_fuse_loops(arena, runs.inner, runs.outer).whole;
+  }
   tk_loop *slow = like->backend == TK_ROCM ? column.outer : row.inner;
   tk_loop *fast = like->backend == TK_ROCM ? row.inner : column.outer;
   put_innermost(arena, plan,
@@ -171,6 +177,7 @@ bool tk_arrange_tile(tk_nest *nest) {
                   TK_LITERAL(tk_loops, tk_loop *, tile->depth, tile->sides[0], tile->sides[1]));
     tile->sides[1]->kind = TK_VECTORIZE;
   } else {
+    tile->gathered = tk_steps_to_gather(nest, followers);
     deal_to_lanes(arena, plan, like);
   }
   TK_EACH (follower, followers) follower->at = TK_AT(plan->order, plan->order.count - 1);

@@ -40,6 +40,7 @@ struct tk_tile {
   tk_loop *lane;
   tk_loop *steps[2];  // from one instruction to the next, along each side
   tk_loop *own[2];    // over a lane's sums in one instruction, along each side
+  int64_t gathered;   // instructions along the columns whose sums the lanes trade at the end
   tk_point point;     // where the tile stands
   tk_stand_in operands[2];
 };
@@ -65,6 +66,11 @@ void tk_move_guards_to_box(tk_builder *b, const tk_stand_in *operand, MlirOperat
                            tk_interval *box);
 // How much of the depth, from `first` on, the lanes load in one go.
 int64_t tk_steps_at_once(const tk_tile *tile, int64_t first);
+// How many instructions' sums the lanes should trade, so that each has 16 adjacent bytes to store.
+// `followers` are the consumers that run on their registers.
+int64_t tk_steps_to_gather(const tk_nest *nest, tk_plans followers);
+// Has them do so, once the sums are whole. `loops` are the spatial ones within the reduction.
+void tk_gather_sums(tk_nest *nest, tk_point from, tk_loops loops);
 // For when the plans have been generated and laid out.
 void tk_multiply_tile(tk_builder *b, const tk_plan *plan);
 
