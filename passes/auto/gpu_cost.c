@@ -59,9 +59,10 @@ static double alone(const tk_gpu *gpu, const tk_gpu_counts *c, double threads, d
   double trips = c->loaded ? tk_larger(c->loaded / tk_larger(c->in_flight, 1), 1) : 0;
   double units = computing(gpu, c) * tk_larger(threads, SCHEDULERS * warp);
   double busy = tk_larger(units, c->instructions * ISSUE_CYCLES) + c->barriers * BARRIER_CYCLES;
-  double waiting = trips * gpu->latency;
-  return BLOCK_CYCLES +
-         (c->is_pipelined ? tk_larger(waiting, busy + gpu->latency) : waiting + busy);
+  double times[] = {trips * gpu->latency, busy};
+  if (!c->is_pipelined) return BLOCK_CYCLES + times[0] + times[1];
+  // Latencies vary, so a pipeline that only just covers the usual one still stalls.
+  return BLOCK_CYCLES + gpu->latency + tk_overlapped(times, TK_COUNT(times), 0.3);
 }
 
 tk_cost tk_cost_of_gpu_launch(const tk_target *target, const tk_gpu_counts *counts) {

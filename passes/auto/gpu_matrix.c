@@ -1,49 +1,26 @@
 // The GPU's rule for contractions of f16, bf16 or bytes, where it has matrix units:
 //
-//   blocks: other axes, tiles of rows by columns
+//   blocks: parts of the depth, other axes, tiles of rows by columns
 //     slices of the depth, pipelined: all threads copy both operands to swizzled shared storage
 //       warps: each multiplies its part of the tile
 //     each lane writes its results, through the epilogues
 #include "base/integers.h"
-#include "passes/auto/gpu_rules.h"
+#include "passes/auto/gpu_products.h"
 #include "passes/schedule/matrix/product.h"
 #include "passes/tiles/unit.h"
 
 enum {
-  // A warp's part of a large tile is 64 by 64. With less, loading fragments takes as long as
-  // multiplying them.
-  LARGE_SIDE = 128,
-  SMALL_SIDE = 64,
-  WARPS = 4,
-  SLICE_BYTES = 64,
-  LEAST_DEPTH = 3,  // of a pipeline whose copies run in the background
-  MOST_DEPTH = 4,
-  BLOCKS_PER_CORE = 2,  // so that one can multiply while the other waits at its barrier
+  LONGEST_SIDE = 256,
+  LONGEST_WARP_SIDE = 64,
+  MOST_WARPS = 8,
+  USUAL_WARPS = 4,  // the least, where the product has room for them
+  USUAL_SLICE_BYTES = 64,
+  LONGEST_SLICE_BYTES = 128,
+  COPY_BYTES = 16,
+  MOST_COPIES = 16,
+  MOST_COPIES_BY_REGISTERS = 8,
+  OTHER_REGISTERS = 24,
 };
-
-typedef struct {
-  tk_axis_set axes[2];  // of the rows, and of the columns
-  tk_axis_set sliced;   // the reduction axes that are fused and cut into slices
-  int64_t lengths[2], warps[2];
-  int64_t slice, depth;
-  int64_t bytes;  // of a factor
-} tiling;
-
-static int64_t product_of(const tk_structure *s, tk_axis_set axes) {
-  int64_t product = 1;
-  for (int axis = 0; axis < s->stage.axis_count; axis++) {
-    if (!(axes & tk_only(axis))) continue;
-    if (s->axes[axis].extent == TK_DYNAMIC) return TK_DYNAMIC;
-    product = tk_saturating_mul(product, s->axes[axis].extent);
-  }
-  return product;
-}
-
-// Halves `length` for as long as that still covers the extent.
-static int64_t fitted(int64_t length, int64_t least, int64_t extent) {
-  while (length > least && tk_is_shorter(extent, length / 2 + 1)) length /= 2;
-  return length;
-}
 
 // A long axis that memory runs along is sliced by itself, so that the copies can take it in
 // vectors.
@@ -55,29 +32,7 @@ static tk_axis_set choose_sliced(const tk_structure *s, int64_t slice) {
   return tk_axes_between(s->stage.spatial_count, s->stage.axis_count);
 }
 
-static void choose_pipeline(const tk_target *target, const tk_structure *s, tiling *t) {
-  int64_t room = tk_min(target->sure_shared_bytes, target->shared_bytes / BLOCKS_PER_CORE);
-  int64_t step_bytes = (t->lengths[0] + t->lengths[1]) * t->bytes, slice = SLICE_BYTES / t->bytes;
-  int64_t extent = product_of(s, t->sliced), all = tk_reduction_size(s);
-  bool in_background = tk_copies_in_background(target);
-  bool is_roomy = in_background && step_bytes * 2 * slice * LEAST_DEPTH <= room;
-  t->slice = fitted(is_roomy ? 2 * slice : slice, TK_MMA_DEPTH_BYTES / t->bytes, extent);
-  // A copy that passes through registers is complete by the next iteration.
-  t->depth = in_background ? tk_min(room / (step_bytes * t->slice), MOST_DEPTH) : 2;
-  if (all != TK_DYNAMIC) t->depth = tk_min(t->depth, all / extent * tk_ceil_div(extent, t->slice));
-}
-
-static void choose_tile(const tk_target *target, const tk_structure *s, int64_t side, tiling *t) {
-  for (int i = 0; i < 2; i++) {
-    t->lengths[i] = fitted(side, TK_MMA_ROWS, product_of(s, t->axes[i]));
-    t->warps[i] = 1;
-  }
-  for (int64_t warps = 1; warps < WARPS; warps *= 2) {
-    int longer = t->lengths[1] / t->warps[1] > t->lengths[0] / t->warps[0];
-    if (t->lengths[longer] / t->warps[longer] > TK_MMA_ROWS) t->warps[longer] *= 2;
-  }
-  choose_pipeline(target, s, t);
-}
+// --- Writing -------------------------------------------------------------------------------------
 
 static tk_values loops_in(tk_arena *arena, tk_values loops, tk_axis_set axes) {
   tk_values chosen = {0};
@@ -91,40 +46,115 @@ typedef struct {
   MlirValue blocks, warps, tile;
 } cut;
 
-static cut cut_side(tk_author *a, const tiling *t, int side, tk_values loops) {
+static cut cut_side(tk_author *a, const tk_gpu_tiling *t, int side, tk_values loops) {
   tk_halves blocks = tk_write_split(a, tk_write_fuse(a, loops), t->lengths[side]);
   tk_halves warps = {.inner = blocks.inner};
-  if (t->warps[side] > 1)
-    warps = tk_write_split(a, blocks.inner, t->lengths[side] / t->warps[side]);
+  if (t->workers[side] > 1)
+    warps = tk_write_split(a, blocks.inner, t->lengths[side] / t->workers[side]);
   return (cut){blocks.outer, warps.outer, warps.inner};
 }
 
-static void write_tiles(tk_author *a, tk_plans stages, const tiling *t) {
+static MlirValue write_tiles(tk_author *a, const tk_gpu_tiling *t, tk_plan *plan, tk_plan **total) {
   tk_builder *b = &a->writer;
-  tk_plan *plan = TK_AT(stages, 0);
+  const tk_gpu_product *p = t->product;
   tk_values loops = tk_write_loops(a, plan);
   tk_axis_set spatial = tk_axes_between(0, tk_stage_of(a->arena, plan->op).spatial_count);
-  tk_values others = loops_in(a->arena, loops, spatial & ~t->axes[0] & ~t->axes[1]);
-  tk_values rows = loops_in(a->arena, loops, t->axes[0]);
-  tk_values columns = loops_in(a->arena, loops, t->axes[1]);
-  tk_values windows = loops_in(a->arena, loops, ~spatial & ~t->sliced);
-  tk_values sliced = loops_in(a->arena, loops, t->sliced);
+  tk_values others = loops_in(a->arena, loops, spatial & ~p->sides[0] & ~p->sides[1]);
+  tk_values rows = loops_in(a->arena, loops, p->sides[TK_GPU_ROWS]);
+  tk_values columns = loops_in(a->arena, loops, p->sides[TK_GPU_COLUMNS]);
+  tk_values windows = loops_in(a->arena, loops, ~spatial & ~p->sliced);
+  tk_values sliced = loops_in(a->arena, loops, p->sliced);
   tk_write_reorder(
       a, tk_join(b, tk_join(b, tk_join(b, others, rows), columns), tk_join(b, windows, sliced)));
 
-  cut i = cut_side(a, t, 0, rows), j = cut_side(a, t, 1, columns);
-  tk_halves depth = tk_write_split(a, tk_write_fuse(a, sliced), t->slice);
-  MlirValue slices = tk_write_fuse(a, tk_join(b, windows, TK_VALUES(depth.outer)));
+  cut i = cut_side(a, t, TK_GPU_ROWS, rows), j = cut_side(a, t, TK_GPU_COLUMNS, columns);
+  tk_depth_loops depth = tk_write_depth(a, t, windows, tk_write_fuse(a, sliced), total);
+  tk_values grid =
+      tk_join(b, tk_join(b, TK_VALUES(depth.parts), others), TK_VALUES(i.blocks, j.blocks));
   tk_write_reorder(
-      a, TK_VALUES(i.blocks, j.blocks, i.warps, j.warps, slices, i.tile, j.tile, depth.inner));
-  tk_write_kind(a, tk_write_fuse(a, tk_join(b, others, TK_VALUES(i.blocks, j.blocks))), TK_BLOCK_X);
+      a, tk_join(b, grid, TK_VALUES(i.warps, j.warps, depth.slices, i.tile, j.tile, depth.steps)));
+  tk_write_kind(a, tk_write_fuse(a, grid), TK_BLOCK_X);
   tk_write_warps(a, i.warps);
   tk_write_warps(a, j.warps);
-  tk_write_tensorize(a, i.tile, j.tile, depth.inner);
-  tk_write_swizzle(a, tk_write_shared_operand(a, plan, j.tile, slices, "rows"));
-  tk_write_swizzle(a, tk_write_shared_operand(a, plan, i.tile, slices, "columns"));
-  if (t->depth > 1) tk_write_pipeline(a, slices, t->depth);
-  for (int n = 1; n < stages.count; n++) tk_write_compute_at(a, TK_AT(stages, n), j.tile);
+  tk_write_tensorize(a, i.tile, j.tile, depth.steps);
+  tk_write_swizzle(a, tk_write_shared_operand(a, plan, j.tile, depth.slices, "rows"));
+  tk_write_swizzle(a, tk_write_shared_operand(a, plan, i.tile, depth.slices, "columns"));
+  if (t->stages > 1) tk_write_pipeline(a, depth.slices, t->stages);
+  return j.tile;
+}
+
+// --- Listing -------------------------------------------------------------------------------------
+
+typedef struct {
+  const tk_gpu_product *product;
+  const tk_matrix_instruction *unit;
+  int64_t bytes;  // of a factor
+} lister;
+
+// The instructions in which a lane loads this many bytes of an operand's fragments.
+static double fragment_loads(const lister *l, int side, double bytes) {
+  bool has_runs =
+      l->product->operands[side].runs_along_depth || (l->unit->loads_matrices && l->bytes == 2);
+  return has_runs ? bytes / COPY_BYTES : 1.5 * bytes / (double)l->bytes;
+}
+
+static void add_tiling(const lister *l, tk_gpu_tiling t) {
+  const tk_target *target = l->product->problem->a->target;
+  int64_t lanes = l->unit->lanes, own[2], held = 0;
+  t.block.threads = t.workers[0] * t.workers[1] * lanes;
+  for (int side = 0; side < 2; side++) {
+    bool in_background = l->product->operands[side].is_plain && tk_copies_in_background(target);
+    int64_t copies =
+        tk_ceil_div(t.lengths[side] * t.slice * l->bytes, t.block.threads * COPY_BYTES);
+    if (!in_background && copies > MOST_COPIES_BY_REGISTERS) return;
+    t.copies += copies;
+    own[side] = t.lengths[side] / t.workers[side];
+    held += copies * (in_background ? 3 : 7) + 2 * own[side] * TK_MMA_DEPTH_BYTES / (4 * lanes);
+    double read = (double)(own[side] * t.slice * l->bytes) / (double)lanes;
+    t.multiplying.shared += read;
+    t.multiplying.instructions += fragment_loads(l, side, read);
+  }
+  if (t.copies > MOST_COPIES) return;
+  t.block.registers = own[0] * own[1] / lanes + held + OTHER_REGISTERS;
+  double steps = (double)(t.slice * l->bytes) / TK_MMA_DEPTH_BYTES;
+  double instructions = (double)(own[0] * own[1]) / (TK_MMA_ROWS * l->unit->columns) * steps;
+  t.multiplying.instructions += instructions;
+  t.multiplying.matrix = (double)(own[0] * own[1] * t.slice * l->bytes) / (double)(2 * lanes);
+  if (l->unit->kind.left == TK_DOT_F16 && tk_matrix_unit_flushes(target)) t.multiplying.matrix *= 4;
+  tk_add_gpu_tilings(t, (t.lengths[0] + t.lengths[1]) * t.slice * l->bytes);
+}
+
+// Half of it would not cover the axes.
+static bool is_needed(const lister *l, tk_axis_set axes, int64_t length, int64_t least) {
+  int64_t extent = tk_extent_of_axes(&l->product->problem->s, axes);
+  return length == least || !tk_is_shorter(extent, length / 2 + 1);
+}
+
+// The warps' parts are as square as they can be, which takes the fewest loads of fragments.
+static bool deal_to_warps(tk_gpu_tiling *t, int64_t warps) {
+  for (t->workers[0] = t->workers[1] = 1; warps > 1; warps /= 2) {
+    int longer = t->lengths[1] / t->workers[1] > t->lengths[0] / t->workers[0];
+    if (t->lengths[longer] / t->workers[longer] == TK_MMA_ROWS) return false;
+    t->workers[longer] *= 2;
+  }
+  return tk_max(t->lengths[0] / t->workers[0], t->lengths[1] / t->workers[1]) <= LONGEST_WARP_SIDE;
+}
+
+static void add_tiles(const lister *l, int64_t least_warps) {
+  const tk_gpu_product *p = l->product;
+  int64_t step = TK_MMA_DEPTH_BYTES / l->bytes;
+  for (int64_t rows = TK_MMA_ROWS; rows <= LONGEST_SIDE; rows *= 2)
+    for (int64_t columns = TK_MMA_ROWS; columns <= LONGEST_SIDE; columns *= 2)
+      for (int64_t warps = least_warps; warps <= MOST_WARPS; warps *= 2) {
+        tk_gpu_tiling t = {p, {rows, columns}, .write = write_tiles};
+        if (!is_needed(l, p->sides[0], rows, TK_MMA_ROWS) ||
+            !is_needed(l, p->sides[1], columns, TK_MMA_ROWS) || !deal_to_warps(&t, warps))
+          continue;
+        for (t.slice = step; t.slice * l->bytes <= LONGEST_SLICE_BYTES; t.slice *= 2)
+          if (is_needed(l, p->sliced, t.slice, step) &&
+              (t.slice > step || !is_needed(l, p->sliced, 2 * step, step)))
+            add_tiling(l, t);
+      }
 }
 
 bool tk_has_plain_factors(tk_arena *arena, const tk_structure *s, const tk_axis_set sides[2],
@@ -147,21 +177,14 @@ bool tk_write_gpu_matrix(tk_author *a, tk_plans stages, tk_axis_set rows, tk_axi
       tk_find_product(a->arena, s.plan, rows, columns, &product) ||
       !tk_find_matrix_instruction(a->target, product.kind))
     return false;
-  int64_t bytes = product.bytes;
-  tiling small = {{rows, columns}, choose_sliced(&s, SLICE_BYTES / bytes), .bytes = bytes},
-         large = small;
-  if (!tk_has_plain_factors(a->arena, &s, small.axes, small.sliced, product)) return false;
-  choose_tile(a->target, &s, SMALL_SIDE, &small);
-  choose_tile(a->target, &s, LARGE_SIDE, &large);
-
-  // Large tiles load the least, but small ones give more blocks.
-  int64_t outputs = tk_extent_product(&s, 0, s.stage.spatial_count);
-  int64_t area = large.lengths[0] * large.lengths[1], plenty = a->target->gpu->cores * area;
-  if (outputs == TK_DYNAMIC && freedom == TK_ORIGINAL &&
-      area > small.lengths[0] * small.lengths[1]) {
-    tk_axis_set spatial = tk_axes_between(0, s.stage.spatial_count);
-    write_tiles(a, tk_write_variant(a, stages, spatial, plenty), &small);
-  }
-  write_tiles(a, stages, tk_is_shorter(outputs, plenty) ? &small : &large);
-  return true;
+  tk_axis_set sides[] = {rows, columns};
+  tk_axis_set sliced = choose_sliced(&s, USUAL_SLICE_BYTES / product.bytes);
+  if (!tk_has_plain_factors(a->arena, &s, sides, sliced, product)) return false;
+  lister l = {tk_open_gpu_product(a, stages, sides, sliced, true, freedom),
+              tk_find_matrix_instruction(a->target, product.kind), product.bytes};
+  tk_problem *problem = l.product->problem;
+  for (int64_t warps = USUAL_WARPS; warps && !problem->candidates.count; warps /= 2)
+    add_tiles(&l, warps);
+  if (problem->candidates.count) tk_write_best(problem);
+  return problem->candidates.count;
 }

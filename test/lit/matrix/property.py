@@ -3,6 +3,7 @@
 usage: property.py FIRST_SEED COUNT [DEVICE...]
 
 Each seed runs on each device that is named. With none named, the seeds are dealt out among all.
+Seeds from a million on are all left to the compiler's rules.
 """
 
 import random
@@ -15,6 +16,7 @@ from random_tiles import Product, loaded, schedule
 tk.SETUPS |= {"sim-sm_90": ("sim", "cuda:sm_90"), "sim-gfx90a": ("sim", "rocm:gfx90a")}
 WITH_UNITS = ("sim-cuda", "sim-gfx942", "sim-sm_90", "sim-gfx90a")
 DEVICES = (*WITH_UNITS, "cpu", *WITH_UNITS, "vulkan", *WITH_UNITS, "sim-gfx1100")
+FIRST_UNSCHEDULED = 1_000_000
 
 
 def judge(product, text, device):
@@ -26,12 +28,22 @@ def judge(product, text, device):
         np.testing.assert_array_equal(loaded(arguments[2]), product.expected())
 
 
+def draw(rng, is_unscheduled):
+    """The rules also get f32, and depths that are worth splitting."""
+    if not is_unscheduled:
+        product = Product(rng)
+        return product, product.source() + (schedule(rng, product) if rng.random() < 0.85 else "")
+    floats = {"element": "f32", "result": "f32", "widens_first": False}
+    product = Product(rng, **(floats if rng.random() < 0.6 else {}))
+    product.static |= {name for name in "MNK" if rng.random() < 0.7}
+    product.sizes["K"] *= rng.choice([1, 1, 9, 16])
+    return product, product.source()
+
+
 def main(first, count, *devices):
     wrong = 0
     for seed in range(int(first), int(first) + int(count)):
-        rng = random.Random(seed)
-        product = Product(rng)
-        text = product.source() + (schedule(rng, product) if rng.random() < 0.85 else "")
+        product, text = draw(random.Random(seed), seed >= FIRST_UNSCHEDULED)
         for device in devices or [DEVICES[seed % len(DEVICES)]]:
             print(f"seed {seed} on {device}", end="\r", file=sys.stderr, flush=True)
             try:
