@@ -88,7 +88,11 @@ static void make_kernels(builder *p) {
   bind_threads(p);
   add(p, "tk-flatten");
   add(p, "tk-unit-strides");
-  add(p, "tk-simplify");           // a fused loop's index is whole again only when flat
+  add(p, "tk-simplify");  // a fused loop's index is whole again only when flat
+  if (!p->options->reference) {
+    add(p, "tk-replicate-results");
+    add(p, "tk-keep-in-registers");
+  }
   add(p, "tk-place-temporaries");  // before vectorizing, which masks less in local storage
   add(p, "tk-align-accesses");     // before peeling, which then finds fewer tails
   add(p, "tk-peel-tails");
@@ -140,6 +144,7 @@ static void lower_arithmetic(builder *p) {
   add(p, "tk-lower-dots");
   // Before the expansions, which count on their own roundings.
   if (!p->options->reference) add(p, "tk-allow-fma");
+  if (!p->options->reference) add(p, "tk-share-reciprocals");
   add(p, "tk-expand-math");
   add(p, "tk-legalize-arith");
   add(p, "tk-emulate-small-floats");

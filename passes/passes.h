@@ -56,6 +56,8 @@
   X(tk_vectorize) \
   X(tk_unroll) \
   X(tk_forward_stores) \
+  X(tk_replicate_results) \
+  X(tk_keep_in_registers) \
   X(tk_load_words) \
   X(tk_decode_lanes) \
   X(tk_transpose_tiles) \
@@ -95,6 +97,7 @@
   X(tk_expand_atomics) \
   X(tk_lower_dots) \
   X(tk_allow_fma) \
+  X(tk_share_reciprocals) \
   X(tk_call_libm) \
   X(tk_expand_math) \
   X(tk_merge_maxima) \

@@ -175,7 +175,8 @@ static bool is_suffix_taken(tk_author *a, const char *suffix) {
   return false;
 }
 
-tk_plans tk_write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64_t below) {
+static tk_plans write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64_t below,
+ MlirAttribute aligned) {
   const tk_plan *first = TK_AT(stages, 0), *last = TK_AT(stages, stages.count - 1);
   tk_values all = tk_write_loops(a, first), loops = {0};
   TK_EACH (loop, all)
@@ -183,7 +184,7 @@ tk_plans tk_write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64
   const char *suffix = "few";
   for (int n = 2; is_suffix_taken(a, suffix); n++) suffix = tk_format(a->arena, "few%d", n);
   tk_attributes attributes =
-      TK_ATTRIBUTES({"below", tk_i64_attr(a->writer.context, below)}, {"name", text(a, suffix)},
+      TK_ATTRIBUTES({"below", tk_i64_attr(a->writer.context, below)}, {"name", text(a, suffix)}, {"aligned", aligned},
                     {"last", last == first ? (MlirAttribute){0} : text(a, last->name)});
   write(a, (tk_op){"tk.variant", loops, .attributes = attributes}, 0);
   tk_plans copies = {0};
@@ -192,6 +193,14 @@ tk_plans tk_write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64
     TK_PUSH(a->arena, copies, (tk_plan *)tk_map_get(&a->record.by_name, tk_text(name)));
   }
   return copies;
+}
+
+tk_plans tk_write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64_t below) {
+  return write_variant(a, stages, axes, below, (MlirAttribute){0});
+}
+
+tk_plans tk_write_aligned_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64_t below) {
+  return write_variant(a, stages, axes, below, mlirUnitAttrGet(a->writer.context));
 }
 
 tk_plan *tk_write_rfactor(tk_author *a, MlirValue loop, const char *suffix) {

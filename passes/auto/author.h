@@ -79,6 +79,8 @@ void tk_write_swizzle(tk_author *a, const tk_plan *plan);
 // Copies neighbouring stages, for calls in which these axes of the first have fewer than `below`
 // iterations together. Returns the copies.
 tk_plans tk_write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64_t below);
+// The same, but the copies run only where their vectors are aligned and their indices have 32 bits.
+tk_plans tk_write_aligned_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64_t below);
 #define TK_PLANS(...) TK_LITERAL(tk_plans, tk_plan *, __VA_ARGS__)
 
 // These name the stage that they make after the loop's own, with a suffix, and return its plan.

@@ -6,11 +6,9 @@
 #include "passes/auto/gpu_cost.h"
 
 #include "base/integers.h"
+#include "passes/gpu/block.h"
 
 enum {
-  // The occupancy floor, in threads that a core holds: two warps for each of four schedulers, so
-  // that one can issue while the other waits.
-  LEAST_RESIDENT_THREADS = 256,
   LAUNCH_CYCLES = 4000,
   BLOCK_CYCLES = 50,  // for a core to start one
   BARRIER_CYCLES = 40,
@@ -25,7 +23,7 @@ static const double lone_core_boost = 2;
 
 bool tk_meets_occupancy_floor(const tk_target *target, tk_gpu_block block) {
   return block.threads <= target->max_threads && block.shared_bytes <= target->sure_shared_bytes &&
-         tk_resident_blocks(target->gpu, block) * block.threads >= LEAST_RESIDENT_THREADS;
+         tk_resident_blocks(target->gpu, block) * block.threads >= TK_OCCUPANCY_FLOOR;
 }
 
 static double at_rate(double count, double rate) { return count ? count / tk_larger(rate, 1) : 0; }

@@ -26,6 +26,7 @@ typedef struct {
   tk_builder *b;
   const tk_target *target;
   tk_multiples multiples;
+  bool is_only_copy;                // a call that does not suit it goes to another variant
   TK_LIST(tk_assumption) buffers;  // with the bytes that each is taken to be aligned to
 } aligner;
 
@@ -79,7 +80,7 @@ static void simplify_comparison(aligner *a, MlirOperation op, lanes l) {
   int64_t step = take_lane(a->b->arena, &margin, l.index);
   margin.constant += step == -1;
   if (step != 1 && step != -1) return;
-  if (!(avoids_copies(a->target) ? tk_make_multiple(&a->multiples, margin, l.count)
+  if (!(avoids_copies(a->target) || a->is_only_copy ? tk_make_multiple(&a->multiples, margin, l.count)
                                  : tk_is_multiple(&a->multiples, margin, l.count)))
     return;
   tk_move_before(a->b, op);
@@ -187,6 +188,24 @@ static MlirValue emit_condition(aligner *a) {
   return all;
 }
 
+// Whether the nest is all that a `tk.variant ... aligned` runs.
+static bool is_shortcut(MlirOperation nest) {
+  MlirOperation branch = tk_parent(nest);
+  return tk_has(branch, TK_SHORTCUT) && tk_sole_effect(tk_body(branch)).ptr == nest.ptr;
+}
+
+static void align_shortcut(tk_run *run, MlirOperation nest) {
+  tk_builder *b = &run->builder;
+  MlirOperation branch = tk_parent(nest);
+  tk_move_before(b, branch);
+  while (tk_first(tk_body(branch)).ptr != nest.ptr) tk_take(b, tk_first(tk_body(branch)));
+  aligner only = {b, &run->target, {b->arena, nest}, .is_only_copy = true};
+  make_vectors_whole(&only, nest);
+  tk_move_before(b, branch);
+  MlirValue condition = emit_condition(&only);
+  mlirOperationSetOperand(branch, 0, tk_and(b, tk_operand(branch, 0), condition));
+}
+
 static void align_nest(tk_run *run, MlirOperation nest) {
   tk_builder *b = &run->builder;
   tk_move_before(b, nest);
@@ -233,7 +252,9 @@ static bool align_accesses(tk_run *run, MlirOperation function) {
       TK_PUSH(b->arena, nests, op);
   }
   TK_EACH (nest, nests) {
-    if (tk_find(nest, has_vectors).ptr)
+    if (is_shortcut(nest))
+      align_shortcut(run, nest);
+    else if (tk_find(nest, has_vectors).ptr)
       align_nest(run, nest);
     else if (avoids_copies(&run->target))
       settle_guards(b, &run->target, nest);

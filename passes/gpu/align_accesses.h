@@ -10,6 +10,9 @@
 #define TK_SHORTCUT "shortcut"
 // On a thread loop: no iteration of it, or of a loop inside it, depends on another.
 #define TK_INDEPENDENT "independent"
+// On a store to one place from a vectorized loop: the lanes take turns to load that place, compute
+// from what they find, and store.
+#define TK_LANES_IN_TURN "in_turn"
 
 // Where thread t works on the elements L * t + l, gives it l * T + t instead, so that each of its L
 // scalar accesses is next to its neighbour's. Does nothing unless that keeps the loop's meaning.

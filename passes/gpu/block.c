@@ -85,6 +85,21 @@ bool tk_choose_block(tk_run *run, MlirOperation nest, tk_block_shape *block) {
   return true;
 }
 
+bool tk_has_fixed_threads(tk_run *run, MlirOperation loop, tk_block_shape *block) {
+  tk_ops loops = tk_collect(run->builder.arena, loop, "tk.for");
+  *block = (tk_block_shape){{1, 1, 1}};
+  TK_EACH (threads, loops) {
+    if (!tk_is_thread_loop(threads)) continue;
+    int64_t trips = tk_static_trips(threads), *size = &block->size[tk_axis(tk_kind(threads))];
+    if (trips == TK_DYNAMIC || trips > run->target.max_threads) return false;
+    *size = tk_max(*size, trips);
+  }
+  // A portable kernel that is larger may count on being cut to fit its device.
+  int most = run->target.warp_threads ? run->target.max_threads : run->target.block_threads;
+  return tk_thread_count(*block) <= most && block->size[2] <= TK_MAX_BLOCK_DEPTH &&
+         !tk_find(loop, tk_is_warp_op).ptr;
+}
+
 tk_block_shape tk_block_of(MlirOperation kernel) {
   MlirAttribute known = tk_attribute(kernel, "known_block_size");
   tk_block_shape block = {{1, 1, 1}};

@@ -7,8 +7,16 @@
 
 // On a block loop, and the scf.for that it becomes: the launch asks for a block for each iteration.
 #define TK_COVERED "covered"
+// On local storage: it holds the same in all threads along x.
+#define TK_UNIFORM "uniform"
+// On a barrier: it only keeps a block's next iteration over the grid from overtaking its last.
+#define TK_BETWEEN_BLOCKS "between_blocks"
 // On a kernel: its launches count some loop as one step, since the host cannot tell its length.
 #define TK_UNCOUNTED_LOOPS "uncounted_loops"
+
+// The fewest threads that a core should hold: two warps for each of four schedulers, so that one
+// can issue while the other waits.
+enum { TK_OCCUPANCY_FLOOR = 256 };
 
 enum { TK_MAX_BLOCK_DEPTH = 64 };  // threads along z, on every GPU
 
@@ -31,6 +39,9 @@ static inline int64_t tk_shared_size(MlirValue buffer) {
 int64_t tk_trip_limit(MlirOperation loop);
 // Chooses the block for a bound nest, and emits at the cursor what the call must check for it.
 bool tk_choose_block(tk_run *run, MlirOperation nest, tk_block_shape *block);
+// Whether the thread loops in a block loop are static, and a block has a thread for each iteration.
+// Then all of them may be pinned.
+bool tk_has_fixed_threads(tk_run *run, MlirOperation loop, tk_block_shape *block);
 tk_block_shape tk_block_of(MlirOperation kernel);
 
 // Whether each iteration of a thread loop needs a thread to itself, because the threads meet in it

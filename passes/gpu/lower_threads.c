@@ -207,7 +207,8 @@ static void lower_meetings(tk_builder *b, MlirOperation kernel) {
     if (tk_is(op, "tk.shuffle")) {
       lower_shuffle(b, op);
     } else {
-      TK_OP(b, "gpu.barrier");
+      TK_OP(b, "gpu.barrier",
+            .attributes = TK_ATTRIBUTES({TK_BETWEEN_BLOCKS, tk_attribute(op, TK_BETWEEN_BLOCKS)}));
       tk_erase(b, op);
     }
   }

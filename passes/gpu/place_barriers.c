@@ -78,16 +78,31 @@ static tk_touches carried_by(tk_arena *arena, MlirOperation op, tk_touches pendi
   return shared;
 }
 
+static void mark_new_barriers(tk_builder *b, MlirOperation loop, tk_ops old) {
+  tk_ops all = tk_collect(b->arena, loop, "tk.barrier");
+  int next = 0;
+  TK_EACH (barrier, all) {
+    if (next < old.count && TK_AT(old, next).ptr == barrier.ptr)
+      next++;
+    else
+      tk_set(barrier, TK_BETWEEN_BLOCKS, mlirUnitAttrGet(b->context));
+  }
+}
+
 static tk_touches place_inside(tk_builder *b, MlirOperation op, unsigned free_axes,
                                tk_touches before) {
   tk_touches after = before, entering = {0};
   for (int round = 0; round == 0 || (round == 1 && entering.count); round++) {
     tk_touches leaving = {0};
+    bool is_stride = round == 1 && tk_kind(op) == TK_BLOCK_X &&
+                     !tk_find_around(tk_parent(op), tk_is_block_loop).ptr;
+    tk_ops old = is_stride ? tk_collect(b->arena, op, "tk.barrier") : (tk_ops){0};
     for (int region = 0; region < tk_region_count(op); region++) {
       tk_touches own = place_in(b, tk_block(op, region), free_axes, entering);
       if (tk_is(op, "scf.while")) entering = own;
       leaving = merged(b->arena, leaving, own);
     }
+    if (is_stride) mark_new_barriers(b, op, old);
     after = merged(b->arena, after, leaving);
     entering = carried_by(b->arena, op, leaving);
   }

@@ -88,6 +88,10 @@ void tk_lower_shuffle(tk_shuffler *s, MlirOperation shuffle, tk_exchange *exchan
   tk_builder *b = s->b;
   tk_move_before(b, shuffle);
   MlirValue value = tk_operand(shuffle, 0), source = source_thread(s, shuffle);
+  if (tk_attribute(shuffle, "mode").ptr != mode_attr(b, "xor").ptr ||
+      !tk_is_constant(tk_operand(shuffle, 1), &s->butterfly) || s->butterfly < 0 ||
+      s->butterfly >= tk_shuffle_width(shuffle))
+    s->butterfly = 0;
   tk_values words = to_words(b, value);
   TK_EACH (word, words) TK_AT(words, word_at) = exchange(s, word, source);
   mlirValueReplaceAllUsesOfWith(tk_result(shuffle, 0), from_words(b, words, tk_type(value)));

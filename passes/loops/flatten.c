@@ -9,6 +9,7 @@
 #include "passes/analysis/signature.h"
 #include "passes/analysis/strides.h"
 #include "passes/analysis/values.h"
+#include "passes/gpu/block.h"
 #include "passes/passes.h"
 
 typedef tk_strided view;
@@ -66,6 +67,8 @@ static view view_of_alloc(tk_builder *b, MlirOperation op) {
   count = index_mul(b, count, arith_index(b, scalars_per_element(memref)));
   v.buffer =
       tk_alloc(b, tk_string_of(op, "space"), stored_type(b, tk_type(memref)), TK_VALUES(count));
+  if (tk_has(op, TK_UNIFORM))
+    tk_set(tk_definer(v.buffer), TK_UNIFORM, tk_attribute(op, TK_UNIFORM));
   return v;
 }
 

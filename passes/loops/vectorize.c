@@ -368,8 +368,37 @@ static bool widen_loop(vectorizer *v, MlirOperation op, mask live) {
   return true;
 }
 
+static bool loads_from(MlirValue value, MlirValue buffer) {
+  return tk_is(tk_definer(value), "memref.load") &&
+         tk_same(tk_operand(tk_definer(value), 0), buffer);
+}
+
+// A store of `combine(load, term)`, in either order, to an accumulator that the lanes share.
+static bool accumulate_in_turn(vectorizer *v, MlirOperation store, mask live) {
+  tk_builder *b = v->b;
+  if (!tk_is(store, "memref.store") || !tk_has(store, TK_LANES_IN_TURN)) return false;
+  MlirOperation combine = tk_definer(tk_operand(store, 0));
+  if (!combine.ptr || tk_operand_count(combine) != 2)
+    return false;
+  int side = loads_from(tk_operand(combine, 1), tk_operand(store, 1));
+  if (!loads_from(tk_operand(combine, side), tk_operand(store, 1))) return false;
+  MlirValue total = lanes_of(v, tk_operand(combine, side)).value, operands[2];
+  for (int64_t lane = 0; lane < v->count; lane++) {
+    operands[side] = total;
+    operands[!side] = in_lane(v, lanes_of(v, tk_operand(combine, !side)), lane);
+    MlirValue next = tk_result(
+        tk_emit_like(b, combine, TK_VALUES(operands[0], operands[1]), TK_TYPES(tk_type(total))), 0);
+    total = live.form == UNIFORM ? next : arith_select(b, in_lane(v, live, lane), next, total);
+  }
+  tk_values indices = tk_operands(b->arena, store, 2);
+  TK_EACH (index, indices) TK_AT(indices, index_at) = lanes_of(v, index).value;
+  memref_store(b, total, tk_operand(store, 1), indices);
+  return true;
+}
+
 static void widen(vectorizer *v, MlirOperation op, mask live) {
   tk_values inputs = tk_inputs(v->b->arena, op), results = tk_results(v->b->arena, op);
+  if (accumulate_in_turn(v, op, live)) return;
   if (are_uniform(v, inputs) && !tk_find(op, tk_is_atomic).ptr) {
     tk_values copies = clone_for_lane(v, op, inputs, 0);
     TK_EACH (result, results) define(v, result, (lanes){UNIFORM, TK_AT(copies, result_at)});

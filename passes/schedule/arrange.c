@@ -5,6 +5,7 @@
 #include "passes/analysis/linear.h"
 #include "passes/schedule/online/online.h"
 #include "passes/schedule/ordered.h"
+#include "passes/schedule/variant.h"
 
 // With this many iterations for each worker, it hardly matters that some get one more.
 enum { PLENTY = 8 };
@@ -34,6 +35,7 @@ static void relate_extents(tk_builder *b, tk_relation r, MlirValue parts) {
   if (tk_is_online_host(plan) && !r.whole->reduces && r.kind == TK_SPLIT_BY &&
       !(tk_axes_of_loop(r.whole) & tk_set_of_rows(plan->online)))
     quotient = index_max(b, quotient, one);
+  if (r.kind == TK_SPLIT_BY && tk_variant_limits(b->arena, plan, whole, r.factor)) quotient = one;
   r.outer->extent = r.kind == TK_SPLIT_INTO ? factor : quotient;
   r.inner->extent = r.kind == TK_SPLIT_INTO ? quotient : factor;
   if (r.kind == TK_SPLIT_BALANCED)

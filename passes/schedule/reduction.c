@@ -17,6 +17,8 @@
 #include "passes/analysis/free_axes.h"
 #include "passes/analysis/masks.h"
 #include "passes/analysis/values.h"
+#include "passes/gpu/align_accesses.h"
+#include "passes/gpu/block.h"
 #include "passes/schedule/cells.h"
 #include "passes/schedule/combiner.h"
 #include "passes/schedule/fold_tile.h"
@@ -24,6 +26,7 @@
 #include "passes/schedule/online/online.h"
 #include "passes/schedule/warps.h"
 
+enum { MOST_GATHERED = 8 };  // warps' results: more are combined sooner by shuffles
 enum { RADIX = 16, CUSTOM_RADIX = 4, LARGEST_FOLDED_TILE = 32 };
 
 typedef struct {
@@ -41,6 +44,7 @@ typedef struct {
   int64_t unfolded;           // cells along the last of `threads` that are still to be combined
   tk_cells carried;           // from pass to pass, if the outputs cannot do that
   bool are_results_adjacent;  // as the lanes of a tile leave them, if those fold together
+  bool lanes_take_turns;      // with one cell, so that `lanes` is empty
   MlirValue has_work;         // false in the one pass that an empty reduction makes
 } reduction;
 
@@ -167,6 +171,9 @@ static void update(reduction *r, tk_point point, tk_values buffers, tk_values in
   yielded = tk_tuple_of(&r->combiner, yielded);
   tk_values so_far = tk_load_each(r->b, buffers, indices);
   tk_store_each(r->b, tk_combine(&r->combiner, so_far, yielded), buffers, indices);
+  if (!r->lanes_take_turns) return;
+  TK_EACH_OP (op, r->b->at.block)
+    if (tk_is(op, "memref.store")) tk_set(op, TK_LANES_IN_TURN, mlirUnitAttrGet(r->b->context));
 }
 
 static tk_values corrected(reduction *r, tk_values sums, MlirValue correction) {
@@ -254,23 +261,76 @@ static tk_loop *find_warps(reduction *r, int64_t *width) {
   return NULL;
 }
 
+static tk_values shuffled(tk_builder *b, tk_values tuple, const char *mode, int64_t source,
+                          int64_t width) {
+  MlirValue lane = arith_int(b, tk_integer_type(b, 32), source);
+  tk_attributes how = TK_ATTRIBUTES({"mode", tk_string_attr(b->context, mode)},
+                                    {"width", tk_i64_attr(b->context, width)});
+  tk_values other = {0};
+  TK_EACH (part, tuple)
+    TK_PUSH(b->arena, other,
+            TK_VALUE(b, tk_type(part), "tk.shuffle", TK_VALUES(part, lane), .attributes = how));
+  return other;
+}
+
+static tk_values butterfly(reduction *r, tk_values tuple, int64_t width) {
+  for (int64_t distance = width / 2; distance; distance /= 2)
+    tuple = tk_combine(&r->combiner, tuple, shuffled(r->b, tuple, "xor", distance, width));
+  return tuple;
+}
+
 // Leaves the cursor, and the point, where the first thread of each group holds its result.
 static tk_values combine_in_warps(reduction *r, tk_values tuple, MlirValue *thread, int64_t width) {
   tk_builder *b = r->b;
-  for (int64_t distance = width / 2; distance; distance /= 2) {
-    MlirValue lane = arith_int(b, tk_integer_type(b, 32), distance);
-    tk_attributes how = TK_ATTRIBUTES({"mode", tk_string_attr(b->context, "xor")},
-                                      {"width", tk_i64_attr(b->context, width)});
-    tk_values other = {0};
-    TK_EACH (part, tuple)
-      TK_PUSH(b->arena, other,
-              TK_VALUE(b, tk_type(part), "tk.shuffle", TK_VALUES(part, lane), .attributes = how));
-    tuple = tk_combine(&r->combiner, tuple, other);
-  }
+  tuple = butterfly(r, tuple, width);
   MlirValue size = arith_index(b, width);
   scf_if(b, arith_cmpi_int(b, TK_EQ, index_rem(b, *thread, size), 0), (tk_types){0});
   *thread = index_div(b, *thread, size);
   return tuple;
+}
+
+// Storage in which each of the threads that share the reduction will have its results.
+static tk_cells allocate_results(reduction *r) {
+  tk_cells results = allocate_cells(r, r->spatial, "local");
+  TK_EACH (buffer, results.buffers)
+    tk_set(tk_definer(buffer), TK_UNIFORM, mlirUnitAttrGet(r->b->context));
+  r->unfolded = 1;
+  return results;
+}
+
+// A combiner of the user's may round differently when its operands trade places.
+static void combine_for_all(reduction *r, tk_values tuple, int64_t width, tk_cells results,
+                            tk_point point) {
+  tuple = butterfly(r, tuple, width);
+  if (r->nest->stage.reduction == TK_REDUCE_CUSTOM) tuple = shuffled(r->b, tuple, "idx", 0, width);
+  tk_store_cell(r->nest, tuple, results, point);
+}
+
+// No more threads share the reduction than can shuffle, so it needs no barrier.
+static tk_cells accumulate_in_one_warp(reduction *r, tk_point from, tk_loop *warp, int64_t width) {
+  tk_cells results = allocate_results(r);
+  tk_cursor start = r->b->at;
+  tk_point thread = tk_enter_loops(r->nest, from, r->threads, TK_UNGUARDED);
+  tk_cells own = accumulate(r, thread);
+  tk_point point = tk_enter_loops(r->nest, thread, r->spatial, TK_UNGUARDED);
+  combine_for_all(r, load_folded(r, own, point), width, results, point);
+  r->b->at = start;
+  warp->extent = arith_index(r->b, 1);
+  return results;
+}
+
+// Every warp loads the results of all `count` warps, one for each lane, and combines them.
+static tk_cells combine_warps_in_each(reduction *r, tk_cells partials, tk_point from,
+                                      tk_loop *warps, int64_t count) {
+  tk_cells results = allocate_results(r);
+  tk_cursor start = r->b->at;
+  tk_point thread = tk_enter_loops(r->nest, from, r->threads, TK_UNGUARDED);
+  tk_point point = tk_enter_loops(r->nest, thread, r->spatial, TK_UNGUARDED);
+  point.index[warps->id] = index_rem(r->b, point.index[warps->id], arith_index(r->b, count));
+  combine_for_all(r, tk_load_cell(r->nest, partials, point), count, results, point);
+  r->b->at = start;
+  warps->extent = arith_index(r->b, 1);
+  return results;
 }
 
 // Each phase costs a barrier, so a thread combines many cells in one, and the last are left to the
@@ -280,6 +340,9 @@ static tk_cells accumulate_across_threads(reduction *r, tk_point from) {
   tk_loop *warps = find_warps(r, &width);
   MlirValue all = warps ? warps->extent : (MlirValue){0};
   MlirValue groups = warps ? index_div(r->b, all, arith_index(r->b, width)) : all;
+  int64_t count = 0;  // of the warps, if no other threads share the reduction
+  if (warps && r->threads.count == 1) tk_is_constant(groups, &count);
+  if (count == 1) return accumulate_in_one_warp(r, from, warps, width);
   if (warps) warps->extent = groups;
   tk_cells partials = allocate_cells(r, joined(r->b->arena, r->threads, r->spatial), NULL);
   if (warps) warps->extent = all;
@@ -290,8 +353,10 @@ static tk_cells accumulate_across_threads(reduction *r, tk_point from) {
   tk_values tuple = load_folded(r, own, point);
   if (warps) tuple = combine_in_warps(r, tuple, &point.index[warps->id], width);
   tk_store_cell(r->nest, tuple, partials, point);
-  if (warps) warps->extent = groups;
   r->b->at = start;
+  if (count > MOST_GATHERED && count <= width && !(count & (count - 1)))
+    return combine_warps_in_each(r, partials, from, warps, count);
+  if (warps) warps->extent = groups;
   TK_EACH (threads, r->threads)
     r->unfolded = fold(r, partials, partials.loops, threads, from, radix,
                        threads_at == r->threads.count - 1 ? radix : 1);
@@ -426,6 +491,16 @@ static bool can_skip_cache(const reduction *r) {
          !flush->guests.count && !plan->layout.ptr;
 }
 
+// A GPU's lanes are scalars in one thread. Cells of their own would only take registers, and
+// instructions to fill and fold them.
+static bool can_take_turns(reduction *r) {
+  const tk_nest *nest = r->nest;
+  return nest->record->target->backend != TK_CPU && r->threads.count && r->lanes.count &&
+         TK_AT(r->lanes, 0) == TK_AT(r->inner, r->inner.count - 1) && !nest->plan->online &&
+         !nest->plan->guests.count && nest->stage.reduction != TK_REDUCE_CUSTOM &&
+         r->combiner.types.count == 1 && mlirTypeIsAF32(TK_AT(r->combiner.types, 0));
+}
+
 void tk_generate_reduction(tk_nest *nest) {
   tk_plan *plan = nest->plan;
   reduction r = {.nest = nest, .b = nest->b};
@@ -439,6 +514,8 @@ void tk_generate_reduction(tk_nest *nest) {
     plan->free_axes = tk_free_axes(r.b->arena, &nest->stage);
   r.combiner =
       tk_combiner_of(r.b, &nest->stage, r.threads.count || r.lanes.count || r.passes.count, 32);
+  r.lanes_take_turns = can_take_turns(&r);
+  if (r.lanes_take_turns) r.lanes.count = 0;
   plan->skips_cache = can_skip_cache(&r);
   r.written = r.old;
   if (plan->skips_cache)

@@ -2,10 +2,13 @@
 //   tk.variant %i below 4 through "Y" as "few"
 //     =>  scf.if %M < 4 { "C.few" ... "Y.few" } else { "C" ... "Y" }
 // For `below 2` the test is %M == 1, from which --tk-simplify knows the copies' extent.
+// With `aligned`, a GPU's passes add their own conditions to the test, and make no further copies.
 #include "passes/schedule/variant.h"
 
 #include "passes/analysis/extent.h"
+#include "passes/analysis/linear.h"
 #include "passes/analysis/values.h"
+#include "passes/gpu/align_accesses.h"
 
 bool tk_is_untouched(const tk_record *record, const tk_plan *plan) {
   TK_EACH (other, record->plans)
@@ -100,6 +103,11 @@ bool tk_record_variant(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_move_after(b, TK_AT(run, run.count - 1)->op);
   b->loc = tk_loc(op);
   MlirOperation branch = scf_if(b, is_short(record, op, loops), (tk_types){0});
+  if (tk_has(op, "aligned") && record->target->backend != TK_CPU) {
+    tk_set(branch, TK_SHORTCUT, mlirUnitAttrGet(b->context));
+    // A later variant with the same test is not dead, so the two must not be seen as one.
+    tk_set(tk_definer(tk_operand(branch, 0)), "variant", tk_attribute(op, "name"));
+  }
   tk_leave_to_other_calls(b, branch, run);
   tk_map map = {0};
   tk_move_to_end(b, tk_body(branch));
@@ -112,4 +120,26 @@ bool tk_record_variant(tk_record *record, MlirOperation op, tk_loops loops) {
     tk_add_plan(record, copy, TK_AT(run, 0), false);
   }
   return true;
+}
+
+// --- What the copies know ------------------------------------------------------------------------
+
+static bool is_same_size(tk_arena *arena, MlirValue x, MlirValue y) {
+  x = tk_unclamped(x), y = tk_unclamped(y);
+  MlirOperation p = tk_definer(x), q = tk_definer(y);
+  if (tk_is(p, "arith.muli") && tk_is(q, "arith.muli"))
+    return is_same_size(arena, tk_operand(p, 0), tk_operand(q, 0)) &&
+           is_same_size(arena, tk_operand(p, 1), tk_operand(q, 1));
+  return tk_same_extent(tk_extent_of_index(arena, x), tk_extent_of_index(arena, y));
+}
+
+bool tk_variant_limits(tk_arena *arena, const tk_plan *plan, MlirValue extent, int64_t most) {
+  MlirOperation branch = tk_parent(plan->op);
+  if (!tk_has(branch, TK_SHORTCUT) || mlirOperationGetBlock(plan->op).ptr != tk_body(branch).ptr)
+    return false;
+  MlirOperation test = tk_definer(tk_operand(branch, 0));
+  int64_t below;
+  return tk_is(test, "arith.cmpi") && tk_integer_of(test, "predicate") == TK_SLT &&
+         tk_is_constant(tk_operand(test, 1), &below) && below <= most + 1 &&
+         is_same_size(arena, tk_operand(test, 0), extent);
 }

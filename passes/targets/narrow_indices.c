@@ -7,8 +7,11 @@
 // Vulkan buffer needs no more. So only what is compared, divided or widened must fit, and on other
 // targets addresses. The host bounds each such index from the launch's arguments; one that it
 // cannot keeps the kernel wide.
+//
+// On CUDA and ROCm the copy also gets its whole grid along x, and so does not stride over that.
 #include "passes/analysis/values.h"
 #include "passes/gpu/align_accesses.h"
+#include "passes/gpu/block.h"
 #include "passes/gpu/lowering.h"
 #include "passes/passes.h"
 #include "passes/targets/magnitude.h"
@@ -64,6 +67,32 @@ static bool holds_index_vectors(MlirOperation op) {
   return !mlirTypeIsAIndex(type) && mlirTypeIsAIndex(tk_scalar_type(type));
 }
 
+static bool is_vendor(const tk_run *run) {
+  return run->target.backend == TK_CUDA || run->target.backend == TK_ROCM;
+}
+
+// The loop by which a block strides along x over a grid that has a block for each iteration.
+static MlirOperation find_stride(tk_run *run, MlirOperation kernel) {
+  tk_ops loops = is_vendor(run) ? tk_collect(run->builder.arena, kernel, "scf.for") : (tk_ops){0};
+  TK_EACH (loop, loops) {
+    MlirOperation first = tk_definer(tk_operand(loop, 0));
+    if (tk_has(loop, TK_COVERED) && tk_result_count(loop) == 0 && tk_is(first, "gpu.block_id") &&
+        tk_gpu_axis(&run->builder, first) == 0)
+      return loop;
+  }
+  return (MlirOperation){0};
+}
+
+// CUDA's drivers clamp no grid that 32 bits can count, but HIP's count its threads in 32 bits.
+static MlirValue and_grid_is_whole(tk_run *run, MlirValue condition, MlirValue blocks,
+                                   MlirOperation kernel) {
+  int64_t most = UINT32_MAX / tk_block_of(kernel).size[0], count;
+  if (run->target.backend != TK_ROCM || !condition.ptr || !find_stride(run, kernel).ptr ||
+      (tk_is_constant(blocks, &count) && count <= most))
+    return condition;
+  return tk_and(&run->builder, condition, arith_cmpi_int(&run->builder, TK_SLE, blocks, most));
+}
+
 // Built ahead of the call; null if no condition is known.
 static MlirValue condition_to_narrow(tk_run *run, MlirOperation call, MlirOperation kernel,
                                      tk_map *exact) {
@@ -81,7 +110,7 @@ static MlirValue condition_to_narrow(tk_run *run, MlirOperation call, MlirOperat
   TK_EACH (op, ops)
     if (tk_has(op, "overflowFlags") && tk_has_fitted(&m, tk_result(op, 0)))
       tk_map_put(b->arena, exact, op.ptr, op.ptr);
-  return tk_all_fit(&m);
+  return and_grid_is_whole(run, tk_all_fit(&m), TK_AT(m.grid, 0), kernel);
 }
 
 // --- The narrow kernel ---------------------------------------------------------------------------
@@ -128,7 +157,21 @@ static void narrow_op(tk_builder *b, MlirOperation op, bool is_exact) {
   }
 }
 
-static void narrow_kernel(tk_builder *b, MlirOperation kernel, const tk_map *exact) {
+// The loop would run once, and hold all that LLVM hoists out of it in registers.
+static void drop_stride(tk_builder *b, MlirOperation loop) {
+  tk_ops barriers = tk_collect(b->arena, loop, "gpu.barrier");
+  TK_EACH (barrier, barriers)
+    if (tk_has(barrier, TK_BETWEEN_BLOCKS)) tk_erase(b, barrier);
+  mlirValueReplaceAllUsesOfWith(tk_loop_index(loop), tk_operand(loop, 0));
+  tk_move_before(b, loop);
+  tk_take_block(b, tk_body(loop));
+  tk_erase(b, loop);
+}
+
+static void narrow_kernel(tk_run *run, MlirOperation kernel, const tk_map *exact) {
+  tk_builder *b = &run->builder;
+  MlirOperation stride = find_stride(run, kernel);
+  if (stride.ptr) drop_stride(b, stride);
   tk_ops ops = tk_collect(b->arena, kernel, NULL), with_indices = {0};
   TK_EACH (op, ops)
     if (has_index(b, op)) TK_PUSH(b->arena, with_indices, op);
@@ -207,10 +250,6 @@ static void narrow_shortcut(tk_builder *b, MlirOperation branch, MlirOperation c
   mlirOperationSetOperand(branch, 0, tk_and(b, tk_operand(branch, 0), condition));
 }
 
-static bool is_vendor(const tk_run *run) {
-  return run->target.backend == TK_CUDA || run->target.backend == TK_ROCM;
-}
-
 // What a shortcut leaves over is rare, and not worth a third copy.
 static bool is_left_over(const tk_run *run, MlirOperation call) {
   return is_vendor(run) && tk_has(tk_parent(call), TK_SHORTCUT) &&
@@ -236,14 +275,14 @@ static void narrow_launches(tk_run *run, MlirOperation module, MlirOperation ker
     TK_EACH (call, calls)
       if (shortcut_around(call).ptr)
         narrow_shortcut(b, shortcut_around(call), call, TK_AT(conditions, call_at));
-    narrow_kernel(b, kernel, &exact);
+    narrow_kernel(run, kernel, &exact);
     return;
   }
   // The original becomes the narrow one, since `exact` knows its ops.
   tk_move_before(b, kernel);
   tk_clone(b, kernel, &(tk_map){0});
   rename_as_narrow(b, kernel);
-  narrow_kernel(b, kernel, &exact);
+  narrow_kernel(run, kernel, &exact);
   MlirOperation wide = tk_lookup(module, tk_string_of(TK_AT(calls, 0), "callee"));
   tk_move_after(b, wide);
   MlirOperation declaration = tk_clone(b, wide, &(tk_map){0});

@@ -56,6 +56,24 @@ static void unalign_masked_loads(LLVMModuleRef module) {
   }
 }
 
+// NVPTX notes in comments where it has moved each shared array, and which symbols are global.
+static void drop_notes(tk_bytes *ptx) {
+  static const char *const notes[] = {" has been demoted\n", "// demoted variable\n",
+                                      "// .globl\t"};
+  int kept = 0;
+  for (int start = 0, length; start < ptx->count; start += length) {
+    const char *line = ptx->items + start, *end = memchr(line, '\n', (size_t)(ptx->count - start));
+    length = end ? (int)(end - line) + 1 : ptx->count - start;
+    bool is_note = false;
+    for (int i = 0; i < TK_COUNT(notes); i++)
+      is_note |= memmem(line, (size_t)length, notes[i], strlen(notes[i])) != NULL;
+    if (is_note) continue;
+    memmove(ptx->items + kept, line, (size_t)length);
+    kept += length;
+  }
+  ptx->items[ptx->count = kept] = '\0';
+}
+
 bool tk_emit_cuda(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
                   tk_bytes *code) {
   tk_llvm llvm = {0};
@@ -71,6 +89,7 @@ bool tk_emit_cuda(tk_session *s, MlirOperation kernels, const tk_target *target,
   ok = ok && tk_llvm_emit(s, &llvm, form == TK_FORM_LLVM_IR ? form : TK_FORM_ASSEMBLY,
                           form == TK_FORM_CUBIN ? &ptx : code);
   tk_llvm_close(&llvm);
+  if (ok && form != TK_FORM_CUBIN && form != TK_FORM_LLVM_IR) drop_notes(code);
   if (ok) tk_attach_lowering(&s->arena, lowering, code);
   return ok && (form != TK_FORM_CUBIN || assemble(s, target, ptx, code));
 }

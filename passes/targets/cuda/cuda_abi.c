@@ -2,6 +2,7 @@
 #include "passes/gpu/atomics.h"
 #include "passes/passes.h"
 #include "passes/targets/cuda/map_parameters.h"
+#include "passes/targets/cuda/occupancy.h"
 #include "passes/targets/vendor_abi.h"
 
 #include <tk/abi.h>
@@ -15,6 +16,8 @@ static MlirValue exchange(tk_shuffler *s, MlirValue word, MlirValue source) {
     MlirValue is_whole = arith_cmpi_int(b, TK_ULT, tk_own_number(s), count - rest);
     members = arith_select(b, is_whole, members, arith_int(b, tk_type(word), rest));
   }
+  if (s->butterfly)
+    return gpu_shuffle(b, "xor", word, arith_int(b, tk_type(word), s->butterfly), members);
   MlirValue lane = tk_binary_int(b, "arith.andi", source, s->warp_threads - 1);
   return gpu_shuffle(b, "idx", word, lane, members);
 }
@@ -46,8 +49,8 @@ static bool lower_kernel(tk_run *run, MlirOperation kernel) {
                                    .device_scope = "device",
                                    .block_scope = "block",
                                    .exchange = exchange};
-  // Without this, ptxas spills a few registers wherever that lets a core run one more block.
-  tk_set(kernel, "nvvm.minctasm", mlirIntegerAttrGet(tk_integer_type(&run->builder, 32), 1));
+  tk_ask_for_occupancy(run, kernel);
+  tk_limit_unrolling(&run->builder, kernel);
   tk_ops atomics = tk_collect(run->builder.arena, kernel, "memref.atomic_rmw");
   TK_EACH (atomic, atomics)
     if (adds_f32_in_tensor(atomic)) keep_denormals(&run->builder, atomic);

@@ -1,8 +1,13 @@
 // RUN: tk-opt %s --tk-bind-threads=target=vulkan | FileCheck %s
 // RUN: tk-run %s --device=vulkan --size R=7 --check
 
-// The stage with one element for each row does not widen what the block computes and copies.
-// CHECK: tk.alloc shared : memref<2x384xf32>
+// The stage with one element for each row does not widen what the block computes: its 4 rows.
+// CHECK:      blockIdx.x
+// CHECK:        tk.alloc : memref<4xf32>
+// CHECK-NEXT:   in 4 threadIdx.y
+// CHECK:        tk.alloc : memref<4xf32>
+// CHECK-NEXT:   in 4 threadIdx.y
+// CHECK:        math.rsqrt
 func.func @scale(%X: memref<?x384xf32> {tk.shape = "R,384"}, %Y: memref<?x384xf32> {tk.shape = "R,384"}) {
   %R = tk.dim %X[0] : memref<?x384xf32>
   %squares = tk.alloc(%R) : memref<?xf32>
