@@ -205,15 +205,20 @@ static MlirValue times(tk_builder *b, MlirValue x, double factor) {
   return factor == 1 ? x : tk_binary(b, "arith.mulf", x, arith_float(b, tk_type(x), factor));
 }
 
-// (score - shift) * factor in one multiply-add.
-static MlirValue fused_exponent(tk_tiles *t, MlirOperation difference, double factor, tk_spot at) {
+// (score - shift) * factor, in one multiply-add for each key. A modest shift is not -inf, and so
+// needs no guard against that. A correction must be exactly 1 where the maximum has stayed.
+static MlirValue modest_exponent(tk_tiles *t, MlirOperation difference, double factor, tk_spot at,
+                                 bool is_per_key) {
   tk_builder *b = t->k->b;
-  MlirValue score = tk_operand(difference, 0), shift = times(b, tk_operand(difference, 1), -factor);
+  MlirValue score = tk_operand(difference, 0),
+            top = tk_operand(tk_definer(tk_operand(difference, 1)), 2);
+  MlirValue shift = times(b, top, -factor);
   if (at.c == 0) {
     MlirValue size = TK_VALUE(b, tk_type(shift), "math.absf", TK_VALUES(shift));
     MlirValue most = arith_float(b, tk_type(shift), largest_shift);
     TK_PUSH(b->arena, t->conditions, arith_cmpf(b, TK_OLE, size, most));
   }
+  if (!is_per_key) return times(b, tk_binary(b, "arith.subf", score, top), factor);
   MlirValue scale, slope = split_scale(t, &score, &scale, at.c == 0)
                                ? times(b, scale, factor)
                                : arith_float(b, tk_type(score), factor);
@@ -229,9 +234,12 @@ MlirValue tk_weight_at(tk_tiles *t, MlirOperation op, MlirValue x, tk_spot at, b
     if (!is_number(tk_operand(inner, 1), &number)) break;
     factor = tk_is(inner, "arith.mulf") ? factor * number : factor / number;
   }
-  bool fuses = t->is_whole && is_per_key && tk_is(inner, "arith.subf") && factor > 0x1p-32 &&
-               factor < 0x1p32;
-  MlirValue exponent = fuses ? fused_exponent(t, inner, factor, at) : times(b, x, base);
+  // As tk.online writes it: score - (top == -inf ? 0 : top).
+  bool is_shifted =
+      tk_is(inner, "arith.subf") && tk_is(tk_definer(tk_operand(inner, 1)), "arith.select");
+  MlirValue exponent = t->is_whole && is_shifted && factor > 0x1p-32 && factor < 0x1p32
+                           ? modest_exponent(t, inner, factor, at, is_per_key)
+                           : times(b, x, base);
   return TK_VALUE(b, tk_type(x), "math.exp2", TK_VALUES(exponent),
                   .attributes = TK_ATTRIBUTES({TK_WEIGHT, mlirUnitAttrGet(b->context)}));
 }
