@@ -147,11 +147,9 @@ static bool write(const problem *p, tiling t, calls which) {
 // 0 if the stage is no product of 16-bit or 8-bit floats.
 static int64_t factor_bytes(tk_arena *arena, const tk_plan *plan, int rows, int columns) {
   tk_product product;
-  if (tk_find_product(arena, plan, tk_only(rows), tk_only(columns), &product) ||
-      !mlirTypeIsAFloat(tk_type(product.factors[0])))
-    return 0;
-  return tk_wgmma_byte_in(product.factors[0]).ptr && tk_wgmma_byte_in(product.factors[1]).ptr ? 1
-                                                                                              : 2;
+  return rows < 0 || columns < 0 || tk_find_wgmma_product(arena, plan->op, rows, columns, &product)
+             ? 0
+             : product.bytes;
 }
 
 // The later of the two becomes the columns, since the results run along it.
