@@ -205,7 +205,8 @@ void tk_write_warpgroup_attention(tk_author *a, const tk_chain *chain, const tk_
   for (int64_t most = width == TK_DYNAMIC ? USUAL_HEAD / 2 : USUAL_HEAD; most <= USUAL_HEAD;
        most *= 2) {
     int64_t columns = width == TK_DYNAMIC ? most : in_whole(tk_max(width, 1), STEP);
-    p.head = in_whole(head == TK_DYNAMIC ? columns : tk_max(head, 1), TK_BOX_ROW_BYTES / p.bytes);
+    p.head = in_whole(head == TK_DYNAMIC ? in_whole(columns, TK_WGMMA_ROWS) : tk_max(head, 1),
+                      TK_BOX_ROW_BYTES / p.bytes);
     write(&p, choose(&p, columns, LARGE), (calls){0});
   }
 }
