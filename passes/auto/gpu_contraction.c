@@ -6,8 +6,9 @@
 #include <tk/abi.h>
 
 enum {
-  LEAST_SIDE = 8,  // of the columns and of the depth
-  FEW_ROWS = 9,    // with fewer, reading the other operand is all the work
+  LEAST_SIDE = 8,         // of the columns and of the depth
+  FEW_ROWS = 9,           // with fewer, reading the other operand is all the work
+  FEW_ROWS_ON_UNITS = 3,  // which multiply 16 rows in less time than that reading takes
   // For one step of the depth: the least tile of more would crowd out shared storage.
   MOST_OPERAND_BYTES = 32,
 };
@@ -32,7 +33,7 @@ static bool find_sides(tk_arena *arena, const tk_structure *s, const tk_contract
     tk_invariants operand = tk_invariants_of(arena, &s->stage, sides[!side]);
     tk_axis_set axes = axes_of(arena, s, &operand);
     if (!(axes & sides[side]) || !(axes >> spatial) || operand.dimensions.count > TK_MAX_RANK ||
-        tk_is_shorter(tk_extent_of_axes(s, sides[side]), side ? LEAST_SIDE : FEW_ROWS))
+        (side && tk_is_shorter(tk_extent_of_axes(s, sides[side]), LEAST_SIDE)))
       return false;
     TK_EACH (value, operand.values) bytes += tk_byte_size(tk_type(value));
   }
@@ -40,10 +41,11 @@ static bool find_sides(tk_arena *arena, const tk_structure *s, const tk_contract
 }
 
 // A product with a matrix is often called with a lone row. A convolution is not.
-static void write_few_rows(tk_author *a, tk_plans stages, const tk_structure *s, tk_axis_set rows) {
+static void write_few_rows(tk_author *a, tk_plans stages, const tk_structure *s, tk_axis_set rows,
+                           int64_t few_rows) {
   if (tk_extent_of_axes(s, rows) != TK_DYNAMIC || s->stage.axis_count != s->stage.spatial_count + 1)
     return;
-  tk_plans copies = tk_write_variant(a, stages, rows, FEW_ROWS);
+  tk_plans copies = tk_write_variant(a, stages, rows, few_rows);
   TK_EACH (copy, copies) {
     tk_structure few = tk_structure_of(a->arena, a->target, copy);
     if (copy_at)
@@ -61,7 +63,9 @@ bool tk_write_gpu_contraction(tk_author *a, tk_plans stages, tk_freedom freedom)
       s.stage.axis_count >= TK_MOST_AXES || !tk_is_contraction(a->arena, &s, &c) ||
       !find_sides(a->arena, &s, &c, sides))
     return false;
-  if (freedom == TK_ORIGINAL) write_few_rows(a, stages, &s, sides[TK_GPU_ROWS]);
+  int64_t few_rows = tk_multiplies_halves_on_units(a, &s, sides) ? FEW_ROWS_ON_UNITS : FEW_ROWS;
+  if (tk_is_shorter(tk_extent_of_axes(&s, sides[TK_GPU_ROWS]), few_rows)) return false;
+  if (freedom == TK_ORIGINAL) write_few_rows(a, stages, &s, sides[TK_GPU_ROWS], few_rows);
   return tk_write_gpu_matrix(a, stages, sides[TK_GPU_ROWS], sides[TK_GPU_COLUMNS], freedom) ||
          tk_write_gpu_register_tiles(a, stages, sides, freedom);
 }

@@ -19,7 +19,7 @@ enum {
   COPY_BYTES = 16,
   MOST_COPIES = 16,
   MOST_COPIES_BY_REGISTERS = 8,
-  OTHER_REGISTERS = 24,
+  OTHER_REGISTERS = 32,
 };
 
 // A long axis that memory runs along is sliced by itself, so that the copies can take it in
@@ -169,17 +169,29 @@ bool tk_has_plain_factors(tk_arena *arena, const tk_structure *s, const tk_axis_
   return true;
 }
 
+// Gives the axes to slice; none if the matrix units cannot take the stage.
+static tk_axis_set match(tk_author *a, const tk_structure *s, const tk_axis_set sides[2],
+                         tk_product *product) {
+  if (s->plan->tail.ptr || tk_is_shorter(tk_reduction_size(s), 1) ||
+      tk_find_product(a->arena, s->plan, sides[0], sides[1], product) ||
+      !tk_find_matrix_instruction(a->target, product->kind))
+    return 0;
+  tk_axis_set sliced = choose_sliced(s, USUAL_SLICE_BYTES / product->bytes);
+  return tk_has_plain_factors(a->arena, s, sides, sliced, *product) ? sliced : 0;
+}
+
+bool tk_multiplies_halves_on_units(tk_author *a, const tk_structure *s,
+                                   const tk_axis_set sides[2]) {
+  tk_product product;
+  return match(a, s, sides, &product) && product.bytes == 2;
+}
+
 bool tk_write_gpu_matrix(tk_author *a, tk_plans stages, tk_axis_set rows, tk_axis_set columns,
                          tk_freedom freedom) {
   tk_structure s = tk_structure_of(a->arena, a->target, TK_AT(stages, 0));
   tk_product product;
-  if (s.plan->tail.ptr || tk_is_shorter(tk_reduction_size(&s), 1) ||
-      tk_find_product(a->arena, s.plan, rows, columns, &product) ||
-      !tk_find_matrix_instruction(a->target, product.kind))
-    return false;
-  tk_axis_set sides[] = {rows, columns};
-  tk_axis_set sliced = choose_sliced(&s, USUAL_SLICE_BYTES / product.bytes);
-  if (!tk_has_plain_factors(a->arena, &s, sides, sliced, product)) return false;
+  tk_axis_set sides[] = {rows, columns}, sliced = match(a, &s, sides, &product);
+  if (!sliced) return false;
   lister l = {tk_open_gpu_product(a, stages, sides, sliced, true, freedom),
               tk_find_matrix_instruction(a->target, product.kind), product.bytes};
   tk_problem *problem = l.product->problem;

@@ -12,6 +12,8 @@
 enum {
   MOST_STAGES = 4,
   VECTOR_BYTES = 16,
+  LINE_BYTES = 128,
+  FOR_RUN = 16,             // bytes that a request for less than a line is charged besides
   LEAST_USUAL_EXTENT = 12,  // shorter ones are not worth a variant
   MOST_VARIANTS = 3,
   LEAST_PART_SLICES = 2,
@@ -153,11 +155,12 @@ tk_gpu_product *tk_open_gpu_product(tk_author *a, tk_plans stages, const tk_axis
   bool may_vary = freedom == TK_ORIGINAL && !s->is_ragged && !a->writing.stage;
   TK_EACH (plan, stages) may_vary &= tk_is_untouched(&a->record, plan);
   p->problem->most_variants = may_vary ? MOST_VARIANTS : 1;
-  p->may_split = (may_vary || tk_extent_of_axes(s, spatial_axes(s)) != TK_DYNAMIC) &&
-                 !s->is_ragged && !s->stage.combiner.ptr && !s->plan->tail.ptr &&
-                 tk_is_untouched(&a->record, s->plan) && s->stage.axis_count + 1 < TK_MOST_AXES;
+  bool has_static_results = tk_extent_of_axes(s, spatial_axes(s)) != TK_DYNAMIC;
+  p->may_split = (may_vary || has_static_results) && !s->is_ragged && !s->stage.combiner.ptr &&
+                 !s->plan->tail.ptr && tk_is_untouched(&a->record, s->plan) &&
+                 s->stage.axis_count + 1 < TK_MOST_AXES;
   p->problem->deciders.count = 0;
-  TK_PUSH(a->arena, p->problem->deciders, spatial_axes(s));
+  TK_PUSH(a->arena, p->problem->deciders, has_static_results ? reducing_axes(s) : spatial_axes(s));
   TK_PUSH(a->arena, p->problem->deciders, sides[TK_GPU_ROWS]);
   return p;
 }
@@ -210,9 +213,10 @@ static tk_gpu_counts count_slice(const tk_gpu_tiling *t, const extents *e) {
   for (int side = 0; side < 2; side++) {
     tk_gpu_operand o = p->operands[side];
     double length = (double)t->lengths[side], live = e->sides[side] / e->tiles[side];
-    c.loaded += (o.runs_along_depth ? live * tk_in_whole_sectors(slice * o.source_bytes)
-                                    : slice * tk_in_whole_sectors(live * o.source_bytes)) /
-                threads;
+    double runs = o.runs_along_depth ? live : slice;
+    double run_bytes = live * slice / runs * o.source_bytes;
+    c.loaded +=
+        runs * (tk_in_whole_sectors(run_bytes) + (run_bytes < LINE_BYTES ? FOR_RUN : 0)) / threads;
     c.shared += length * slice * o.bytes / threads;
     c.instructions += length * slice * o.cost / threads;
   }

@@ -62,6 +62,8 @@ typedef struct {
 tk_depth_loops tk_write_depth(tk_author *a, const tk_gpu_tiling *t, tk_values windows,
                               MlirValue sliced, tk_plan **total);
 
+// Whether tk_write_gpu_matrix takes the stage, and its factors are f16 or bf16.
+bool tk_multiplies_halves_on_units(tk_author *a, const tk_structure *s, const tk_axis_set sides[2]);
 // The rule for a thread's own arithmetic. False, with nothing written, if no tile fits.
 bool tk_write_gpu_register_tiles(tk_author *a, tk_plans stages, const tk_axis_set sides[2],
                                  tk_freedom freedom);

@@ -20,7 +20,7 @@ enum {
   BANK_ROW_BYTES = 128,
   MOST_THREADS_ACROSS = 32,
   LEAST_THREADS = 128,  // where the product has room for them
-  MOST_COPIES = 16,
+  MOST_COPIES = 20,
   MOST_SUM_REGISTERS = 64,
   OTHER_REGISTERS = 24,
 };
@@ -140,8 +140,7 @@ static void bind_threads(tk_author *a, const tk_gpu_tiling *t, const cut sides[2
     pairs = tk_write_split(a, pairs.outer, 2);
     tk_write_reorder(a, TK_VALUES(sides[1].threads, pairs.inner));
   }
-  tk_values loops =
-      tk_join(&a->writer, TK_VALUES(pairs.outer, sides[1].threads, pairs.inner), TK_NO_VALUES);
+  tk_values loops = TK_VALUES(pairs.outer, sides[1].threads, pairs.inner);
   tk_write_kind(a, tk_write_fuse(a, loops), TK_THREAD_X);
 }
 
@@ -188,8 +187,11 @@ static MlirValue write_tiles(tk_author *a, const tk_gpu_tiling *t, tk_plan *plan
 // `own` are a thread's rows and columns.
 static void add_tiling(const tk_gpu_product *p, const int64_t own[2], const int64_t workers[2],
                        int64_t slice) {
-  tk_gpu_tiling t = {p,     {own[0] * workers[0], own[1] * workers[1]}, {workers[0], workers[1]},
-                     slice, .block = {workers[0] * workers[1]},         .write = write_tiles};
+  tk_gpu_tiling t = {p, .slice = slice, .block = {workers[0] * workers[1]}, .write = write_tiles};
+  for (int side = 0; side < 2; side++) {
+    t.workers[side] = workers[side];
+    t.lengths[side] = own[side] * workers[side];
+  }
   double terms = (double)(own[0] * own[1] * slice), held = 0, read = 0, stage_bytes = 0;
   for (int side = 0; side < 2; side++) {
     tk_gpu_operand o = p->operands[side];

@@ -11,7 +11,7 @@
 
 enum {
   MOST_HELD_BYTES = 256,  // by one thread
-  MOST_UNROLLED = 2000,   // ops
+  MOST_UNROLLED = 2000,   // ops, besides those on indices
 };
 
 static bool is_store(MlirOperation op) {
@@ -162,6 +162,13 @@ static void keep_loops_rolled(tk_builder *b, MlirOperation fetch) {
            tk_parse_attr(b, "#llvm.loop_annotation<unroll = <disable = true>>"));
 }
 
+static int64_t count_work(tk_arena *arena, MlirOperation loop) {
+  tk_ops ops = tk_collect(arena, loop, NULL);
+  int64_t count = 0;
+  TK_EACH (op, ops) count += tk_result_count(op) && !tk_is_index(tk_result(op, 0));
+  return count;
+}
+
 // A short loop within a slice is left to LLVM to unroll, which costs far less than doing so here.
 // It does not pay beside a copy that has to stay a loop.
 static void ask_to_unroll_work(tk_builder *b, MlirOperation fetch) {
@@ -172,7 +179,7 @@ static void ask_to_unroll_work(tk_builder *b, MlirOperation fetch) {
         !tk_is_constant(tk_operand(op, 1), &end) || first < 0 || end > MOST_UNROLLED ||
         tk_collect(b->arena, op, "scf.for").count)
       continue;
-    if ((end - first) * tk_collect(b->arena, op, NULL).count <= MOST_UNROLLED)
+    if ((end - first) * count_work(b->arena, op) <= MOST_UNROLLED)
       tk_set(op, "loop_annotation",
              tk_parse_attr(b, "#llvm.loop_annotation<unroll = <full = true>>"));
   }

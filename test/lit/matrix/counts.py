@@ -42,7 +42,7 @@ def tile_of(directives):
 
 
 def compile_module(product, chip):
-    """Gives the variants' tiles, smallest first. Each starts from few enough results to simulate."""
+    """Gives the variants' tiles, smallest first. They start from few enough results to run."""
     write("product.mlir", product.source())
     scheduled = run(f"tk-opt product.mlir --tk-auto-schedule=target={chip}")
     limits = sorted(re.findall(r"variant %\w+, %\w+ below (\d+)", scheduled), key=int)
