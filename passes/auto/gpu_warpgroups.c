@@ -20,6 +20,7 @@ enum {
   STEP = 16,  // of columns and keys
   USUAL_HEAD = 128,
   SLICE_INSTRUCTIONS = 48,
+  BLOCK_INSTRUCTIONS = 64,  // more, for a block of keys
   SCORE_INSTRUCTIONS = 5,
   RESULT_INSTRUCTIONS = 4,
 };
@@ -57,6 +58,8 @@ static int64_t other_bytes(const problem *p, tiling t) {
 static bool fit(const problem *p, tiling *t) {
   int64_t room = p->a->target->shared_bytes - other_bytes(p, *t);
   t->slots = tk_min(room / slot_bytes(p, *t), MOST_SLOTS);
+  // Attention is short of instructions, and a power of two takes the fewest to count to.
+  if (p->head) t->slots = tk_power_of_two_above(t->slots + 1) / 2;
   return t->slots >= 2 &&
          tk_tile_registers(t->columns, p->bytes == 1, p->head ? t->by : 0) + TK_SPARE_REGISTERS <=
              tk_consumer_registers(t->rows / TK_WGMMA_ROWS);
@@ -90,9 +93,9 @@ static double cycles_of(const problem *p, tiling t, int64_t guess) {
       .block = {(int64_t)each, tk_register_budget(p->a->target->gpu, (int64_t)each, 1),
                 t.slots * slot_bytes(p, t) + other_bytes(p, t)},
       .blocks = count_tiles(p, t, guess),
-      .instructions =
-          slices * (SLICE_INSTRUCTIONS + scores * SCORE_INSTRUCTIONS + (p->head ? sums : 0)) +
-          sums * RESULT_INSTRUCTIONS,
+      .instructions = slices * (SLICE_INSTRUCTIONS + scores * SCORE_INSTRUCTIONS +
+                                (p->head ? sums + BLOCK_INSTRUCTIONS : 0)) +
+                      sums * RESULT_INSTRUCTIONS,
       .special = slices * scores,
       .warpgroup_matrix = slices * share * (double)t.by * products,
       .shared = slices * (slot + read),
@@ -109,8 +112,7 @@ static tiling choose(const problem *p, int64_t width, int64_t guess) {
   double least = 0;
   int64_t most_rows = (int64_t)(p->head ? TK_MOST_CONSUMERS : 2) * TK_WGMMA_ROWS;
   for (int64_t rows = TK_WGMMA_ROWS; rows <= most_rows; rows += TK_WGMMA_ROWS)
-    for (int64_t side = TK_WGMMA_ROWS; side <= (p->head ? USUAL_HEAD : TK_WGMMA_MOST_COLUMNS);
-         side += TK_WGMMA_ROWS) {
+    for (int64_t side = TK_WGMMA_ROWS; side <= TK_WGMMA_MOST_COLUMNS; side += TK_WGMMA_ROWS) {
       tiling t =
           p->head ? (tiling){rows, width, side} : (tiling){rows, side, TK_BOX_ROW_BYTES / p->bytes};
       if (!fit(p, &t)) continue;
@@ -145,11 +147,9 @@ static bool write(const problem *p, tiling t, calls which) {
 // 0 if the stage is no product of 16-bit or 8-bit floats.
 static int64_t factor_bytes(tk_arena *arena, const tk_plan *plan, int rows, int columns) {
   tk_product product;
-  if (tk_find_product(arena, plan, tk_only(rows), tk_only(columns), &product) ||
-      !mlirTypeIsAFloat(tk_type(product.factors[0])))
-    return 0;
-  return tk_wgmma_byte_in(product.factors[0]).ptr && tk_wgmma_byte_in(product.factors[1]).ptr ? 1
-                                                                                              : 2;
+  return rows < 0 || columns < 0 || tk_find_wgmma_product(arena, plan->op, rows, columns, &product)
+             ? 0
+             : product.bytes;
 }
 
 // The later of the two becomes the columns, since the results run along it.
@@ -205,7 +205,8 @@ void tk_write_warpgroup_attention(tk_author *a, const tk_chain *chain, const tk_
   for (int64_t most = width == TK_DYNAMIC ? USUAL_HEAD / 2 : USUAL_HEAD; most <= USUAL_HEAD;
        most *= 2) {
     int64_t columns = width == TK_DYNAMIC ? most : in_whole(tk_max(width, 1), STEP);
-    p.head = in_whole(head == TK_DYNAMIC ? columns : tk_max(head, 1), TK_BOX_ROW_BYTES / p.bytes);
+    p.head = in_whole(head == TK_DYNAMIC ? in_whole(columns, TK_WGMMA_ROWS) : tk_max(head, 1),
+                      TK_BOX_ROW_BYTES / p.bytes);
     write(&p, choose(&p, columns, LARGE), (calls){0});
   }
 }

@@ -143,6 +143,19 @@ static bool is_choice(MlirValue index, MlirValue among[2]) {
   return true;
 }
 
+// A running minimum or maximum is a choice too.
+static bool is_running_extremum(MlirValue index, MlirValue among[2]) {
+  MlirOperation op = tk_definer(index);
+  if (!tk_is(op, "arith.minsi") && !tk_is(op, "arith.maxsi")) return false;
+  bool is_running = false;
+  for (int i = 0; i < 2; i++) {
+    among[i] = tk_operand(op, i);
+    is_running |= tk_is(tk_argument_owner(among[i]), "scf.for") &&
+                  mlirBlockArgumentGetArgNumber(among[i]) > 0;
+  }
+  return is_running;
+}
+
 // Choices may form a cycle, as an argmax's do.
 static magnitude of_choice(tk_magnitudes *m, MlirValue index) {
   magnitude all = of_constant(m, 0);
@@ -150,7 +163,7 @@ static magnitude of_choice(tk_magnitudes *m, MlirValue index) {
   TK_PUSH(m->host->arena, seen, index);
   TK_EACH (value, seen) {
     MlirValue among[2];
-    if (!is_choice(value, among)) {
+    if (!is_choice(value, among) && !is_running_extremum(value, among)) {
       all = either(m, all, magnitude_of(m, value));
       continue;
     }

@@ -26,11 +26,23 @@ static MlirValue before_rounding(MlirValue value) {
 
 #define NO_PRODUCT "what it yields is not a product"
 
-static const char *match_halves(tk_arena *arena, MlirValue term, tk_product *found) {
+// The 8-bit float that the value was widened from, if wgmma has such; else null.
+static MlirValue byte_in(MlirValue value) {
+  while (tk_is(tk_definer(value), "arith.extf")) value = tk_operand(tk_definer(value), 0);
+  bool fits = mlirTypeIsAFloat8E4M3FN(tk_type(value)) || mlirTypeIsAFloat8E5M2(tk_type(value));
+  return fits ? value : (MlirValue){0};
+}
+
+static const char *match_floats(tk_arena *arena, MlirValue term, bool takes_bytes,
+                                tk_product *found) {
   MlirOperation product = tk_definer(before_rounding(term));
   if (!tk_is(product, "arith.mulf")) return NO_PRODUCT;
   MlirValue x = before_widening(tk_operand(product, 0));
   MlirValue y = before_widening(tk_operand(product, 1));
+  if (takes_bytes && byte_in(x).ptr && byte_in(y).ptr) {
+    *found = (tk_product){{byte_in(x), byte_in(y)}};
+    return NULL;
+  }
   if (!is_half(tk_type(x)) || !tk_same_type(tk_type(x), tk_type(y)))
     return tk_format(arena, "it multiplies %s by %s, and matrix units take two f16 or two bf16",
                      tk_spell(tk_type(x)).text, tk_spell(tk_type(y)).text);
@@ -57,13 +69,13 @@ static const char *match_bytes(MlirValue term, tk_product *found) {
   return NULL;
 }
 
-const char *tk_find_product(tk_arena *arena, const tk_plan *plan, tk_axis_set rows,
-                            tk_axis_set columns, tk_product *found) {
+static const char *find_product(tk_arena *arena, const tk_plan *plan, tk_axis_set rows,
+                                tk_axis_set columns, bool is_for_wgmma, tk_product *found) {
   tk_stage stage = tk_stage_of(arena, plan->op);
   if (stage.reduction != TK_REDUCE_ADD || stage.outputs.count != 1)
     return "it is not a 'reduce add' with one output";
   MlirType sum = tk_element_type(TK_AT(stage.outputs, 0));
-  bool is_integer = mlirTypeIsAInteger(sum);
+  bool is_integer = mlirTypeIsAInteger(sum) && !is_for_wgmma;
   if (is_integer ? tk_bit_width(sum) != 32 : !is_half(sum) && !mlirTypeIsAF32(sum))
     return tk_format(arena, "it sums in %s, and matrix units sum in %s", tk_spell(sum).text,
                      is_integer ? "i32" : "f32");
@@ -73,7 +85,7 @@ const char *tk_find_product(tk_arena *arena, const tk_plan *plan, tk_axis_set ro
   MlirOperation yield = mlirBlockGetTerminator(tk_body(plan->tail.ptr ? plan->tail : plan->op));
   *found = (tk_product){0};
   const char *problem = is_integer ? match_bytes(tk_operand(yield, 0), found)
-                                   : match_halves(arena, tk_operand(yield, 0), found);
+                                   : match_floats(arena, tk_operand(yield, 0), is_for_wgmma, found);
   if (problem) return problem;
   MlirValue x = found->factors[0], y = found->factors[1];
 
@@ -87,6 +99,16 @@ const char *tk_find_product(tk_arena *arena, const tk_plan *plan, tk_axis_set ro
   if (!in_order) *found = (tk_product){{y, x}, {found->kind.right, found->kind.left}};
   found->bytes = tk_byte_size(tk_type(x));
   return NULL;
+}
+
+const char *tk_find_product(tk_arena *arena, const tk_plan *plan, tk_axis_set rows,
+                            tk_axis_set columns, tk_product *found) {
+  return find_product(arena, plan, rows, columns, false, found);
+}
+
+const char *tk_find_wgmma_product(tk_arena *arena, MlirOperation stage, int row, int column,
+                                  tk_product *found) {
+  return find_product(arena, &(tk_plan){.op = stage}, tk_only(row), tk_only(column), true, found);
 }
 
 void tk_keep_narrow(tk_invariants *operand) {

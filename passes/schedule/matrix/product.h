@@ -18,6 +18,10 @@ typedef struct {
 const char *tk_find_product(tk_arena *arena, const tk_plan *plan, tk_axis_set rows,
                             tk_axis_set columns, tk_product *found);
 
+// The same for floats alone, given an axis for each side. Both factors may also be 8-bit floats.
+const char *tk_find_wgmma_product(tk_arena *arena, MlirOperation stage, int row, int column,
+                                  tk_product *found);
+
 // Leaves out of an operand the widening at its end, which a matrix unit does itself.
 void tk_keep_narrow(tk_invariants *operand);
 

@@ -38,6 +38,7 @@ static MlirValue weight_of(tk_rewrite *w, tk_new_stage *d, MlirValue score, Mlir
 MlirValue tk_write_correction(tk_rewrite *w, tk_new_stage *d, MlirValue old, MlirValue new) {
   tk_builder *b = w->b;
   MlirValue factor = weight_of(w, d, old, new);
+  if (tk_has(tk_definer(factor), TK_WEIGHT)) return factor;  // which is 0 for -inf
   MlirValue is_unset = arith_cmpf(b, TK_OEQ, old, arith_float(b, tk_type(old), -INFINITY));
   return arith_select(b, is_unset, arith_zero(b, tk_type(factor)), factor);
 }
@@ -150,7 +151,7 @@ static tk_combiner combiner_of(tk_rewrite *w, const tk_running *r) {
 static tk_carried carry(tk_rewrite *w, tk_running *r) {
   tk_combiner combiner = combiner_of(w, r);
   tk_values identity = tk_empty_tuple(&combiner);
-  tk_carried c = {.identity = TK_AT(identity, 0)};
+  tk_carried c = {.of_block = r->of_block, .identity = TK_AT(identity, 0)};
   c.before = tk_online_buffer(w, r->type, w->m.rows, TK_EACH_PART);
   c.now = tk_online_buffer(w, r->type, w->m.rows, TK_EACH_PART);
   r->whole = c.after = tk_online_buffer(w, r->type, w->m.rows, TK_EACH_PART);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 enum { MOST_STEPS = 512, MOST_WEIGHT = 64, SPARE_BITS = 8 };
+enum { MOST_BITS = 30 + SPARE_BITS };  // so that a GPU can test the parts in 32 bits
 
 typedef struct {
   tk_arena *arena;
@@ -153,7 +154,7 @@ typedef TK_LIST(limit) limits;
 static void add_limit(const tk_rewrite *w, int key, limits *all, limit l, tk_expr *const *sides,
                       int sign) {
   tk_arena *arena = w->b->arena;
-  l.e.bits = 48;
+  l.e.bits = MOST_BITS;
   if (!add_parts(arena, &l.e, sides[0], -sign, -1) || !add_parts(arena, &l.e, sides[1], 1, 1) ||
       l.e.bits < 2 * SPARE_BITS || (l.e.is_unsigned && l.e.has_negative_part))
     return;

@@ -18,6 +18,7 @@
 // A running result has three names until its storage is made. No stage writes the first or last.
 typedef struct {
   MlirValue before, now, after;  // this block; the last block
+  MlirValue of_block;            // what a block adds to it
   MlirValue identity;
 } tk_carried;
 

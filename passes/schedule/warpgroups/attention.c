@@ -24,10 +24,10 @@ static MlirOperation open_blocks(tk_wg_kernel *k, tk_values carried) {
           role != k->rows};
     }
     tk_narrow_keys(b, online, all, spans, &first, &end);
-    first = index_max(b, index_min(b, first, all), arith_index(b, 0));
-    first = tk_binary_int(b, "arith.andi", first, -KEY_ALIGNMENT);
-    // Both are then seen to fit wherever the keys do.
-    first = index_min(b, first, all);
+    // These bounds also show that both fit wherever the keys do.
+    MlirValue alignment = arith_index(b, KEY_ALIGNMENT);
+    first = index_min(b, index_max(b, first, arith_index(b, 0)), all);
+    first = index_mul(b, index_div(b, first, alignment), alignment);
     end = index_min(b, index_max(b, end, one), all);
   }
   end = index_max(b, end, index_add(b, first, one));
@@ -52,11 +52,16 @@ static void add_rows(tk_tiles *t, MlirValue buffer, tk_values *values) {
     TK_PUSH(t->k->b->arena, *values, tk_result_at(t, writer, buffer, at));
 }
 
+// It is 0 past the last key. That is chosen before the rounding, which can then take two at once.
 static MlirValue weight_at(tk_tiles *t, tk_spot at) {
   tk_builder *b = t->k->b;
   MlirValue weight = tk_element_at(t, t->k->product, t->k->weights, at);
-  MlirValue inside = tk_is_inside(t, TK_ACROSS, at);
-  return inside.ptr ? arith_select(b, inside, weight, arith_zero(b, tk_type(weight))) : weight;
+  MlirValue counts = tk_is_key(t, at);
+  if (!counts.ptr) return weight;
+  MlirOperation rounding = tk_definer(weight);
+  MlirValue wide = tk_is(rounding, "arith.truncf") ? tk_operand(rounding, 0) : weight;
+  wide = arith_select(b, counts, wide, arith_zero(b, tk_type(wide)));
+  return tk_as_float(b, wide, tk_type(weight));
 }
 
 // Gives the running results, the corrections, and then a word for each two weights. Those are in
@@ -74,45 +79,31 @@ static tk_values run_block(tk_tiles *t) {
   return values;
 }
 
-// Makes a branch of the ops from `first` to the cursor that its condition does not need. It gives
-// true and their `values`, or else false and zeros.
-static tk_values guard_rest(tk_builder *b, MlirOperation first, MlirValue condition,
-                            tk_values values) {
-  values = tk_join(b, TK_VALUES(arith_int(b, b->bool_type, 1)), values);
-  if (!condition.ptr) return values;
-  condition = tk_all_lanes(b, condition);
+// Moves to the cursor the ops from `first` up to `branch` that its condition does not need.
+static void take_unneeded(tk_builder *b, MlirOperation first, MlirOperation branch) {
   tk_map needed = {0};
-  tk_values sources = tk_sources(b->arena, condition);
+  tk_values sources = tk_sources(b->arena, tk_operand(branch, 0));
   TK_EACH (source, sources)
     if (tk_definer(source).ptr) tk_map_put(b->arena, &needed, tk_definer(source).ptr, source.ptr);
-  MlirOperation branch = scf_if(b, condition, tk_types_of(b, values));
   for (MlirOperation op = first, next; op.ptr != branch.ptr; op = next) {
     next = tk_next(op);
     if (!tk_map_get(&needed, op.ptr)) tk_take(b, op);
   }
-  return scf_close_if(b, branch, values);
 }
 
-// The whole block's way comes first, and the plain one runs if any of its conditions has failed.
+// A warp starts on the way of a whole block, as far as the maximum. If a condition of that way
+// then fails in any lane, it starts again on the plain one.
 static tk_values run_either_way(tk_wg_kernel *k, MlirValue scores, tk_values running) {
   tk_builder *b = k->b;
   tk_tiles probe = {k, scores, running, .across = k->depth}, plain = probe, whole = probe;
   whole.is_whole = true;
-  MlirValue is_clear = tk_assume_masks(&probe, &whole), is_modest = {0};
+  MlirValue holds = tk_assume_masks(&probe, &whole);
   MlirOperation start = tk_definer(arith_index(b, 0));
-  tk_values tried = run_block(&whole);
-  TK_EACH (condition, whole.conditions) is_modest = tk_and(b, is_modest, condition);
-  tried = guard_rest(b, tk_next(start), is_modest, tried);
-  if (is_clear.ptr) {
-    tk_builder ahead = *b;
-    tk_move_before(&ahead, start);
-    is_clear = tk_all_lanes(&ahead, is_clear);
-    MlirOperation branch = scf_if(b, is_clear, tk_types_of(b, tried));
-    while (tk_next(start).ptr != branch.ptr) tk_take(b, tk_next(start));
-    tried = scf_close_if(b, branch, tried);
-  }
-  tk_values results = {tried.items + 1, tried.count - 1, 0};
-  MlirOperation branch = scf_if(b, TK_AT(tried, 0), tk_types_of(b, results));
+  tk_values results = run_block(&whole);
+  TK_EACH (condition, whole.conditions) holds = tk_and(b, holds, condition);
+  if (!holds.ptr) return results;
+  MlirOperation branch = scf_if(b, tk_all_lanes(b, holds), tk_types_of(b, results));
+  take_unneeded(b, tk_next(start), branch);
   scf_yield(b, results);
   scf_else(b, branch);
   scf_yield(b, run_block(&plain));
@@ -141,6 +132,19 @@ static tk_values start_values(tk_wg_kernel *k) {
   return values;
 }
 
+static tk_values finish_rows(tk_wg_kernel *k, const MlirValue *running) {
+  tk_values whole = {0};
+  TK_EACH (c, k->online->carried) {
+    const tk_wg_stage *reduction = tk_wg_writer(k, k->product, c.of_block);
+    for (int row = 0; row < TK_OWN_ROWS; row++) {
+      MlirValue own = running[whole.count];
+      TK_PUSH(k->b->arena, whole,
+              tk_stays_in_lanes(k, reduction) ? tk_join_lanes(k->b, reduction, own) : own);
+    }
+  }
+  return whole;
+}
+
 void tk_wg_run_attention(tk_wg_kernel *k) {
   tk_builder *b = k->b;
   const tk_wg_ring *rings = k->rings.items;
@@ -153,7 +157,7 @@ void tk_wg_run_attention(tk_wg_kernel *k) {
       tk_wg_multiply(k, queries, &k->right, tk_wg_take_slot(k, &rings[KEYS]), always);
   tk_values done = tk_await_sums(b, 0, TK_VALUES(scores, tk_argument(tk_body(loop), 1)));
   tk_wg_free_slot(k, &rings[KEYS], 0, always);
-  tk_wg_free_slot(k, &rings[VALUES], 0,
+  tk_wg_free_slot(k, &rings[VALUES], 1,
                   arith_cmpi(b, TK_NE, tk_loop_index(loop), tk_operand(loop, 0)));
   tk_values made = run_either_way(k, TK_AT(done, 0), running);
   int words = running.count + TK_OWN_ROWS;
@@ -169,5 +173,5 @@ void tk_wg_run_attention(tk_wg_kernel *k) {
   tk_values results = tk_results(b->arena, loop);
   done = tk_await_sums(b, 0, TK_VALUES(TK_AT(results, 0)));
   tk_wg_free_slot(k, &rings[VALUES], 0, always);
-  tk_store_outputs(k, TK_AT(done, 0), (tk_values){results.items + 1, running.count, 0});
+  tk_store_outputs(k, TK_AT(done, 0), finish_rows(k, results.items + 1));
 }

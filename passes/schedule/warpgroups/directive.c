@@ -72,7 +72,8 @@ static void measure(tk_wg_kernel *k, const tk_plan *product) {
 // Attention's heads are not cut: its queries' fits in one slice, and its values' in one tile.
 static bool check_lengths(tk_wg_kernel *k) {
   int64_t bytes = tk_byte_size(tk_type(k->left.factor)), step = TK_WGMMA_DEPTH_BYTES / bytes;
-  int64_t columns = k->lengths[k->columns], head = columns, width = columns;
+  int64_t columns = k->lengths[k->columns], width = columns;
+  int64_t head = tk_ceil_div(columns, TK_WGMMA_ROWS) * TK_WGMMA_ROWS;  // if it is dynamic
   if (k->scores) {
     tk_is_constant(TK_AT(k->extents, k->first_depth), &head);
     tk_is_constant(TK_AT(k->extents, k->columns), &width);

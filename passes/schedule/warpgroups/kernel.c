@@ -36,6 +36,7 @@ bool tk_wg_plan_storage(tk_wg_kernel *k) {
     add_ring(k, &k->left, NULL, 1);
     add_ring(k, &k->right, NULL, slots);
     add_ring(k, &k->values, NULL, slots);
+    TK_AT(k->rings, k->rings.count - 1).keeps_step = true;
   } else {
     add_ring(k, &k->left, &k->right, slots);
   }

@@ -50,7 +50,8 @@ typedef struct {
   tk_wg_operand *operands[2];  // the second may be NULL
   int64_t slots, slot_bytes;
   int64_t at, barriers;  // places in shared memory
-  MlirValue cursor;      // a thread's own slot and phase
+  MlirValue cursor;      // a thread's own count of the slots that it has passed
+  bool keeps_step;       // it shares that with the ring before it, and is passed after that
 } tk_wg_ring;
 
 typedef struct {
@@ -137,7 +138,8 @@ void tk_wg_open_rings(tk_wg_kernel *k);
 void tk_wg_fill_slot(tk_wg_kernel *k, const tk_wg_ring *ring);
 // A consumer waits for the next slot's copies. Gives its place.
 MlirValue tk_wg_take_slot(tk_wg_kernel *k, const tk_wg_ring *ring);
-// Frees the slot that was taken last, or the one before that, if the condition is null or holds.
+// Frees the slot that the cursor passed last, or the one before that, if the condition is null or
+// holds.
 void tk_wg_free_slot(tk_wg_kernel *k, const tk_wg_ring *ring, int64_t age, MlirValue condition);
 // The warpgroup's part of an operand, in the slot at that place.
 tk_wgmma_operand tk_wg_operand_at(tk_wg_kernel *k, const tk_wg_operand *operand, MlirValue slot);

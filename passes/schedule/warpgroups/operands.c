@@ -8,26 +8,16 @@
 
 enum { ROW_ALIGNMENT = 16 };
 
-MlirValue tk_wgmma_byte_in(MlirValue factor) {
-  if (!tk_is(tk_definer(factor), "arith.extf")) return (MlirValue){0};
-  MlirValue narrow = tk_operand(tk_definer(factor), 0);
-  bool fits = mlirTypeIsAFloat8E4M3FN(tk_type(narrow)) || mlirTypeIsAFloat8E5M2(tk_type(narrow));
-  return fits ? narrow : (MlirValue){0};
-}
-
 static tk_axis_set axes_in_role(const tk_wg_stage *stage, int role) {
-  return tk_wg_axis(stage, role) < 0 ? 0 : tk_only(tk_wg_axis(stage, role));
+  return tk_only(tk_wg_axis(stage, role));
 }
 
 static bool find_factors(tk_wg_kernel *k, const tk_wg_stage *stage, int columns,
                          MlirValue factors[2]) {
   tk_arena *arena = k->b->arena;
   tk_product product;
-  const char *problem =
-      tk_find_product(arena, &(tk_plan){.op = stage->stage.op}, axes_in_role(stage, k->rows),
-                      axes_in_role(stage, columns), &product);
-  if (!problem && !mlirTypeIsAFloat(tk_type(product.factors[0])))
-    problem = "it multiplies integers";
+  const char *problem = tk_find_wgmma_product(arena, stage->stage.op, tk_wg_axis(stage, k->rows),
+                                              tk_wg_axis(stage, columns), &product);
   if (problem)
     return tk_wg_refuse(k, stage, tk_format(arena, "is no product for wgmma: %s", problem));
   factors[0] = product.factors[0], factors[1] = product.factors[1];
@@ -75,8 +65,6 @@ bool tk_wg_find_operands(tk_wg_kernel *k) {
   int columns = k->scores ? k->depth : k->columns, depth = k->scores ? k->first_depth : k->depth;
   MlirValue factors[2] = {0};
   if (!find_factors(k, first, columns, factors)) return false;
-  if (tk_wgmma_byte_in(factors[0]).ptr && tk_wgmma_byte_in(factors[1]).ptr)
-    for (int i = 0; i < 2; i++) factors[i] = tk_wgmma_byte_in(factors[i]);
   if (!open_operand(k, &k->left, (tk_wg_operand){first, factors[0], k->rows, depth}) ||
       !open_operand(k, &k->right, (tk_wg_operand){first, factors[1], columns, depth}))
     return false;

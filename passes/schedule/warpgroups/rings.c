@@ -5,7 +5,6 @@
 #include "passes/schedule/warpgroups/kernel.h"
 
 enum { FULL, EMPTY, BARRIER_BYTES = 8 };
-enum { SLOT, PHASE };  // in a cursor
 
 static MlirValue barrier_of(tk_builder *b, const tk_wg_ring *ring, int kind, MlirValue slot) {
   MlirValue own = tk_binary_int(b, "arith.muli", slot, BARRIER_BYTES);
@@ -23,36 +22,43 @@ void tk_wg_init_rings(tk_wg_kernel *k) {
       }
 }
 
-static MlirValue read_cursor(tk_builder *b, const tk_wg_ring *ring, int field) {
-  return memref_load(b, ring->cursor, TK_VALUES(arith_index(b, field)));
-}
-
-static void write_cursor(tk_builder *b, const tk_wg_ring *ring, int field, MlirValue value) {
-  memref_store(b, value, ring->cursor, TK_VALUES(arith_index(b, field)));
-}
-
+// A cursor counts through two turns, and starts on the last slot of the second.
 void tk_wg_open_rings(tk_wg_kernel *k) {
   tk_builder *b = k->b;
-  for (int i = 0; i < k->rings.count; i++) {
-    tk_wg_ring *ring = &TK_AT(k->rings, i);
-    ring->cursor = tk_alloc(b, "local", tk_integer_type(b, 32), TK_VALUES(arith_index(b, 2)));
-    write_cursor(b, ring, SLOT, tk_wg_word(b, 0));
-    write_cursor(b, ring, PHASE, tk_wg_word(b, 0));
+  MlirValue cursor = {0};
+  TK_EACH (ring, k->rings) {
+    if (!ring.keeps_step) {
+      cursor = tk_alloc(b, "local", tk_integer_type(b, 32), TK_VALUES(arith_index(b, 1)));
+      MlirValue last = tk_wg_word(b, 2 * ring.slots - 1);
+      memref_store(b, last, cursor, TK_VALUES(arith_index(b, 0)));
+    }
+    TK_AT(k->rings, ring_at).cursor = cursor;
   }
 }
 
-// Waits at the cursor's slot, and moves on. A new barrier counts as having completed the odd phase,
-// so the producer's first turn finds every slot free.
+static MlirValue read_cursor(tk_builder *b, const tk_wg_ring *ring) {
+  return memref_load(b, ring->cursor, TK_VALUES(arith_index(b, 0)));
+}
+
+// Of a number that is below twice the divisor.
+static MlirValue remainder_of(tk_builder *b, MlirValue x, int64_t divisor) {
+  if (!(divisor & (divisor - 1))) return tk_binary_int(b, "arith.andi", x, divisor - 1);
+  return tk_binary(b, "arith.minui", x, tk_binary_int(b, "arith.subi", x, divisor));
+}
+
+// Moves on to the next slot, and waits there. A new barrier counts as having completed the odd
+// phase, so the producer's first turn finds every slot free.
 static MlirValue pass_slot(tk_wg_kernel *k, const tk_wg_ring *ring, int kind) {
   tk_builder *b = k->b;
-  MlirValue slot = read_cursor(b, ring, SLOT), phase = read_cursor(b, ring, PHASE);
-  MlirValue barrier = barrier_of(b, ring, kind, slot),
-            other = tk_binary_int(b, "arith.xori", phase, 1);
-  TK_OP(b, "tk.mbarrier_wait", TK_VALUES(k->storage, barrier, kind == FULL ? phase : other));
-  MlirValue next = tk_binary_int(b, "arith.addi", slot, 1), zero = tk_wg_word(b, 0);
-  MlirValue turns = arith_cmpi_int(b, TK_EQ, next, ring->slots);
-  write_cursor(b, ring, SLOT, arith_select(b, turns, zero, next));
-  write_cursor(b, ring, PHASE, arith_select(b, turns, other, phase));
+  MlirValue count = read_cursor(b, ring);
+  if (!ring->keeps_step) {
+    count = remainder_of(b, tk_binary_int(b, "arith.addi", count, 1), 2 * ring->slots);
+    memref_store(b, count, ring->cursor, TK_VALUES(arith_index(b, 0)));
+  }
+  MlirValue slot = remainder_of(b, count, ring->slots);
+  MlirValue phase = arith_cmpi_int(b, kind == FULL ? TK_UGE : TK_ULT, count, ring->slots);
+  phase = tk_convert(b, "arith.extui", phase, tk_type(count));
+  TK_OP(b, "tk.mbarrier_wait", TK_VALUES(k->storage, barrier_of(b, ring, kind, slot), phase));
   return slot;
 }
 
@@ -90,9 +96,9 @@ MlirValue tk_wg_take_slot(tk_wg_kernel *k, const tk_wg_ring *ring) {
 
 void tk_wg_free_slot(tk_wg_kernel *k, const tk_wg_ring *ring, int64_t age, MlirValue condition) {
   tk_builder *b = k->b;
-  MlirValue slot = tk_binary_int(b, "arith.subi", read_cursor(b, ring, SLOT), 1 + age);
-  MlirValue wraps = arith_cmpi_int(b, TK_SLT, slot, 0);
-  slot = arith_select(b, wraps, tk_binary_int(b, "arith.addi", slot, ring->slots), slot);
+  MlirValue slot = remainder_of(b, read_cursor(b, ring), ring->slots);
+  if (age)
+    slot = remainder_of(b, tk_binary_int(b, "arith.addi", slot, ring->slots - age), ring->slots);
   MlirValue barrier = barrier_of(b, ring, EMPTY, slot);
   MlirOperation branch = scf_if(b, tk_and(b, k->is_leader, condition), (tk_types){0});
   tk_warpgroup_op(b, "tk.mbarrier_arrive", TK_VALUES(k->storage, barrier), -1);

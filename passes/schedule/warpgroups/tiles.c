@@ -87,9 +87,12 @@ static MlirValue is_inside_along(tk_tiles *t, int role, tk_spot at) {
 MlirValue tk_is_inside(tk_tiles *t, unsigned shape, tk_spot at) {
   MlirValue inside = {0};
   if (shape & TK_ALONG_ROWS) inside = is_inside_along(t, t->k->rows, at);
-  if (shape & TK_ACROSS && !t->is_whole)
-    inside = tk_and(t->k->b, inside, is_inside_along(t, t->across, at));
+  if (shape & TK_ACROSS) inside = tk_and(t->k->b, inside, is_inside_along(t, t->across, at));
   return inside;
+}
+
+MlirValue tk_is_key(tk_tiles *t, tk_spot at) {
+  return t->is_whole ? (MlirValue){0} : tk_is_inside(t, TK_ACROSS, at);
 }
 
 // --- Reading buffers -----------------------------------------------------------------------------
@@ -183,10 +186,12 @@ MlirValue tk_element_at(tk_tiles *t, const tk_wg_stage *stage, MlirValue value, 
   at = within(shape, at);
   MlirValue *slot = slot_of(t, value.ptr, at);
   if (!slot->ptr) *slot = special_element(t, stage, value, at);
-  if (slot->ptr) return *slot;
-  MlirOperation op = tk_definer(value), copy = copy_op(t, stage, op, at, shape);
-  for (int i = 0; i < tk_result_count(op); i++)
-    *slot_of(t, tk_result(op, i).ptr, at) = tk_result(copy, i);
+  if (!slot->ptr) {
+    MlirOperation op = tk_definer(value), copy = copy_op(t, stage, op, at, shape);
+    for (int i = 0; i < tk_result_count(op); i++)
+      *slot_of(t, tk_result(op, i).ptr, at) = tk_result(copy, i);
+  }
+  if (shape & TK_ACROSS) tk_map_put(t->k->b->arena, &t->varying, slot->ptr, slot);
   return *slot;
 }
 
@@ -203,7 +208,25 @@ static MlirValue finish_product(tk_tiles *t, const tk_wg_stage *stage, tk_spot a
   return tk_as_float(b, sum, tk_element_type(output));
 }
 
-// Two chains halve the latency. The four lanes of a row end with the same bits.
+MlirValue tk_join_lanes(tk_builder *b, const tk_wg_stage *reduction, MlirValue part) {
+  tk_combiner combiner = tk_combiner_of(b, &reduction->stage, false, 32);
+  for (int64_t mask = 1; mask < TK_ROW_LANES; mask *= 2) {
+    tk_values both =
+        tk_combine(&combiner, TK_VALUES(part), TK_VALUES(tk_swap_lanes(b, part, mask)));
+    part = TK_AT(both, 0);
+  }
+  return part;
+}
+
+// The maximum comes before the weights.
+bool tk_stays_in_lanes(const tk_wg_kernel *k, const tk_wg_stage *reduction) {
+  TK_EACH (c, k->online->carried)
+    if (tk_same(c.of_block, TK_AT(reduction->stage.outputs, 0)))
+      return mlirOperationIsBeforeInBlock(k->online->weights->op, reduction->stage.op);
+  return false;
+}
+
+// Two chains halve the latency.
 static MlirValue reduce_row(tk_tiles *t, const tk_wg_stage *stage, int row) {
   tk_builder *b = t->k->b;
   tk_combiner combiner = tk_combiner_of(b, &stage->stage, false, 32);
@@ -211,19 +234,18 @@ static MlirValue reduce_row(tk_tiles *t, const tk_wg_stage *stage, int row) {
   tk_values terms = {0}, identity = tk_empty_tuple(&combiner), chains[2] = {0};
   for (tk_spot at = {row, 0}; at.c < tk_own_columns(t); at.c++) {
     tk_values term = tk_tuple_of(&combiner, TK_VALUES(tk_element_at(t, stage, yielded, at)));
-    MlirValue inside = tk_is_inside(t, TK_ACROSS, at), own = TK_AT(term, 0);
+    MlirValue inside = tk_is_key(t, at), own = TK_AT(term, 0);
     TK_PUSH(b->arena, terms, inside.ptr ? arith_select(b, inside, own, TK_AT(identity, 0)) : own);
   }
   bool is_maximum = stage->stage.reduction == TK_REDUCE_MAX;
-  MlirValue scale = is_maximum && t->is_whole ? tk_take_scale(t, row, terms) : (MlirValue){0};
+  MlirValue scale = is_maximum && t->is_whole ? tk_take_scale(t, terms) : (MlirValue){0};
   TK_EACH (term, terms) {
     tk_values *chain = &chains[term_at % 2];
     *chain = chain->count ? tk_combine(&combiner, *chain, TK_VALUES(term))
                           : tk_join(b, TK_VALUES(term), TK_NO_VALUES);
   }
   tk_values total = tk_combine(&combiner, chains[0], chains[1]);
-  for (int64_t mask = 1; mask < TK_ROW_LANES; mask *= 2)
-    total = tk_combine(&combiner, total, TK_VALUES(tk_swap_lanes(b, TK_AT(total, 0), mask)));
+  if (!tk_stays_in_lanes(t->k, stage)) TK_AT(total, 0) = tk_join_lanes(b, stage, TK_AT(total, 0));
   if (scale.ptr) TK_AT(total, 0) = tk_binary(b, "arith.mulf", TK_AT(total, 0), scale);
   total = tk_finish(&combiner, total, TK_NO_VALUES, TK_NO_VALUES);
   return TK_AT(total, 0);

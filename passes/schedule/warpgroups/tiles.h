@@ -21,11 +21,11 @@ typedef struct {
   MlirValue sums;     // of the product that has just finished
   tk_values running;  // attention's results so far: two rows of each
   tk_map elements, shapes;
+  tk_map varying;  // the elements that differ from column to column
 
   // For a block that lies within the keys, and that no mask cuts into.
-  tk_map outcomes;                // from a condition to its constant
-  tk_values conditions;           // on which the faster arithmetic is right
-  MlirValue scales[TK_OWN_ROWS];  // that were taken out of a maximum
+  tk_map outcomes;       // from a condition to its constant
+  tk_values conditions;  // on which the faster arithmetic is right
   bool is_whole;
 
   int across;  // the role of the columns: the keys, or the results' columns
@@ -43,6 +43,13 @@ MlirValue tk_result_at(tk_tiles *t, const tk_wg_stage *stage, MlirValue buffer, 
 MlirValue tk_yielded_for(const tk_wg_stage *stage, MlirValue buffer);
 // Whether the spot lies within the stages' extents along those sides; null if it must.
 MlirValue tk_is_inside(tk_tiles *t, unsigned shape, tk_spot at);
+// The same along the keys, where a whole block takes it for granted. Its loads may not.
+MlirValue tk_is_key(tk_tiles *t, tk_spot at);
+// Combines what the four lanes of a row have of a reduction. They end with the same bits.
+MlirValue tk_join_lanes(tk_builder *b, const tk_wg_stage *reduction, MlirValue part);
+// Whether only the running results read the reduction, so that each lane can keep its own part
+// until the last block.
+bool tk_stays_in_lanes(const tk_wg_kernel *k, const tk_wg_stage *reduction);
 // Two 16-bit floats as an i32, with the first in its low half.
 MlirValue tk_pair_of(tk_builder *b, MlirValue first, MlirValue second);
 
@@ -52,7 +59,7 @@ MlirValue tk_pair_of(tk_builder *b, MlirValue first, MlirValue second);
 // that, which `plain` computes; null for none.
 MlirValue tk_assume_masks(tk_tiles *plain, tk_tiles *whole);
 // For a row's maximum: takes a factor that all the terms share out of them, and gives it; or null.
-MlirValue tk_take_scale(tk_tiles *t, int row, tk_values terms);
+MlirValue tk_take_scale(tk_tiles *t, tk_values terms);
 // A softmax's weight, as a power of two. `op` is the exponential, and `x` its operand.
 MlirValue tk_weight_at(tk_tiles *t, MlirOperation op, MlirValue x, tk_spot at, bool is_per_key);
 

@@ -27,7 +27,4 @@ static inline int64_t tk_tile_registers(int64_t columns, bool has_bytes, int64_t
   return columns / 2 * (has_bytes && !keys ? 2 : 1) + keys / 2 + keys / 4;
 }
 
-// The 8-bit float that the factor was widened from, if wgmma has such; else null.
-MlirValue tk_wgmma_byte_in(MlirValue factor);
-
 #endif

@@ -125,6 +125,15 @@ static bool find_open_side(MlirOperation op, bool *outcome) {
   return fmin(numbers[0], numbers[1]) <= -least_mask;
 }
 
+// Its open side runs before the warp knows that it may, so that must not read memory.
+static bool is_choice(const tk_wg_kernel *k, const tk_wg_stage *stage, MlirOperation op) {
+  if (!tk_is(op, "scf.if") || !tk_result_count(op)) return tk_is(op, "arith.select");
+  tk_ops loads = tk_collect(k->b->arena, op, "memref.load");
+  TK_EACH (load, loads)
+    if (!tk_wg_writer(k, stage, tk_operand(load, 0))) return false;
+  return !tk_find(op, tk_is_expectation).ptr;
+}
+
 static MlirValue pass_tests(search *s, const tk_wg_stage *stage, MlirValue condition,
                             bool outcome) {
   tk_builder *b = s->t->k->b;
@@ -149,10 +158,9 @@ MlirValue tk_assume_masks(tk_tiles *plain, tk_tiles *whole) {
   TK_EACH (stage, k->stages) {
     if (stage->number > k->product->number) break;
     TK_EACH_OP (op, tk_body(stage->stage.op)) {
-      bool chooses = tk_is(op, "arith.select") || (tk_is(op, "scf.if") && tk_result_count(op)),
-           open;
+      bool open;
       search s = {plain};
-      if (!chooses || !(tk_shape_in(plain, stage, tk_operand(op, 0)) & TK_ACROSS) ||
+      if (!is_choice(k, stage, op) || !(tk_shape_in(plain, stage, tk_operand(op, 0)) & TK_ACROSS) ||
           tk_map_get(&whole->outcomes, tk_operand(op, 0).ptr) || !find_open_side(op, &open) ||
           !is_steady(&s, stage, tk_operand(op, 0), 0))
         continue;
@@ -165,32 +173,30 @@ MlirValue tk_assume_masks(tk_tiles *plain, tk_tiles *whole) {
 
 // --- Scales --------------------------------------------------------------------------------------
 
-// The other operand, if the value is a product with that factor; else null.
-static MlirValue without_factor(MlirValue value, MlirValue factor) {
-  MlirOperation op = tk_definer(value);
-  for (int side = 0; side < 2 && tk_is(op, "arith.mulf"); side++)
-    if (tk_same(tk_operand(op, side), factor)) return tk_operand(op, !side);
-  return (MlirValue){0};
+// Splits a product into what varies along the keys, and a scale that does not. That must be
+// positive, and so far from the ends of f32's range that its product with log2 e is normal too.
+static bool split_scale(tk_tiles *t, MlirValue *value, MlirValue *scale, bool is_first) {
+  tk_builder *b = t->k->b;
+  MlirOperation op = tk_definer(*value);
+  if (!tk_is(op, "arith.mulf") || !mlirTypeIsAF32(tk_type(*value))) return false;
+  bool varies[] = {tk_map_get(&t->varying, tk_operand(op, 0).ptr),
+                   tk_map_get(&t->varying, tk_operand(op, 1).ptr)};
+  if (varies[0] == varies[1]) return false;
+  *value = tk_operand(op, varies[1]), *scale = tk_operand(op, varies[0]);
+  if (!is_first) return true;
+  MlirValue least = arith_float(b, tk_type(*scale), 0x1p-64);
+  MlirValue most = arith_float(b, tk_type(*scale), 0x1p64);
+  TK_PUSH(b->arena, t->conditions, arith_cmpf(b, TK_OGT, *scale, least));
+  TK_PUSH(b->arena, t->conditions, arith_cmpf(b, TK_OLT, *scale, most));
+  return true;
 }
 
-// Rounding keeps the order of products with a positive factor. The lanes of a row must share it.
-MlirValue tk_take_scale(tk_tiles *t, int row, tk_values terms) {
-  tk_builder *b = t->k->b;
-  MlirOperation first = tk_definer(TK_AT(terms, 0));
-  for (int side = 0; side < 2 && tk_is(first, "arith.mulf"); side++) {
-    MlirValue scale = tk_operand(first, side);
-    bool is_shared = mlirTypeIsAF32(tk_type(scale));
-    TK_EACH (term, terms) is_shared &= without_factor(term, scale).ptr != NULL;
-    if (!is_shared) continue;
-    TK_EACH (term, terms) TK_AT(terms, term_at) = without_factor(term, scale);
-    // Its product with log2 e must be normal too.
-    MlirValue least = arith_float(b, tk_type(scale), 0x1p-64);
-    MlirValue most = arith_float(b, tk_type(scale), 0x1p64);
-    TK_PUSH(b->arena, t->conditions, arith_cmpf(b, TK_OGT, scale, least));
-    TK_PUSH(b->arena, t->conditions, arith_cmpf(b, TK_OLT, scale, most));
-    return t->scales[row] = scale;
-  }
-  return (MlirValue){0};
+// Rounding keeps the order of products with a positive scale.
+MlirValue tk_take_scale(tk_tiles *t, tk_values terms) {
+  MlirValue scale = {0};
+  TK_EACH (term, terms)
+    if (split_scale(t, &term, &scale, term_at == 0)) TK_AT(terms, term_at) = term;
+  return scale;
 }
 
 // --- Weights -------------------------------------------------------------------------------------
@@ -199,18 +205,24 @@ static MlirValue times(tk_builder *b, MlirValue x, double factor) {
   return factor == 1 ? x : tk_binary(b, "arith.mulf", x, arith_float(b, tk_type(x), factor));
 }
 
-// (score - shift) * factor in one multiply-add.
-static MlirValue fused_exponent(tk_tiles *t, MlirOperation difference, double factor, tk_spot at) {
+// (score - shift) * factor, in one multiply-add for each key. A modest shift is not -inf, and so
+// needs no guard against that. A correction must be exactly 1 where the maximum has stayed.
+static MlirValue modest_exponent(tk_tiles *t, MlirOperation difference, double factor, tk_spot at,
+                                 bool is_per_key) {
   tk_builder *b = t->k->b;
-  MlirValue score = tk_operand(difference, 0), shift = times(b, tk_operand(difference, 1), -factor);
+  MlirValue score = tk_operand(difference, 0),
+            top = tk_operand(tk_definer(tk_operand(difference, 1)), 2);
+  MlirValue shift = times(b, top, -factor);
   if (at.c == 0) {
     MlirValue size = TK_VALUE(b, tk_type(shift), "math.absf", TK_VALUES(shift));
     MlirValue most = arith_float(b, tk_type(shift), largest_shift);
     TK_PUSH(b->arena, t->conditions, arith_cmpf(b, TK_OLE, size, most));
   }
-  MlirValue scale = t->scales[at.r], dot = without_factor(score, scale);
-  MlirValue slope = dot.ptr ? times(b, scale, factor) : arith_float(b, tk_type(score), factor);
-  return TK_VALUE(b, tk_type(score), "math.fma", TK_VALUES(dot.ptr ? dot : score, slope, shift));
+  if (!is_per_key) return times(b, tk_binary(b, "arith.subf", score, top), factor);
+  MlirValue scale, slope = split_scale(t, &score, &scale, at.c == 0)
+                               ? times(b, scale, factor)
+                               : arith_float(b, tk_type(score), factor);
+  return TK_VALUE(b, tk_type(score), "math.fma", TK_VALUES(score, slope, shift));
 }
 
 MlirValue tk_weight_at(tk_tiles *t, MlirOperation op, MlirValue x, tk_spot at, bool is_per_key) {
@@ -222,9 +234,12 @@ MlirValue tk_weight_at(tk_tiles *t, MlirOperation op, MlirValue x, tk_spot at, b
     if (!is_number(tk_operand(inner, 1), &number)) break;
     factor = tk_is(inner, "arith.mulf") ? factor * number : factor / number;
   }
-  bool fuses = t->is_whole && is_per_key && tk_is(inner, "arith.subf") && factor > 0x1p-32 &&
-               factor < 0x1p32;
-  MlirValue exponent = fuses ? fused_exponent(t, inner, factor, at) : times(b, x, base);
+  // As tk.online writes it: score - (top == -inf ? 0 : top).
+  bool is_shifted =
+      tk_is(inner, "arith.subf") && tk_is(tk_definer(tk_operand(inner, 1)), "arith.select");
+  MlirValue exponent = t->is_whole && is_shifted && factor > 0x1p-32 && factor < 0x1p32
+                           ? modest_exponent(t, inner, factor, at, is_per_key)
+                           : times(b, x, base);
   return TK_VALUE(b, tk_type(x), "math.exp2", TK_VALUES(exponent),
                   .attributes = TK_ATTRIBUTES({TK_WEIGHT, mlirUnitAttrGet(b->context)}));
 }

@@ -68,7 +68,7 @@ class Writer:
 
 
 class Attention:
-    def __init__(self, seed, is_gpu):
+    def __init__(self, seed, is_gpu, for_warpgroups=False):
         rng = self.rng = random.Random(seed)
         self.data = np.random.default_rng(seed)
         self.group = rng.choice([1, 1, 2, 3])
@@ -78,11 +78,15 @@ class Attention:
             "H": self.sizes["G"] * self.group,
         }
         self.sizes |= {"D": rng.choice([3, 8, 16, 24]), "E": rng.choice([1, 5, 16, 40])}
+        if for_warpgroups:
+            self.sizes |= {"T": rng.choice([9, 70, 130, 200]), "S": rng.choice([5, 100, 256, 400])}
+            self.sizes |= {size: rng.choice([8, 24, 64, 64, 80, 128, 136, 36]) for size in "DE"}
         self.dynamic = set(rng.sample("TSDE", rng.choice([0, 0, 0, 1, 1, 2])))
         for size in sorted(self.dynamic):
             self.sizes[size] *= rng.random() > 0.06
         self.sizes |= {"N": self.sizes["S"] + PAGE, "P": self.sizes["S"] // PAGE + 1}
         self.stored = rng.choice(["f32", "f32", "f16", "f16", "f64"])
+        self.stored = "f16" if for_warpgroups else self.stored
         self.wide = "f64" if self.stored == "f64" else "f32"
         self.rows = rng.choice(["HT", "HT", "HT", "TH"])
         kinds = ["causal", "window", "length", "start", "padding"]
@@ -97,7 +101,7 @@ class Attention:
         self.sum_is_last = self.division == "last" and rng.random() < 0.5
         self.w = Writer(self.sizes, self.dynamic)
         self.source = self.write_function()
-        if rng.random() < 0.4:
+        if rng.random() < 0.4 and not for_warpgroups:
             self.source += self.write_schedule(is_gpu)
 
     # --- The source ------------------------------------------------------------------------------

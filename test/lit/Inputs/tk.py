@@ -25,6 +25,7 @@ SETUPS = {
     "vulkan": ("vulkan", "vulkan"),
     "opencl": ("opencl", "opencl"),
     "sim-cuda": ("sim", "cuda:sm_80"),
+    "sim-hopper": ("sim", "cuda:sm_90a"),
     "sim-gfx942": ("sim", "rocm:gfx942"),
     "sim-gfx1100": ("sim", "rocm:gfx1100"),
     # With %doubles on LD_LIBRARY_PATH, these three are the chips that the doubles pretend to be.
@@ -36,6 +37,7 @@ DEVICES = ("cpu", "vulkan", "gpu-on-cpu")
 GUARD_ELEMENTS = 80
 GUARD_BYTE = 0x5A
 BF16 = np.dtype([("bf16", np.uint16)])  # NumPy has no such type
+E4M3, E5M2 = (np.dtype([(name, np.uint8)]) for name in ("f8E4M3FN", "f8E5M2"))
 
 
 class Refused(Exception):
@@ -145,9 +147,8 @@ def int64s(values):
 
 
 def data_type(dtype):
-    return DataType(
-        {"i": 0, "u": 1, "f": 2, "V": 4, "c": 5, "b": 6}[dtype.kind], 8 * dtype.itemsize, 1
-    )
+    kinds = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6, "bf16": 4, "f8E4M3FN": 10, "f8E5M2": 12}
+    return DataType(kinds[dtype.names[0] if dtype.names else dtype.kind], 8 * dtype.itemsize, 1)
 
 
 def host_tensor(array):
@@ -203,13 +204,13 @@ class Null:
 class Staged:
     """An array's memory on a device, with guard bytes on both sides, and its view into that."""
 
-    def __init__(self, device, array):
+    def __init__(self, device, array, is_aligned=False):
         self.array = array
         strides = [stride // array.itemsize for stride in array.strides]
         reach = (
             [s * (n - 1) for s, n in zip(strides, array.shape, strict=True)] if array.size else []
         )
-        start = GUARD_ELEMENTS + 1 - sum(r for r in reach if r < 0)  # odd, so never well aligned
+        start = GUARD_ELEMENTS + (not is_aligned) - sum(r for r in reach if r < 0)
         length = start + sum(r for r in reach if r > 0) + 1 + GUARD_ELEMENTS
         self.memory = np.full(length * array.itemsize, GUARD_BYTE, np.uint8).view(array.dtype)
         self.view = np.lib.stride_tricks.as_strided(self.memory[start:], array.shape, array.strides)
@@ -265,12 +266,12 @@ class Module:
             arg.value.tensor = c.pointer(host_tensor(array))
         self.call(args, function)
 
-    def __call__(self, *values, function=None):
+    def __call__(self, *values, function=None, is_aligned=False):
         args, staged = (Arg * len(values))(), {}
         for arg, value in zip(args, values, strict=True):
             if isinstance(value, np.ndarray):
                 if id(value) not in staged:
-                    staged[id(value)] = Staged(self.device, value)
+                    staged[id(value)] = Staged(self.device, value, is_aligned)
                 arg.kind, arg.value.tensor = 0, c.pointer(staged[id(value)].tensor)
             elif isinstance(value, Null):
                 arg.kind, arg.value.tensor = 0, c.pointer(value.on(self.device))
