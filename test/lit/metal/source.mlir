@@ -41,7 +41,7 @@ func.func @first(%Y: memref<4x6xf32>) {
     }
     tk.for %y in 4 threadIdx.y {
       tk.for %x in 6 threadIdx.x {
-        %v = memref.load %row[%x] : memref<6xf32>
+        %v = memref.load %row[%y] : memref<6xf32>
         memref.store %v, %Y[%y, %x] : memref<4x6xf32>
       }
     }
