@@ -15,7 +15,10 @@ add_compile_options(-ffunction-sections -fdata-sections -fno-asynchronous-unwind
   -fno-unwind-tables -fno-plt)
 set(cold ${sources})
 list(FILTER cold EXCLUDE REGEX "/runtime/(call/(call|plain_arguments|interpreter)|drivers/cpu)\\.c$")
-set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-Oz TK_HAS_OZ)
+set_source_files_properties(${cold} PROPERTIES
+  COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:$<IF:$<BOOL:${TK_HAS_OZ}>,-Oz,-Os>>)
 # A long run of indirect jumps is predicted badly: with them, an instruction takes three times as long.
 set_source_files_properties(call/interpreter.c PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
 
