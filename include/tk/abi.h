@@ -426,7 +426,22 @@ enum { TK_VULKAN_PUSH_BYTES = 128, TK_VULKAN_PORTABLE_THREADS = 128 };
 enum {
   TK_VULKAN_SUBGROUP_SIZE,  // promises full subgroups of this size, which can shuffle
   TK_VULKAN_FIRST_THREAD,   // a kernel that has it may run its block as several smaller workgroups
+  TK_VULKAN_HAS_MATRICES,   // the driver has filled in the steps below
 };
+
+// A kernel may offer a product of f16 to cooperative matrices. If TK_VULKAN_HAS_MATRICES is 1, all
+// its threads call functions that are empty in the module, each with that constant, its step, and:
+typedef enum {
+  TK_MATRICES_PRESENT,  // stands for the constant itself
+  TK_MATRICES_CLEAR,    // rows, columns: the block's tile of f32 sums becomes zero
+  // The first element of each factor, as loaded from shared storage; the depth; and for each factor
+  // its strides along its side and along the depth, of which one is 1 and one a multiple of 8.
+  TK_MATRICES_MULTIPLY,
+  TK_MATRICES_SPILL,  // p: rows 16 p to 16 p + 15 of the sums can be read after the next barrier
+  TK_MATRICES_SUM,    // n: gives the element of those rows that has this number, row by row
+  TK_MATRIX_STEPS
+} tk_matrix_step;
+enum { TK_VULKAN_MATRIX_SIDE = 16 };  // divides the rows, the columns and the depth
 
 // An OpenCL image is OpenCL C 1.2, and needs the extensions that it enables with this pragma. A
 // kernel takes a global pointer for each buffer (null if it is empty), a ulong for each scalar,

@@ -43,6 +43,7 @@
   X(vkFreeMemory)                             \
   X(vkGetBufferMemoryRequirements)            \
   X(vkGetDeviceQueue)                         \
+  X(vkGetInstanceProcAddr)                    \
   X(vkGetPhysicalDeviceFeatures2)             \
   X(vkGetPhysicalDeviceMemoryProperties)      \
   X(vkGetPhysicalDeviceProperties)            \

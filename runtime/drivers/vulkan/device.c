@@ -85,7 +85,7 @@ static bool should_map_tensors(const vulkan_device *v) {
   return v->properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
 }
 
-tk_status vulkan_device_create(const vulkan_api *vk, VkPhysicalDevice physical,
+tk_status vulkan_device_create(const vulkan_api *vk, VkInstance instance, VkPhysicalDevice physical,
                                uint32_t queue_family, tk_device *device) {
   tk_status status = TK_OK;
   bool is_llvmpipe;
@@ -96,16 +96,19 @@ tk_status vulkan_device_create(const vulkan_api *vk, VkPhysicalDevice physical,
   pthread_mutex_init(&v->lock, NULL);
   vk->vkGetPhysicalDeviceMemoryProperties(physical, &v->memory);
   TK_TRY(vulkan_query_features(v, physical, &is_llvmpipe));
+  TK_TRY(vulkan_choose_matrix_shape(v, instance, physical));
   v->maps_tensors = should_map_tensors(v);
   TK_TRY(create_logical_device(v, physical, queue_family));
   TK_TRY(vulkan_batches_create(v, queue_family));
   TK_TRY(vulkan_buffer_create(v, DUMMY_SIZE, VULKAN_FOR_TENSOR, &v->dummy));
   if (is_llvmpipe) TK_TRY(vulkan_measure_loop_limit(device, &v->loop_limit));
 
-  snprintf(device->description, sizeof device->description, "%s, Vulkan %u.%u%s%s",
+  snprintf(device->description, sizeof device->description, "%.200s, Vulkan %u.%u%s%s%s",
            v->properties.deviceName, VK_API_VERSION_MAJOR(v->properties.apiVersion),
            VK_API_VERSION_MINOR(v->properties.apiVersion),
-           v->subgroup_size ? ", subgroup shuffles" : "", v->dummy.mapped ? "" : ", staged copies");
+           v->subgroup_size ? ", subgroup shuffles" : "",
+           v->matrix_shape.depth ? ", cooperative matrices" : "",
+           v->dummy.mapped ? "" : ", staged copies");
   v->next = open_devices;
   open_devices = v;
   atexit(stop_at_exit);  // each time, so that it runs before the handlers that this driver added

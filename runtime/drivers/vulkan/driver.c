@@ -6,6 +6,7 @@ enum { MAX_DEVICES = 64, MAX_QUEUE_FAMILIES = 32 };
 
 typedef struct {
   const vulkan_api *vk;
+  VkInstance instance;
   size_t count;
   struct {
     VkPhysicalDevice physical;
@@ -78,6 +79,7 @@ static tk_status vulkan_start(const void *api, void **platform, size_t *device_c
                                .pApplicationInfo = &application};
   TK_TRY(VULKAN_CALL(p->vk, vkCreateInstance, &info, NULL, &instance));
   TK_TRY(list_devices(p, instance));
+  p->instance = instance;
   *platform = p;
   *device_count = p->count;
   return TK_OK;
@@ -90,8 +92,8 @@ done:
 static tk_status vulkan_open(void *platform, tk_device *device) {
   const vulkan_platform *p = platform;
   int index = device->id.device_id;
-  return vulkan_device_create(p->vk, p->devices[index].physical, p->devices[index].queue_family,
-                              device);
+  return vulkan_device_create(p->vk, p->instance, p->devices[index].physical,
+                              p->devices[index].queue_family, device);
 }
 
 const tk_driver tk_vulkan_driver = {

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MATRIX_FEATURES = 1000506000 };  // the type of a vulkan_matrix_features
+
 typedef struct {
   VkExtensionProperties *list;
   uint32_t count;
@@ -53,6 +55,11 @@ static void query_features(const vulkan_api *vk, VkPhysicalDevice physical, exte
   if (enable(f, available, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME))
     chain(head, &f->subgroup_control,
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES);
+  if (enable(f, available, "VK_KHR_cooperative_matrix")) {
+    chain(head, &f->matrices, (VkStructureType)MATRIX_FEATURES);
+    if (enable(f, available, VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME))
+      chain(head, &f->memory_model, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES);
+  }
   enable(f, available, VK_KHR_STORAGE_BUFFER_STORAGE_CLASS_EXTENSION_NAME);
   vk->vkGetPhysicalDeviceFeatures2(physical, &f->core);
 
@@ -61,6 +68,9 @@ static void query_features(const vulkan_api *vk, VkPhysicalDevice physical, exte
   f->core.features = (VkPhysicalDeviceFeatures){.shaderInt16 = all.shaderInt16,
                                                 .shaderInt64 = all.shaderInt64,
                                                 .shaderFloat64 = all.shaderFloat64};
+  f->matrices.is_robust = false;
+  // The model without that scope would forbid the atomics of other kernels.
+  f->memory_model.vulkanMemoryModel &= f->memory_model.vulkanMemoryModelDeviceScope;
 }
 
 // Gives whether the driver is llvmpipe.
@@ -112,6 +122,7 @@ static const requirement capabilities[] = {
     {SPIRV_SUBGROUP_SHUFFLE, VULKAN_USES_SHUFFLES,
      offsetof(vulkan_features, subgroups.supportedOperations), VK_SUBGROUP_FEATURE_SHUFFLE_BIT,
      "subgroupShuffle"},
+    FEATURE(SPIRV_COOPERATIVE_MATRIX, VULKAN_USES_MATRICES, matrices, cooperativeMatrix),
 };
 
 static const requirement float_widths[] = {

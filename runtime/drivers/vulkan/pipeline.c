@@ -84,8 +84,9 @@ static tk_status create_layouts(vulkan_device *v, uint32_t binding_count, vulkan
 static tk_status add_part(vulkan_device *v, const vulkan_shader *shader, const char *name,
                           uint32_t first_thread, vulkan_pipeline *p) {
   static const VkSpecializationMapEntry places[] = {{TK_VULKAN_SUBGROUP_SIZE, 0, 4},
-                                                    {TK_VULKAN_FIRST_THREAD, 4, 4}};
-  const uint32_t values[] = {shader->subgroup_size, first_thread};
+                                                    {TK_VULKAN_FIRST_THREAD, 4, 4},
+                                                    {TK_VULKAN_HAS_MATRICES, 8, 4}};
+  const uint32_t values[] = {shader->subgroup_size, first_thread, shader->has_matrices};
   VkSpecializationInfo constants = {TK_COUNT(places), places, sizeof values, values};
   VkShaderModuleCreateInfo code = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                    .codeSize = (size_t)(shader->end - shader->words) * 4,
@@ -128,7 +129,8 @@ static tk_status create_pipeline(vulkan_device *v, const tk_image *image, const 
   uint64_t threads = least((uint64_t)block[0] * block[1], UINT32_MAX) * block[2];
   uint32_t bindings = vulkan_binding_count(kernel->record);
   TK_TRY(vulkan_find_slice(image, kernel->name, &slice));
-  if ((slice.uses & VULKAN_USES_SHUFFLES) && v->subgroup_size && threads % v->subgroup_size == 0)
+  bool fills_subgroups = v->subgroup_size && threads % v->subgroup_size == 0;
+  if ((slice.uses & VULKAN_USES_SHUFFLES) && fills_subgroups)
     shader.subgroup_size = v->subgroup_size;
   p->is_watched = v->loop_limit && (slice.function[3] & SPIRV_CONTROL_DONT_INLINE) && bindings &&
                   slice.word_type && slice.bool_type;
@@ -136,6 +138,9 @@ static tk_status create_pipeline(vulkan_device *v, const tk_image *image, const 
   uint64_t part = threads_in_part(v, &slice, threads);
   TK_TRY(check_limits(&v->properties.limits, kernel->record, part, bindings));
   TK_TRY(vulkan_write_shader(&v->features, &slice, &shader));
+  if ((slice.uses & VULKAN_USES_MATRICES) && v->matrix_shape.depth && fills_subgroups &&
+      part == threads)
+    TK_TRY(vulkan_use_matrices(v, kernel->record, &shader));
   TK_TRY(create_layouts(v, bindings, p));
   for (uint64_t first = 0; first < threads; first += part) {
     if (part < threads) *shader.threads = (uint32_t)least(part, threads - first);

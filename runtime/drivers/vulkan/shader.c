@@ -83,8 +83,7 @@ static tk_status put_slice(writer *w) {
   for (const uint32_t *op = w->slice->words + SPIRV_HEADER_WORDS; op < w->slice->end && !status;
        op += spirv_length(op)) {
     uint32_t opcode = spirv_opcode(op);
-    if (opcode >= SPIRV_OP_TYPE_VOID && opcode <= SPIRV_OP_TYPE_FUNCTION)
-      end_sections(w, &section, VULKAN_GLOBALS);
+    if (spirv_is_type(op)) end_sections(w, &section, VULKAN_GLOBALS);
     if (opcode == SPIRV_OP_FUNCTION) end_sections(w, &section, VULKAN_FUNCTIONS);
     if (opcode == SPIRV_OP_FUNCTION || section != VULKAN_FUNCTIONS)
       is_kept = vulkan_slice_keeps(w->slice, op);

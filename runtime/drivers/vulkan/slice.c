@@ -40,9 +40,7 @@ static struct vulkan_id *id_at(const vulkan_slice *s, const uint32_t *op, uint32
   return &s->ids[exists ? op[word] : 0];
 }
 
-static bool is_type(const uint32_t *op) {
-  return op && spirv_opcode(op) >= SPIRV_OP_TYPE_VOID && spirv_opcode(op) <= SPIRV_OP_TYPE_FUNCTION;
-}
+static bool is_type(const uint32_t *op) { return op && spirv_is_type(op); }
 
 // Other than a type's, a result follows its type. Labels are never named outside their function.
 static uint32_t result_word(const vulkan_slice *s, const uint32_t *op) {
@@ -93,10 +91,10 @@ static uint32_t uses_of(const vulkan_slice *s, const uint32_t *op) {
   if (spirv_is(op, SPIRV_OP_EXECUTION_MODE, 4) && op[2] == SPIRV_MODE_PRESERVE_SPECIALS)
     return VULKAN_USES_FLOAT_CONTROLS;
   if (spirv_is(op, SPIRV_OP_DECORATE, 4) && op[2] == SPIRV_DECORATION_SPEC_ID)
-    return op[3] == TK_VULKAN_FIRST_THREAD ? VULKAN_USES_FIRST_THREAD : 0;
-  if (spirv_opcode(op) < SPIRV_OP_ATOMIC_LOAD || spirv_opcode(op) > SPIRV_OP_ATOMIC_XOR ||
-      !refers_to(s, op, 1, SPIRV_OP_TYPE_INT, 2, 64))
-    return 0;
+    return op[3] == TK_VULKAN_FIRST_THREAD   ? VULKAN_USES_FIRST_THREAD
+           : op[3] == TK_VULKAN_HAS_MATRICES ? VULKAN_USES_MATRICES
+                                             : 0;
+  if (!spirv_is_atomic(op) || !refers_to(s, op, 1, SPIRV_OP_TYPE_INT, 2, 64)) return 0;
   return refers_to(s, op, 4, SPIRV_OP_CONSTANT, 3, SPIRV_SCOPE_WORKGROUP)
              ? VULKAN_USES_WIDE_SHARED_ATOMICS
              : VULKAN_USES_WIDE_BUFFER_ATOMICS;

@@ -38,6 +38,17 @@ typedef struct {
   bool is_recording, is_pending;
 } vulkan_batch;
 
+// VkPhysicalDeviceCooperativeMatrixFeaturesKHR, which the headers of Debian 12 predate.
+typedef struct {
+  uint32_t type;
+  void *next;
+  VkBool32 cooperativeMatrix, is_robust;
+} vulkan_matrix_features;
+
+typedef struct {
+  uint32_t sides[2], depth;  // M and N, and K
+} vulkan_matrix_shape;
+
 // The optional features that kernels may use, as structures ready to be chained.
 typedef struct {
   VkPhysicalDeviceFeatures2 core;
@@ -46,6 +57,8 @@ typedef struct {
   VkPhysicalDeviceShaderFloat16Int8Features small_types;
   VkPhysicalDeviceShaderAtomicInt64Features atomic_int64;
   VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_control;
+  VkPhysicalDeviceVulkanMemoryModelFeatures memory_model;
+  vulkan_matrix_features matrices;
   VkPhysicalDeviceFloatControlsProperties float_controls;
   VkPhysicalDeviceSubgroupProperties subgroups;
   const char *extensions[8];
@@ -61,6 +74,7 @@ typedef struct vulkan_device {
   uint64_t max_allocation_size;
   uint32_t loop_limit;     // the loop iterations after which a thread silently stops, or 0
   uint32_t subgroup_size;  // 0 unless subgroups can shuffle, and be made full
+  vulkan_matrix_shape matrix_shape;  // zeros unless it has cooperative matrices that tk can use
   bool maps_tensors;
   pid_t process;  // that opened the device
   struct vulkan_device *next;
@@ -99,6 +113,7 @@ enum {
   VULKAN_USES_WIDE_SHARED_ATOMICS = 1 << 10,
   VULKAN_USES_SHUFFLES = 1 << 11,
   VULKAN_USES_FIRST_THREAD = 1 << 12,
+  VULKAN_USES_MATRICES = 1 << 13,  // where there are any
 };
 
 // The part of a SPIR-V module that one entry point needs.
@@ -120,6 +135,7 @@ typedef struct {
   uint32_t *threads;       // the word that gives the workgroup's size along x
   uint32_t subgroup_size;  // as the device's, if the kernel is to shuffle by subgroups
   uint32_t watch_binding;  // 0 if it is not watched
+  bool has_matrices;
 } vulkan_shader;
 
 // TK_OK for VK_SUCCESS. VULKAN_CALL names the function in a failure.
@@ -127,7 +143,7 @@ tk_status vulkan_check(VkResult result, const char *function);
 #define VULKAN_CALL(vk, function, ...) vulkan_check((vk)->function(__VA_ARGS__), #function)
 
 // device.c
-tk_status vulkan_device_create(const vulkan_api *vk, VkPhysicalDevice physical,
+tk_status vulkan_device_create(const vulkan_api *vk, VkInstance instance, VkPhysicalDevice physical,
                                uint32_t queue_family, tk_device *device);
 // Fails, and leaves the lock alone, in a forked child and once the process is exiting.
 tk_status vulkan_lock(vulkan_device *v);
@@ -151,6 +167,14 @@ bool vulkan_slice_keeps(const vulkan_slice *slice, const uint32_t *op);
 
 // shader.c: the caller sets the shader's options, and frees its words.
 tk_status vulkan_write_shader(const vulkan_features *features, const vulkan_slice *slice,
+                              vulkan_shader *shader);
+
+// matrix_shapes.c: follows vulkan_query_features.
+tk_status vulkan_choose_matrix_shape(vulkan_device *v, VkInstance instance,
+                                     VkPhysicalDevice physical);
+
+// matrices.c: may replace a written shader, which is then final, by one that has matrices.
+tk_status vulkan_use_matrices(const vulkan_device *v, const tk_kernel_record *kernel,
                               vulkan_shader *shader);
 
 // queue.c: all but the last two need the lock.
