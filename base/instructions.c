@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <tk/abi.h>
 
 const tk_dot_type_info tk_dot_types[TK_DOT_TYPES] = {
     [TK_DOT_U8] = {"u8", 8, 0, UINT8_MAX},
@@ -65,6 +66,10 @@ static const tk_matrix_instruction matrix_rows[] = {
     {"m16n16k16", BF16, MFMA("f32.16x16x16bf16.1k")},
 };
 
+static const tk_cooperative_instruction cooperative_rows[] = {
+    {F16, TK_VULKAN_MATRIX_SIDE, TK_VULKAN},  // OpCooperativeMatrixMulAddKHR
+};
+
 const tk_dot_instruction *tk_dot_instruction_at(int number) {
   return number < TK_COUNT(rows) ? &rows[number] : NULL;
 }
@@ -114,5 +119,16 @@ const tk_matrix_instruction *tk_matrix_instruction_named(const char *shape, tk_d
   for (int i = 0; i < TK_COUNT(matrix_rows); i++)
     if (takes(&matrix_rows[i], kind) && strcmp(matrix_rows[i].shape, shape) == 0)
       return &matrix_rows[i];
+  return NULL;
+}
+
+const tk_cooperative_instruction *tk_find_cooperative_instruction(const tk_target *target,
+                                                                  tk_dot_kind kind) {
+  for (int i = 0; i < TK_COUNT(cooperative_rows); i++) {
+    const tk_cooperative_instruction *row = &cooperative_rows[i];
+    if (row->kind.left == kind.left && row->kind.right == kind.right &&
+        row->backend == target->backend)
+      return row;
+  }
   return NULL;
 }

@@ -80,4 +80,16 @@ const tk_matrix_instruction *tk_find_matrix_instruction(const tk_target *target,
 // Whichever target has it; NULL if none does.
 const tk_matrix_instruction *tk_matrix_instruction_named(const char *shape, tk_dot_kind kind);
 
+// Matrices that a subgroup holds in a layout of its own. Only the driver knows their shape, and
+// whether the device has any.
+typedef struct {
+  tk_dot_kind kind;
+  int side;  // a multiple of the rows, the columns and the depth of every shape that is used
+  tk_backend backend;
+} tk_cooperative_instruction;
+
+// NULL if no device of the target has one for such factors.
+const tk_cooperative_instruction *tk_find_cooperative_instruction(const tk_target *target,
+                                                                  tk_dot_kind kind);
+
 #endif

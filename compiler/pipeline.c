@@ -117,6 +117,7 @@ static void make_kernels(builder *p) {
   add(p, "tk-report-faults");  // whose store would have needed a barrier, and a thread to make it
   add(p, "tk-merge-loads");
   add(p, "tk-check-warp-ops");
+  if (strcmp(p->target, "vulkan") != 0) add(p, "tk-drop-cooperative");
   add(p, "tk-hoist-masks");
   add(p, "tk-hoist-addresses");  // after merging loads, which reads their indices whole
   add(p, "tk-lower-fetches");
@@ -126,6 +127,7 @@ static void make_kernels(builder *p) {
 // For pipelines other than tk's own, which have better ways with masks.
 static void to_gpu(builder *p) {
   make_kernels(p);
+  add(p, "tk-drop-cooperative");
   add(p, "tk-expand-masks");
   add(p, "tk-tidy-kernels");
 }

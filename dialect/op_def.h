@@ -114,6 +114,9 @@ TK_DECLARE_HOOKS(load_matrix);
 bool tk_verify_fetch(MlirOperation op, tk_arena *arena);
 bool tk_verify_await(MlirOperation op, tk_arena *arena);
 
+// cooperative.c
+TK_DECLARE_HOOKS(cooperative);
+
 // tensor_map.c
 TK_DECLARE_HOOKS(tensor_map);
 

@@ -83,6 +83,7 @@
   X(tk_check_warp_ops) \
   X(tk_hoist_masks) \
   X(tk_hoist_addresses) \
+  X(tk_drop_cooperative) \
   X(tk_lower_fetches) \
   X(tk_async_copies) \
   X(tk_lower_warp_ops) \

@@ -67,5 +67,6 @@ bool tk_write_gpu_contraction(tk_author *a, tk_plans stages, tk_freedom freedom)
   if (tk_is_shorter(tk_extent_of_axes(&s, sides[TK_GPU_ROWS]), few_rows)) return false;
   if (freedom == TK_ORIGINAL) write_few_rows(a, stages, &s, sides[TK_GPU_ROWS], few_rows);
   return tk_write_gpu_matrix(a, stages, sides[TK_GPU_ROWS], sides[TK_GPU_COLUMNS], freedom) ||
+         tk_write_gpu_cooperative(a, stages, sides, freedom) ||
          tk_write_gpu_register_tiles(a, stages, sides, freedom);
 }

@@ -364,7 +364,7 @@ void tk_add_gpu_tilings(tk_gpu_tiling t, int64_t stage_bytes) {
   // A copy that passes through registers is complete by the next iteration.
   int64_t most = is_in_background(p, 0) || is_in_background(p, 1) ? MOST_STAGES : 2;
   if (depth != TK_DYNAMIC) most = tk_min(most, depth / sliced * tk_ceil_div(sliced, t.slice));
-  for (t.stages = tk_min(most, 2); t.stages <= most; t.stages++) {
+  for (t.stages = tk_min(most, t.stages ? t.stages : 2); t.stages <= most; t.stages++) {
     t.block.shared_bytes = t.stages * stage_bytes;
     if (!tk_meets_occupancy_floor(target, t.block)) break;
     add(t);

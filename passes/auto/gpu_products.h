@@ -51,7 +51,8 @@ tk_gpu_product *tk_open_gpu_product(tk_author *a, tk_plans stages, const tk_axis
 // The joint extent of the axes; TK_DYNAMIC if one is.
 int64_t tk_extent_of_axes(const tk_structure *s, tk_axis_set axes);
 // Sets the tiling's shared storage, and adds it once for each depth of pipeline and each split of
-// the depth that is worth counting. `stage_bytes` hold one slice.
+// the depth that is worth counting. `stage_bytes` hold one slice. The depths start at 2, or at
+// `t.stages` if that is set.
 void tk_add_gpu_tilings(tk_gpu_tiling t, int64_t stage_bytes);
 
 // The depth as loops, outermost first. `parts` is spatial, and null without split-K.
@@ -64,6 +65,9 @@ tk_depth_loops tk_write_depth(tk_author *a, const tk_gpu_tiling *t, tk_values wi
 
 // Whether tk_write_gpu_matrix takes the stage, and its factors are f16 or bf16.
 bool tk_multiplies_halves_on_units(tk_author *a, const tk_structure *s, const tk_axis_set sides[2]);
+// The rule for f16 and bf16 on Vulkan, whose devices may or may not have cooperative matrices.
+bool tk_write_gpu_cooperative(tk_author *a, tk_plans stages, const tk_axis_set sides[2],
+                              tk_freedom freedom);
 // The rule for a thread's own arithmetic. False, with nothing written, if no tile fits.
 bool tk_write_gpu_register_tiles(tk_author *a, tk_plans stages, const tk_axis_set sides[2],
                                  tk_freedom freedom);

@@ -5,7 +5,7 @@
 #include "passes/gpu/lowering.h"
 #include "passes/passes.h"
 
-enum { LANES = 4, ELEMENT_BYTES = 4 };
+enum { LANES = 4 };
 
 typedef struct {
   MlirOperation op;
@@ -39,11 +39,10 @@ static void merge_from(tk_builder *b, loads run, int start) {
   }
   if (wanted != (1U << LANES) - 1) return;
   tk_move_before(b, first.op);
-  MlirValue whole =
-      TK_VALUE(b, tk_vector_type(LANES, tk_type(tk_result(first.op, 0))), "vector.load",
-               tk_operands(b->arena, first.op, 0),
-               .attributes = TK_ATTRIBUTES(
-                   {"alignment", tk_i64_attr(b->context, (int64_t)LANES * ELEMENT_BYTES)}));
+  MlirType type = tk_vector_type(LANES, tk_type(tk_result(first.op, 0)));
+  MlirValue whole = TK_VALUE(
+      b, type, "vector.load", tk_operands(b->arena, first.op, 0),
+      .attributes = TK_ATTRIBUTES({"alignment", tk_i64_attr(b->context, tk_byte_size(type))}));
   for (int i = run.count - 1; i >= start; i--) {
     int lane = lane_of(first, TK_AT(run, i));
     if (lane < 0) continue;
@@ -60,25 +59,30 @@ static void merge_run(tk_builder *b, loads *run) {
   run->count = 0;
 }
 
+// On Vulkan, the threads themselves multiply tiles of f16 where there are no matrices.
+static bool merges(const tk_target *target, MlirType element) {
+  return tk_byte_size(element) == 4 || (tk_byte_size(element) == 2 && target->backend == TK_VULKAN);
+}
+
 // A run of loads ends where shared storage might change.
-static void merge_in(tk_builder *b, MlirOperation kernel, MlirBlock block) {
+static void merge_in(tk_builder *b, const tk_target *target, MlirOperation kernel,
+                     MlirBlock block) {
   loads run = {0};
   TK_EACH_OP (op, block) {
     tk_access access = tk_access_of(op);
     bool shared = access.memref.ptr && is_shared(kernel, access.memref);
-    if (shared && tk_is(op, "memref.load") &&
-        tk_byte_size(tk_type(tk_result(op, 0))) == ELEMENT_BYTES)
+    if (shared && tk_is(op, "memref.load") && merges(target, tk_type(tk_result(op, 0))))
       TK_PUSH(b->arena, run, (load){op, tk_linear_of(b->arena, tk_operand(op, 1))});
     else if (access.memref.ptr ? shared && access.writes : !tk_has_no_effects(op))
       merge_run(b, &run);
     for (int region = 0; region < tk_region_count(op); region++)
-      merge_in(b, kernel, tk_block(op, region));
+      merge_in(b, target, kernel, tk_block(op, region));
   }
   merge_run(b, &run);
 }
 
 static bool merge_loads(tk_run *run, MlirOperation kernel) {
-  if (run->target.aligns_vectors) merge_in(&run->builder, kernel, tk_body(kernel));
+  if (run->target.aligns_vectors) merge_in(&run->builder, &run->target, kernel, tk_body(kernel));
   return true;
 }
 

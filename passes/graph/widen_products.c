@@ -1,5 +1,6 @@
 // A product that goes into a sum may be fused with it, and so need not be rounded. On a CPU, which
-// computes 16-bit floats in f32, that rounding would cost ten times the multiply-add.
+// computes 16-bit floats in f32, that rounding would cost ten times the multiply-add. On Vulkan,
+// it would take three instructions instead of one.
 //   tk.yield (arith.mulf %a, %b : bf16)
 //     =>  tk.yield (arith.truncf (arith.mulf (extf %a), (extf %b) : f32) fastmath<contract>)
 // The sum runs in f32, and takes the product from before such a conversion.
@@ -34,12 +35,14 @@ static bool widen(tk_builder *b, MlirOperation yield) {
 }
 
 static bool widen_products(tk_run *run, MlirOperation function) {
-  if (run->target.backend != TK_CPU) return true;
+  bool is_cpu = run->target.backend == TK_CPU;
+  if (!is_cpu && run->target.backend != TK_VULKAN) return true;
   tk_builder *b = &run->builder;
   MlirOperation schedule = {0};
   if (!tk_choose_schedule(run, function, &schedule)) return false;
-  // A tensorized tile widens its own operands, and refuses those that were stored wide.
-  if (schedule.ptr && tk_collect(b->arena, schedule, "tk.tensorize").count) return true;
+  // A tensorized tile widens its own operands, and refuses those that were stored wide. On Vulkan
+  // none are.
+  if (is_cpu && schedule.ptr && tk_collect(b->arena, schedule, "tk.tensorize").count) return true;
   tk_ops stages = tk_collect(b->arena, function, "tk.compute");
   bool changed = false;
   TK_EACH (op, stages) {

@@ -4,6 +4,7 @@
 //     =>  tk.for %o in ceil(%n / 8) { tk.for %l in 8 { scf.if 8 * %o + %l < %n {...} } }
 #include "passes/gpu/align_accesses.h"
 #include "passes/passes.h"
+#include "passes/schedule/cooperative.h"
 #include "passes/schedule/matrix/tile.h"
 #include "passes/schedule/narrow_tails.h"
 #include "passes/schedule/pad_tiles.h"
@@ -43,6 +44,7 @@ bool tk_finish_nests(tk_record *record) {
   TK_EACH (plan, record->plans) tk_narrow_loops(record->builder, plan);
   TK_EACH (plan, record->plans) mark_independent_threads(record->builder, plan);
   TK_EACH (plan, record->plans) tk_unguard_padded_tiles(record->builder, plan);
+  TK_EACH (plan, record->plans) tk_keep_rows_whole(record, plan);
   TK_EACH (plan, record->plans)
     if (!tk_apply_layout(record, plan)) return false;
   TK_EACH (plan, record->plans)
@@ -57,6 +59,7 @@ bool tk_finish_nests(tk_record *record) {
     TK_EACH (plan, record->plans) tk_narrow_tails(record->builder, record->target, plan);
   for (int i = record->pipelines.count - 1; i >= 0; i--)
     if (!tk_apply_pipeline(record->builder, TK_AT(record->pipelines, i))) return false;
+  TK_EACH (plan, record->plans) tk_offer_to_matrices(record, plan);
   return true;
 }
 

@@ -119,7 +119,10 @@ bool tk_record_hoist(tk_record *record, MlirOperation op, tk_loops loops) {
   if (found.values.count == 0 || found.dimensions.count > TK_MAX_RANK)
     return tk_error(op, "nothing that \"%s\" loads stays the same along this loop's axes",
                     reader->name);
-  if (reader->tile) tk_keep_narrow(&found);
+  // On Vulkan, any tile of floats may go to cooperative matrices.
+  if (reader->tile ||
+      (record->target->backend == TK_VULKAN && mlirTypeIsAFloat(tk_type(TK_AT(found.values, 0)))))
+    tk_keep_narrow(&found);
   if (!tk_check_name_free(record, op)) return false;
 
   tk_move_before(b, reader->op);

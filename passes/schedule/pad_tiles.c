@@ -51,7 +51,10 @@ static bool keeps_zero(MlirOperation op) {
 static MlirOperation sole_user(tk_arena *arena, MlirOperation op) {
   do {
     tk_ops users = tk_users(arena, tk_result(op, 0));
-    op = users.count == 1 ? TK_AT(users, 0) : (MlirOperation){0};
+    int count = 0;  // a sum that takes a product unrounded leaves the rounding unused
+    TK_EACH (user, users)
+      if (!keeps_zero(user) || tk_is_used(tk_result(user, 0))) op = user, count++;
+    if (count != 1) op = (MlirOperation){0};
   } while (keeps_zero(op));
   return op;
 }

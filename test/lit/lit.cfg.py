@@ -62,7 +62,8 @@ if config.asan_library and not os.path.exists(lavapipe):
     lavapipe = os.path.join(os.path.dirname(config.tk_build_root), "lavapipe")
 drivers = f"{lavapipe}/share/vulkan/icd.d/lvp_icd.{platform.machine()}.json"
 on_lavapipe = (
-    f"env VK_ICD_FILENAMES={drivers} VK_DRIVER_FILES={drivers} LD_LIBRARY_PATH={lavapipe}/lib "
+    f"env VK_ICD_FILENAMES={drivers} VK_DRIVER_FILES={drivers} "
+    f"LD_LIBRARY_PATH={lavapipe}/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}} "
     f"VK_LAYER_PATH={lavapipe}/share/vulkan/explicit_layer.d SPIRV_TOOLS={lavapipe}/bin"
 )
 

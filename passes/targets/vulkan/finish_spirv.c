@@ -68,8 +68,10 @@ static bool convert(tk_run *run, MlirOperation kernels, MlirOperation apart) {
   tk_ops functions = tk_collect(b->arena, converted, "spirv.func");
   TK_EACH (function, functions) {
     if (run->target.backend == TK_METAL) break;  // whose source says both in its own words
+    MlirOperation kernel = tk_lookup(kernels, tk_string_of(function, "sym_name"));
+    if (!tk_is(kernel, "gpu.func")) continue;
     tk_vulkan_keep_floats_exact(b, function);
-    mark_uncounted_loops(b, tk_lookup(kernels, tk_string_of(function, "sym_name")), function);
+    mark_uncounted_loops(b, kernel, function);
   }
   tk_set(converted, "spirv.target_env", target);
   if (!run_apart(converted, completion)) return false;

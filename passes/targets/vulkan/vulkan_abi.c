@@ -1,5 +1,6 @@
 // Gives each kernel the Vulkan convention of <tk/abi.h>, and leaves no memref in it. Upstream's
 // conversion does the rest. Expects scalars, but for aligned accesses of whole quads.
+#include "dialect/cooperative.h"
 #include "passes/gpu/block.h"
 #include "passes/gpu/lowering.h"
 #include "passes/passes.h"
@@ -74,6 +75,7 @@ static void lower_arguments(tk_run *run, MlirOperation kernel, bool threads_meet
   int parameters = tk_parameter_count(kernel), buffers = 0;
   while (buffers < parameters && tk_is_memref(arguments.items[buffers])) buffers++;
   int scalar_words = 2 * (parameters - buffers);
+  bool has_matrices = tk_find(kernel, tk_is_cooperative_step).ptr;
   bool in_place = may_work_in_place(b->arena, kernel, buffers);
   tk_move_before(b, tk_first(tk_body(kernel)));
   argument_words words = {0};
@@ -92,7 +94,8 @@ static void lower_arguments(tk_run *run, MlirOperation kernel, bool threads_meet
       MlirValue scalar = load_scalar(b, words, 2 * (argument_at - buffers), tk_type(argument));
       mlirValueReplaceAllUsesOfWith(argument, scalar);
     } else {
-      tk_vulkan_lower_shared(b, argument, symbol_of(b, kernel, "shared", argument_at - parameters));
+      tk_vulkan_lower_shared(b, argument, symbol_of(b, kernel, "shared", argument_at - parameters),
+                             has_matrices);
     }
   }
   tk_erase(b, end);
@@ -142,6 +145,7 @@ static bool lower_kernel(tk_run *run, MlirOperation kernel) {
   tk_vulkan_lower_threads(run, kernel);
   lower_locals(b, kernel);
   lower_arguments(run, kernel, threads_meet);
+  tk_vulkan_lower_matrices(b, kernel);
   tk_vulkan_work_around(run, kernel);
   return true;
 }

@@ -4,6 +4,7 @@
 // buffer may be declared several times, and so also as the vectors that its wide accesses take.
 #include "base/integers.h"
 #include "passes/gpu/atomics.h"
+#include "passes/gpu/block.h"
 #include "passes/gpu/lowering.h"
 #include "passes/targets/vulkan/vulkan_spirv.h"
 
@@ -286,21 +287,24 @@ void tk_vulkan_lower_buffer(tk_builder *b, MlirValue memref, const char *name,
   lower_accesses(b, memref, &v);
 }
 
-static MlirType array_type(tk_builder *b, MlirValue memref, const variable *v) {
+static MlirType array_type(tk_builder *b, int64_t count, const variable *v) {
   return spirv_type(b, "!spirv.ptr<!spirv.array<%lld x %s>, %s>",
-                    (long long)tk_ceil_div(tk_static_extent(memref, 0), fields_per_word(v)),
-                    tk_spell(v->word).text, v->storage);
+                    (long long)tk_ceil_div(count, fields_per_word(v)), tk_spell(v->word).text,
+                    v->storage);
 }
 
-void tk_vulkan_lower_shared(tk_builder *b, MlirValue memref, const char *name) {
+// Drivers pack shared variables by the alignment of their items, and cooperative matrices need
+// more.
+void tk_vulkan_lower_shared(tk_builder *b, MlirValue memref, const char *name, bool is_padded) {
   variable v = describe(b, memref, "Workgroup");
+  int64_t count =
+      is_padded ? tk_shared_size(memref) / tk_byte_size(v.element) : tk_static_extent(memref, 0);
   if (has_user(b->arena, memref, takes_quads) || has_user(b->arena, memref, takes_octets)) {
-    MlirType type =
-        spirv_type(b, "!spirv.ptr<!spirv.array<%lld x vector<4x%s>>, Workgroup>",
-                   (long long)tk_ceil_div(tk_static_extent(memref, 0), 4), tk_spell(v.word).text);
+    MlirType type = spirv_type(b, "!spirv.ptr<!spirv.array<%lld x vector<4x%s>>, Workgroup>",
+                               (long long)tk_ceil_div(count, 4), tk_spell(v.word).text);
     v.quads = spirv_global(b, name, type, (tk_attributes){0});
   } else {
-    v.array = spirv_global(b, name, array_type(b, memref, &v), (tk_attributes){0});
+    v.array = spirv_global(b, name, array_type(b, count, &v), (tk_attributes){0});
   }
   lower_accesses(b, memref, &v);
 }
@@ -308,7 +312,7 @@ void tk_vulkan_lower_shared(tk_builder *b, MlirValue memref, const char *name) {
 void tk_vulkan_lower_local(tk_builder *b, MlirValue memref) {
   variable v = describe(b, memref, "Function");
   MlirAttribute storage = tk_parse_attr(b, "#spirv.storage_class<Function>");
-  v.array = TK_VALUE(b, array_type(b, memref, &v), "spirv.Variable",
+  v.array = TK_VALUE(b, array_type(b, tk_static_extent(memref, 0), &v), "spirv.Variable",
                      .attributes = TK_ATTRIBUTES({"storage_class", storage}));
   lower_accesses(b, memref, &v);
 }

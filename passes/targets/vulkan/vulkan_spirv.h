@@ -32,7 +32,7 @@ typedef struct {
 } tk_vulkan_binding;
 void tk_vulkan_lower_buffer(tk_builder *b, MlirValue memref, const char *name,
                             tk_vulkan_binding binding);
-void tk_vulkan_lower_shared(tk_builder *b, MlirValue memref, const char *name);
+void tk_vulkan_lower_shared(tk_builder *b, MlirValue memref, const char *name, bool is_padded);
 void tk_vulkan_lower_local(tk_builder *b, MlirValue memref);
 
 bool tk_vulkan_is_written(tk_arena *arena, MlirValue memref);
@@ -48,6 +48,9 @@ void tk_vulkan_lower_threads(tk_run *run, MlirOperation kernel);
 
 // vulkan_constants.c: expects the kernel to have its memrefs still.
 void tk_vulkan_hide_constants(tk_builder *b, MlirOperation kernel);
+
+// vulkan_matrices.c
+void tk_vulkan_lower_matrices(tk_builder *b, MlirOperation kernel);
 
 // exact_floats.c: for a spirv.func.
 void tk_vulkan_keep_floats_exact(tk_builder *b, MlirOperation function);

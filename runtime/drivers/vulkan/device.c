@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DUMMY_SIZE = 256 };
+enum { DUMMY_SIZE = 256, LLVMPIPE_LANES = 8 };
 
 static vulkan_device *_Atomic open_devices;
 
@@ -96,7 +96,8 @@ tk_status vulkan_device_create(const vulkan_api *vk, VkInstance instance, VkPhys
   pthread_mutex_init(&v->lock, NULL);
   vk->vkGetPhysicalDeviceMemoryProperties(physical, &v->memory);
   TK_TRY(vulkan_query_features(v, physical, &is_llvmpipe));
-  TK_TRY(vulkan_choose_matrix_shape(v, instance, physical));
+  // llvmpipe lists its matrices for wider vectors too, and then crashes in compiling them.
+  if (!is_llvmpipe || v->subgroup_size == LLVMPIPE_LANES) TK_TRY(vulkan_choose_matrix_shape(v, instance, physical));
   v->maps_tensors = should_map_tensors(v);
   TK_TRY(create_logical_device(v, physical, queue_family));
   TK_TRY(vulkan_batches_create(v, queue_family));

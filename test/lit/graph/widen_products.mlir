@@ -1,5 +1,8 @@
 // RUN: tk-opt %s --tk-widen-products=target=cpu --tk-widen-products=target=cpu | FileCheck %s
-// RUN: tk-opt %s --tk-widen-products=target=vulkan | FileCheck %s --check-prefix=GPU
+// RUN: tk-opt %s --tk-widen-products=target=vulkan | FileCheck %s --check-prefix=VULKAN
+// VULKAN-LABEL: func @summed
+// VULKAN: arith.truncf %{{.+}} fastmath<contract> : f32 to bf16
+// RUN: tk-opt %s --tk-widen-products=target=opencl | FileCheck %s --check-prefix=GPU
 // GPU-NOT: contract
 
 // CHECK-LABEL: func @summed
