@@ -10,8 +10,6 @@
 #include "passes/auto/gpu_products.h"
 #include "passes/schedule/hoist.h"
 
-#include <math.h>
-
 enum {
   LONGEST_SIDE = 128,
   LONGEST_SLICE = 64,
@@ -32,6 +30,14 @@ typedef struct {
 typedef struct {
   int across, along;
 } orientation;
+
+// A thread's tile is nearly square, which takes the fewest reads. Where it takes columns in turn,
+// enough neighbours must stand side by side to fill a sector with their results.
+static int64_t own_columns(const tk_gpu_tiling *t, bool in_runs) {
+  int64_t cells = t->lengths[0] * t->lengths[1] / t->block.threads;
+  int64_t own = cells > RUN * RUN / 4 ? RUN : RUN / 2;
+  return in_runs ? own : tk_min(own, t->lengths[1] / SPREAD_THREADS);
+}
 
 // --- Writing -------------------------------------------------------------------------------------
 
@@ -90,7 +96,7 @@ static MlirValue write_tiles(tk_author *a, const tk_gpu_tiling *t, tk_plan *plan
 
   bool in_runs = right.along < right.across;
   int64_t threads = t->block.threads, cells = t->lengths[0] * t->lengths[1] / threads;
-  int64_t own = tk_min(cells, in_runs ? RUN : t->lengths[1] / SPREAD_THREADS);
+  int64_t own = own_columns(t, in_runs);
   cut i = cut_side(a, row, t->lengths[0], cells / own, left.along < left.across);
   cut j = cut_side(a, column, t->lengths[1], own, in_runs);
   tk_depth_loops depth = tk_write_depth(a, t, TK_NO_VALUES, fused, total);
@@ -115,8 +121,8 @@ static MlirValue write_tiles(tk_author *a, const tk_gpu_tiling *t, tk_plan *plan
 
 // --- Listing -------------------------------------------------------------------------------------
 
-// It is counted for the matrices, with each subgroup's part of the tile a square. The threads' own
-// arithmetic wants the same: a large tile, if there are enough of them.
+// A slice is counted for the threads' own arithmetic. That wants what the matrices do, large tiles
+// if there are enough of them, and suffers more without.
 static void add_tiling(tk_gpu_tiling t, int64_t least_lanes) {
   const tk_gpu_product *p = t.product;
   int64_t area = t.lengths[0] * t.lengths[1], stage_bytes = 0;
@@ -133,9 +139,11 @@ static void add_tiling(tk_gpu_tiling t, int64_t least_lanes) {
     t.copies += tk_ceil_div(length * t.slice, t.block.threads * RUN);
   }
   t.block.registers = cells + 7 * t.copies + OTHER_REGISTERS;
-  t.multiplying.matrix = (double)(cells * t.slice);
-  t.multiplying.shared = 4 * sqrt((double)cells / TK_USUAL_WARP) * (double)t.slice;
-  t.multiplying.instructions = t.multiplying.matrix / 64 + t.multiplying.shared / 16;
+  int64_t own = own_columns(&t, !p->operands[TK_GPU_COLUMNS].runs_along_depth);
+  double reads = (double)((own + cells / own) * t.slice);
+  t.multiplying.arithmetic = (double)(cells * t.slice) + reads;  // each is widened
+  t.multiplying.shared = reads * sizeof(int16_t);
+  t.multiplying.instructions = t.multiplying.arithmetic + reads / STEPS;
   tk_add_gpu_tilings(t, stage_bytes);
 }
 
