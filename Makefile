@@ -82,7 +82,7 @@ FUZZ_CHECKS = $(MEMORY_CHECKS),fuzzer-no-link
 FUZZ_SECONDS ?= 600
 # Those that repeat the same code over many inputs or devices would take most of the time.
 LONG_TESTS = property|random|gpu_speed|examples|large|tune|counts|any_point|ptxas|hsaco|spirv_val|accuracy
-LONG_TESTS := $(LONG_TESTS)|cpu_speed|growth|passes/alone|no_calls|metal/drawn
+LONG_TESTS := $(LONG_TESTS)|cpu_speed|growth|passes/alone|no_calls|metal/drawn|vulkan/(products|reductions)
 LONG_TESTS := $(LONG_TESTS)|arithmetic|math/(cuda|rocm)|conformance/(gpu|opencl|sim-gfx|vulkan)|devices
 SANITIZED_LIT_FLAGS ?= --filter-out '$(LONG_TESTS)'
 
