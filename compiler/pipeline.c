@@ -95,6 +95,7 @@ static void make_kernels(builder *p) {
   }
   add(p, "tk-place-temporaries");  // before vectorizing, which masks less in local storage
   add(p, "tk-align-accesses");     // before peeling, which then finds fewer tails
+  if (!p->options->reference) add(p, "tk-load-ahead");
   add(p, "tk-peel-tails");
   add(p, "tk-simplify");
   add(p, "tk-hoist-tests");  // once no guard of a tail stands between them and their loops

@@ -58,6 +58,7 @@
   X(tk_forward_stores) \
   X(tk_replicate_results) \
   X(tk_keep_in_registers) \
+  X(tk_load_ahead) \
   X(tk_load_words) \
   X(tk_decode_lanes) \
   X(tk_transpose_tiles) \

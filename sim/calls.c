@@ -1,4 +1,5 @@
 // Translates the calls of intrinsics and of the vendors' libraries.
+#include "sim/fp8.h"
 #include "sim/translate.h"
 
 typedef struct {
@@ -231,8 +232,9 @@ sim_value sim_translate_call(sim_translator *t, LLVMValueRef op) {
   for (int n = 0; n < c.count; n++) c.arguments[n] = sim_operand_of(t, op, n);
   if (sim_translate_matrix_call(t, op, c.name, &c.result) ||
       sim_translate_hopper_call(t, op, c.name, &c.result) || translate_other(&c) ||
-      translate_collective(&c) || translate_special(&c) || translate_reduction(&c) ||
-      translate_integers(&c) || translate_math(&c))
+      sim_translate_fp8_call(t, c.name, c.arguments, &c.result) || translate_collective(&c) ||
+      translate_special(&c) || translate_reduction(&c) || translate_integers(&c) ||
+      translate_math(&c))
     return c.result;
   return sim_refuse(t, "'%s'", c.name);
 }

@@ -1,11 +1,13 @@
 // The GPU's rules for stages in which a thread computes whole outputs.
 #include "base/integers.h"
+#include "passes/auto/candidates.h"
+#include "passes/auto/gpu_cost.h"
 #include "passes/auto/gpu_rules.h"
 
 enum {
-  TILE = 32,  // the side of a transposition's: a bank for each column
-  BANK_BYTES = 4,
-  MOST_TURNED = 12,      // bytes of an element, over all the operands that go through tiles
+  WORD_BYTES = 4,
+  OTHER_REGISTERS = 16,
+  SETUP_INSTRUCTIONS = 16,
   STENCIL_ROWS = 8,      // of one thread
   FEW_STEPS = 32,        // a reduction this short is unrolled
   MOST_UNROLLED = 1024,  // instructions
@@ -43,90 +45,70 @@ static bool write_stencil(tk_author *a, const tk_structure *s) {
   return true;
 }
 
-// --- Transposition -------------------------------------------------------------------------------
+// --- Streaming -----------------------------------------------------------------------------------
 
-// An axis along which the loads run, though they are scattered along the output's rows; or -1.
-static int crossing_axis(const tk_structure *s) {
-  int last = s->stage.spatial_count - 1;
-  if (!s->axes[last].scattered || tk_is_shorter(s->axes[last].extent, TILE / 2)) return -1;
-  for (int axis = last - 1; axis >= 0; axis--)
-    if (s->axes[axis].adjacent && !tk_is_shorter(s->axes[axis].extent, TILE / 2)) return axis;
-  return -1;
+typedef struct {
+  const tk_target *target;
+  int spatial_count;
+  int64_t cost, tensors, read, written;  // for an element
+  int64_t steps, lanes;
+} stream;
+
+static tk_gpu_block block_of(const stream *s) {
+  return (tk_gpu_block){s->target->block_threads,
+                        OTHER_REGISTERS + s->steps * s->lanes * s->read / WORD_BYTES};
 }
 
-// The axis that the index steps with, one for one; else -1, or -2 if it moves in any other way.
-static int axis_of_index(tk_arena *arena, const tk_stage *stage, MlirValue index) {
-  int axis = -1;
-  tk_linear form = tk_linear_of(arena, index);
-  TK_EACH (term, form.terms) {
-    if (!tk_defined_inside(term.value, stage->op)) continue;
-    if (axis != -1 || tk_axis_number(stage, term.value) < 0 || term.coefficient != 1) return -2;
-    axis = tk_axis_number(stage, term.value);
-  }
-  return axis;
+static tk_cost count_stream(const void *choices, const int64_t *extents) {
+  const stream *s = choices;
+  double all = 1, each = (double)(s->steps * s->lanes);
+  for (int axis = 0; axis < s->spatial_count; axis++) all *= (double)extents[axis];
+  tk_gpu_counts c = {.block = block_of(s), .memory_bytes = all * (double)(s->read + s->written)};
+  c.blocks = tk_round_up(all / each / (double)c.block.threads);
+  c.instructions = SETUP_INSTRUCTIONS + each * (double)s->cost + (double)(s->steps * s->tensors);
+  double busy = all / c.blocks / (double)c.block.threads;
+  c.in_flight = c.loaded = busy * (double)s->read;
+  c.stored = busy * (double)s->written;
+  return tk_cost_of_gpu_launch(s->target, &c);
 }
 
-// Whether a tile of the output reads a tile of the load's buffer, turned, and nothing else of it.
-static bool is_turned(tk_arena *arena, const tk_stage *stage, MlirOperation load, int across) {
-  MlirValue buffer = tk_operand(load, 0);
-  tk_touches touches = tk_touches_in(arena, stage->op);
+static void write_stream(const void *choices, tk_author *a, tk_plans stages) {
+  const stream *s = choices;
+  MlirValue all = tk_write_fuse(a, tk_write_loops(a, TK_AT(stages, 0)));
+  tk_write_kind(a, tk_write_deal(a, all, s->steps, a->target->block_threads, s->lanes).rounds,
+                TK_BLOCK_X);
+}
+
+// Further vectors for a thread share its start, and are in flight together. They are candidates as
+// long as they cost a core none of its threads.
+static void write_best_stream(tk_author *a, const tk_structure *s, int64_t lanes) {
+  stream own = {a->target, s->stage.spatial_count, s->cost, .lanes = lanes};
+  tk_touches touches = tk_touches_in(a->arena, s->stage.op);
   TK_EACH (touch, touches)
-    if (touch.op.ptr != load.ptr && tk_same(tk_root_buffer(touch.memref), tk_root_buffer(buffer)))
-      return false;
-  int axis = -1, in_tile = 0;
-  for (int d = 0; d < tk_rank(buffer); d++) {
-    axis = axis_of_index(arena, stage, tk_operand(load, 1 + d));
-    if (axis == -2) return false;
-    in_tile += axis == across || axis == stage->spatial_count - 1;
+    *(touch.writes ? &own.written : &own.read) += tk_byte_size(tk_element_type(touch.memref));
+  own.tensors = touches.count;
+  tk_problem *p = tk_open_problem(a, TK_PLANS(s->plan));
+  p->most_variants = 1;
+  for (own.steps = 1; own.steps <= tk_steps_for(s, lanes); own.steps *= 2) {
+    const tk_gpu *gpu = a->target->gpu;
+    if (own.steps > 1 && block_of(&own).registers * gpu->threads > gpu->registers) break;
+    stream *kept = TK_NEW(a->arena, stream, 1);
+    *kept = own;
+    tk_add_candidate(p, (tk_candidate){kept, count_stream, write_stream});
   }
-  return axis == across && in_tile == 2 && !tk_defined_inside(buffer, stage->op);
-}
-
-static tk_values turned_buffers(tk_arena *arena, const tk_stage *stage, int across) {
-  tk_values buffers = {0};
-  int64_t room = MOST_TURNED;
-  tk_ops loads = tk_collect(arena, stage->op, "memref.load");
-  TK_EACH (load, loads) {
-    if (!is_turned(arena, stage, load, across)) continue;
-    room -= tk_byte_size(tk_type(tk_result(load, 0)));
-    if (room >= 0) TK_PUSH(arena, buffers, tk_operand(load, 0));
-  }
-  return buffers;
-}
-
-// A row of the copy is one bank longer than a tile's, so that a column too lies in all the banks.
-static bool write_transposition(tk_author *a, const tk_structure *s) {
-  int across = crossing_axis(s), last = s->stage.spatial_count - 1;
-  if (across < 0 || !a->may_place || s->plan->made_by.ptr) return false;
-  tk_values buffers = turned_buffers(a->arena, &s->stage, across);
-  if (buffers.count == 0) return false;
-  int64_t threads = a->target->block_threads, steps = (int64_t)TILE * TILE / threads;
-  tk_values loops = tk_write_loops(a, s->plan);
-  tk_halves rows = tk_write_split(a, TK_AT(loops, across), TILE);
-  tk_halves columns = tk_write_split(a, TK_AT(loops, last), TILE);
-  tk_halves down = tk_write_split(a, rows.inner, threads / TILE);
-  TK_AT(loops, across) = rows.outer;
-  TK_AT(loops, last) = columns.outer;
-  tk_write_reorder(a, tk_join(&a->writer, loops, TK_VALUES(down.outer, down.inner, columns.inner)));
-  MlirValue tiles = tk_write_fuse(a, loops);
-  tk_write_kind(a, tiles, TK_BLOCK_X);
-  tk_write_kind(a, down.outer, TK_UNROLL);
-  tk_write_kind(a, tk_write_fuse(a, TK_VALUES(down.inner, columns.inner)), TK_THREAD_X);
-  TK_EACH (buffer, buffers) {
-    tk_plan *copy = tk_try_shared_copy(a, TK_PLANS(s->plan), buffer, tiles);
-    if (!copy) continue;
-    int64_t bytes = tk_byte_size(tk_element_type(buffer));
-    tk_write_padded_layout(a, copy, (tk_integers){0}, tk_ceil_div(BANK_BYTES, bytes));
-    tk_write_deal(a, tk_write_fuse(a, tk_write_loops(a, copy)), steps, threads, 1);
-  }
-  return true;
+  tk_write_best(p);
 }
 
 void tk_write_gpu_elementwise(tk_author *a, const tk_structure *s) {
   int last = s->stage.spatial_count - 1;
-  if (last < 0 || (!tk_reduces(s) && write_transposition(a, s)) || write_stencil(a, s)) return;
+  if (last < 0 || (!tk_reduces(s) && tk_write_gpu_transposition(a, s)) || write_stencil(a, s))
+    return;
   bool is_small = tk_is_shorter(tk_extent_product(s, 0, last + 1), a->target->block_threads + 1);
   int64_t lanes = is_small ? 1 : tk_lanes_along(a, s, last);
+  if (lanes > 1 && !tk_reduces(s) && last < TK_MOST_AXES && !s->plan->scheduled) {
+    write_best_stream(a, s, lanes);
+    return;
+  }
   tk_values loops = tk_write_loops(a, s->plan);
   tk_values reducing = tk_slice_of_loops(loops, last + 1, loops.count);
   unroll_if_short(a, s, reducing, lanes);

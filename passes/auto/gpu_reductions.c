@@ -2,17 +2,19 @@
 // walks memory in order, and otherwise take neighbouring outputs. Where the outputs are too few to
 // fill the chip, a first kernel reduces parts of fixed length, and a second combines those.
 #include "base/integers.h"
+#include "passes/auto/gpu_cost.h"
 #include "passes/auto/gpu_rules.h"
 
 enum {
   LONGEST_SERIAL = 8,  // a row that one thread reads: about a sector
   SHORT_COLUMN = 128,  // not worth a second kernel
-  WARP_ROUNDS = 16,    // of a row that a warp takes alone
   ROW_PART = 16384,    // elements
   COLUMN_PART = 64,    // rows: its results are a thirty-second of the traffic
   SECTOR_COLUMNS = 8,
-  SHARING_ROWS = 4,  // that load a common operand once
-  HEAVY = 8,         // a body of this cost gains little from sharing
+  LINE_VECTORS = 8,
+  ROWS_PER_CORE = 8,  // taken for granted where only the call knows
+  SHARING_ROWS = 4,   // that load a common operand once
+  HEAVY = 8,          // a body of this cost gains little from sharing
   THREADS_PER_CORE = 512,
 };
 
@@ -85,6 +87,50 @@ static void write_rows(tk_author *a, const tk_structure *s, int axis, int64_t la
   tk_write_kind(a, blocks, TK_BLOCK_X);
 }
 
+// Cycles for write_rows, with rows of `size` elements.
+static double cost_of_rows(tk_author *a, const tk_structure *s, int64_t lanes, int64_t threads,
+                           int64_t size) {
+  enum { SETUP_INSTRUCTIONS = 30, REGISTERS = 32, WORD_BYTES = 4 };
+  const tk_target *target = a->target;
+  int64_t rows = output_count(s), block = target->block_threads;
+  if (rows == TK_DYNAMIC) rows = (int64_t)ROWS_PER_CORE * target->gpu->cores;
+  int sharing = threads == block ? sharing_axis(s) : -1;
+  int64_t together = sharing < 0 ? 1 : tk_fitted(SHARING_ROWS, s->axes[sharing].extent);
+  double rounds = (double)tk_ceil_div(size, threads * lanes), vectors = (double)together * rounds;
+  double bytes = (double)(lanes > 1 ? target->vector_bytes : WORD_BYTES);
+  double levels = (double)(together * (63 - __builtin_clzll((uint64_t)threads)));
+  tk_gpu_counts c = {
+      .block = {block, REGISTERS},
+      .blocks = (double)tk_ceil_div(rows, block / threads * together),
+      .instructions = SETUP_INSTRUCTIONS + vectors * (double)(lanes * s->cost) + 2 * levels,
+      .shared = levels * WORD_BYTES,
+      .loaded = vectors * tk_in_whole_sectors(bytes * (double)threads) / (double)threads,
+      .in_flight = bytes * (double)(sharing < 0 ? tk_steps_for(s, lanes) : together),
+      .barriers = threads > target->warp_threads,
+      .memory_bytes = (double)rows * (double)size * bytes / (double)lanes,
+  };
+  return tk_cost_of_gpu_launch(target, &c).cycles;
+}
+
+// Threads for each row: enough for a line of the cache, or for the whole row, and up to a block.
+static int64_t best_threads(tk_author *a, const tk_structure *s, int64_t lanes, int64_t size) {
+  int64_t most = tk_min(tk_power_of_two_above(tk_ceil_div(size, lanes)), a->target->block_threads);
+  int64_t best = tk_min(lanes > 1 ? LINE_VECTORS : TK_USUAL_WARP, most);
+  for (int64_t threads = 2 * best; threads <= most; threads *= 2)
+    if (cost_of_rows(a, s, lanes, threads, size) < cost_of_rows(a, s, lanes, best, size))
+      best = threads;
+  return best;
+}
+
+// The longest row that a warp takes sooner than a block.
+static int64_t longest_for_warp(tk_author *a, const tk_structure *s, int64_t lanes) {
+  int64_t warp = tk_warp_of(a->target), size = warp * lanes * TK_IN_FLIGHT;
+  while (size < ROW_PART / 8 && cost_of_rows(a, s, lanes, warp, 2 * size) <=
+                                    cost_of_rows(a, s, lanes, a->target->block_threads, 2 * size))
+    size *= 2;
+  return size;
+}
+
 static void write_row_parts(tk_author *a, const tk_structure *s, int axis, int64_t lanes) {
   nest n = open_nest(a, s);
   tk_plan *parts =
@@ -100,14 +146,11 @@ static void write_row_parts(tk_author *a, const tk_structure *s, int axis, int64
 static void write_along_rows(tk_author *a, const tk_structure *s, int axis, tk_freedom freedom) {
   int spatial = s->stage.spatial_count;
   int64_t lanes = tk_lanes_along(a, s, axis), warp = tk_warp_of(a->target);
-  int64_t size = tk_reduction_size(s), short_row = WARP_ROUNDS * warp * lanes + 1;
-  if (tk_is_shorter(size, short_row)) {
-    write_rows(a, s, axis, lanes, tk_min(tk_power_of_two_above(tk_ceil_div(size, lanes)), warp));
-    return;
-  }
+  int64_t size = tk_reduction_size(s);
   bool may_vary = freedom == TK_ORIGINAL && spatial;
   if (may_vary && size == TK_DYNAMIC) {
-    tk_structure narrow = copy_for(a, s, spatial, s->stage.axis_count, short_row);
+    tk_structure narrow =
+        copy_for(a, s, spatial, s->stage.axis_count, longest_for_warp(a, s, lanes) + 1);
     write_rows(a, &narrow, axis, lanes, warp);
   }
   bool may_split = may_vary && !tk_is_shorter(size, ROW_PART + 1);
@@ -119,7 +162,9 @@ static void write_along_rows(tk_author *a, const tk_structure *s, int axis, tk_f
     tk_structure few = copy_for(a, s, 0, spatial, a->target->gpu->cores);
     write_row_parts(a, &few, axis, lanes);
   }
-  write_rows(a, s, axis, lanes, a->target->block_threads);
+  bool is_long = !tk_is_shorter(size, ROW_PART + 1);
+  write_rows(a, s, axis, lanes,
+             is_long ? a->target->block_threads : best_threads(a, s, lanes, size));
 }
 
 // --- Across rows ---------------------------------------------------------------------------------

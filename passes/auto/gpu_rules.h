@@ -19,6 +19,8 @@ typedef enum { TK_ORIGINAL, TK_SETTLED } tk_freedom;
 
 // Also for short reductions.
 void tk_write_gpu_elementwise(tk_author *a, const tk_structure *s);
+// False, with nothing written, if no load runs across the output's rows.
+bool tk_write_gpu_transposition(tk_author *a, const tk_structure *s);
 void tk_write_gpu_reduction(tk_author *a, const tk_structure *s, tk_freedom freedom);
 // `stages` are a reduction and its epilogues. False, with nothing written, if tiles do not suit it.
 bool tk_write_gpu_contraction(tk_author *a, tk_plans stages, tk_freedom freedom);

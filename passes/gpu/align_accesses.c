@@ -26,7 +26,7 @@ typedef struct {
   tk_builder *b;
   const tk_target *target;
   tk_multiples multiples;
-  bool is_only_copy;                // a call that does not suit it goes to another variant
+  bool is_only_copy;               // a call that does not suit it goes to another variant
   TK_LIST(tk_assumption) buffers;  // with the bytes that each is taken to be aligned to
 } aligner;
 
@@ -80,8 +80,9 @@ static void simplify_comparison(aligner *a, MlirOperation op, lanes l) {
   int64_t step = take_lane(a->b->arena, &margin, l.index);
   margin.constant += step == -1;
   if (step != 1 && step != -1) return;
-  if (!(avoids_copies(a->target) || a->is_only_copy ? tk_make_multiple(&a->multiples, margin, l.count)
-                                 : tk_is_multiple(&a->multiples, margin, l.count)))
+  if (!(avoids_copies(a->target) || a->is_only_copy
+            ? tk_make_multiple(&a->multiples, margin, l.count)
+            : tk_is_multiple(&a->multiples, margin, l.count)))
     return;
   tk_move_before(a->b, op);
   for (int i = 0; i < 2; i++)
@@ -237,6 +238,15 @@ static bool has_vectors(MlirOperation op) {
          tk_is(op, "tk.pack");
 }
 
+static bool is_serial_loop(MlirOperation op) { return tk_kind(op) == TK_SERIAL; }
+
+// A kernel of phases that each thread runs straight through.
+static bool has_only_steps(MlirOperation nest) {
+  int phases = 0;
+  TK_EACH_OP (op, tk_body(nest)) phases += tk_is_thread_loop(op);
+  return phases > 1 && !tk_find(nest, is_serial_loop).ptr;
+}
+
 static bool is_flat_or_no_access(MlirOperation op) {
   return !tk_access_of(op).memref.ptr || tk_is_flat(tk_access_of(op).memref);
 }
@@ -256,7 +266,7 @@ static bool align_accesses(tk_run *run, MlirOperation function) {
       align_shortcut(run, nest);
     else if (tk_find(nest, has_vectors).ptr)
       align_nest(run, nest);
-    else if (avoids_copies(&run->target))
+    else if (avoids_copies(&run->target) || has_only_steps(nest))
       settle_guards(b, &run->target, nest);
   }
   tk_erase_dead(b, function);

@@ -10,6 +10,7 @@
 // Expects flat buffers and bound nests whose temporaries are not yet placed.
 #include "passes/gpu/block.h"
 #include "passes/gpu/numbering.h"
+#include "passes/gpu/thread_tiles.h"
 #include "passes/loops/guards.h"
 #include "passes/passes.h"
 
@@ -23,37 +24,6 @@ typedef struct {
   MlirValue cells;  // that keep its results; null if none do
 } site;
 typedef TK_LIST(site) sites;
-
-// --- Tiles ---------------------------------------------------------------------------------------
-
-// Outermost first.
-static tk_ops tile_around(tk_arena *arena, MlirOperation op, MlirOperation block) {
-  MlirOperation around = tk_parent(op);
-  if (around.ptr == block.ptr) return (tk_ops){0};
-  tk_ops loops = tile_around(arena, around, block);
-  if (tk_is_tile_loop(around)) TK_PUSH(arena, loops, around);
-  return loops;
-}
-
-static int64_t size_of(tk_ops tile) {
-  int64_t size = 1;
-  TK_EACH (loop, tile) size = tk_saturating_mul(size, tk_static_trips(loop));
-  return size;
-}
-
-static MlirValue place_in(tk_builder *b, tk_ops tile) {
-  MlirValue place = arith_index(b, 0);
-  TK_EACH (loop, tile) {
-    place = index_mul(b, place, arith_index(b, tk_static_trips(loop)));
-    place = index_add(b, place, tk_loop_index(loop));
-  }
-  return place;
-}
-
-static MlirValue allocate_cells(tk_builder *b, MlirOperation block, MlirValue like, tk_ops tile) {
-  tk_move_to_start(b, tk_body(block));
-  return tk_alloc(b, "local", tk_type(like), TK_VALUES(arith_index(b, size_of(tile))));
-}
 
 // --- Keeping -------------------------------------------------------------------------------------
 
@@ -98,18 +68,21 @@ static bool keep_repeats(tk_builder *b, MlirOperation block, sites all) {
       continue;
     }
     site *origin = find_origin(all, &TK_AT(all, i));
-    tk_ops tile = origin ? tile_around(b->arena, origin->op, block) : (tk_ops){0};
-    if (!origin || (!origin->cells.ptr && size_of(tile) > room)) continue;
+    tk_ops tile = origin ? tk_tile_around(b->arena, origin->op, block) : (tk_ops){0};
+    if (!origin || (!origin->cells.ptr && tk_tile_size(tile) > room)) continue;
     if (!origin->cells.ptr) {
-      room -= size_of(tile);
-      origin->cells = allocate_cells(b, block, tk_result(op, 0), tile);
+      room -= tk_tile_size(tile);
+      tk_move_to_start(b, tk_body(block));
+      origin->cells = tk_allocate_for_tile(b, tk_type(tk_result(op, 0)), tile);
       tk_move_after(b, origin->op);
-      memref_store(b, tk_result(origin->op, 0), origin->cells, TK_VALUES(place_in(b, tile)));
+      memref_store(b, tk_result(origin->op, 0), origin->cells,
+                   TK_VALUES(tk_place_in_tile(b, tile)));
     }
     tile.items =
-        tile_around(b->arena, op, block).items;  // which starts with loops of the same kinds
+        tk_tile_around(b->arena, op, block).items;  // which starts with loops of the same kinds
     tk_move_before(b, op);
-    tk_replace(b, op, TK_VALUES(memref_load(b, origin->cells, TK_VALUES(place_in(b, tile)))));
+    tk_replace(b, op,
+               TK_VALUES(memref_load(b, origin->cells, TK_VALUES(tk_place_in_tile(b, tile)))));
   }
   return room < MOST_KEPT;
 }
@@ -154,75 +127,11 @@ static void hoist_from(tk_arena *arena, MlirOperation tile) {
   }
 }
 
-static bool is_from_indices(tk_arena *arena, MlirValue value, MlirOperation tile) {
-  tk_values sources = tk_sources(arena, value);
-  TK_EACH (source, sources)
-    if (tk_definer(source).ptr && tk_contains(tile, tk_definer(source)) &&
-        !tk_host_computes(tk_definer(source)))
-      return false;
-  return true;
-}
-
-// Whether the load stands under a guard, and reads a part of a tensor that is this block's own.
-static bool is_streamed(tk_arena *arena, MlirOperation load, MlirOperation tile,
-                        MlirOperation block) {
-  MlirValue buffer = tk_operand(load, 0), index = tk_operand(load, 1);
-  if (tk_defined_inside(buffer, block) || is_written_in(arena, buffer, tile) ||
-      !is_from_indices(arena, index, tile) || !tk_depends_on(arena, index, tk_loop_index(tile)) ||
-      !tk_depends_on(arena, index, tk_loop_index(block)))
-    return false;
-  bool is_guarded = false;
-  for (MlirOperation op = tk_parent(load); op.ptr != tile.ptr; op = tk_parent(op)) {
-    if (tk_is_tile_loop(op)) continue;
-    if (!tk_is_plain_if(op) || !is_from_indices(arena, tk_operand(op, 0), tile)) return false;
-    is_guarded = true;
-  }
-  return is_guarded;
-}
-
-// Opens copies of the loops and guards around `op`, as far out as `tile`.
-static void reopen(tk_builder *b, MlirOperation op, MlirOperation tile, tk_map *map, tk_ops *made) {
-  MlirOperation around = tk_parent(op);
-  if (around.ptr != tile.ptr) reopen(b, around, tile, map, made);
-  if (tk_is(around, "scf.if")) {
-    scf_if(b, tk_recompute(b, tk_operand(around, 0), tile, map), (tk_types){0});
-    return;
-  }
-  TK_PUSH(b->arena, *made, tk_for(b, tk_loop_extent(b, around), tk_kind(around)));
-  tk_map_value(b, map, tk_loop_index(around), tk_loop_index(TK_AT(*made, made->count - 1)));
-}
-
-// All of a thread's loads are then in flight before it waits for the first.
-static void load_ahead(tk_builder *b, MlirOperation load, MlirOperation block) {
-  tk_ops tile = tile_around(b->arena, load, block), copy = {0};
-  if (tile.count == 0 || tk_kind(TK_AT(tile, 0)) != TK_UNROLL || size_of(tile) > MOST_KEPT ||
-      !is_streamed(b->arena, load, TK_AT(tile, 0), block))
-    return;
-  MlirValue cells = allocate_cells(b, block, tk_result(load, 0), tile);
-  tk_map map = {0};
-  tk_move_before(b, TK_AT(tile, 0));
-  reopen(b, load, TK_AT(tile, 0), &map, &copy);
-  MlirValue value = tk_recompute(b, tk_result(load, 0), TK_AT(tile, 0), &map);
-  memref_store(b, value, cells, TK_VALUES(place_in(b, copy)));
-  tk_move_before(b, load);
-  tk_replace(b, load, TK_VALUES(memref_load(b, cells, TK_VALUES(place_in(b, tile)))));
-}
-
-static bool is_serial_loop(MlirOperation op) { return tk_kind(op) == TK_SERIAL; }
-
-static void prepare_tails(tk_builder *b, MlirOperation block) {
+static void hoist_row_values(tk_builder *b, MlirOperation block) {
   tk_ops ops = tk_collect(b->arena, block, NULL);
   TK_EACH (op, ops)
-    if (tk_is_tile_loop(op) && tile_around(b->arena, op, block).count == 0)
+    if (tk_is_tile_loop(op) && tk_tile_around(b->arena, op, block).count == 0)
       hoist_from(b->arena, op);
-  TK_EACH (op, ops)
-    if (!tk_contains(block, tk_find_around(op, is_serial_loop)) && tk_is(op, "memref.load"))
-      load_ahead(b, op, block);
-  // Where there are lanes, --tk-align-accesses knows better which guards are worth a copy.
-  ops = tk_collect(b->arena, block, "arith.cmpi");
-  TK_EACH (test, ops)
-    if (!tk_find(block, tk_is_vectorized_loop).ptr)
-      tk_set(test, TK_SETTLED, mlirUnitAttrGet(b->context));
 }
 
 // --- The pass ------------------------------------------------------------------------------------
@@ -246,7 +155,7 @@ static bool keep_in_registers(tk_run *run, MlirOperation function) {
     find_sites(&(tk_numbering){b->arena, block}, block, &all);
     if (!keep_repeats(b, block, all)) continue;
     erase_unread_temporaries(b, block);
-    prepare_tails(b, block);
+    hoist_row_values(b, block);
     tk_erase_dead(b, block);
   }
   return true;

@@ -2,16 +2,12 @@
 
 #include "base/integers.h"
 #include "passes/analysis/linear.h"
+#include "passes/gpu/thread_tiles.h"
 
 #include <stdlib.h>
 
 // Names for what is no single op.
 static const char LOOP, SUM, INEQUALITY;
-
-bool tk_is_tile_loop(MlirOperation op) {
-  return (tk_kind(op) == TK_UNROLL || tk_kind(op) == TK_VECTORIZE) &&
-         tk_static_trips(op) != TK_DYNAMIC;
-}
 
 static bool are_equal(const tk_number *x, const tk_number *y) {
   if (!x->name || x->name != y->name || x->type.ptr != y->type.ptr ||

@@ -39,7 +39,4 @@ tk_numbers tk_context_of(tk_numbering *n, MlirOperation op);
 // Whether an op in the context `first` has run wherever one in `second` does.
 bool tk_is_implied(tk_numbers first, tk_numbers second);
 
-// An unrolled or vectorized loop of static length. Those around an op make up its thread's tile.
-bool tk_is_tile_loop(MlirOperation op);
-
 #endif

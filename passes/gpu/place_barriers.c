@@ -94,8 +94,7 @@ static tk_touches place_inside(tk_builder *b, MlirOperation op, unsigned free_ax
   tk_touches after = before, entering = {0};
   for (int round = 0; round == 0 || (round == 1 && entering.count); round++) {
     tk_touches leaving = {0};
-    bool is_stride = round == 1 && tk_kind(op) == TK_BLOCK_X &&
-                     !tk_find_around(tk_parent(op), tk_is_block_loop).ptr;
+    bool is_stride = round == 1 && tk_is_block_loop(op);
     tk_ops old = is_stride ? tk_collect(b->arena, op, "tk.barrier") : (tk_ops){0};
     for (int region = 0; region < tk_region_count(op); region++) {
       tk_touches own = place_in(b, tk_block(op, region), free_axes, entering);

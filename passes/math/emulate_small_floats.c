@@ -6,9 +6,13 @@
 // First the ops that compute are rewritten, with casts at their edges. Then every value that still
 // has such a type only moves bits, and is retyped where it stands.
 #include "capi/elements.h"
+#include "passes/math/native_floats.h"
 #include "passes/math/nibble_arithmetic.h"
 #include "passes/math/small_floats.h"
 #include "passes/passes.h"
+
+// On a kernel in which some values are bf16 for good.
+#define DONE "has_native_floats"
 
 static bool is_emulated(const tk_run *run, MlirType type) {
   const tk_baseline *cpu = run->target.baseline;
@@ -29,16 +33,24 @@ static term stored_bits(term x) {
   return as_type(x, storage_scalar(&tk_run_of(x)->builder, tk_type_of(x)));
 }
 
-static term widen(term x) {
+static term widen(tk_native *n, term x) {
   MlirType type = tk_type_of(x);
   if (!tk_is_small_float(type) || !is_emulated(tk_run_of(x), type)) return tk_widen_small_float(x);
-  return tk_bits_to_f32(tk_element_of(type), stored_bits(x));
+  if (!tk_has_math_library(&n->run->target))
+    return tk_bits_to_f32(tk_element_of(type), stored_bits(x));
+  MlirValue bits = tk_emit_term(stored_bits(x)),
+            wide = tk_native_to_f32(n, tk_element_of(type), bits);
+  return wide.ptr ? tk_input(n->run, wide)
+                  : tk_bits_to_f32(tk_element_of(type), tk_input(n->run, bits));
 }
 
-static term narrow(term x, MlirType to) {
+static term narrow(tk_native *n, term x, MlirType to) {
   if (!tk_is_small_float(to) || !is_emulated(tk_run_of(x), to))
     return tk_cast("arith.truncf", x, to);
-  return as_type(tk_f32_to_bits(tk_element_of(to), x), to);
+  MlirValue bits = tk_has_math_library(&n->run->target)
+                       ? tk_native_from_f32(n, tk_element_of(to), tk_emit_term(x))
+                       : (MlirValue){0};
+  return as_type(bits.ptr ? tk_input(n->run, bits) : tk_f32_to_bits(tk_element_of(to), x), to);
 }
 
 // --- Ops that compute ----------------------------------------------------------------------------
@@ -58,29 +70,36 @@ static term with_new_sign(MlirOperation op, term x, MlirType type) {
 }
 
 // What replaces an op that needs more than its own copy in f32; null for the others.
-static term special_case(MlirOperation op, term x, MlirType to) {
+static term special_case(tk_native *n, MlirOperation op, term x, MlirType to) {
   bool emulated = is_emulated(tk_run_of(x), tk_type_of(x));
   // An extension may also end in a small float, whose range need not be as wide.
   if (tk_is(op, "arith.extf") && emulated)
-    return tk_is_small_float(to) ? narrow(widen(x), to) : tk_cast("arith.extf", widen(x), to);
+    return tk_is_small_float(to) ? narrow(n, widen(n, x), to)
+                                 : tk_cast("arith.extf", widen(n, x), to);
   if ((tk_is(op, "arith.negf") || tk_is(op, "math.absf")) && emulated)
     return with_new_sign(op, x, to);
   if (!tk_is_small_float(to)) return NULL;
+  if (tk_has_native_op(&n->run->target, op)) {
+    MlirValue first = tk_emit_term(stored_bits(x));
+    MlirValue second = tk_emit_term(stored_bits(tk_input(n->run, tk_operand(op, 1))));
+    return as_type(tk_input(n->run, tk_native_op(n, op, first, second)), to);
+  }
   if (tk_is(op, "arith.truncf"))
-    return narrow(tk_width_of(x) == 64 ? tk_f64_to_odd_f32(x) : widen(x), to);
+    return narrow(n, tk_width_of(x) == 64 ? tk_f64_to_odd_f32(x) : widen(n, x), to);
   if (!tk_is(op, "arith.sitofp") && !tk_is(op, "arith.uitofp")) return NULL;
   // What is too long for f32 overflows a type with a short exponent anyway.
-  return narrow(tk_element_of(to)->exponent_bits < 8
+  return narrow(n,
+                tk_element_of(to)->exponent_bits < 8
                     ? tk_cast(tk_name(op), x, tk_float_of_width(x, 32))
                     : tk_integer_to_odd_f32(x, tk_is(op, "arith.sitofp")),
                 to);
 }
 
-static void compute_in_f32(tk_run *run, MlirOperation op) {
+static void compute_in_f32(tk_native *n, MlirOperation op) {
+  tk_run *run = n->run;
   tk_builder *b = &run->builder;
-  tk_move_before(b, op);
   tk_values operands = tk_operands(b->arena, op, 0);
-  TK_EACH (value, operands) operands.items[value_at] = tk_emit_term(widen(tk_input(run, value)));
+  TK_EACH (value, operands) operands.items[value_at] = tk_emit_term(widen(n, tk_input(run, value)));
   tk_types types = tk_types_of(b, tk_results(b->arena, op)), wide_types = {0};
   TK_EACH (type, types)
     TK_PUSH(b->arena, wide_types,
@@ -89,19 +108,21 @@ static void compute_in_f32(tk_run *run, MlirOperation op) {
   tk_terms results = {0};
   TK_EACH (type, types)
     TK_PUSH(b->arena, results,
-            narrow(tk_input(run, tk_result(wide, type_at)), tk_scalar_type(type)));
+            narrow(n, tk_input(run, tk_result(wide, type_at)), tk_scalar_type(type)));
   tk_replace_with_terms(op, results);
 }
 
-static void rewrite_computation(tk_run *run, MlirOperation op) {
+static void rewrite_computation(tk_native *n, MlirOperation op) {
+  tk_run *run = n->run;
+  tk_move_before(&run->builder, op);
   term x = tk_input(run, tk_operand(op, 0));
-  term special = special_case(op, x, tk_scalar_type(tk_type(tk_result(op, 0))));
+  term special = special_case(n, op, x, tk_scalar_type(tk_type(tk_result(op, 0))));
   // LLVM does an f16 fma in f64 on x86, and then calls a library to round it.
   bool is_cpu_fma = run->target.backend == TK_CPU && tk_is(op, "vector.fma");
   if (special)
     tk_replace_with_terms(op, TK_TERMS(special));
   else if (tk_is_small_float(tk_type_of(x)) && (is_cpu_fma || is_emulated(run, tk_type_of(x))))
-    compute_in_f32(run, op);
+    compute_in_f32(n, op);
 }
 
 // --- Ops that move bits --------------------------------------------------------------------------
@@ -163,17 +184,21 @@ static bool check_atomics(tk_run *run, MlirOperation kernel) {
 }
 
 static bool emulate_small_floats(tk_run *run, MlirOperation kernel) {
+  if (tk_has(kernel, DONE)) return true;
   if (!check_atomics(run, kernel)) return false;
+  tk_native native = {run};
   tk_arena *arena = run->builder.arena;
   tk_ops ops = tk_collect(arena, kernel, NULL);
   TK_EACH (op, ops)
     if (computes(op)) tk_widen_nibble_arithmetic(run, op);
   ops = tk_collect(arena, kernel, NULL);
   TK_EACH (op, ops)
-    if (computes(op)) rewrite_computation(run, op);
+    if (computes(op)) rewrite_computation(&native, op);
 
   ops = tk_collect(arena, kernel, NULL);
-  TK_EACH (op, ops) retype_op(run, op);
+  TK_EACH (op, ops)
+    if (!tk_map_get(&native.typed, op.ptr)) retype_op(run, op);
+  if (native.typed.count) tk_set(kernel, DONE, mlirUnitAttrGet(run->builder.context));
   retype_kernel(run, kernel);
   TK_EACH (op, ops)
     if ((tk_is(op, "arith.bitcast") || tk_is(op, "builtin.unrealized_conversion_cast")) &&
@@ -186,4 +211,5 @@ static bool emulate_small_floats(tk_run *run, MlirOperation kernel) {
 const tk_pass tk_emulate_small_floats_pass = {
     .name = "tk-emulate-small-floats",
     .summary = "Keep the narrow types that the target lacks as bits, and compute in wider ones",
+    .needs_llvm = true,
     .on_kernel = emulate_small_floats};

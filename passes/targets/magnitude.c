@@ -93,6 +93,10 @@ static magnitude of_division(tk_magnitudes *m, MlirOperation op, magnitude x, ma
   if (strstr(name, "shr")) return largest_shift(y) >= 0 ? x : unknown;
   if (strstr(name, "rem")) return (magnitude){y.most, x.is_natural};
   if (constant > 0) return (magnitude){index_ceildiv(m->host, x.most, y.most), x.is_natural};
+  if (passed_as(m, tk_operand(op, 1)).ptr && x.is_natural) {  // so `y.most` is the divisor itself
+    MlirValue divisor = tk_binary_int(m->host, "arith.maxsi", y.most, 1);
+    return (magnitude){index_ceildiv(m->host, x.most, divisor), true};
+  }
   return tested(m, x.most, x.is_natural && y.is_natural);  // the lowest i32 over -1 would not fit
 }
 

@@ -8,7 +8,8 @@
 // targets addresses. The host bounds each such index from the launch's arguments; one that it
 // cannot keeps the kernel wide.
 //
-// On CUDA and ROCm the copy also gets its whole grid along x, and so does not stride over that.
+// On CUDA and ROCm the copy also gets its whole grid, and so does not stride.
+#include "passes/analysis/linear.h"
 #include "passes/analysis/values.h"
 #include "passes/gpu/align_accesses.h"
 #include "passes/gpu/block.h"
@@ -18,6 +19,44 @@
 #include "passes/targets/vulkan/vulkan_spirv.h"
 
 #include <tk/abi.h>
+
+// --- Addresses -----------------------------------------------------------------------------------
+
+// On an access whose index is a sum with a constant: that is added in 64 bits.
+#define OFFSET_APART "offset_apart"
+
+static MlirValue index_of(MlirOperation access) {
+  return tk_operand(access, tk_access_of(access).first_index);
+}
+
+static bool is_inner_loop(MlirOperation op) {
+  return (tk_is(op, "scf.for") && !tk_has(op, TK_COVERED)) || tk_is(op, "scf.while");
+}
+
+// An access has room for a constant, so a thread's unrolled steps can share one address. LLVM sees
+// to that in loops, but elsewhere widens each term of each step's sum again.
+//   load %X[%row + (%t + 1024)]  =>  load %X[(%row + %t) + 1024]
+static void set_offsets_apart(tk_builder *b, MlirOperation kernel) {
+  tk_ops ops = tk_collect(b->arena, kernel, NULL);
+  TK_EACH (op, ops) {
+    MlirValue buffer = tk_access_of(op).memref;
+    if (!buffer.ptr || tk_static_extent(buffer, 0) != TK_DYNAMIC ||
+        tk_find_around(op, is_inner_loop).ptr)
+      continue;
+    tk_linear form = tk_linear_of(b->arena, index_of(op));
+    int64_t offset = form.constant;
+    bool are_positive = offset >= 0 && offset <= INT32_MAX && form.terms.count;
+    TK_EACH (term, form.terms) are_positive &= term.coefficient > 0;
+    if (!are_positive) continue;
+    tk_move_before(b, op);
+    MlirValue index = arith_index(b, 0);
+    TK_EACH (term, form.terms)
+      index = index_add(b, index, index_mul(b, term.value, arith_index(b, term.coefficient)));
+    index = tk_binary_int(b, "arith.addi", index, offset);
+    mlirOperationSetOperand(op, tk_access_of(op).first_index, index);
+    tk_set(op, OFFSET_APART, mlirUnitAttrGet(b->context));
+  }
+}
 
 // --- The condition -------------------------------------------------------------------------------
 
@@ -53,6 +92,8 @@ static bool has_index(tk_builder *b, MlirOperation op) {
 
 static bool stays_the_same(tk_magnitudes *m, MlirOperation op) {
   if (!has_index(m->host, op) || needs_low_bits_only(op)) return true;
+  if (tk_has(op, OFFSET_APART) && !tk_fits(m, tk_operand(tk_definer(index_of(op)), 0)))
+    return false;
   if (tk_access_of(op).memref.ptr) return address_fits(m, op, tk_access_of(op));
   if (tk_is(op, "scf.for")) return !tk_is_index(tk_loop_index(op)) || tk_fits(m, tk_loop_index(op));
   if (is_cast(op)) return tk_fits(m, tk_operand(op, 0));
@@ -71,26 +112,34 @@ static bool is_vendor(const tk_run *run) {
   return run->target.backend == TK_CUDA || run->target.backend == TK_ROCM;
 }
 
-// The loop by which a block strides along x over a grid that has a block for each iteration.
-static MlirOperation find_stride(tk_run *run, MlirOperation kernel) {
-  tk_ops loops = is_vendor(run) ? tk_collect(run->builder.arena, kernel, "scf.for") : (tk_ops){0};
+// The loops by which a block strides over the grid, if that has a block for each of their
+// iterations.
+static tk_ops find_strides(tk_run *run, MlirOperation kernel) {
+  tk_arena *arena = run->builder.arena;
+  tk_ops loops = is_vendor(run) ? tk_collect(arena, kernel, "scf.for") : (tk_ops){0}, strides = {0};
   TK_EACH (loop, loops) {
-    MlirOperation first = tk_definer(tk_operand(loop, 0));
-    if (tk_has(loop, TK_COVERED) && tk_result_count(loop) == 0 && tk_is(first, "gpu.block_id") &&
-        tk_gpu_axis(&run->builder, first) == 0)
-      return loop;
+    if (!tk_is(tk_definer(tk_operand(loop, 2)), "gpu.grid_dim")) continue;
+    if (!tk_has(loop, TK_COVERED) || tk_result_count(loop)) return (tk_ops){0};
+    TK_PUSH(arena, strides, loop);
   }
-  return (MlirOperation){0};
+  return strides;
 }
 
-// CUDA's drivers clamp no grid that 32 bits can count, but HIP's count its threads in 32 bits.
-static MlirValue and_grid_is_whole(tk_run *run, MlirValue condition, MlirValue blocks,
+// That no driver clamps the grid. Along x, CUDA's take what 32 bits can count, and HIP's as many
+// threads.
+static MlirValue and_grid_is_whole(tk_run *run, MlirValue condition, tk_values grid,
                                    MlirOperation kernel) {
-  int64_t most = UINT32_MAX / tk_block_of(kernel).size[0], count;
-  if (run->target.backend != TK_ROCM || !condition.ptr || !find_stride(run, kernel).ptr ||
-      (tk_is_constant(blocks, &count) && count <= most))
-    return condition;
-  return tk_and(&run->builder, condition, arith_cmpi_int(&run->builder, TK_SLE, blocks, most));
+  tk_builder *b = &run->builder;
+  tk_ops strides = condition.ptr ? find_strides(run, kernel) : (tk_ops){0};
+  TK_EACH (loop, strides) {
+    int axis = tk_gpu_axis(b, tk_definer(tk_operand(loop, 2)));
+    int64_t most = axis ? TK_PORTABLE_GRID : UINT32_MAX / tk_block_of(kernel).size[0], count;
+    if ((axis == 0 && run->target.backend == TK_CUDA) ||
+        (tk_is_constant(TK_AT(grid, axis), &count) && count <= most))
+      continue;
+    condition = tk_and(b, condition, arith_cmpi_int(b, TK_SLE, TK_AT(grid, axis), most));
+  }
+  return condition;
 }
 
 // Built ahead of the call; null if no condition is known.
@@ -110,7 +159,7 @@ static MlirValue condition_to_narrow(tk_run *run, MlirOperation call, MlirOperat
   TK_EACH (op, ops)
     if (tk_has(op, "overflowFlags") && tk_has_fitted(&m, tk_result(op, 0)))
       tk_map_put(b->arena, exact, op.ptr, op.ptr);
-  return and_grid_is_whole(run, tk_all_fit(&m), TK_AT(m.grid, 0), kernel);
+  return and_grid_is_whole(run, tk_all_fit(&m), m.grid, kernel);
 }
 
 // --- The narrow kernel ---------------------------------------------------------------------------
@@ -138,8 +187,14 @@ static void narrow_op(tk_builder *b, MlirOperation op, bool is_exact) {
   tk_move_before(b, op);
   if (tk_access_of(op).memref.ptr) {
     int at = tk_access_of(op).first_index;
-    mlirOperationSetOperand(op, at,
-                            tk_convert(b, "arith.index_cast", tk_operand(op, at), b->index_type));
+    MlirValue index = tk_operand(op, at);
+    if (tk_has(op, OFFSET_APART)) {
+      tk_is_constant(tk_operand(tk_definer(index), 1), &constant);
+      index = tk_convert(b, "arith.index_cast", tk_operand(tk_definer(index), 0), b->index_type);
+      index = index_add(b, index, arith_index(b, constant));
+    }
+    mlirOperationSetOperand(op, at, tk_convert(b, "arith.index_cast", index, b->index_type));
+    tk_unset(op, OFFSET_APART);
   } else if (is_cast(op)) {
     narrow_cast(b, op);
   } else if (tk_is(op, "arith.constant") && tk_is_constant(tk_result(op, 0), &constant)) {
@@ -170,8 +225,8 @@ static void drop_stride(tk_builder *b, MlirOperation loop) {
 
 static void narrow_kernel(tk_run *run, MlirOperation kernel, const tk_map *exact) {
   tk_builder *b = &run->builder;
-  MlirOperation stride = find_stride(run, kernel);
-  if (stride.ptr) drop_stride(b, stride);
+  tk_ops strides = find_strides(run, kernel);
+  TK_EACH (loop, strides) drop_stride(b, loop);
   tk_ops ops = tk_collect(b->arena, kernel, NULL), with_indices = {0};
   TK_EACH (op, ops)
     if (has_index(b, op)) TK_PUSH(b->arena, with_indices, op);
@@ -262,6 +317,8 @@ static void narrow_launches(tk_run *run, MlirOperation module, MlirOperation ker
   tk_map exact = {0}, others = {0};
   bool in_place = true;
   tk_set(kernel, TK_INDEX_BITS, tk_i64_attr(b->context, 64));
+  if (is_vendor(run) && calls.count && shortcut_around(TK_AT(calls, 0)).ptr)
+    set_offsets_apart(b, kernel);
   TK_EACH (call, calls) {
     if (is_left_over(run, call)) return;
     bool has_flags = calls.count == 1 && is_vendor(run);

@@ -2,7 +2,7 @@
 // trades registers for occupancy by itself, and may spill a few.
 //   streaming with 32-bit indices: elementwise, or a row's reduction   no budget
 //   rows in registers                                                  the rows, and a few more
-//   loops with a tile or 64-bit indices; f64; heavy functions          the occupancy floor
+//   loops with a tile, a barrier or 64-bit indices; f64; sin           the occupancy floor
 //   anything else                                                      64 registers
 #include "passes/targets/cuda/occupancy.h"
 
@@ -74,6 +74,11 @@ static int64_t tensors_read(tk_arena *arena, MlirOperation kernel) {
 
 static bool is_shuffle(MlirOperation op) { return tk_is(op, "gpu.shuffle"); }
 
+// As in a scan or in attention, which carry more from turn to turn than a reduction does.
+static bool meets_in_loop(MlirOperation op) {
+  return (is_shuffle(op) || tk_is(op, "gpu.barrier")) && tk_find_around(op, is_inner_loop).ptr;
+}
+
 // What a thread should get by with: 0 to leave that to ptxas, or INT64_MAX for as many as it likes.
 static int64_t register_need(tk_arena *arena, MlirOperation kernel) {
   if (tk_find(kernel, is_heavy).ptr || tk_find(kernel, tk_is_warp_op).ptr) return INT64_MAX;
@@ -81,6 +86,7 @@ static int64_t register_need(tk_arena *arena, MlirOperation kernel) {
   bool loops = tk_find(kernel, is_inner_loop).ptr;
   int64_t held = held_words(arena, kernel);
   if (loops && (!is_narrow || held >= LEAST_TILE)) return INT64_MAX;
+  if (tk_find(kernel, meets_in_loop).ptr) return INT64_MAX;
   if (loops) return tk_find(kernel, is_shuffle).ptr ? 0 : USUAL_REGISTERS;
   if (held < LEAST_TILE) return is_narrow ? 0 : USUAL_REGISTERS;
   return held + OTHER_REGISTERS + VECTOR_REGISTERS * tensors_read(arena, kernel) +

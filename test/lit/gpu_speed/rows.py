@@ -47,7 +47,9 @@ class Chain:
 
     def load(self, name):
         if name in "XZGH":
-            type_, at = (self.scale, self.indices[-1:]) if name == "G" else (self.whole, self.indices)
+            type_, at = (
+                (self.scale, self.indices[-1:]) if name == "G" else (self.whole, self.indices)
+            )
             x = self.value(f"memref.load %{name}[{', '.join(at)}] : {type_}")
             narrow = self.element != self.real
             return self.value(f"arith.extf {x} : {self.element} to f32") if narrow else x
@@ -68,7 +70,9 @@ class Chain:
         self.lines.append(f"tk.yield {body()} : {self.real} }}")
 
     def map(self, name, body):
-        self.lines.append(f'tk.compute "{name}" %{name}[{", ".join(self.indices)}] : {self.whole} {{')
+        self.lines.append(
+            f'tk.compute "{name}" %{name}[{", ".join(self.indices)}] : {self.whole} {{'
+        )
         y = body()
         if self.element != self.real:
             y = self.value(f"arith.truncf {y} : f32 to {self.element}")
@@ -78,7 +82,9 @@ class Chain:
         whole = f'{self.whole} {{tk.shape = "{",".join(self.names)}"}}'
         scale = f'{self.scale} {{tk.shape = "{self.names[-1]}"}}'
         dims = [f"%{n} = tk.dim %X[{d}] : {self.whole}" for d, n in enumerate(self.names)]
-        head = f"func.func @chain(%X: {whole}, %Z: {whole}, %G: {scale}, %Y: {whole}, %H: {whole}) {{"
+        head = (
+            f"func.func @chain(%X: {whole}, %Z: {whole}, %G: {scale}, %Y: {whole}, %H: {whole}) {{"
+        )
         return "\n".join([head, *dims, *self.lines, "return }"])
 
 
@@ -143,7 +149,9 @@ def normalized(c, name="X"):
 
 def gradient(c):
     c.reduce("dot", "add", lambda: c.op("arith.mulf", c.load("X"), c.load("Z")))
-    c.map("Y", lambda: c.op("arith.mulf", c.load("X"), c.op("arith.subf", c.load("Z"), c.load("dot"))))
+    c.map(
+        "Y", lambda: c.op("arith.mulf", c.load("X"), c.op("arith.subf", c.load("Z"), c.load("dot")))
+    )
     return lambda x, z, g, along: {"Y": x * (z - (x * z).sum(along, keepdims=True))}
 
 
@@ -158,8 +166,13 @@ def ranged(c):
     c.lines.append(f"^bb0(%p: {real}, %q: {real}, %r: {real}, %s: {real}):")
     low, high = c.op("arith.minimumf", "%p", "%r"), c.op("arith.maximumf", "%q", "%s")
     c.lines.append(f"tk.yield {low}, {high} : {real}, {real} }}")
-    c.map("Y", lambda: c.op("arith.mulf", c.op("arith.subf", c.load("X"), c.load("low")), c.load("high")))
-    return lambda x, z, g, along: {"Y": (x - x.min(along, keepdims=True)) * x.max(along, keepdims=True)}
+    c.map(
+        "Y",
+        lambda: c.op("arith.mulf", c.op("arith.subf", c.load("X"), c.load("low")), c.load("high")),
+    )
+    return lambda x, z, g, along: {
+        "Y": (x - x.min(along, keepdims=True)) * x.max(along, keepdims=True)
+    }
 
 
 LENGTHS = [(3, n) for n in (1, 8, 301, 512, 520, 1025, 4096, 4104, 16384, 16392)]

@@ -84,7 +84,11 @@ for target in TARGETS:
         for n, (got, expected) in enumerate(zip(outputs, values, strict=True)):
             alike(got.numpy(), expected, (target, function.name, n), device != "cpu")
 
-for (function, inputs, values), target in zip(cases, ["cuda", "rocm"] * 2, strict=True):
+simulated = [
+    *zip(cases, ["cuda", "rocm"] * 2, strict=True),
+    *((c, "cuda:sm_90") for c in cases[:2]),
+]
+for (function, inputs, values), target in simulated:
     write("convert.mlir", str(function))
     save(**{f"x{n}": x for n, x in enumerate(inputs)})
     files = [f"x{n}.npy" for n in range(len(inputs))] + ["_"] * len(values)
