@@ -22,23 +22,23 @@ typedef struct {
   const char *family;  // "cpu", "cuda"
   const char *chip;    // "znver3", "sm_90"; NULL if none was named
   tk_backend backend;
-  int vector_bytes;     // of a register on a CPU, of the widest access on a GPU
-  int block_threads;    // in a block whose size the compiler chooses
-  bool aligns_vectors;  // a wide access is one instruction only where it is known to be aligned
-  int max_threads;      // in any block
+  int vector_bytes;   // of a register on a CPU, of the widest access on a GPU
+  int block_threads;  // in a block whose size the compiler chooses
+  int max_threads;    // in any block
   int64_t shared_bytes;
   int64_t sure_shared_bytes;  // that every device of the target gives a block
   int64_t local_bytes;        // of one thread
   int64_t small_bytes;        // the largest temporary that the compiler gives each thread or block
-  const tk_baseline *baseline;  // CPU only: that of `cpu`
+  bool aligns_vectors;  // a wide access is one instruction only where it is known to be aligned
+  bool has_warpgroups;  // wgmma and TMA: sm_90a alone
   tk_features named_features;   // CPU only: those after its chip, as in cpu:x86-64-v3+avxvnni
+  const tk_baseline *baseline;  // CPU only: that of `cpu`
   tk_cpu cpu;                   // CPU only
   const char *processor;        // CUDA and ROCm: the chip, or the family's default
   int warp_threads;             // that can shuffle in registers; 0 if compiling cannot know
   int version;  // CUDA: the lowest PTX for `processor`, times ten. ROCm: the ISA, as OCML numbers
                 // it
   const struct tk_gpu *gpu;  // GPUs only: its row in base/gpus.h
-  bool has_warpgroups;       // wgmma and TMA: sm_90a alone
 } tk_target;
 
 // Reads "cpu", "cuda:sm_90" and the like. Returns NULL, or what is wrong.

@@ -50,6 +50,20 @@ tk_gpu_product *tk_open_gpu_product(tk_author *a, tk_plans stages, const tk_axis
                                     tk_axis_set sliced, bool is_narrow, tk_freedom freedom);
 // The joint extent of the axes; TK_DYNAMIC if one is.
 int64_t tk_extent_of_axes(const tk_structure *s, tk_axis_set axes);
+static inline tk_axis_set tk_spatial_axes(const tk_structure *s) {
+  return tk_axes_between(0, s->stage.spatial_count);
+}
+static inline tk_axis_set tk_reducing_axes(const tk_structure *s) {
+  return tk_axes_between(s->stage.spatial_count, s->stage.axis_count);
+}
+
+// Of the axes together, in one call.
+static inline double tk_joint_extent(const int64_t *extents, tk_axis_set axes) {
+  double product = 1;
+  for (; axes; axes &= axes - 1) product *= (double)extents[__builtin_ctzll(axes)];
+  return product;
+}
+
 // Sets the tiling's shared storage, and adds it once for each depth of pipeline and each split of
 // the depth that is worth counting. `stage_bytes` hold one slice. The depths start at 2, or at
 // `t.stages` if that is set.

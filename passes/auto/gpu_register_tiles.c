@@ -60,10 +60,10 @@ typedef struct {
   tk_plan *plan;
   int outer, inner;  // those two, in the order of storage
   int64_t pad, count, threads, lanes;
-} copy;
+} copy_layout;
 
 // Where memory runs along the outer dimension, threads take a sector of that at a time.
-static void write_copy(tk_author *a, copy c) {
+static void write_copy(tk_author *a, copy_layout c) {
   tk_values loops = tk_write_loops(a, c.plan), order = {0};
   tk_integers dimensions = {0};
   TK_EACH (loop, loops) {
@@ -83,10 +83,10 @@ static void write_copy(tk_author *a, copy c) {
                 c.lanes);
 }
 
-void tk_write_copy_by_depth(tk_author *a, tk_plan *plan, int across, int depth, int64_t count,
+void tk_write_copy_by_depth(tk_author *a, tk_plan *copy, int across, int depth, int64_t count,
                             int64_t threads) {
-  write_copy(a, (copy){plan, depth, across, across < depth ? GROUP : 0, count, threads,
-                       tk_fitted(GROUP, count / threads)});
+  write_copy(a, (copy_layout){copy, depth, across, across < depth ? GROUP : 0, count, threads,
+                              tk_fitted(GROUP, count / threads)});
 }
 
 // A side's fused loop, and its parts.
@@ -119,7 +119,8 @@ static void write_operand(tk_author *a, const tk_gpu_tiling *t, tk_plan *plan, i
   // The first copy may have taken a value that this operand was made from.
   if (across < 0 || depth < 0) return;
   bool is_kept = side == TK_GPU_ROWS && keeps_rows(t->product);
-  write_copy(a, (copy){tk_write_shared_operand(a, plan, along, slices, side ? "columns" : "rows"),
+  write_copy(
+      a, (copy_layout){tk_write_shared_operand(a, plan, along, slices, side ? "columns" : "rows"),
                        is_kept ? across : depth, is_kept ? depth : across, padding_of(t, side),
                        t->lengths[side] * t->slice, t->block.threads, copy_lanes(t, side)});
 }
@@ -132,8 +133,8 @@ static int first_to_copy(tk_arena *arena, const tk_gpu_product *p, const tk_stag
   return TK_GPU_ROWS;
 }
 
-// Shared storage serves a wide load faster where neighbouring threads read the same place, so they
-// stand two rows deep.
+// NVIDIA's shared storage serves a wide load twice as fast where pairs of neighbouring threads read
+// the same place, so they stand two rows deep.
 static void bind_threads(tk_author *a, const tk_gpu_tiling *t, const cut sides[2]) {
   tk_halves pairs = {sides[0].threads};
   if (t->workers[TK_GPU_ROWS] > 2) {
@@ -214,7 +215,7 @@ static void add_tiling(const tk_gpu_product *p, const int64_t own[2], const int6
   bool is_double = mlirTypeIsAF64(tk_element_type(TK_AT(p->problem->s.stage.outputs, 0)));
   *(is_double ? &t.multiplying.doubles : &t.multiplying.arithmetic) = terms * p->body_cost;
   t.multiplying.instructions += terms * p->body_cost;
-  t.multiplying.shared = read / 2;
+  t.multiplying.shared = p->problem->a->target->backend == TK_CUDA ? read / 2 : read;
   tk_add_gpu_tilings(t, (int64_t)stage_bytes);
 }
 

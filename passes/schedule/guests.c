@@ -103,8 +103,11 @@ static bool shrink(tk_builder *b, MlirValue *buffer, const tk_interval *box, con
     tk_values indices = tk_operands(b->arena, access, tk_access_of(access).first_index);
     TK_EACH (index, indices) {
       tk_linear origin = tk_linear_of(b->arena, box[index_at].origin);
-      TK_AT(indices, index_at) = tk_emit_linear(
-          &at_use, tk_linear_add(b->arena, tk_linear_of(b->arena, index), -1, origin));
+      tk_linear offset = tk_linear_add(b->arena, tk_linear_of(b->arena, index), -1, origin);
+      // Where loops were fused, the two may not be seen to cancel, and the part would stay in
+      // memory.
+      if (cache->consumes && tk_is_constant_equal(box[index_at].extent, 1)) offset = (tk_linear){0};
+      TK_AT(indices, index_at) = tk_emit_linear(&at_use, offset);
     }
     tk_redirect(b, access, part, indices);
   }
