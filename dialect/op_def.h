@@ -22,7 +22,7 @@ typedef struct {
   bool optional;
 } tk_attribute_def;
 
-enum { TK_MANY = 1 << 20, TK_MAX_OP_ATTRIBUTES = 9 };
+enum { TK_MANY = 1 << 20, TK_MAX_OP_ATTRIBUTES = 10 };
 
 typedef struct {
   int least, most;

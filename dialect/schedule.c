@@ -106,6 +106,8 @@ bool tk_verify_warpgroups(MlirOperation op, tk_arena *arena) {
       by % STEP || by < 1 || by > TK_MOST_BOX_ROWS)
     return tk_error(op, "a tile's columns and a slice's depth are multiples of %d, up to %d", STEP,
                     TK_WGMMA_MOST_COLUMNS);
+  if (tk_has(op, "by_warps") && (!tk_has(op, "first") || depth != 2 || tk_has(op, "copied")))
+    return tk_error(op, "'by_warps' takes an attention, a depth of 2, and no 'copied'");
   return (depth >= 2 && depth <= TK_MAX_PIPELINE_DEPTH) ||
          tk_error(op, "a ring's depth must be from 2 to %d", TK_MAX_PIPELINE_DEPTH);
 }

@@ -191,10 +191,11 @@ static const tk_op_def ops[] = {
                     {"last", TK_ATTR_STRING, OPTIONAL},
                     {"rounded", TK_ATTR_FLAG, OPTIONAL},
                     {"copied", TK_ATTR_FLAG, OPTIONAL},
+                    {"by_warps", TK_ATTR_FLAG, OPTIONAL},
                     {"least", TK_ATTR_INTEGER, OPTIONAL},
                     {"shallow", TK_ATTR_INTEGER, OPTIONAL}},
      .syntax = "%... tile $tile by $by depth $depth ( from $first ) ( through $last ) $rounded $copied "
-               "( least $least ) ( shallow $shallow )",
+               "$by_warps ( least $least ) ( shallow $shallow )",
      .verify = tk_verify_warpgroups},
     {{"tk.pipeline", 0}, .directive = true, .operands = ONE,
      .attributes = {{"depth", TK_ATTR_INTEGER}}, .syntax = "% depth $depth",

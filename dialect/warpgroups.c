@@ -38,6 +38,12 @@ static int form_of(MlirOperation op) {
 
 bool tk_is_warpgroup_op(MlirOperation op) { return form_of(op) >= 0; }
 
+bool tk_needs_hopper(MlirOperation op) {
+  bool is_old = tk_is(op, "tk.all_lanes") || tk_is(op, "tk.swap_lanes") ||
+                (tk_is(op, "tk.sync_warp") && !tk_has(op, "for_tma"));
+  return tk_is_warpgroup_op(op) && !is_old;
+}
+
 // --- Builders ------------------------------------------------------------------------------------
 
 static const char *const boxes[] = {"left_box", "right_box"}, *const elements[] = {"left", "right"};

@@ -25,6 +25,8 @@ enum {
 #define TK_RESIDENT "resident"
 
 bool tk_is_warpgroup_op(MlirOperation op);
+// One of those that older chips lack: all but a warp's votes, swaps and plain meetings.
+bool tk_needs_hopper(MlirOperation op);
 
 // An operand of tk.wgmma.
 typedef struct {

@@ -8,6 +8,7 @@
 #include "passes/auto/gpu_cost.h"
 #include "passes/auto/gpu_rules.h"
 #include "passes/schedule/warpgroups/warpgroups.h"
+#include "passes/tiles/unit.h"
 
 enum {
   LARGE = 4096,  // stand for a dynamic side or depth
@@ -36,6 +37,7 @@ typedef struct {
   int64_t bytes;  // of a factor in the first product
   int64_t head;   // attention's first depth, in whole boxes; 0 for a plain product
   const char *first, *last;
+  bool is_by_warps;
 } problem;
 
 static int64_t in_whole(int64_t count, int64_t step) { return tk_ceil_div(count, step) * step; }
@@ -63,6 +65,22 @@ static bool fit(const problem *p, tiling *t) {
   return t->slots >= 2 &&
          tk_tile_registers(t->columns, p->bytes == 1, p->head ? t->by : 0) + TK_SPARE_REGISTERS <=
              tk_consumer_registers(t->rows / TK_WGMMA_ROWS);
+}
+
+static tk_gpu_block block_by_warps(const problem *p, tiling t) {
+  int64_t slot = t.by * (p->head + t.columns + (int64_t)2 * TK_ROW_PADDING),
+          queries = t.rows * (p->head + TK_ROW_PADDING);
+  return (tk_gpu_block){t.rows / TK_WGMMA_ROWS * TK_WARPGROUP_THREADS,
+                        tk_tile_registers(t.columns, false, t.by) + tk_query_registers(p->head) +
+                            TK_SPARE_REGISTERS_BY_WARPS,
+                        p->bytes * (slot + tk_max(slot, queries))};
+}
+
+static bool fit_by_warps(const problem *p, tiling *t) {
+  tk_gpu_block block = block_by_warps(p, *t);
+  t->slots = 2;
+  return block.registers <= tk_register_budget(p->a->target->gpu, block.threads, 1) &&
+         block.shared_bytes <= p->a->target->sure_shared_bytes;
 }
 
 static double count_tiles(const problem *p, tiling t, int64_t guess) {
@@ -106,17 +124,40 @@ static double cycles_of(const problem *p, tiling t, int64_t guess) {
   return tk_cost_of_gpu_launch(p->a->target, &counts).cycles;
 }
 
+// Each warp loads all of a block's keys and values for itself, 16 bytes a lane for two mma.sync.
+static double cycles_by_warps(const problem *p, tiling t, int64_t guess) {
+  tk_gpu_block block = block_by_warps(p, t);
+  double blocks = (double)tk_ceil_div(extent_of(p, p->s->stage.spatial_count, guess), t.by);
+  double elements = (double)(t.by * (p->head + t.columns)), scores = (double)t.by / 2;
+  double copied = elements * (double)p->bytes / (double)block.threads,
+         read = elements * (double)p->bytes / TK_WARP_THREADS;
+  tk_gpu_counts counts = {.block = block,
+                          .blocks = count_tiles(p, t, guess),
+                          .instructions =
+                              blocks * (BLOCK_INSTRUCTIONS + scores * SCORE_INSTRUCTIONS +
+                                        (double)t.columns / 2 + (3 * read + 4 * copied) / 16),
+                          .special = blocks * scores,
+                          .matrix = blocks * elements / 2,
+                          .shared = blocks * (copied + read),
+                          .loaded = blocks * copied,
+                          .stored = (double)t.columns,
+                          .in_flight = copied,
+                          .is_pipelined = true,
+                          .barriers = blocks};
+  return tk_cost_of_gpu_launch(p->a->target, &counts).cycles;
+}
+
 // `rows` is 0 if none fits. Attention's `width` is given.
 static tiling choose(const problem *p, int64_t width, int64_t guess) {
   tiling best = {0};
   double least = 0;
-  int64_t most_rows = (int64_t)(p->head ? TK_MOST_CONSUMERS : 2) * TK_WGMMA_ROWS;
+  int64_t most_rows = (int64_t)(p->head && !p->is_by_warps ? TK_MOST_CONSUMERS : 2) * TK_WGMMA_ROWS;
   for (int64_t rows = TK_WGMMA_ROWS; rows <= most_rows; rows += TK_WGMMA_ROWS)
     for (int64_t side = TK_WGMMA_ROWS; side <= TK_WGMMA_MOST_COLUMNS; side += TK_WGMMA_ROWS) {
       tiling t =
           p->head ? (tiling){rows, width, side} : (tiling){rows, side, TK_BOX_ROW_BYTES / p->bytes};
-      if (!fit(p, &t)) continue;
-      double cycles = cycles_of(p, t, guess);
+      if (!(p->is_by_warps ? fit_by_warps : fit)(p, &t)) continue;
+      double cycles = (p->is_by_warps ? cycles_by_warps : cycles_of)(p, t, guess);
       if (!best.rows || cycles < least) best = t, least = cycles;
     }
   return best;
@@ -140,6 +181,7 @@ static bool write(const problem *p, tiling t, calls which) {
                     {"first", p->first ? tk_string_attr(context, p->first) : none},
                     {"last", p->last != p->s->plan->name ? tk_string_attr(context, p->last) : none},
                     {"rounded", p->head ? flag : none}, {"copied", which.is_copied ? flag : none},
+                    {"by_warps", p->is_by_warps ? flag : none},
                     {"least", which.least ? tk_i64_attr(context, which.least) : none},
                     {"shallow", which.takes_shallow ? tk_i64_attr(context, SHALLOW) : none}));
 }
@@ -193,20 +235,27 @@ void tk_write_warpgroup_product(tk_author *a, tk_plans stages) {
 
 void tk_write_warpgroup_attention(tk_author *a, const tk_chain *chain, const tk_plan *last) {
   tk_link first = TK_AT(chain->links, 0);
-  if (!a->target->has_warpgroups) return;
+  if (!tk_copies_in_background(a->target)) return;
   tk_structure scores = tk_structure_of(a->arena, a->target, tk_plan_of_link(a, first));
-  problem p = {
-      a, &chain->last, chain->rows, chain->key - 1, .first = first.stage.name, .last = last->name};
+  problem p = {a,
+               &chain->last,
+               chain->rows,
+               chain->key - 1,
+               .first = first.stage.name,
+               .last = last->name,
+               .is_by_warps = !a->target->has_warpgroups};
   p.bytes = factor_bytes(a->arena, scores.plan, tk_own_axis(first, p.rows),
                          tk_own_axis(first, chain->key));
   int64_t head = tk_reduction_size(&scores), width = chain->last.axes[p.columns].extent;
-  if (!p.bytes || (width != TK_DYNAMIC && width > TK_WGMMA_MOST_COLUMNS)) return;
+  if (!p.bytes || (p.is_by_warps && p.bytes == 1) ||
+      (width != TK_DYNAMIC && width > TK_WGMMA_MOST_COLUMNS))
+    return;
   // Dynamic heads get a kernel for up to 64 and one for up to 128.
   for (int64_t most = width == TK_DYNAMIC ? USUAL_HEAD / 2 : USUAL_HEAD; most <= USUAL_HEAD;
        most *= 2) {
     int64_t columns = width == TK_DYNAMIC ? most : in_whole(tk_max(width, 1), STEP);
     p.head = in_whole(head == TK_DYNAMIC ? in_whole(columns, TK_WGMMA_ROWS) : tk_max(head, 1),
-                      TK_BOX_ROW_BYTES / p.bytes);
+                      p.is_by_warps ? STEP : TK_BOX_ROW_BYTES / p.bytes);
     write(&p, choose(&p, columns, LARGE), (calls){0});
   }
 }

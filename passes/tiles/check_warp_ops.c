@@ -12,7 +12,8 @@ static bool check_warp_ops(tk_run *run, MlirOperation kernel) {
   const tk_matrix_instruction *unit = tk_matrix_unit_of(&run->target);
   tk_ops ops = tk_collect(run->builder.arena, kernel, NULL);
   TK_EACH (op, ops) {
-    if (tk_is_warpgroup_op(op) && !run->target.has_warpgroups)
+    if (tk_is_warpgroup_op(op) &&
+        (tk_needs_hopper(op) ? !run->target.has_warpgroups : run->target.backend != TK_CUDA))
       return tk_error(op, "%s has no instruction for this %s; schedule the source for that target",
                       tk_target_name(run->builder.arena, &run->target), tk_name(op));
     if (!tk_is_warp_op(op)) continue;

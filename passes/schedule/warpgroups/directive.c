@@ -3,11 +3,13 @@
 //     =>  scf.if <TMA can take these tensors> { the kernel } else { "C" ... "Y" }
 // The kernel is made from copies of the stages. A refusal leaves the function as it was, so a rule
 // may try the directive.
+#include "base/gpus.h"
 #include "base/integers.h"
 #include "passes/analysis/extent.h"
 #include "passes/gpu/align_accesses.h"
 #include "passes/schedule/variant.h"
 #include "passes/schedule/warpgroups/kernel.h"
+#include "passes/tiles/unit.h"
 
 enum { MOST_TILES = 1 << 30 };
 
@@ -59,6 +61,7 @@ static void measure(tk_wg_kernel *k, const tk_plan *product) {
   tk_integers tile = tk_integers_of(b->arena, k->directive, "tile");
   tk_wg_stage original = {tk_stage_of(b->arena, product->op)};
   k->lengths = TK_NEW(b->arena, int64_t, k->first_depth + 1);
+  k->origins = TK_NEW(b->arena, MlirValue, k->first_depth + 1);
   for (int role = 0; role <= k->depth; role++) {
     TK_PUSH(b->arena, k->extents, extent_of(b, &original, role));
     k->lengths[role] = 1;
@@ -89,6 +92,11 @@ static bool check_lengths(tk_wg_kernel *k) {
   }
   int64_t need = tk_tile_registers(columns, bytes == 1, k->scores ? k->lengths[k->depth] : 0);
   int64_t room = tk_consumer_registers(tk_wg_consumers(k)) - TK_SPARE_REGISTERS;
+  if (tk_wg_is_by_warps(k)) {
+    need += tk_query_registers(k->lengths[k->first_depth]);
+    room = tk_register_budget(k->target->gpu, tk_wg_consumers(k) * TK_WARPGROUP_THREADS, 1) -
+           TK_SPARE_REGISTERS_BY_WARPS;
+  }
   return need <= room ||
          tk_error(k->directive,
                   "these tiles need %lld registers of each thread, and there is room for %lld",
@@ -114,7 +122,7 @@ static bool prepare(tk_wg_kernel *k, const tk_record *record, const tk_plan *pro
   TK_EACH (extent, k->extents)
     if (!tk_is_host_value(k->b->arena, extent))
       return tk_wg_refuse(k, k->product, "has an extent that is data");
-  map_outputs(k);
+  if (!tk_wg_is_by_warps(k)) map_outputs(k);
   return tk_wg_find_operands(k) && check_lengths(k) && tk_wg_plan_storage(k);
 }
 
@@ -188,7 +196,9 @@ bool tk_record_warpgroups(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_plans run = {0};
   if (!first || !tk_find_run(record, op, first, product, &run) || !check_loops(op, loops))
     return false;
-  if (!record->target->has_warpgroups) return true;
+  if (!(tk_has(op, "by_warps") ? tk_copies_in_background(record->target)
+                               : record->target->has_warpgroups))
+    return true;
 
   tk_move_after(b, TK_AT(run, run.count - 1)->op);
   b->loc = tk_loc(op);
@@ -211,7 +221,7 @@ bool tk_record_warpgroups(tk_record *record, MlirOperation op, tk_loops loops) {
   tk_move_to_end(b, tk_body(k.branch));
   copy_operands(&k, record, first);
   b->loc = tk_loc(product->op);
-  tk_wg_emit_kernel(&k);
+  (tk_wg_is_by_warps(&k) ? tk_wg_emit_by_warps : tk_wg_emit_kernel)(&k);
   erase_copies(&k);
   tk_leave_to_other_calls(b, k.branch, run);
   return true;

@@ -29,8 +29,8 @@ static int64_t shared_bytes(const tk_wg_kernel *k) {
   return last.barriers + last.slots * BARRIER_PAIR_BYTES;
 }
 
-// The rings, then the boxes for results, then the mbarriers.
-bool tk_wg_plan_storage(tk_wg_kernel *k) {
+// The rings, then the boxes for results, then the mbarriers. Gives their end.
+static int64_t lay_out_rings(tk_wg_kernel *k) {
   int64_t slots = tk_integer_of(k->directive, "depth");
   if (k->online) {
     add_ring(k, &k->left, NULL, 1);
@@ -45,9 +45,14 @@ bool tk_wg_plan_storage(tk_wg_kernel *k) {
     TK_AT(k->rings, ring_at).barriers = end;
     end += ring.slots * BARRIER_PAIR_BYTES;
   }
-  return end <= k->target->shared_bytes ||
+  return end;
+}
+
+bool tk_wg_plan_storage(tk_wg_kernel *k) {
+  int64_t bytes = tk_wg_is_by_warps(k) ? tk_wg_shared_bytes_by_warps(k) : lay_out_rings(k);
+  return bytes <= k->target->shared_bytes ||
          tk_error(k->directive, "these tiles need %lld bytes of shared storage; %s allows %lld",
-                  (long long)end, tk_target_name(k->b->arena, k->target),
+                  (long long)bytes, tk_target_name(k->b->arena, k->target),
                   (long long)k->target->shared_bytes);
 }
 
@@ -87,7 +92,7 @@ static void place_in_bands(tk_wg_kernel *k, MlirValue tile) {
 }
 
 // Attention starts with its last rows, which have the most keys under a causal mask.
-static void place_tile(tk_wg_kernel *k, MlirValue tile) {
+void tk_wg_place_tile(tk_wg_kernel *k, MlirValue tile) {
   tk_builder *b = k->b;
   MlirValue rows = tiles_along(k, k->rows), zero = arith_index(b, 0);
   MlirValue own = take_digit(b, &tile, index_mul(b, rows, tiles_along(k, k->columns)));
@@ -103,6 +108,16 @@ static void place_tile(tk_wg_kernel *k, MlirValue tile) {
   }
 }
 
+tk_map tk_wg_map_origins(tk_wg_kernel *k, const tk_wg_stage *stage) {
+  tk_map values = {0};
+  for (int axis = 0; axis < stage->stage.axis_count; axis++) {
+    int role = stage->roles[axis];
+    tk_map_value(k->b, &values, tk_axis_index(&stage->stage, axis),
+                 role == TK_NO_ROLE ? arith_index(k->b, 0) : k->origins[role]);
+  }
+  return values;
+}
+
 typedef struct {
   MlirValue first, end, step;
 } share;
@@ -110,7 +125,7 @@ typedef struct {
 static void for_each_tile(tk_wg_kernel *k, share tiles, void (*work)(tk_wg_kernel *)) {
   tk_wg_open_rings(k);
   MlirOperation loop = scf_for(k->b, tiles.first, tiles.end, tiles.step, TK_NO_VALUES);
-  place_tile(k, tk_loop_index(loop));
+  tk_wg_place_tile(k, tk_loop_index(loop));
   work(k);
   tk_move_after(k->b, loop);
 }
@@ -167,7 +182,7 @@ void tk_wg_emit_kernel(tk_wg_kernel *k) {
   tiles.first = tk_loop_index(blocks);
   MlirValue words = arith_index(b, shared_bytes(k) / WORD_BYTES);
   k->storage = tk_alloc(b, "shared", tk_integer_type(b, 32), TK_VALUES(words));
-  k->origins = TK_NEW(b->arena, MlirValue, k->extents.count);
+
   emit_maps(k);
 
   int64_t warps = tk_wg_consumers(k) * TK_WARPGROUP_WARPS;

@@ -9,6 +9,8 @@
 //   kernel.c     makes the nest, gives warps their roles, and orders the tiles;
 //   rings.c      hands slices from the producer to the others;
 //   product.c, attention.c  are the loops over the depth and over the keys;
+//   softmax.c    is attention's work between its products;
+//   warps.c      is all of an attention's kernel for chips that have only mma.sync;
 //   tiles.c      runs stages on registers; whole_blocks.c does so faster where no mask cuts in;
 //   results.c    stores what the stages must leave in memory.
 #ifndef TK_PASSES_SCHEDULE_WARPGROUPS_KERNEL_H
@@ -88,8 +90,15 @@ static inline MlirValue tk_wg_word(tk_builder *b, int64_t value) {
 static inline MlirValue tk_wg_as_word(tk_builder *b, MlirValue index) {
   return tk_convert(b, "arith.index_cast", index, tk_integer_type(b, 32));
 }
+static inline MlirValue tk_times_plus(tk_builder *b, MlirValue x, int64_t factor, MlirValue more) {
+  return index_add(b, index_mul(b, x, arith_index(b, factor)), more);
+}
 static inline int64_t tk_wg_consumers(const tk_wg_kernel *k) {
   return k->lengths[k->rows] / TK_WGMMA_ROWS;
+}
+
+static inline bool tk_wg_is_by_warps(const tk_wg_kernel *k) {
+  return tk_has(k->directive, "by_warps");
 }
 
 // --- stages.c ------------------------------------------------------------------------------------
@@ -127,7 +136,16 @@ tk_values tk_wg_coordinates(tk_wg_kernel *k, const tk_wg_stage *stage, const tk_
 // Lays shared memory out. False after an error.
 bool tk_wg_plan_storage(tk_wg_kernel *k);
 MlirValue tk_wg_count_tiles(tk_wg_kernel *k);
+// Sets the origins.
+void tk_wg_place_tile(tk_wg_kernel *k, MlirValue tile);
+// From each of the stage's axes to its origin.
+tk_map tk_wg_map_origins(tk_wg_kernel *k, const tk_wg_stage *stage);
 void tk_wg_emit_kernel(tk_wg_kernel *k);
+
+// --- warps.c -------------------------------------------------------------------------------------
+
+int64_t tk_wg_shared_bytes_by_warps(const tk_wg_kernel *k);
+void tk_wg_emit_by_warps(tk_wg_kernel *k);
 
 // --- rings.c -------------------------------------------------------------------------------------
 

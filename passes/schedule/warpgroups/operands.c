@@ -49,7 +49,7 @@ static bool open_operand(tk_wg_kernel *k, tk_wg_operand *operand, tk_wg_operand 
       return tk_wg_refuse(k, found.stage, "takes a factor from another of these stages");
   MlirOperation load = tk_definer(found.factor);
   bool has_bytes = tk_byte_size(tk_type(found.factor)) == 1;
-  if (tk_is(load, "memref.load") && !tk_has(k->directive, "copied"))
+  if (tk_is(load, "memref.load") && !tk_has(k->directive, "copied") && !tk_wg_is_by_warps(k))
     operand->map = tk_wg_map_of(k, found.stage, tk_operand(load, 0), tk_operands(arena, load, 1),
                                 found.side, found.depth);
   if (operand->map.parts.buffer.ptr && !(has_bytes && operand->map.inner == found.side))
@@ -71,6 +71,8 @@ bool tk_wg_find_operands(tk_wg_kernel *k) {
   if (!k->scores) return true;
   if (!find_factors(k, k->product, k->columns, factors)) return false;
   k->weights = factors[0];
+  if (tk_wg_is_by_warps(k) && !tk_same_type(tk_type(k->weights), tk_type(k->left.factor)))
+    return tk_wg_refuse(k, k->product, "multiplies another type than the first product does");
   return open_operand(k, &k->values, (tk_wg_operand){k->product, factors[1], k->columns, k->depth});
 }
 

@@ -23,13 +23,10 @@ static void store_element(tk_tiles *t, const tk_wg_output *output, MlirValue val
   memref_store(&inside, value, output->buffer, indices);
 }
 
-static MlirValue times_plus(tk_builder *b, MlirValue x, int64_t factor, MlirValue more) {
-  return index_add(b, index_mul(b, x, arith_index(b, factor)), more);
-}
-
 // The place of the warp's first box, in bytes.
 static MlirValue first_box(tk_wg_kernel *k) {
-  return times_plus(k->b, k->warp, (int64_t)TK_STAGING_BOXES * BOX_BYTES, arith_index(k->b, k->staging));
+  return tk_times_plus(k->b, k->warp, (int64_t)TK_STAGING_BOXES * BOX_BYTES,
+                       arith_index(k->b, k->staging));
 }
 
 // Stores two neighbours of the thread's `row`, for the group of columns that starts `start` bytes
@@ -40,9 +37,9 @@ static void stage_pair(tk_wg_kernel *k, int64_t box, int row, int64_t start,
   int64_t bytes = 2 * tk_byte_size(tk_type(pair[0]));
   MlirValue lanes = arith_index(b, TK_ROW_LANES), down = index_div(b, k->lane, lanes);
   MlirValue along = index_rem(b, k->lane, lanes);
-  along = times_plus(b, along, bytes, arith_index(b, start));
+  along = tk_times_plus(b, along, bytes, arith_index(b, start));
   along = tk_binary(b, "arith.xori", along, index_mul(b, down, arith_index(b, PIECE_BYTES)));
-  MlirValue place = index_add(b, times_plus(b, down, TK_BOX_ROW_BYTES, along), first_box(k));
+  MlirValue place = index_add(b, tk_times_plus(b, down, TK_BOX_ROW_BYTES, along), first_box(k));
   MlirValue index = index_div(b, place, arith_index(b, WORD_BYTES));
   index = index_add(b, index, arith_index(b, (box + (int64_t)row * TK_SWIZZLE_BYTES) / WORD_BYTES));
   if (bytes == WORD_BYTES) {

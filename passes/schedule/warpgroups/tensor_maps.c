@@ -38,7 +38,8 @@ static int64_t common_divisor(int64_t a, int64_t b) {
 
 // The rest of an index is in bounds where the tile's axes are 0, and where they are at their ends.
 // So it is from 0 through `room`.
-static void add_dimension(tk_builder *b, tk_wg_map *map, tk_linear rest, MlirValue room, MlirValue stride) {
+static void add_dimension(tk_builder *b, tk_wg_map *map, tk_linear rest, MlirValue room,
+                          MlirValue stride) {
   int64_t step = rest.constant;
   TK_EACH (term, rest.terms) step = common_divisor(step, term.coefficient);
   rest.constant /= step;
@@ -141,12 +142,7 @@ MlirValue tk_wg_test_map(tk_builder *b, const tk_wg_map *map) {
 tk_values tk_wg_coordinates(tk_wg_kernel *k, const tk_wg_stage *stage, const tk_wg_map *map,
                             MlirValue outer, int64_t inner) {
   tk_builder *b = k->b;
-  tk_map values = {0};
-  for (int axis = 0; axis < stage->stage.axis_count; axis++) {
-    int role = stage->roles[axis];
-    tk_map_value(b, &values, tk_axis_index(&stage->stage, axis),
-                 role == TK_NO_ROLE ? arith_index(b, 0) : k->origins[role]);
-  }
+  tk_map values = tk_wg_map_origins(k, stage);
   tk_values corner = {0};
   TK_EACH (place, map->places) {
     MlirValue sum = arith_index(b, place.constant);

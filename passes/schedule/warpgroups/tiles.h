@@ -63,6 +63,27 @@ MlirValue tk_take_scale(tk_tiles *t, tk_values terms);
 // A softmax's weight, as a power of two. `op` is the exponential, and `x` its operand.
 MlirValue tk_weight_at(tk_tiles *t, MlirOperation op, MlirValue x, tk_spot at, bool is_per_key);
 
+// --- softmax.c -----------------------------------------------------------------------------------
+
+// Those that the present tile's rows need.
+typedef struct {
+  MlirValue first, end;
+} tk_wg_keys;
+tk_wg_keys tk_wg_find_keys(tk_wg_kernel *k);
+// The loop over their blocks, which runs at least once.
+MlirOperation tk_wg_open_blocks(tk_wg_kernel *k, tk_wg_keys keys, tk_values carried);
+// What it carries at first: the sums, and then the running results.
+tk_values tk_wg_start_values(tk_wg_kernel *k);
+
+typedef struct {
+  MlirValue sums;     // corrected, and without this block's terms
+  tk_values weights;  // a word for each two, in the order of the scores
+  tk_values running;
+} tk_wg_block;
+tk_wg_block tk_wg_weigh(tk_wg_kernel *k, MlirValue scores, MlirValue sums, tk_values running);
+// The whole rows' results, from each lane's after the last block.
+tk_values tk_wg_finish_rows(tk_wg_kernel *k, const MlirValue *running);
+
 // --- results.c -----------------------------------------------------------------------------------
 
 // Runs the stages that follow the last product, and stores the outputs.

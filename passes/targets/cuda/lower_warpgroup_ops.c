@@ -298,6 +298,7 @@ static bool is_weight(MlirOperation op) {
 
 static void lower_kernel(tk_run *run, MlirOperation kernel) {
   tk_builder *b = &run->builder;
+  bool is_for_hopper = tk_find(kernel, tk_needs_hopper).ptr;
   tk_ops ops = tk_collect(b->arena, kernel, NULL), own = {0};
   TK_EACH (op, ops)
     if (tk_is_warpgroup_op(op) || is_weight(op)) TK_PUSH(b->arena, own, op);
@@ -310,6 +311,7 @@ static void lower_kernel(tk_run *run, MlirOperation kernel) {
     tk_erase(b, op);
   }
   tk_erase_dead(b, kernel);
+  if (!is_for_hopper) return;
   // ptxas ignores setmaxnreg unless it is told how many blocks share the registers.
   tk_set(kernel, "nvvm.minctasm", mlirIntegerAttrGet(tk_integer_type(b, 32), 1));
   ops = tk_collect(b->arena, kernel, "llvm.mlir.addressof");
