@@ -75,7 +75,7 @@ def matmul(name, element, target, is_judged=True):
     return of_suite(name, "matmul", CUBE, element, target=target, is_judged=is_judged, **work)
 
 
-def attention(width, is_causal):
+def attention(width, is_causal, target="sm_90a"):
     """The example, without its grouped heads."""
     source = (suite.ROOT / "examples" / "flash_attention.mlir").read_text()
     source = re.sub(r"(?<=x)64(?=x)|(?<=in )64", str(width), source).replace("4*G", "G")
@@ -84,12 +84,13 @@ def attention(width, is_causal):
         source = re.sub(r".*arith.select.*\n", "", source).replace("%scaled =", "%score =")
     shape = 32, TOKENS, width
     return Case(
-        f"attention_{width}" + "_causal" * is_causal,
+        f"attention_{width}" + "_causal" * is_causal + f"_{target}" * (target != "sm_90a"),
         "causal_attention" if is_causal else "attention",
         source,
         (shape,) * 4,
         "f16",
-        "sm_90a",
+        target,
+        is_judged=target == "sm_90a",
         unit="128x128 scores",
         products=math.prod(shape) * TOKENS * (1 if is_causal else 2),
         unit_products=2 * 128 * 128 * width,
@@ -107,6 +108,7 @@ CASES = [
     *(attention(width, is_causal) for width in (64, 128) for is_causal in (False, True)),
     matmul("matmul_f16_sm_90", "f16", "sm_90", is_judged=False),
     matmul("matmul_f16_sm_80", "f16", "sm_80", is_judged=False),
+    *(attention(width, True, "sm_90") for width in (64, 128)),
 ]
 
 

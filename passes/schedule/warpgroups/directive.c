@@ -110,7 +110,8 @@ static void map_outputs(tk_wg_kernel *k) {
     tk_values axes = tk_arguments(k->b->arena, tk_body(output.stage->stage.op), 0);
     axes.count = output.stage->stage.spatial_count;
     tk_wg_map map = tk_wg_map_of(k, output.stage, output.buffer, axes, k->rows, k->columns);
-    if (map.inner == k->columns) TK_AT(k->outputs, output_at).map = map;
+    if (map.parts.buffer.ptr && map.inner == k->columns && tk_wg_store_through(&map))
+      TK_AT(k->outputs, output_at).map = map;
   }
 }
 

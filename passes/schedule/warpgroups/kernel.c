@@ -8,7 +8,7 @@
 
 #include "passes/gpu/tensor_maps.h"
 
-// Tiles go down bands of this many rows of tiles, so that those in flight share operands in L2.
+// A band of this many rows of tiles, or of heads, keeps what the tiles in flight share in L2.
 enum { BAND = 16, BARRIER_PAIR_BYTES = 16, WORD_BYTES = 4 };
 
 // --- Shared memory -------------------------------------------------------------------------------
@@ -81,31 +81,54 @@ static void set_origin(tk_wg_kernel *k, int role, MlirValue tile) {
   k->origins[role] = index_mul(k->b, tile, arith_index(k->b, k->lengths[role]));
 }
 
-static void place_in_bands(tk_wg_kernel *k, MlirValue tile) {
-  tk_builder *b = k->b;
+typedef struct {
+  MlirValue down, across;
+} cell;
+
+// Counts down each column of a band of rows, and then goes on to the next band.
+static cell find_in_bands(tk_builder *b, MlirValue number, cell size) {
   MlirValue band = arith_index(b, BAND), one = arith_index(b, 1);
-  MlirValue within = take_digit(b, &tile, index_mul(b, band, tiles_along(k, k->columns)));
-  MlirValue top = index_mul(b, tile, band), left = index_sub(b, tiles_along(k, k->rows), top);
+  MlirValue within = take_digit(b, &number, index_mul(b, band, size.across));
+  MlirValue top = index_mul(b, number, band), left = index_sub(b, size.down, top);
   MlirValue down = take_digit(b, &within, index_min(b, index_max(b, left, one), band));
-  set_origin(k, k->rows, index_add(b, top, down));
-  set_origin(k, k->columns, within);
+  return (cell){index_add(b, top, down), within};
 }
 
-// Attention starts with its last rows, which have the most keys under a causal mask.
+static bool is_batch(const tk_wg_kernel *k, int role) {
+  return role < k->depth && role != k->rows && role != k->columns;
+}
+
+static bool is_uneven(const tk_wg_kernel *k) { return k->online && k->online->limits.stage.ptr; }
+
+// Under a causal mask the last rows have the most keys. They go first, for a band of heads at a
+// time, so that short tiles are left for the end.
+static MlirValue place_uneven_rows(tk_wg_kernel *k, MlirValue tile) {
+  tk_builder *b = k->b;
+  cell size = {arith_index(b, 1), tiles_along(k, k->rows)};
+  TK_EACH (extent, k->extents)
+    if (is_batch(k, extent_at)) size.down = index_mul(b, size.down, extent);
+  cell own = find_in_bands(b, tile, size);
+  MlirValue last = index_sub(b, size.across, arith_index(b, 1));
+  set_origin(k, k->rows, tk_at_least_zero(b, index_sub(b, last, own.across)));
+  return own.down;
+}
+
 void tk_wg_place_tile(tk_wg_kernel *k, MlirValue tile) {
   tk_builder *b = k->b;
-  MlirValue rows = tiles_along(k, k->rows), zero = arith_index(b, 0);
-  MlirValue own = take_digit(b, &tile, index_mul(b, rows, tiles_along(k, k->columns)));
-  for (int role = k->extents.count - 1; role >= 0; role--) {
-    bool is_batch = role < k->depth && role != k->rows && role != k->columns;
-    k->origins[role] = is_batch ? take_digit(b, &tile, TK_AT(k->extents, role)) : zero;
-  }
-  if (k->online) {
-    MlirValue last = index_sub(b, rows, arith_index(b, 1));
-    set_origin(k, k->rows, index_max(b, index_sub(b, last, own), zero));
+  for (int role = 0; role < k->extents.count; role++) k->origins[role] = arith_index(b, 0);
+  if (is_uneven(k)) {
+    tile = place_uneven_rows(k, tile);
+  } else if (k->online) {
+    set_origin(k, k->rows, take_digit(b, &tile, tiles_along(k, k->rows)));
   } else {
-    place_in_bands(k, own);
+    cell size = {tiles_along(k, k->rows), {0}};
+    size.across = tiles_along(k, k->columns);
+    cell own = find_in_bands(b, take_digit(b, &tile, index_mul(b, size.down, size.across)), size);
+    set_origin(k, k->rows, own.down);
+    set_origin(k, k->columns, own.across);
   }
+  for (int role = k->depth - 1; role >= 0; role--)
+    if (is_batch(k, role)) k->origins[role] = take_digit(b, &tile, TK_AT(k->extents, role));
 }
 
 tk_map tk_wg_map_origins(tk_wg_kernel *k, const tk_wg_stage *stage) {
@@ -166,7 +189,7 @@ static void emit_maps(tk_wg_kernel *k) {
     tk_wg_map *map = &TK_AT(k->outputs, i).map;
     if (!map->parts.buffer.ptr) continue;
     TK_AT(map->parts.box, map->parts.box.count - 2) = TK_WARP_ROWS;
-    map->parts.written = true;
+
     map->map = tk_tensor_map(k->b, map->parts);
   }
 }
@@ -175,8 +198,8 @@ static void emit_maps(tk_wg_kernel *k) {
 void tk_wg_emit_kernel(tk_wg_kernel *k) {
   tk_builder *b = k->b;
   share tiles = {.end = tk_wg_count_tiles(k)};
-  bool is_uneven = k->online && k->online->limits.stage.ptr;
-  tiles.step = is_uneven ? tiles.end : index_min(b, tiles.end, tk_multiprocessors(b, k->target));
+
+  tiles.step = is_uneven(k) ? tiles.end : index_min(b, tiles.end, tk_multiprocessors(b, k->target));
   MlirOperation blocks = tk_for(b, tiles.step, TK_BLOCK_X);
   tk_set(blocks, TK_RESIDENT, mlirUnitAttrGet(b->context));
   tiles.first = tk_loop_index(blocks);

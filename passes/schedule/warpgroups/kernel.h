@@ -120,6 +120,8 @@ bool tk_wg_find_operands(tk_wg_kernel *k);
 // Gives no map if the access cannot have one, whatever the call. The inner role may be either.
 tk_wg_map tk_wg_map_of(tk_wg_kernel *k, const tk_wg_stage *stage, MlirValue memref,
                        tk_values indices, int first, int second);
+// Makes it a map to store through. False if no call could.
+bool tk_wg_store_through(tk_wg_map *map);
 // Whether this call's tensor suits TMA.
 MlirValue tk_wg_test_map(tk_builder *b, const tk_wg_map *map);
 

@@ -115,6 +115,18 @@ tk_wg_map tk_wg_map_of(tk_wg_kernel *k, const tk_wg_stage *stage, MlirValue memr
   return can_be_aligned(&map, tk_byte_size(element)) ? map : none;
 }
 
+static MlirValue row_length(const tk_wg_map *map) {
+  return TK_AT(map->parts.sizes, map->parts.sizes.count - 1);
+}
+
+// A store writes whole pieces of 16 bytes, also where a row ends within one.
+bool tk_wg_store_through(tk_wg_map *map) {
+  int64_t length;
+  map->parts.written = true;
+  return !tk_is_constant(row_length(map), &length) ||
+         length % (ALIGNMENT / tk_byte_size(tk_element_type(map->parts.buffer))) == 0;
+}
+
 static MlirValue is_multiple(tk_builder *b, MlirValue x, int64_t factor) {
   return arith_cmpi_int(b, TK_EQ, tk_binary_int(b, "arith.andi", x, factor - 1), 0);
 }
@@ -128,6 +140,7 @@ MlirValue tk_wg_test_map(tk_builder *b, const tk_wg_map *map) {
   int64_t unit = ALIGNMENT / tk_byte_size(tk_element_type(map->parts.buffer));
   MlirValue root = tk_root_buffer(map->parts.buffer), all = arith_cmpi_int(b, TK_EQ, map->step, 1);
   all = tk_and(b, all, is_multiple(b, map->start, unit));
+  if (map->parts.written) all = tk_and(b, all, is_multiple(b, row_length(map), unit));
   TK_EACH (stride, map->parts.strides) {
     all = tk_and(b, all, is_multiple(b, stride, unit));
     all = tk_and(b, all, is_positive_within(b, stride, STRIDE_BITS));

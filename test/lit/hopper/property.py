@@ -1,9 +1,10 @@
 """Draws products and attentions for sm_90a, and compares them with NumPy in the simulator.
 
-Usage: property.py products|attentions FIRST_SEED COUNT LEAST
+Usage: property.py products|attentions|by_warps FIRST_SEED COUNT LEAST
 
 At least LEAST of them must run on warpgroups. The others are for the kernels that take what those
-cannot. ptxas, if it is there, must have no remark on any kernel that has wgmma.
+cannot. `by_warps` draws attentions for sm_80. ptxas, if it is there, must have no remark on those
+that ran on warpgroups.
 """
 
 import ctypes as c
@@ -41,19 +42,22 @@ def launched_by(module, arguments):
 
 def assemble(ptx, name):
     """A raise of the registers waits forever unless the block starts with all of the SM's."""
-    command = ["ptxas", "-v", "-arch=sm_90a", f"--entry={name}", "-o", "/dev/stdout", "-"]
-    report = subprocess.run(command, input=ptx.encode(), capture_output=True, check=True).stderr.decode()
+    chip = re.search(r"\.target (\w+)", ptx)[1]
+    command = ["ptxas", "-v", f"-arch={chip}", f"--entry={name}", "-o", "/dev/stdout", "-"]
+    done = subprocess.run(command, input=ptx.encode(), capture_output=True, check=True)
+    report = done.stderr.decode()
     assert "C75" not in report and " 0 bytes stack frame" in report, report
     threads = re.search(rf"{name}\(.*?\.maxntid (\d+)", ptx, re.DOTALL)[1]
-    registers = {"256": r"\d+", "384": 168, "512": 128}[threads]
+    registers = {"384": 168, "512": 128}.get(threads, r"\d+")
     assert re.search(f"Used {registers} registers", report), report
 
 
-def call(source, arguments):
-    """Whether the call ran on warpgroups."""
-    module = tk.Module(source, "sim-hopper")
+def call(source, arguments, device="sim-hopper"):
+    """Whether the call ran on warpgroups. Only they have wgmma, or votes beside mma.sync."""
+    module = tk.Module(source, device)
     ptx = module.code.rstrip(b"\0").decode()
-    names = {entry.split("(")[0] for entry in ptx.split(".entry ") if "wgmma.mma_async" in entry}
+    mark = "wgmma.mma_async" if device == "sim-hopper" else "vote.sync"
+    names = {entry.split("(")[0] for entry in ptx.split(".entry ") if mark in entry}
     names &= launched_by(module, arguments)
     for name in names if shutil.which("ptxas") else ():
         assemble(ptx, name)
@@ -69,17 +73,21 @@ def products(seed):
     return has_warpgroups
 
 
-def attentions(seed):
+def attentions(seed, device="sim-hopper"):
     case = Attention(seed, is_gpu=True, for_warpgroups=True)
     arguments = case.arguments()
     answers = case.answers(*arguments)
-    has_warpgroups = call(case.source, arguments)
+    has_warpgroups = call(case.source, arguments, device)
     for got, answer in zip(arguments[4:6], answers, strict=True):
         assert_allclose(got, answer, 4e-3, 4e-3)
     return has_warpgroups
 
 
-check = {"products": products, "attentions": attentions}[sys.argv[1]]
+def by_warps(seed):
+    return attentions(seed, "sim-cuda")
+
+
+check = {"products": products, "attentions": attentions, "by_warps": by_warps}[sys.argv[1]]
 first, count, least = map(int, sys.argv[2:5])
 failures = on_warpgroups = 0
 for seed in range(first, first + count):
