@@ -2,6 +2,7 @@
 
 #include "passes/analysis/extent.h"
 #include "passes/analysis/linear.h"
+#include "passes/analysis/signature.h"
 
 static tk_values emit_extents(tk_builder *b, tk_extents extents) {
   tk_values values = {0};
@@ -33,10 +34,17 @@ tk_strided tk_parameter_strides(tk_builder *b, MlirValue parameter, MlirValue *c
   MlirOperation layout = TK_OP(b, "memref.extract_strided_metadata",
                                .operands = TK_VALUES(parameter), .results = results);
   v.packed = false;
-  v.offset = tk_result(layout, 1);
+  // A count that only later turned out constant would give the flat buffer a layout.
+  tk_integers known;
+  int64_t offset;
+  tk_strides_of(b->arena, tk_type(parameter), &known, &offset);
+  v.offset = offset == TK_DYNAMIC ? tk_result(layout, 1) : arith_index(b, offset);
   *count = index_add(b, v.offset, arith_index(b, 1));
   TK_EACH (size, v.sizes) {
-    TK_AT(v.strides, size_at) = tk_result(layout, 2 + v.sizes.count + size_at);
+    int64_t stride = TK_AT(known, size_at);
+    TK_AT(v.strides, size_at) = stride == TK_DYNAMIC
+                                    ? tk_result(layout, 2 + v.sizes.count + size_at)
+                                    : arith_index(b, stride);
     MlirValue last = index_sub(b, size, arith_index(b, 1));
     *count = index_add(b, *count, index_mul(b, last, TK_AT(v.strides, size_at)));
   }

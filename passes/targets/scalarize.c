@@ -240,12 +240,13 @@ static bool is_native(tk_builder *b, const tk_target *target, MlirOperation op) 
 static bool scalarize(tk_run *run, MlirOperation kernel) {
   tk_builder *b = &run->builder;
   tk_ops ops = tk_collect(b->arena, kernel, NULL);
-  // wgmma's sums must stay in their registers from one iteration to the next.
+  // A tile's sums must stay in their registers from one iteration to the next.
   bool has_sums = tk_find(kernel, tk_is_warpgroup_op).ptr;
   TK_EACH (op, ops) {
     if (!has_vectors(b, op) || tk_is(op, "arith.constant") || tk_is(op, "vector.from_elements"))
       continue;
-    bool is_long = has_sums && (tk_starts_with(tk_name(op), "scf.") || tk_is(op, "arith.addf"));
+    bool carries = tk_is(tk_is(op, "scf.yield") ? tk_parent(op) : op, "scf.for");
+    bool is_long = has_sums && (carries || tk_is(op, "arith.addf"));
     if (!is_long && is_native(b, &run->target, op)) continue;
     tk_move_before(b, op);
     if (tk_is(op, "ub.poison"))

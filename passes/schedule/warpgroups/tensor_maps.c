@@ -5,25 +5,13 @@
 //   t, d)
 // The tile's dimensions end where the stage's axes do, so tails read zeros and write nothing.
 #include "dialect/host.h"
-#include "passes/analysis/signature.h"
+
 #include "passes/analysis/strides.h"
 #include "passes/schedule/warpgroups/kernel.h"
 
 #include <stdlib.h>
 
 enum { MOST_DIMENSIONS = 5, ALIGNMENT = 16, STRIDE_BITS = 36, SIZE_BITS = 30 };
-
-// Static strides are constants.
-static tk_strided layout_of(tk_builder *b, MlirValue memref) {
-  MlirValue count;
-  tk_strided layout = tk_parameter_strides(b, memref, &count);
-  tk_integers known;
-  int64_t offset;
-  tk_strides_of(b->arena, tk_type(memref), &known, &offset);
-  TK_EACH (stride, known)
-    if (stride != TK_DYNAMIC) TK_AT(layout.strides, stride_at) = arith_index(b, stride);
-  return layout;
-}
 
 static bool is_known_to_host(tk_arena *arena, const tk_stage *stage, tk_linear form) {
   TK_EACH (term, form.terms)
@@ -75,7 +63,8 @@ tk_wg_map tk_wg_map_of(tk_wg_kernel *k, const tk_wg_stage *stage, MlirValue memr
   if (axes[0] < 0 || axes[1] < 0 || tk_defined_inside(memref, stage->stage.op) ||
       tk_lanes(element) || tk_bit_width(element) < 8 || tk_bit_width(element) > 32)
     return none;
-  tk_strided layout = layout_of(b, memref);
+  MlirValue count;
+  tk_strided layout = tk_parameter_strides(b, memref, &count);
   tk_wg_map map = {{memref, arith_index(b, 0), .swizzle = TK_BOX_ROW_BYTES}};
   MlirValue strides[2] = {0};
   TK_EACH (index, indices) {

@@ -35,12 +35,20 @@ tk.schedule @flash_attention {{
 }}"""
 CANNOT = 'tk.warpgroups cannot run "{}": it '.format
 LOAD = "%c = memref.load %C[%i, %j] : !S"
-ROWS = """%scale = tk.alloc : memref<256x256xf32>
-  tk.compute "first" %scale[%i, %j] : !S { %one = arith.constant 1.0 : f32
-    tk.yield %one : f32 }"""
 LENGTHS = """%lengths = tk.alloc(%H, %T) : memref<?x?xindex>
-  tk.compute "lengths" %lengths[%h, %t] : memref<?x?xindex> { tk.yield %t : index }
-  tk.compute "scores\""""
+  tk.compute "lengths" %lengths[%h, %t] reduce max(%s in %S) : memref<?x?xindex> {
+    %dot = memref.load %dots[%h, %t, %s] : !Scores
+    %whole = arith.fptosi %dot : f32 to i32
+    %length = arith.index_cast %whole : i32 to index
+    tk.yield %length : index
+  }"""
+DOUBLED = """%twice = tk.alloc(%H, %T) : !Queries
+  tk.compute "twice" %twice[%h, %t, %d] : !Queries {
+    %q = memref.load %Q[%h, %t, %d] : !Queries
+    %both = arith.addf %q, %q : f16
+    tk.yield %both : f16
+  }
+  tk.compute "dots\""""
 PRODUCTS = [
     ({"[128, 128]": "[96, 128]"}, "a tile of warpgroups has 64, 128 or 192 rows, and its columns"),
     ({"by 64": "by 40"}, "a tile's columns and a slice's depth are multiples of 16, up to 256"),
