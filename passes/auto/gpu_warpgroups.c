@@ -36,6 +36,7 @@ typedef struct {
   int rows, columns;
   int64_t bytes;  // of a factor in the first product
   int64_t head;   // attention's first depth, in whole boxes; 0 for a plain product
+  int64_t loads;  // that a thread makes between the products, for each of its columns
   const char *first, *last;
   bool is_by_warps;
 } problem;
@@ -56,22 +57,26 @@ static int64_t other_bytes(const problem *p, tiling t) {
   return t.rows * p->head * p->bytes + t.rows / TK_WGMMA_ROWS * TK_STAGING_BYTES + TK_BARRIER_ROOM;
 }
 
+// ptxas starts all of a block's loads at once.
+static int64_t tile_registers(const problem *p, tiling t) {
+  return tk_tile_registers(t.columns, p->bytes == 1, p->head ? t.by : 0) + p->loads * t.by / 4;
+}
+
 // Gives it as many slots as fit. False if its tiles do not.
 static bool fit(const problem *p, tiling *t) {
   int64_t room = p->a->target->shared_bytes - other_bytes(p, *t);
   t->slots = tk_min(room / slot_bytes(p, *t), MOST_SLOTS);
   // Attention is short of instructions, and a power of two takes the fewest to count to.
   if (p->head) t->slots = tk_power_of_two_above(t->slots + 1) / 2;
-  return t->slots >= 2 &&
-         tk_tile_registers(t->columns, p->bytes == 1, p->head ? t->by : 0) + TK_SPARE_REGISTERS <=
-             tk_consumer_registers(t->rows / TK_WGMMA_ROWS);
+  return t->slots >= 2 && tile_registers(p, *t) + TK_SPARE_REGISTERS <=
+                              tk_consumer_registers(t->rows / TK_WGMMA_ROWS);
 }
 
 static tk_gpu_block block_by_warps(const problem *p, tiling t) {
   int64_t slot = t.by * (p->head + t.columns + (int64_t)2 * TK_ROW_PADDING),
           queries = t.rows * (p->head + TK_ROW_PADDING);
   return (tk_gpu_block){t.rows / TK_WGMMA_ROWS * TK_WARPGROUP_THREADS,
-                        tk_tile_registers(t.columns, false, t.by) + tk_query_registers(p->head) +
+                        tile_registers(p, t) + tk_query_registers(p->head) +
                             TK_SPARE_REGISTERS_BY_WARPS,
                         p->bytes * (slot + tk_max(slot, queries))};
 }
@@ -153,7 +158,8 @@ static tiling choose(const problem *p, int64_t width, int64_t guess) {
   double least = 0;
   int64_t most_rows = (int64_t)(p->head && !p->is_by_warps ? TK_MOST_CONSUMERS : 2) * TK_WGMMA_ROWS;
   for (int64_t rows = TK_WGMMA_ROWS; rows <= most_rows; rows += TK_WGMMA_ROWS)
-    for (int64_t side = TK_WGMMA_ROWS; side <= TK_WGMMA_MOST_COLUMNS; side += TK_WGMMA_ROWS) {
+    for (int64_t side = p->head ? TK_WGMMA_ROWS / 2 : TK_WGMMA_ROWS; side <= TK_WGMMA_MOST_COLUMNS;
+         side += tk_min(side, TK_WGMMA_ROWS)) {
       tiling t =
           p->head ? (tiling){rows, width, side} : (tiling){rows, side, TK_BOX_ROW_BYTES / p->bytes};
       if (!(p->is_by_warps ? fit_by_warps : fit)(p, &t)) continue;
@@ -233,6 +239,25 @@ void tk_write_warpgroup_product(tk_author *a, tk_plans stages) {
     write(&p, choose(&p, 0, MIDDLING), others);
 }
 
+// A thread has two rows. More than two loads for each score are taken to follow one another.
+static int64_t count_loads(tk_arena *arena, const tk_chain *chain) {
+  enum { MOST_AT_ONCE = 4 };
+  tk_values results = {0};
+  int64_t loads = 0;
+  TK_EACH (link, chain->links) {
+    TK_EACH (output, link.stage.outputs) TK_PUSH(arena, results, output);
+    int key = tk_own_axis(link, chain->key), row = tk_own_axis(link, chain->rows);
+    tk_ops ops = link_at && key >= 0 && row >= 0 ? tk_collect(arena, link.stage.op, "memref.load")
+                                                 : (tk_ops){0};
+    TK_EACH (load, ops) {
+      tk_axis_set axes = tk_axes_behind(arena, &link.stage, tk_result(load, 0));
+      if (axes & tk_only(key) && tk_position(results, tk_operand(load, 0)) < 0)
+        loads += axes & tk_only(row) ? 2 : 1;
+    }
+  }
+  return tk_min(loads, MOST_AT_ONCE);
+}
+
 void tk_write_warpgroup_attention(tk_author *a, const tk_chain *chain, const tk_plan *last) {
   tk_link first = TK_AT(chain->links, 0);
   if (!tk_copies_in_background(a->target)) return;
@@ -241,6 +266,7 @@ void tk_write_warpgroup_attention(tk_author *a, const tk_chain *chain, const tk_
                &chain->last,
                chain->rows,
                chain->key - 1,
+               .loads = count_loads(a->arena, chain),
                .first = first.stage.name,
                .last = last->name,
                .is_by_warps = !a->target->has_warpgroups};

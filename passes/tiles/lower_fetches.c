@@ -4,6 +4,7 @@
 // Where nothing runs in the background, tk.fetch and tk.await then go.
 #include "base/integers.h"
 #include "passes/analysis/values.h"
+#include "passes/gpu/block.h"
 #include "passes/gpu/lowering.h"
 #include "passes/passes.h"
 #include "passes/tiles/plain_copies.h"
@@ -28,6 +29,7 @@ static bool can_split(tk_arena *arena, MlirOperation fetch) {
     if (access.writes ? !is_store(op)
                       : !access.reads && !tk_is(op, "scf.if") && !tk_has_no_effects(op))
       return false;
+    if (access.writes && tk_is_local(access.memref)) return false;  // it has been split already
     TK_EACH (touch, touches)
       if (access.writes && touch.reads && tk_same(touch.memref, access.memref)) return false;
   }

@@ -152,7 +152,7 @@ static MlirValue test_operand(tk_wg_kernel *k, const tk_wg_operand *operand) {
 
 static MlirValue emit_condition(tk_wg_kernel *k) {
   tk_builder *b = k->b;
-  MlirValue all = is_worth_it(k);
+  MlirValue all = tk_and(b, k->assumed, is_worth_it(k));
   TK_EACH (extent, k->extents) {
     bool is_uncut = k->scores && (extent_at == k->columns || extent_at == k->first_depth);
     MlirValue last = tk_binary_int(b, "arith.subi", extent, 1);

@@ -74,6 +74,7 @@ typedef struct {
   int64_t *lengths;   // of a tile, by role
   tk_wg_operand left, right, values;
   MlirValue weights;  // the factor that `values` is multiplied by
+  MlirValue assumed;  // a condition for the host, or null
   TK_LIST(tk_wg_output) outputs;
   TK_LIST(tk_wg_ring) rings;
   int64_t staging;  // the place through which results go to TMA

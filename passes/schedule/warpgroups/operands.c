@@ -40,9 +40,28 @@ static bool lies_along_side(tk_arena *arena, const tk_wg_operand *operand) {
   return false;
 }
 
+// An import reads a dynamic axis that might be a broadcast at `%extent == 1 ? 0 : %i`. The kernel
+// takes the calls in which it is none.
+static void assume_no_broadcast(tk_wg_kernel *k, tk_wg_operand found) {
+  const tk_stage *stage = &found.stage->stage;
+  tk_ops selects = tk_collect(k->b->arena, stage->op, "arith.select");
+  TK_EACH (op, selects) {
+    MlirValue is_one = tk_operand(op, 0);
+    int axis = tk_axis_number(stage, tk_operand(op, 2));
+    if (axis < 0 ||
+        (found.stage->roles[axis] != found.side && found.stage->roles[axis] != found.depth) ||
+        !tk_is_constant_equal(tk_operand(op, 1), 0) || tk_defined_inside(is_one, k->branch) ||
+        !tk_is_host_value(k->b->arena, is_one))
+      continue;
+    k->assumed = tk_and(k->b, k->assumed, tk_binary_int(k->b, "arith.xori", is_one, 1));
+    tk_replace(k->b, op, TK_VALUES(tk_operand(op, 2)));
+  }
+}
+
 static bool open_operand(tk_wg_kernel *k, tk_wg_operand *operand, tk_wg_operand found) {
   tk_arena *arena = k->b->arena;
   *operand = found;
+  assume_no_broadcast(k, found);
   tk_values sources = tk_sources(arena, found.factor);
   TK_EACH (source, sources)
     if (tk_is_memref(source) && tk_wg_holds(k, source))

@@ -8,6 +8,7 @@
 #include "passes/schedule/warpgroups/kernel.h"
 
 enum { UNSET = -2, MOST_BATCH_AXES = 3 };
+#define ELSEWHERE "uses a result of these stages at another place than its own"
 
 bool tk_wg_refuse(const tk_wg_kernel *k, const tk_wg_stage *stage, const char *problem) {
   return tk_error_with_note(k->directive, stage->stage.op, "it is here",
@@ -83,9 +84,7 @@ static bool spread_roles(tk_wg_kernel *k) {
     TK_EACH (stage, k->stages) {
       tk_touches touches = tk_touches_in(k->b->arena, stage->stage.op);
       TK_EACH (touch, touches)
-        if (!join_roles(k, stage, touch, &changed))
-          return tk_wg_refuse(k, stage,
-                              "uses a result of these stages at another place than its own");
+        if (!join_roles(k, stage, touch, &changed)) return tk_wg_refuse(k, stage, ELSEWHERE);
     }
   }
   return true;
@@ -152,7 +151,8 @@ static bool check_work(tk_wg_kernel *k, const tk_wg_stage *stage) {
   if (tk_is_ordered(stage->stage.op) || tk_find(stage->stage.op, has_other_effects).ptr)
     return tk_wg_refuse(k, stage, "is ordered, or has storage of its own");
   if (reads_from_blocks(k, stage))
-    return tk_wg_refuse(k, stage, "needs scores after their block has ended");
+    return tk_wg_refuse(k, stage,
+                        "follows the last block of keys, and reads a stage that runs for each");
   bool is_product = stage == k->product || stage == k->scores;
   return is_product || stage->stage.reduction == TK_ELEMENTWISE || is_row_reduction(k, stage) ||
          tk_wg_refuse(k, stage, "is a reduction that a tile's rows cannot finish");
@@ -198,13 +198,14 @@ static bool check_batch(const tk_wg_kernel *k) {
          tk_wg_refuse(k, k->product, "has a side of extent 1, or more than three other axes");
 }
 
+// A tile's keys are found before any of its stages has run.
 static bool check_limits(const tk_wg_kernel *k) {
   tk_touches touches = k->online && k->online->limits.stage.ptr
                            ? tk_touches_in(k->b->arena, k->online->limits.stage)
                            : (tk_touches){0};
   TK_EACH (touch, touches)
     if (!touch.writes && tk_wg_holds(k, touch.memref))
-      return tk_wg_refuse(k, k->product, "has a mask that another of these stages computes");
+      return tk_wg_refuse(k, k->product, ELSEWHERE);
   return true;
 }
 

@@ -190,6 +190,33 @@ class Schedule:
     def tensorize(self, i: Loop, j: Loop, k: Loop) -> None:
         self._add(f"tensorize {self._handles(i, j, k)}")
 
+    def warpgroups(
+        self,
+        i: Loop,
+        j: Loop,
+        k: Loop,
+        *,
+        tile: Sequence[int],
+        by: int,
+        depth: int,
+        first: Named | None = None,
+        through: Named | None = None,
+        rounded: bool = False,
+        copied: bool = False,
+        by_warps: bool = False,
+        least: int | None = None,
+        shallow: int | None = None,
+    ) -> None:
+        """Gives a product, or the attention that starts at `first`, a kernel of warpgroups."""
+        words = ["warpgroups", self._handles(i, j, k), f"tile {_integers(tile)}"]
+        words += [f"by {_integer(by)} depth {_integer(depth)}"]
+        ends = ("from", first), ("through", through)
+        words += [f"{w} {quoted(_name(stage))}" for w, stage in ends if stage is not None]
+        words += ["rounded"] * rounded + ["copied"] * copied + ["by_warps"] * by_warps
+        limits = ("least", least), ("shallow", shallow)
+        words += [f"{w} {_integer(n)}" for w, n in limits if n is not None]
+        self._add(" ".join(words))
+
     def pipeline(self, loop: Loop, depth: int) -> None:
         self._add(f"pipeline {self._handles(loop)} depth {_integer(depth)}")
 

@@ -35,20 +35,21 @@ tk.schedule @flash_attention {{
 }}"""
 CANNOT = 'tk.warpgroups cannot run "{}": it '.format
 LOAD = "%c = memref.load %C[%i, %j] : !S"
-LENGTHS = """%lengths = tk.alloc(%H, %T) : memref<?x?xindex>
-  tk.compute "lengths" %lengths[%h, %t] reduce max(%s in %S) : memref<?x?xindex> {
-    %dot = memref.load %dots[%h, %t, %s] : !Scores
-    %whole = arith.fptosi %dot : f32 to i32
-    %length = arith.index_cast %whole : i32 to index
-    tk.yield %length : index
-  }"""
-DOUBLED = """%twice = tk.alloc(%H, %T) : !Queries
-  tk.compute "twice" %twice[%h, %t, %d] : !Queries {
-    %q = memref.load %Q[%h, %t, %d] : !Queries
-    %both = arith.addf %q, %q : f16
-    tk.yield %both : f16
-  }
-  tk.compute "dots\""""
+GAIN = {
+    'tk.compute "dots"': """%gain = tk.alloc(%H, %T) : memref<?x?xf16>
+      %two = arith.constant 2.0 : f16
+      tk.compute "gain" %gain[%h, %t] : memref<?x?xf16> { tk.yield %two : f16 }
+      tk.compute "dots\"""",
+    'from "dots"': 'from "gain"',
+}
+
+
+def gained(value):
+    """Multiplies a value by its row's gain."""
+    load = "%by = memref.load %gain[%h, %t] : memref<?x?xf16>"
+    return f"{load}\n%more = arith.mulf {value}, %by : f16\n"
+
+
 PRODUCTS = [
     ({"[128, 128]": "[96, 128]"}, "a tile of warpgroups has 64, 128 or 192 rows, and its columns"),
     ({"by 64": "by 40"}, "a tile's columns and a slice's depth are multiples of 16, up to 256"),
@@ -88,7 +89,7 @@ PRODUCTS = [
         CANNOT("Y") + "is ordered, or has storage of its own",
     ),
     (
-        {"%Y: !S": "%Y: memref<256x256xf32>", '"Y" %Y[%i, %j] :': '"Y" %Y[%i, %j] reduce add(%r in 1) :'},
+        {'"Y" %Y[%i, %j] :': '"Y" %Y[%i, %j] reduce add(%r in 1) :'},
         CANNOT("Y") + "is a reduction that a tile's rows cannot finish",
     ),
     (
@@ -105,6 +106,14 @@ PRODUCTS = [
     ),
 ]
 ATTENTIONS = [
+    (
+        GAIN | {"%wide_q = arith.extf %q": gained("%q") + "%wide_q = arith.extf %more"},
+        CANNOT("dots") + "takes a factor from another of these stages",
+    ),
+    (
+        GAIN | {"tk.yield %y": gained("%y") + "tk.yield %more"},
+        CANNOT("Y") + "follows the last block of keys, and reads a stage that runs for each",
+    ),
     ({"[128, 64]": "[128, 32]"}, "the queries' heads may be 256 wide, and the values' as wide as the tile"),
     (
         {"[128, 64] by 64": "[192, 64] by 256"},
