@@ -1,5 +1,6 @@
 // Refuses, at its line, whatever is valid MLIR but outside the language. Later passes count on it.
 #include "dialect/tensor_map.h"
+#include "dialect/warpgroups.h"
 #include "passes/analysis/signature.h"
 #include "passes/analysis/values.h"
 #include "passes/passes.h"
@@ -28,12 +29,16 @@ static const char *const other_ops[] = {
     "vector.insert_strided_slice",
 };
 
+static bool is_resident(MlirOperation op) { return tk_has(op, TK_RESIDENT); }
+
 static bool is_supported_op(MlirOperation op) {
   const char *name = tk_name(op);
   if (tk_starts_with(name, "arith.")) return !tk_starts_with(name, "arith.scaling_");
   if (tk_starts_with(name, "math.") || tk_starts_with(name, "tk.")) return true;
   for (int i = 0; i < TK_COUNT(other_ops); i++)
     if (tk_equal(name, other_ops[i])) return true;
+  // Tiles in registers hold pairs of halves as words.
+  if (tk_equal(name, "vector.bitcast")) return tk_find_around(op, is_resident).ptr;
   return tk_access_of(op).memref.ptr || tk_is_view(op);
 }
 

@@ -74,7 +74,9 @@ class Product:
         elif batch == "gathered":
             places["M"] = loaded("picks", "%m")
         elif batch in ("grouped", "chosen"):
-            places["G"] = loaded("experts", "%b") if batch == "chosen" else w.index("divui", "%b", 2)
+            places["G"] = (
+                loaded("experts", "%b") if batch == "chosen" else w.index("divui", "%b", 2)
+            )
         x = w.load("XW"[n], [places[size] for size in self.shape_of(n)])
         if batch == "doubled":
             x = w.op(f"arith.addf {x}, {x} : {self.factors[n]}")
@@ -167,7 +169,11 @@ class Product:
         scaled = (sums + values["bias"]) * values["scale"][:, None]
         sums, scaled = (np.einsum(f"BMN->{self.rows}", x) for x in (sums, scaled))
         y = {"none": sums, "bias": scaled, "both": scaled, "signs": sums > 0}
-        y |= {"residual": sums + values["R"], "onto": sums + values["Y"], "in place": sums + values["Y"]}
+        y |= {
+            "residual": sums + values["R"],
+            "onto": sums + values["Y"],
+            "in place": sums + values["Y"],
+        }
         arguments = [encode(values[name], kind[1]) for name, kind in self.parameters.items()]
         kept = sums if self.epilogue == "both" else values["unused"]
         return arguments, (encode(y[self.epilogue], self.parameters["Y"][1]), encode(kept, "f32"))

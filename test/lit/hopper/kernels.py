@@ -62,7 +62,9 @@ def attend(queries, scale, masked):
 
 with_nan = to_bf16(np.where(np.arange(T)[:, None] == 290, np.nan, decode(q)))
 for device in "sim-hopper", "sim-cuda":
-    module = tk.Module(ATTENTION, device)
+    write("any.mlir", ATTENTION)
+    nests = run(f"tk-opt any.mlir --tk-bind-threads=target={tk.SETUPS[device][1]}")
+    module = tk.Module(nests, device)
     assert b"vote.sync" in module.code
     for queries, scale, masked in (
         (q, 0.125, -np.inf),
@@ -75,7 +77,7 @@ for device in "sim-hopper", "sim-cuda":
         module(queries, k, v, y, scale, masked, is_aligned=True)
         assert_allclose(decode(y)[0], attend(queries, scale, masked), 1e-2, 1e-2)
 
-# One kernel stores no scores, and each tile of rows multiplies only the blocks that its mask leaves.
+# One kernel stores no scores, and each tile multiplies only the blocks that its mask leaves.
 for chip, depth_steps in ("sm_90a", lambda keys: 4 + keys // 16), ("sm_80", lambda keys: keys):
     schedule = run(f"tk-opt causal.mlir --tk-choose-schedules=target=cuda:{chip}")
     rows, keys = map(int, re.search(r"tk.warpgroups .* \[(\d+), 64\] by (\d+)", schedule).groups())

@@ -114,24 +114,32 @@ ATTENTIONS = [
         GAIN | {"tk.yield %y": gained("%y") + "tk.yield %more"},
         CANNOT("Y") + "follows the last block of keys, and reads a stage that runs for each",
     ),
-    ({"[128, 64]": "[128, 32]"}, "the queries' heads may be 256 wide, and the values' as wide as the tile"),
+    (
+        {"[128, 64]": "[128, 32]"},
+        "the queries' heads may be 256 wide, and the values' as wide as the tile",
+    ),
     (
         {"[128, 64] by 64": "[192, 64] by 256"},
         "these tiles need 224 registers of each thread, and there is room for 128",
     ),
     (
         {'"Y" rounded': '"Y"'},
-        CANNOT("mixed") + "is no product for wgmma: it multiplies f32 by f16, and matrix units take "
+        CANNOT("mixed")
+        + "is no product for wgmma: it multiplies f32 by f16, and matrix units take "
         "two f16 or two bf16",
     ),
     (
-        {"%Y: !Queries": '%dots: !Scores {tk.shape = "4*G,T,S"}, %Y: !Queries', "%dots = tk": "%unused = tk"},
+        {
+            "%Y: !Queries": '%dots: !Scores {tk.shape = "4*G,T,S"}, %Y: !Queries',
+            "%dots = tk": "%unused = tk",
+        },
         CANNOT("dots") + "runs for each block of keys, and its result must be kept",
     ),
     (
         {
             '"Y" rounded': '"Y" rounded by_warps',
-            "%wide_v = arith.extf %v : f16": "%b = arith.bitcast %v : f16 to bf16\n%wide_v = arith.extf %b : bf16",
+            "%wide_v = arith.extf %v : f16": "%b = arith.bitcast %v : f16 to bf16\n"
+            "%wide_v = arith.extf %b : bf16",
         },
         CANNOT("mixed") + "multiplies another type than the first product does",
     ),

@@ -39,6 +39,13 @@ func.func @strided_parameter(%A: memref<4xf32, strided<[?]>>, %v: f32) {
   return
 }
 
+// CHECK-LABEL: func @static_strides
+// CHECK: memref.reinterpret_cast {{.*}} to memref<19xf32>
+func.func @static_strides(%A: memref<3x3xf32, strided<[8, 1]>>, %v: f32) {
+  tk.for %i in 3 { memref.store %v, %A[%i, %i] : memref<3x3xf32, strided<[8, 1]>> }
+  return
+}
+
 // CHECK-LABEL: func @stored_types
 // CHECK: %[[T:.+]] = tk.alloc local : memref<12xf32>
 // CHECK: %[[BYTE:.+]] = memref.load %{{.+}} : memref<?xi8>

@@ -184,7 +184,9 @@ with matmul.schedule("cuda") as s:
     i, j, p = s.loops(C)
     s.tensorize(i, j, p), s.pipeline(p, depth=3), s.split(i, 64, spread=True)
     s.layout("As", swizzle=True)
+    s.warpgroups(i, j, p, tile=(128, 64), by=64, depth=4, through=D, copied=True, least=9)
 write("written.mlir", str(matmul))
 printed = run("tk-opt written.mlir")
 for words in ("tk.tensorize %i, %j, %k", "tk.pipeline %k depth 3", "by 64 spread", '"As" swizzle'):
     assert words in printed, printed
+assert 'tile [128, 64] by 64 depth 4 through "D" copied least 9' in printed, printed
