@@ -26,7 +26,9 @@ func.func @phases(%X: memref<?x48xf32> {tk.shape = "R,_"}, %Y: memref<?x48xf32> 
 // A barrier in a loop with fewer threads than the block, and an extent known only at the call.
 func.func @barrier(%X: memref<?xf32>) {
   %c1 = arith.constant 1 : index
-  %n = tk.dim %X[0] : memref<?xf32>
+  %most = arith.constant 256 : index
+  %length = tk.dim %X[0] : memref<?xf32>
+  %n = arith.minsi %length, %most : index
   %last = arith.subi %n, %c1 : index
   tk.for %t in %n threadIdx.x {
     %u = arith.subi %last, %t : index

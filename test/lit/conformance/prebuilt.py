@@ -45,6 +45,8 @@ class Module(tk.Module):
 
 
 class Player(suite.Device):
+    is_unknown = True
+
     def __init__(self, folder, driver):
         super().__init__(driver)
         self.folder = folder

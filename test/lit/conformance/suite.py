@@ -46,6 +46,8 @@ CHECKERS = {
 
 
 class Device:
+    is_unknown = False  # if so, it may allow fewer threads in a block than tk does
+
     def __init__(self, name):
         driver, self.target = tk.SETUPS[name]
         self.name, self.handle = name, tk.open_device(driver)
