@@ -23,7 +23,7 @@ drivers:
 	@bench/cpu/install.sh $(BENCH_VENV)
 	@$(BENCH_VENV)/bin/python -m bench.drivers --build $(BUILD) $(BENCH_FLAGS)
 
-gpu:
+gpu: $(if $(filter none --models=none,$(BENCH_FLAGS)),,model-packages)
 	@bench/cpu/install.sh $(BENCH_VENV) numpy
 	@$(BENCH_VENV)/bin/python -m bench.gpu.prepare $(BUILD)/tk-gpu --build $(BUILD) $(BENCH_FLAGS)
 

@@ -10,8 +10,9 @@ import numpy as np
 from ..cpu.workload import Variant
 
 CPU = 1  # in DLPack, like the codes below
-ELEMENTS = {"f32": (2, 32), "f16": (2, 16), "bf16": (4, 16)}
+ELEMENTS = {"f32": (2, 32), "f16": (2, 16), "bf16": (4, 16), "fp8": (10, 8), "i64": (0, 64)}
 TENSOR_ARGUMENT, FLOAT_ARGUMENT = 0, 2
+FP8_OVER_F16 = 2**8  # of the numbers whose exponents and fractions have the same bits
 
 
 class Refused(Exception):
@@ -43,13 +44,20 @@ class Argument(c.Structure):
 
 
 def encode(array, element):
-    """From f32. NumPy has no bf16, so that is its bits, cut short."""
+    """From f32. NumPy has no bf16 and no fp8 (E4M3), so those are their bits, cut short."""
+    if element == "fp8":
+        bits = (array / FP8_OVER_F16).astype(np.float16).view(np.uint16)
+        return np.where(np.isnan(array), 0x7F, bits >> 8 & 0x80 | bits >> 7 & 0x7F).astype(np.uint8)
     if element == "bf16":
         return (array.view(np.uint32) >> 16).astype(np.uint16)
     return array.astype(np.float16) if element == "f16" else array
 
 
 def decode(array):
+    if array.dtype == np.uint8:
+        bits = array.astype(np.uint16)
+        halves = ((bits & 0x80) << 8 | (bits & 0x7F) << 7).view(np.float16)
+        return halves.astype(np.float32) * FP8_OVER_F16
     if array.dtype == np.uint16:
         return (array.astype(np.uint32) << 16).view(np.float32)
     return array.astype(np.float32, copy=False)
@@ -98,12 +106,11 @@ class Device:
         return tensor
 
     @contextlib.contextmanager
-    def variant(self, code, workload, element="f32"):
+    def variant(self, code, workload):
         """Its `run` queues a call, and does not wait."""
         with contextlib.ExitStack() as cleanup:
-            result = encode(np.full(workload.output.shape, np.nan, np.float32), element)
-            arrays = [*(encode(array, element) for array in workload.inputs), result]
-            tensors = [self.upload(array, element, cleanup) for array in arrays]
+            result = np.full(workload.output.shape, np.nan, np.float32)
+            tensors = [self.upload(array, "f32", cleanup) for array in (*workload.inputs, result)]
             arguments = [Argument(TENSOR_ARGUMENT, Value(tensor=tensor)) for tensor in tensors]
             if workload.case.kernel == "attention":
                 scale = Value(real=1 / math.sqrt(workload.case.sizes[2]))
@@ -111,8 +118,8 @@ class Device:
             packed = (Argument * len(arguments))(*arguments), c.c_size_t(len(arguments))
 
             def fetch(_):
-                self.call("tk_tensor_copy", c.byref(host_tensor(result, element)), tensors[-1])
-                return decode(result)
+                self.call("tk_tensor_copy", c.byref(host_tensor(result, "f32")), tensors[-1])
+                return result
 
             run = functools.partial(self.call, "tk_call", self.load(code), *packed)
             yield Variant("no schedule", run, fetch)

@@ -1,95 +1,72 @@
-"""The CPU suite's kernels at a GPU's sizes, with f16 and bf16 matmul, and the goal of each."""
+"""The sizes at which kernels are timed, and the goal of each."""
 
 import dataclasses
 
-import numpy as np
+from .kernels import KERNELS
 
-from ..cpu import suite, workload
-from ..cpu.answers import ANSWERS
-from ..drivers.runtime import decode, encode
-
-# Each tensor is 128 MiB, which is over twice an H100's second-level cache.
+# Each tensor of f32 is 128 MiB, which is over twice an H100's L2.
 ROWS = (8192, 4096)
 CUBE = (4096,) * 3
-STREAMING_GOALS = (("copy", 0.9), ("Triton", 1.0))
-# As a share of an element's magnitude plus the mean magnitude: four steps of the type's rounding.
-HALF_TOLERANCES = {"f16": 2**-9, "bf16": 2**-6}
+HEADS = (32, 4096, 4096)
+STREAMING_GOALS = (("copy", 0.95), ("Triton", 1.0))
+STREAMING = "softmax", "layer_norm", "rms_norm", "bias_gelu", "transpose", "gemv"
 
 
 @dataclasses.dataclass(frozen=True)
 class Case:
-    kernel: str
+    module: str
     sizes: tuple
     goals: tuple = ()  # pairs of a side and the least that tk's speed over it should be
-    element: str = "f32"
 
     @property
-    def module(self):
-        return self.kernel if self.element == "f32" else f"{self.kernel}_{self.element}"
+    def kernel(self):
+        return KERNELS[self.module]
 
     @property
     def name(self):
         return f"{self.module}:{'x'.join(map(str, self.sizes))}"
 
-    @property
-    def source(self):
-        return suite.KERNELS[self.kernel].source.read_text().replace("f32", self.element)
-
-    @property
-    def in_f32(self):
-        return suite.Case(self.kernel, self.sizes)
-
     def shrunk(self):
         """At sizes that differ and leave tails."""
-        return dataclasses.replace(self, sizes=(5, 19, 37, 67)[-len(self.sizes) :])
+        small = self.kernel.checked_sizes or [(5, 19, 37, 67)[-len(self.sizes) :]]
+        return dataclasses.replace(self, sizes=small[0])
 
 
 # Those with goals come first, since the last are dropped if time runs out.
 CASES = [
+    Case("matmul_bf16", CUBE, (("cuBLAS", 0.95),)),
     Case("add", (1 << 25,), STREAMING_GOALS),
-    *(Case(k, ROWS, STREAMING_GOALS) for k in ("bias_gelu", "softmax", "layer_norm", "rms_norm")),
+    Case("add_bf16", (1 << 26,), STREAMING_GOALS),
+    *(Case(name, ROWS, STREAMING_GOALS) for name in STREAMING),
     Case("matmul", CUBE, (("cuBLAS", 0.9),)),
-    *(Case("matmul", CUBE, (("cuBLAS", 0.65),), element) for element in HALF_TOLERANCES),
-    *(Case(k, ROWS) for k in ("transpose", "row_sums", "column_sums", "gemv", "blur")),
-    *(Case(k, CUBE) for k in ("matmul_ta", "matmul_tb")),
+    *(
+        Case(f"{work}_{width}_f16", HEADS, (("PyTorch", 1.0),))
+        for width in (128, 64)
+        for work in ("flash", "flash_causal")
+    ),
+    *(Case(name, CUBE) for name in ("matmul_f16", "matmul_tb_fp8", "matmul_tb_bf16")),
+    Case("matmul_ta_bf16", CUBE),
+    Case("matmul_f16", (1024,) * 3),
+    Case("matmul_bf16", (128, 128, 16384)),
+    Case("matmul_bias_gelu_f16", (2048, 3072, 768)),
+    Case("flash_causal_grouped_128_bf16", (8, 2048, 2048)),
+    *(Case(name, ROWS) for name in ("row_sums", "column_sums", "blur")),
+    *(Case(name, CUBE) for name in ("matmul_ta", "matmul_tb")),
     Case("matmul", (1027,) * 3),
     Case("matmul", (128, 3072, 768)),
-    Case("matmul", (1024,) * 3, element="f16"),
     Case("batched_matmul", (96, 512, 64, 512)),
     Case("matmul_bias_gelu", (2048, 3072, 768)),
     Case("conv3x3", (224, 224, 64, 64)),
     Case("conv1x1", (112, 112, 1024, 256)),
     Case("attention", (16, 1024, 64)),
 ]
+NAMED = {case.name: case for case in CASES}
 
 
 def select(words):
-    """Each word is a module's name or a case's."""
+    """Gives the names of kernels, and of cases. Each word is one or the other."""
     for word in words:
-        if not any(word in (case.module, case.name) for case in CASES):
-            known = ", ".join(dict.fromkeys(case.module for case in CASES))
-            raise ValueError(f"no case is called '{word}'; the kernels are {known}")
-    return [case for case in CASES if not words or {case.module, case.name} & set(words)]
-
-
-class HalfWorkload(workload.Workload):
-    """Its arrays are f32, and hold values that the element can."""
-
-    def __init__(self, case):
-        super().__init__(case.in_f32)
-        for array in self.inputs:
-            array[...] = decode(encode(array, case.element))
-        self.expected = ANSWERS[case.kernel](*(array.astype(float) for array in self.inputs))
-        self.allowed = HALF_TOLERANCES[case.element] * (abs(self.expected) + self.magnitude)
-
-    def check(self, variant):
-        answer = np.asarray(variant.fetch(variant.run()))
-        right = abs(answer - self.expected) <= self.allowed
-        if not right.all():
-            i = right.argmin()
-            got, wanted = answer.flat[i], self.expected.flat[i]
-            raise workload.WrongAnswer(f"gives {got:.9g} for element {i}, not {wanted:.9g}")
-
-
-def workload_of(case):
-    return workload.Workload(case.in_f32) if case.element == "f32" else HalfWorkload(case)
+        if word not in KERNELS and word not in NAMED:
+            raise ValueError(f"no case is called '{word}'; the kernels are {', '.join(KERNELS)}")
+    kernels = [k for k in KERNELS if not words or k in {word.split(":")[0] for word in words}]
+    return kernels, [c.name for c in CASES if not words or {c.module, c.name} & set(words)]

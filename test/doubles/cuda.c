@@ -210,6 +210,34 @@ TK_API int cuStreamGetCaptureInfo_v2(void *stream, int *status, unsigned long lo
   return GUARDED(NEEDS_DEVICE, graph_of_capture(stream, status, id, graph));
 }
 
+// As for a program that captures. A graph stands for its one instance too, and lasts as long.
+TK_API int cuStreamBeginCapture_v2(void *stream, int mode) {
+  if (mode) breach("it knows only the global mode of capture");
+  return GUARDED(NEEDS_DEVICE, (capture_begin(stream), 0));
+}
+
+TK_API int cuStreamEndCapture(void *stream, double_graph **graph) {
+  return GUARDED(NEEDS_DEVICE, (*graph = capture_end(stream)) ? 0 : CAPTURE_INVALIDATED);
+}
+
+TK_API int cuGraphInstantiateWithFlags(double_graph **instance, double_graph *graph,
+                                       unsigned long long flags) {
+  *instance = graph;
+  return GUARDED(NEEDS_DEVICE, graph && !flags ? 0 : INVALID_VALUE);
+}
+
+TK_API int cuGraphLaunch(const double_graph *instance, void *stream) {
+  return GUARDED(NEEDS_DEVICE, (graph_replay(instance, stream), 0));
+}
+
+TK_API int cuGraphDestroy(const double_graph *graph) {
+  return GUARDED(NEEDS_DEVICE, graph ? 0 : INVALID_VALUE);
+}
+
+TK_API int cuGraphExecDestroy(double_graph *instance) {
+  return GUARDED(NEEDS_DEVICE, (graph_destroy(instance), 0));
+}
+
 TK_API int cuUserObjectCreate(user_object **created, void *data, void (*destroy)(void *),
                               unsigned count, unsigned flags) {
   return GUARDED(NEEDS_START, object_create(created, data, destroy, count, flags));
