@@ -1,12 +1,13 @@
 // A product that goes into a sum may be fused with it, and so need not be rounded. On a CPU, which
-// computes 16-bit floats in f32, that rounding would cost ten times the multiply-add. On Vulkan,
-// it would take three instructions instead of one.
+// computes 16-bit floats in f32, that rounding would cost ten times the multiply-add. On a GPU
+// with no matrix unit, it would take three instructions instead of one.
 //   tk.yield (arith.mulf %a, %b : bf16)
 //     =>  tk.yield (arith.truncf (arith.mulf (extf %a), (extf %b) : f32) fastmath<contract>)
 // The sum runs in f32, and takes the product from before such a conversion.
 #include "passes/math/accumulators.h"
 #include "passes/passes.h"
 #include "passes/schedule/record.h"
+#include "passes/tiles/unit.h"
 
 static bool is_half(MlirValue value) {
   return mlirTypeIsAF16(tk_type(value)) || mlirTypeIsABF16(tk_type(value));
@@ -36,13 +37,15 @@ static bool widen(tk_builder *b, MlirOperation yield) {
 
 static bool widen_products(tk_run *run, MlirOperation function) {
   bool is_cpu = run->target.backend == TK_CPU;
-  if (!is_cpu && run->target.backend != TK_VULKAN) return true;
+  if (tk_matrix_unit_of(&run->target)) return true;
   tk_builder *b = &run->builder;
   MlirOperation schedule = {0};
   if (!tk_choose_schedule(run, function, &schedule)) return false;
   // A tensorized tile widens its own operands, and refuses those that were stored wide. On Vulkan
   // none are.
   if (is_cpu && schedule.ptr && tk_collect(b->arena, schedule, "tk.tensorize").count) return true;
+  // Elsewhere a user's shared copies would be stored wide, and might no longer fit.
+  if (!is_cpu && run->target.backend != TK_VULKAN && schedule.ptr) return true;
   tk_ops stages = tk_collect(b->arena, function, "tk.compute");
   bool changed = false;
   TK_EACH (op, stages) {

@@ -2,8 +2,10 @@
 // RUN: tk-opt %s --tk-widen-products=target=vulkan | FileCheck %s --check-prefix=VULKAN
 // VULKAN-LABEL: func @summed
 // VULKAN: arith.truncf %{{.+}} fastmath<contract> : f32 to bf16
-// RUN: tk-opt %s --tk-widen-products=target=opencl | FileCheck %s --check-prefix=GPU
-// GPU-NOT: contract
+// RUN: tk-opt %s --tk-widen-products=target=opencl | FileCheck %s --check-prefix=VULKAN
+// RUN: tk-opt %s --tk-widen-products=target=cuda:sm_80 | FileCheck %s --check-prefix=UNITS
+// RUN: tk-opt %S/../../../examples/matmul_f16.mlir --tk-widen-products=target=opencl | FileCheck %s --check-prefix=UNITS
+// UNITS-NOT: contract
 
 // CHECK-LABEL: func @summed
 // CHECK:         %[[X:.+]] = arith.extf %{{.+}} : bf16 to f32
