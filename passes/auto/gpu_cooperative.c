@@ -140,7 +140,8 @@ static void add_tiling(tk_gpu_tiling t, int64_t least_lanes) {
   }
   t.block.registers = cells + 7 * t.copies + OTHER_REGISTERS;
   int64_t own = own_columns(&t, !p->operands[TK_GPU_COLUMNS].runs_along_depth);
-  double reads = (double)((own + cells / own) * t.slice);
+  int64_t own_rows = cells / own;
+  double reads = (double)((own_rows + own) * t.slice);
   t.multiplying.arithmetic = (double)(cells * t.slice) + reads;  // each is widened
   t.multiplying.shared = reads * sizeof(int16_t);
   t.multiplying.instructions = t.multiplying.arithmetic + reads / STEPS;

@@ -19,9 +19,10 @@ typedef struct {
   bool lacks_memory;
 } spirv_editor;
 
-#define SPIRV_EACH(op, e)                                                     \
-  for (const uint32_t *op = (e)->words + SPIRV_HEADER_WORDS; (op) < (e)->end; \
-       (op) += spirv_length(op))
+// NOLINTBEGIN(bugprone-macro-parentheses): a declared name can have none
+#define SPIRV_EACH(op, e) \
+  for (const uint32_t *op = (e)->words + SPIRV_HEADER_WORDS; op < (e)->end; op += spirv_length(op))
+// NOLINTEND(bugprone-macro-parentheses)
 
 // If there is too little memory, that is noted and all else goes on harmlessly.
 void spirv_open_editor(spirv_editor *e, const uint32_t *words, const uint32_t *end);

@@ -56,7 +56,8 @@ static void query_features(const vulkan_api *vk, VkPhysicalDevice physical, exte
     chain(head, &f->subgroup_control,
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES);
   if (enable(f, available, "VK_KHR_cooperative_matrix")) {
-    chain(head, &f->matrices, (VkStructureType)MATRIX_FEATURES);
+    f->matrices = (vulkan_matrix_features){MATRIX_FEATURES, *head};
+    *head = &f->matrices;
     if (enable(f, available, VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME))
       chain(head, &f->memory_model, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES);
   }

@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef LOADER
+#define LOADER "/usr/lib/libvulkan.so.1"
+#endif
+
 typedef intptr_t word;
 #define WORDS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j
 typedef word (*function)(WORDS);
@@ -51,7 +55,7 @@ static word call(const char *name, WORDS) {
   if (strcmp(name, "vkGetInstanceProcAddr") == 0 && getenv("SHAPES") &&
       strstr(second, "CooperativeMatrixProperties"))
     return (word)list_shapes;
-  void *symbol = dlsym(dlopen(getenv("LOADER"), RTLD_NOW), name);
+  void *symbol = dlsym(dlopen(LOADER, RTLD_NOW), name);
   function real;
   memcpy((void *)&real, (const void *)&symbol, sizeof real);
   return real(a, b, c, d, e, f, g, h, i, j);
