@@ -47,7 +47,7 @@ static bool is_along_row(tk_arena *arena, const tk_stage *stage, MlirOperation l
   return moves[0] && moves[1];
 }
 
-// `seen` are the buffers that earlier stages have read, and `again` those that two have.
+// `seen` are the buffers that earlier stages have touched, and `again` those that two have.
 static void add_stage(tk_author *a, work *w, const tk_structure *s, tk_values *seen,
                       tk_values *again) {
   int last = s->stage.axis_count - 1, earlier = seen->count;
@@ -72,6 +72,7 @@ static void add_stage(tk_author *a, work *w, const tk_structure *s, tk_values *s
     tk_values *list = at < 0 ? seen : again;
     TK_PUSH(a->arena, *list, buffer);
   }
+  TK_EACH (output, s->stage.outputs) TK_PUSH(a->arena, *seen, output);
 }
 
 static const work *work_of(tk_author *a, tk_row_group g) {
@@ -157,10 +158,12 @@ static void deal_results(tk_author *a, const shape *s, const tk_plan *plan) {
 
 static void write_shape(const void *choices, tk_author *a, tk_plans stages) {
   const shape *s = choices;
-  tk_structure last = tk_structure_of(a->arena, a->target, TK_AT(stages, stages.count - 1));
-  MlirValue blocks = deal_rows(a, s, &last);
+  int leader = s->w->group.is_led_by_first ? 0 : stages.count - 1;
+  tk_structure leading = tk_structure_of(a->arena, a->target, TK_AT(stages, leader));
+  MlirValue blocks = deal_rows(a, s, &leading);
   tk_write_kind(a, blocks, TK_BLOCK_X);
-  for (int i = 0; i < stages.count - 1; i++) {
+  for (int i = 0; i < stages.count; i++) {
+    if (i == leader) continue;
     tk_write_compute_at(a, TK_AT(stages, i), blocks);
     tk_structure stage = tk_structure_of(a->arena, a->target, TK_AT(stages, i));
     if (stage.stage.axis_count > s->w->group.row_axes)
@@ -248,8 +251,11 @@ static void write_ladder(tk_author *a, const work *w, int64_t lanes, int64_t mos
     shape halved = {w, 1, 2 * threads, each / lanes / 2, lanes};  // and so half as much code
     if (threads == TK_USUAL_WARP && w->cost > CHEAP && halved.steps) all = (shapes){&halved, 1, 0};
     write_variant(a, w, all, threads * each);
-    if (threads == most) return;
+    if (threads == most) break;
   }
+  // Where blocks are small, a thread holds more instead.
+  if (lanes > 1 && !w->target->warp_threads)
+    write_variant(a, w, holding(a->arena, w, 2 * most * each, lanes, 2 * each), 2 * most * each);
 }
 
 // Rows that are not aligned pass by the variants with vectors. They get a ladder of their own if

@@ -2,6 +2,7 @@
 // kernel. This file finds them, and gpu_row_kernels.c schedules them.
 #include "passes/auto/gpu_rows.h"
 
+#include "passes/analysis/extent.h"
 #include "passes/auto/neighbours.h"
 
 enum { MOST_REPEATED = 64 };  // the cost of an elementwise stage that its readers compute again
@@ -91,6 +92,76 @@ static void inline_whole_rows(tk_author *a, tk_row_group *g) {
   g->stages = left;
 }
 
+// --- Groups that their first stage leads ---------------------------------------------------------
+//
+// A stage that is placed before its reader may write only temporaries, and nothing may overwrite
+// what it reads. One that is placed after has neither limit, but must read a result of those before
+// it.
+
+static bool is_written_by(tk_arena *arena, tk_plans stages, MlirValue buffer) {
+  TK_EACH (plan, stages) {
+    tk_values outputs = tk_stage_of(arena, plan->op).outputs;
+    TK_EACH (output, outputs)
+      if (tk_same(tk_root_buffer(output), tk_root_buffer(buffer))) return true;
+  }
+  return false;
+}
+
+static bool is_output_of(tk_arena *arena, tk_plans stages, MlirValue memref) {
+  TK_EACH (plan, stages)
+    if (tk_position(tk_stage_of(arena, plan->op).outputs, memref) >= 0) return true;
+  return false;
+}
+
+static bool can_be_led(tk_arena *arena, tk_plans stages, int row_axes) {
+  tk_stage first = tk_stage_of(arena, TK_AT(stages, 0)->op);
+  TK_EACH (plan, stages) {
+    tk_stage stage = tk_stage_of(arena, plan->op);
+    for (int axis = 0; axis < row_axes; axis++)
+      if (!tk_same_extent(tk_extent_of_axis(arena, &stage, axis),
+                          tk_extent_of_axis(arena, &first, axis)))
+        return false;
+    bool follows = plan_at == 0;
+    tk_touches touches = tk_touches_in(arena, plan->op);
+    TK_EACH (touch, touches) {
+      if (touch.writes || !is_written_by(arena, stages, touch.memref)) continue;
+      if (!tk_is(touch.op, "memref.load") || !is_output_of(arena, stages, touch.memref) ||
+          !follows_axes(&stage, touch.op, row_axes))
+        return false;
+      follows |= is_output_of(arena, (tk_plans){stages.items, plan_at, 0}, touch.memref);
+    }
+    if (!follows) return false;
+  }
+  return true;
+}
+
+static bool works_in_place(tk_arena *arena, const tk_row_group *g) {
+  tk_plans last = {&TK_AT(g->stages, g->stages.count - 1), 1, 0};
+  for (int i = 0; i < g->stages.count - 1; i++) {
+    tk_touches touches = tk_touches_in(arena, TK_AT(g->stages, i)->op);
+    TK_EACH (touch, touches)
+      if (is_written_by(arena, last, touch.memref)) return true;
+  }
+  return false;
+}
+
+// `before` may be an elementwise stage whose rows the group reads, though they must be stored.
+static void choose_leader(tk_author *a, tk_row_group *g, tk_plan *before) {
+  tk_stage first = tk_stage_of(a->arena, TK_AT(g->stages, 0)->op);
+  if (first.axis_count == g->row_axes) return;
+  if (before && g->stages.count < TK_MOST_STAGES_TOGETHER) {
+    tk_structure s = tk_structure_of(a->arena, a->target, before);
+    tk_plans all = {0};
+    TK_PUSH(a->arena, all, before);
+    TK_EACH (plan, g->stages) TK_PUSH(a->arena, all, plan);
+    int last = s.stage.axis_count - 1;
+    g->is_led_by_first = s.stage.reduction == TK_ELEMENTWISE && last == first.axis_count - 1 &&
+                         !s.axes[last].scattered && can_be_led(a->arena, all, g->row_axes);
+    if (g->is_led_by_first) g->stages = all;
+  }
+  g->is_led_by_first |= works_in_place(a->arena, g) && can_be_led(a->arena, g->stages, g->row_axes);
+}
+
 void tk_write_gpu_rows(tk_author *a) {
   tk_plans plans = tk_standing_plans(a);
   for (int last = plans.count - 1; last > 0; last--) {
@@ -98,7 +169,12 @@ void tk_write_gpu_rows(tk_author *a) {
     tk_row_group g = group_ending_at(a, plans, last);
     if (g.stages.count == 0) continue;
     a->writer.loc = tk_loc(TK_AT(plans, last)->op);
+    int first = last + 1 - g.stages.count;
+    tk_plan *before = first ? TK_AT(plans, first - 1) : NULL;
+    if (before && (!is_free(before) || !tk_are_neighbours(before, TK_AT(plans, first))))
+      before = NULL;
     inline_whole_rows(a, &g);
+    choose_leader(a, &g, before);
     tk_write_row_kernels(a, g);
   }
 }

@@ -8,6 +8,7 @@
 typedef struct {
   tk_plans stages;
   int row_axes;
+  bool is_led_by_first;  // the others are placed in the first as consumers, not in the last
 } tk_row_group;
 
 // One kernel, or one for each of a few lengths if only the call knows the rows'.

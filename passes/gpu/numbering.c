@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 #include "passes/analysis/linear.h"
+#include "passes/gpu/block.h"
 #include "passes/gpu/thread_tiles.h"
 
 #include <stdlib.h>
@@ -116,6 +117,14 @@ static bool are_own_store(tk_numbering *n, tk_ops writes, MlirOperation load) {
          tk_value_number(n, index_of(store)) == tk_value_number(n, index_of(load));
 }
 
+// Else a store by one thread for several might not hold what the others would compute.
+static bool is_same_in_idle_threads(tk_arena *arena, MlirValue value) {
+  tk_values sources = tk_sources(arena, value);
+  TK_EACH (source, sources)
+    if (tk_is_local(source) && !tk_has(tk_definer(source), TK_UNIFORM)) return false;
+  return true;
+}
+
 static bool comes_before(MlirOperation load, MlirOperation store) {
   MlirOperation around = tk_ancestor_in(mlirOperationGetBlock(store), load);
   return around.ptr && mlirOperationIsBeforeInBlock(around, store);
@@ -137,6 +146,7 @@ static const tk_number *number_of_load(tk_numbering *n, MlirOperation load) {
     if (writes.count) last = writes, version++;
   }
   if (last.count && are_own_store(n, last, load) &&
+      is_same_in_idle_threads(n->arena, tk_operand(TK_AT(last, 0), 0)) &&
       tk_is_implied(tk_context_of(n, TK_AT(last, 0)), tk_context_of(n, load)))
     return tk_value_number(n, tk_operand(TK_AT(last, 0), 0));
   tk_number loaded = {.name = tk_name(load), .is_loaded = !tk_defined_inside(buffer, n->block)};

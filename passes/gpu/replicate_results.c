@@ -39,8 +39,11 @@ static bool is_same_along_x(tk_arena *arena, MlirValue value) {
 // Whether all threads along x can run the loop's body in place of the first.
 static bool can_dissolve(tk_arena *arena, MlirOperation loop) {
   tk_touches touches = tk_touches_in(arena, loop);
-  TK_EACH (touch, touches)
-    if (touch.writes && (touch.reads || tk_is_local(touch.memref))) return false;
+  TK_EACH (write, touches)
+    TK_EACH (other, touches)
+      if (write.writes &&
+          (tk_is_local(write.memref) || (other.reads && tk_same(write.memref, other.memref))))
+        return false;
   return tk_static_trips(loop) == 1 && !tk_find(loop, tk_is_collective).ptr;
 }
 

@@ -166,6 +166,28 @@ static const char *join_readers(tk_graph *g, tk_node *node) {
   return NULL;
 }
 
+// A GPU's block can store rows that are needed elsewhere too, and go on with them in its registers:
+// the sum of a residual connection, say, and then its norm.
+static bool lead_readers(tk_graph *g, tk_node *node) {
+  tk_stage stage = tk_stage_of(g->arena, node->op);
+  if (g->target->backend == TK_CPU || stage.reduction != TK_ELEMENTWISE || node->writes.count != 1)
+    return false;
+  tk_ops loads = tk_loads_in(g, node, NULL);
+  TK_EACH (load, loads)
+    if (tk_rank(tk_operand(load, 0)) > 1 && !tk_is_aligned_load(g, &stage, load)) return false;
+  TK_EACH (reader, TK_AT(node->writes, 0)->readers) {
+    tk_group *group = reader->group;
+    if (!group || group->kind != TK_ROW_GROUP || group->members.count < 2 ||
+        TK_AT(group->members, 0) != reader || !tk_has(reader->op, "extents") ||
+        tk_stage_of(g->arena, reader->op).axis_count != stage.axis_count ||
+        check_move(node, group, tk_last_member(group)->position))
+      continue;
+    add_member(g, group, node);
+    return true;
+  }
+  return false;
+}
+
 static void group_rows(tk_graph *g) {
   for (int i = g->nodes.count - 1; i >= 0; i--) {
     tk_node *node = TK_AT(g->nodes, i);
@@ -175,7 +197,7 @@ static void group_rows(tk_graph *g) {
       continue;
     }
     node->apart_from_readers = join_readers(g, node);
-    if (node->apart_from_readers)
+    if (node->apart_from_readers && !lead_readers(g, node))
       open_group(g, node, TK_ROW_GROUP)->rows = tk_open_shared_axes(g->arena, node->op);
   }
 }

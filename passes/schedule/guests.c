@@ -209,6 +209,27 @@ static MlirValue in_last_pass(const tk_nest *host, MlirOperation site) {
   return last;
 }
 
+// What one consumer leaves for those after it shrinks too, so that a GPU's block keeps it on the
+// chip.
+static bool shrink_siblings(tk_nest *host, const tk_interval *finished, MlirOperation site) {
+  tk_builder *b = host->b;
+  TK_EACH (sibling, host->plan->guests) {
+    if (!sibling->consumes || sibling->op.ptr || sibling->site.ptr != site.ptr ||
+        sibling->made_by.ptr || sibling->flush || sibling->layout.ptr)
+      continue;
+    TK_EACH (buffer, sibling->storage) {
+      tk_interval *box = TK_NEW(b->arena, tk_interval, tk_rank(buffer) + 1);
+      int followed = 0;
+      TK_EACH (step, sibling->steps)
+        if (step.axis >= 0) box[step.axis] = finished[step_at], followed++;
+      if (followed == tk_rank(buffer) && is_confined(b->arena, buffer, site) &&
+          !shrink(b, &TK_AT(sibling->storage, buffer_at), box, sibling, site))
+        return false;
+    }
+  }
+  return true;
+}
+
 static bool generate_consumer(tk_nest *host, tk_plan *guest, MlirOperation site) {
   tk_builder *b = host->b;
   tk_interval *finished = TK_NEW(b->arena, tk_interval, host->stage.spatial_count);
@@ -233,6 +254,9 @@ static bool generate_consumer(tk_nest *host, tk_plan *guest, MlirOperation site)
         !shrink(b, buffer, finished, guest, site))
       return false;
   }
+  if (host->record->target->backend != TK_CPU && tk_is_block_loop(site) && !is_last.ptr &&
+      !shrink_siblings(host, finished, site))
+    return false;
   // So may what a write cache is flushed to, if all of its passes are inside.
   tk_plan *flush = tk_flush_within(host->plan);
   for (int i = 0; flush && flush != guest && !is_last.ptr && i < flush->storage.count; i++)

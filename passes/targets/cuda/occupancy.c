@@ -20,7 +20,7 @@ enum {
   LEAST_TILE = 16,       // registers
   OTHER_REGISTERS = 16,  // beside the rows: addresses, and the arithmetic of one vector
   VECTOR_REGISTERS = 4,  // more for each tensor that is read
-  WIDE_REGISTERS = 16,   // more for 64-bit indices
+  WIDE_REGISTERS = 16,   // more for 64-bit indices, or for a guard on each scalar
 };
 
 static bool is_inner_loop(MlirOperation op) {
@@ -74,6 +74,11 @@ static int64_t tensors_read(tk_arena *arena, MlirOperation kernel) {
 
 static bool is_shuffle(MlirOperation op) { return tk_is(op, "gpu.shuffle"); }
 
+static bool loads_vector(MlirOperation op) {
+  return tk_is(op, "vector.load") && !tk_is_local(tk_operand(op, 0)) &&
+         !mlirMemRefTypeGetMemorySpace(tk_type(tk_operand(op, 0))).ptr;
+}
+
 // As in a scan or in attention, which carry more from turn to turn than a reduction does.
 static bool meets_in_loop(MlirOperation op) {
   return (is_shuffle(op) || tk_is(op, "gpu.barrier")) && tk_find_around(op, is_inner_loop).ptr;
@@ -90,7 +95,7 @@ static int64_t register_need(tk_arena *arena, MlirOperation kernel) {
   if (loops) return tk_find(kernel, is_shuffle).ptr ? 0 : USUAL_REGISTERS;
   if (held < LEAST_TILE) return is_narrow ? 0 : USUAL_REGISTERS;
   return held + OTHER_REGISTERS + VECTOR_REGISTERS * tensors_read(arena, kernel) +
-         (is_narrow ? 0 : WIDE_REGISTERS);
+         (is_narrow && tk_find(kernel, loads_vector).ptr ? 0 : WIDE_REGISTERS);
 }
 
 void tk_ask_for_occupancy(tk_run *run, MlirOperation kernel) {

@@ -18,7 +18,7 @@ TOLERANCES = {"f64": 1e-9, "f32": 1e-4, "f16": 2e-3, "bf16": 2e-2}
 
 
 class Chain:
-    """Writes a function of X, Z, a scale G and the results Y and H. Its arithmetic is in f32 or f64."""
+    """Writes a function of X, Z, a scale G and the results Y and H."""
 
     def __init__(self, element, shape, row_axes, is_static):
         self.element, self.real = element, "f64" if element == "f64" else "f32"
@@ -57,7 +57,7 @@ class Chain:
         return self.value(f"memref.load %{name}[{at}] : {self.results}")
 
     def allocate(self, name):
-        sizes = [f"%{n}" for n, e in zip(self.names, self.extents[: self.row_axes]) if e == "?"]
+        sizes = [f"%{n}" for n in self.names[: self.row_axes] if "?" in self.extents]
         self.lines.append(f"%{name} = tk.alloc({', '.join(sizes)}) : {self.results}")
         return f"%{name}[{', '.join(self.indices[: self.row_axes])}]"
 
@@ -108,6 +108,10 @@ def weights(x, along):
     return e / e.sum(along, keepdims=True)
 
 
+def in_place(c):
+    return softmax(c, result="X")
+
+
 def masked(c):
     def score():
         last, first = c.indices[-1], c.indices[0]
@@ -147,6 +151,12 @@ def normalized(c, name="X"):
     return expected
 
 
+def residual(c):
+    c.map("H", lambda: c.op("arith.addf", c.load("X"), c.load("Z")))
+    rest = normalized(c, "H")
+    return lambda x, z, g, along: {"H": x + z} | rest(x + z, z, g, along)
+
+
 def gradient(c):
     c.reduce("dot", "add", lambda: c.op("arith.mulf", c.load("X"), c.load("Z")))
     c.map(
@@ -183,11 +193,14 @@ CASES = [
     (softmax, "bf16", 2, (3, 37, 48)),
     (softmax, "f64", 1, (5, 1501)),
     (softmax, "f32", 1, (301, 3)),
-    (softmax, "f16", 1, (2, 12288)),
+    (in_place, "f32", 2, [(2, 5, 40), (1, 2, 301), (1, 2, 16392)]),
+    (in_place, "f16", 1, (2, 12288)),
     (masked, "f32", 1, (9, 1000)),
     (normalized, "f16", 1, LENGTHS),
     (normalized, "f32", 1, (2, 6, 10, 36)),
     (normalized, "bf16", 1, (2, 40000)),
+    (residual, "f32", 2, (2, 3, 768)),
+    (residual, "bf16", 1, [(5, 64), (3, 301), (2, 4096), (2, 4001), (1, 16392)]),
     (gradient, "f32", 1, [(3, 5, 12), (2, 30, 40), (2, 7, 9)]),
     (ranged, "f32", 1, (7, 100)),
     (ranged, "f32", 1, (2, 8192)),
@@ -214,6 +227,8 @@ def check_counts(what, kernels, chain, length):
     (kernel,) = kernels
     reductions = sum(" reduce" in line for line in chain.lines)
     assert kernel["shared_bytes"] <= 512, (what, kernel["shared_bytes"])
+    if length > 16384:  # such a row is read back from where an earlier stage has stored it
+        reductions += any('"H"' in line for line in chain.lines)
     blocks = np.prod(kernel["grid"])
     assert kernel["barriers"] <= reductions * blocks, (what, kernel["barriers"], blocks)
     for buffer in kernel["buffers"] if length <= 16384 and length % 16 == 0 else []:
