@@ -58,9 +58,17 @@ static bool is_loaded(MlirValue value) {
          tk_find(op, is_store).ptr == NULL;
 }
 
+// Registers for a value of one type, and the loads that use them.
+typedef struct {
+  MlirType type;
+  MlirValue registers;
+  tk_ops loads;
+} slot;
+
 typedef struct {
   tk_arena *arena;
   MlirOperation fetch;
+  TK_LIST(slot) slots;
   tk_map seen, held;  // values; and the ops that give those which wait in registers
 } holder;
 
@@ -95,24 +103,46 @@ static bool has_own_guard(MlirOperation op, MlirOperation fetch) {
   return tk_parent(op).ptr != fetch.ptr && tk_parent(tk_parent(op)).ptr != fetch.ptr;
 }
 
-// `early` and `late` are the same load, in the two runs. Where its guard fails, its registers would
-// seem to hold the last iteration's data, and each load would wait for those before it. So they are
-// cleared first.
-static void hold(tk_builder *b, MlirOperation fetch, MlirOperation early, MlirOperation late) {
-  MlirValue data = tk_result(early, 0);
-  int64_t lanes = tk_lanes(tk_type(data)), count = tk_max(lanes, 1);
-  const char *store = lanes ? "vector.store" : "memref.store";
-  tk_move_to_start(b, tk_body(tk_enclosing(fetch, "gpu.func")));
-  MlirValue first = arith_index(b, 0), zeros = arith_zero(b, tk_type(data));
-  MlirValue registers = memref_alloca(
-      b, tk_memref_type(tk_scalar_type(tk_type(data)), 1, &count, (MlirAttribute){0}));
-  tk_move_to_start(b, tk_body(fetch));
-  if (has_own_guard(early, fetch)) TK_OP(b, store, TK_VALUES(zeros, registers, first));
+static bool exclude_each_other(MlirOperation x, MlirOperation y) {
+  while (!tk_contains(tk_parent(x), y)) x = tk_parent(x);
+  return !tk_ancestor_in(mlirOperationGetBlock(x), y).ptr;
+}
+
+static void store_held(tk_builder *b, MlirValue data, MlirValue registers) {
+  MlirValue first = arith_index(b, 0);
+  TK_OP(b, tk_lanes(tk_type(data)) ? "vector.store" : "memref.store",
+        TK_VALUES(data, registers, first));
+}
+
+// Where a load's guard fails, its registers would seem to hold the last iteration's data, and each
+// load would wait for those before it. So they are cleared first.
+static slot *slot_for(tk_builder *b, holder *h, MlirOperation load) {
+  MlirType type = tk_type(tk_result(load, 0));
+  TK_EACH (known, h->slots) {
+    bool is_free = tk_same_type(known.type, type);
+    TK_EACH (other, known.loads) is_free = is_free && exclude_each_other(load, other);
+    if (is_free) return &TK_AT(h->slots, known_at);
+  }
+  int64_t count = tk_max(tk_lanes(type), 1);
+  tk_move_to_start(b, tk_body(tk_enclosing(h->fetch, "gpu.func")));
+  MlirValue registers =
+      memref_alloca(b, tk_memref_type(tk_scalar_type(type), 1, &count, (MlirAttribute){0}));
+  tk_move_to_start(b, tk_body(h->fetch));
+  if (has_own_guard(load, h->fetch)) store_held(b, arith_zero(b, type), registers);
+  TK_PUSH(b->arena, h->slots, (slot){type, registers});
+  return &TK_AT(h->slots, h->slots.count - 1);
+}
+
+// `early` and `late` are the same load, in the two runs.
+static void hold(tk_builder *b, holder *h, MlirOperation early, MlirOperation late) {
+  slot *own = slot_for(b, h, early);
+  TK_PUSH(b->arena, own->loads, early);
   tk_move_after(b, early);
-  TK_OP(b, store, TK_VALUES(data, registers, first));
+  store_held(b, tk_result(early, 0), own->registers);
   tk_move_before(b, late);
-  MlirValue kept = TK_VALUE(b, tk_type(data), lanes ? "vector.load" : "memref.load",
-                            TK_VALUES(registers, first));
+  MlirValue first = arith_index(b, 0);
+  MlirValue kept = TK_VALUE(b, own->type, tk_lanes(own->type) ? "vector.load" : "memref.load",
+                            TK_VALUES(own->registers, first));
   tk_replace(b, late, TK_VALUES(kept));
 }
 
@@ -135,7 +165,7 @@ static void delay_stores(tk_run *run, MlirOperation fetch) {
   tk_ops early = tk_collect(b->arena, fetch, NULL), late = tk_collect(b->arena, second, NULL);
   TK_EACH (op, early) {
     if (tk_map_get(&h.held, op.ptr))
-      hold(b, fetch, op, TK_AT(late, op_at));
+      hold(b, &h, op, TK_AT(late, op_at));
     else if (is_store(op))
       tk_erase(b, tk_map_get(&delayed, op.ptr) ? op : TK_AT(late, op_at));
   }

@@ -1,5 +1,9 @@
 // RUN: tk-opt %s --tk-to-gpu=target=cuda:sm_80 | FileCheck %s
 // RUN: tk-run %s --device=sim --target=cuda:sm_80 --size K=200 --check
+// With rows of odd length, no load is wide. Lowering the kernel a second time must delay nothing again.
+// RUN: sed 's/32x?x/32x203x/g; s/32,K/32,203/g' %s | tk-opt --tk-to-gpu=target=cuda:sm_80 -o %t.gpu
+// RUN: tk-opt %t.gpu --tk-tidy-kernels -o %t.once
+// RUN: tk-opt %t.gpu --tk-lower-fetches=target=cuda:sm_80 --tk-tidy-kernels | diff - %t.once
 
 // cp.async takes A. The weights wait in registers as bytes, and are converted after the slice's
 // products, so nothing waits for their load before then.
