@@ -100,6 +100,10 @@ static bool copy_chunk(copy *c, uint64_t offset) {
   shared.address = sim_swizzle(shared.address + offset, c->map->swizzle_bytes);
   shared.size = loads ? SIM_CHUNK : global->size;
   if (!shared.size) return true;
+  if (shared.size < SIM_CHUNK)  // the chip would write the whole chunk
+    return refuse(c, sim_say("to store the end of a row of %" PRIu64
+                             " bytes, and would write on to the next multiple of 16",
+                             c->map->extents[0] * c->map->strides[0]));
   if (!sim_check_span(&shared, 1) || !sim_record(&c->deed, shared.address, shared.size))
     return false;
   if (loads) memset(sim_span_bytes(&shared), 0, SIM_CHUNK);

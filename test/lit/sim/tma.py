@@ -67,13 +67,19 @@ for shape, box, start, kind in (
         ]
         y = run(*load(size, *first[::-1]), copy_words("Y", "S", size // 4), x=Map(tensor, box))
         assert_array_equal(y[: size // 4].view(kind), expected.ravel())
-    expected, values = whole.copy(), -numbered(*box, kind=kind)
-    part = expected[..., : shape[-1]][
-        tuple(slice(at, at + n) for at, n in zip(start, box, strict=True))
-    ]
-    part[...] = values[tuple(map(slice, part.shape))]
-    run(staged(size // 4), store(*start[::-1]), x=values, y=Map(tensor, box))
-    assert_array_equal(whole, expected)
+    values, chunk = -numbered(*box, kind=kind), 16 // whole.itemsize
+    steps = staged(size // 4), store(*start[::-1])
+    words = "bad copy: T0 starts TMA @1 to store the end of a row of "
+    words += f"{shape[-1] * whole.itemsize} bytes, and would write on to the next multiple of 16"
+    fails(words, *steps, x=values, y=Map(whole.copy()[..., : shape[-1]], box))
+    for width in shape[-1] // chunk * chunk, (shape[-1] // chunk + 1) * chunk:
+        expected = whole.copy()
+        part = expected[..., :width][
+            tuple(slice(at, at + n) for at, n in zip(start, box, strict=True))
+        ]
+        part[...] = values[tuple(map(slice, part.shape))]
+        run(*steps, x=values, y=Map(whole[..., :width], box))
+        assert_array_equal(whole, expected)
 
 # Which chunk lies where, in the first eight lines of 128 bytes.
 PATTERNS = {
