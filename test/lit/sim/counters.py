@@ -184,3 +184,7 @@ os.makedirs("bin")
 harness.write("bin/ptxas", "#!/bin/sh\necho broken >&2")
 os.chmod("bin/ptxas", 0o755)
 harness.refused(command, "kernel k: ptxas did not count the registers:\nbroken", env=NO_PTXAS)
+# A remark on registers is no count of them.
+SAID = "(C7519) use of registers; 0 bytes stack frame, 0 bytes spill stores; Used 58 registers"
+harness.write("bin/ptxas", f"#!/bin/sh\necho '{SAID}' >&2")
+assert "58 registers" in harness.run(command, env=NO_PTXAS)

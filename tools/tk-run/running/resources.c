@@ -37,12 +37,16 @@ static int spawn_ptxas(const tk_sim_kernel_profile *kernel, const int files[3], 
   return error;
 }
 
-// Reads the 12 of "12 bytes spill stores".
+// Reads the 12 of "12 bytes spill stores". A remark may have the words with no number.
 static bool number_before(const char *text, const char *words, uint64_t *number) {
-  const char *end = strstr(text, words), *start = end;
-  while (start && start > text && start[-1] >= '0' && start[-1] <= '9') start--;
-  if (start != end) *number = strtoull(start, NULL, 10);
-  return start != end;
+  for (const char *end = strstr(text, words); end; end = strstr(end + 1, words)) {
+    const char *start = end;
+    while (start > text && start[-1] >= '0' && start[-1] <= '9') start--;
+    if (start == end) continue;
+    *number = strtoull(start, NULL, 10);
+    return true;
+  }
+  return false;
 }
 
 static tk_status ask_ptxas(const tk_sim_kernel_profile *kernel, const int files[3], resources *r) {
