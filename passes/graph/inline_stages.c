@@ -152,10 +152,30 @@ static bool is_same_element(tk_graph *g, use x, use y) {
   return same && mlirOperationGetBlock(x.load).ptr == mlirOperationGetBlock(y.load).ptr;
 }
 
-static bool is_wider_than_inputs(const producer *p) {
+// The bytes by which its element is wider than the widest that it loads.
+static int64_t growth(const producer *p) {
   int64_t widest = 0;
   TK_EACH (load, p->loads) widest = tk_max(widest, tk_byte_size(tk_type(tk_result(load, 0))));
-  return tk_byte_size(tk_element_type(TK_AT(p->stage.outputs, 0))) > widest;
+  return tk_byte_size(tk_element_type(TK_AT(p->stage.outputs, 0))) - widest;
+}
+
+// Whether it narrows a temporary that nothing else reads, which then need not be stored at all.
+static bool narrows_temporary(tk_graph *g, const producer *p) {
+  if (p->loads.count != 1 || growth(p) >= 0) return false;
+  const tk_edge *input = tk_edge_of(g, tk_operand(TK_AT(p->loads, 0), 0));
+  TK_EACH (reader, input->readers)
+    if (reader->op.ptr && reader != p->node) return false;
+  return tk_producer_of(g, input) != NULL;
+}
+
+// A GPU's product copies its operands as they lie in memory, so they must be narrow there. So
+// should a result that waits for a later product, as a gate does.
+static bool is_better_narrow(tk_graph *g, const producer *p, use u) {
+  if (g->target->backend == TK_CPU || !narrows_temporary(g, p)) return false;
+  if (!p->node->is_epilogue) return u.reader->is_product;
+  for (int at = p->node->position; at < u.reader->position; at++)
+    if (TK_AT(g->nodes, at)->is_product) return true;
+  return false;
 }
 
 static bool joins_packing(tk_graph *g, use u) {
@@ -175,8 +195,11 @@ static bool suits(tk_graph *g, const producer *p, use u) {
   if (cost > MOST_INLINED) return false;
   bool is_once = reads_each_once(g, p, u);
   // What is narrow stays narrow in memory, and is widened as it is read or packed.
-  if (is_trivial(p, TRIVIAL) && is_wider_than_inputs(p) && (is_once || u.reader->is_product))
+  // On a GPU, that also saves a launch.
+  if (is_trivial(p, TRIVIAL) && growth(p) > 0 &&
+      (is_once || u.reader->is_product || (g->target->backend != TK_CPU && p->loads.count)))
     return true;
+  if (is_better_narrow(g, p, u)) return false;
   if ((is_once || u.reader->is_product) && dequantizes(g, p, &reader, u)) return true;
   if (p->node->is_fixed && !u.reader->is_fixed && p->loads.count) return false;
   // It runs for nothing as the product's results leave the registers.
@@ -185,8 +208,18 @@ static bool suits(tk_graph *g, const producer *p, use u) {
   return (is_trivial(p, TRIVIAL) && cost <= LIGHT_PRODUCT) || joins_packing(g, u);
 }
 
+// A GPU's reduction waits for memory, and gains nothing if a product has stored its terms, such as
+// the squares for a norm.
+static bool is_term_of_reduction(tk_graph *g, const producer *p, uses all) {
+  use u = TK_AT(all, 0);
+  return g->target->backend != TK_CPU && p->node->is_epilogue && p->loads.count == 1 &&
+         growth(p) >= 0 && all.count == 1 && tk_has(u.reader->op, "extents") &&
+         !u.reader->is_product && reads_each_once(g, p, u);
+}
+
 static bool is_worth_inlining(tk_graph *g, const producer *p, uses all) {
   if (is_trivial(p, p->loads.count ? 0 : 1)) return true;  // a copy, a fill or a range
+  if (is_term_of_reduction(g, p, all)) return true;
   TK_EACH (u, all)
     if (!suits(g, p, u) || (!is_same_element(g, u, TK_AT(all, 0)) && !is_trivial(p, TRIVIAL)))
       return false;

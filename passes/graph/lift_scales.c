@@ -8,6 +8,9 @@
 #include "passes/passes.h"
 #include "passes/tiles/unit.h"
 
+#include <float.h>
+#include <math.h>
+
 enum { MOST_SCALES = 8 };
 
 typedef struct {
@@ -32,6 +35,25 @@ static bool take_apart(tk_arena *arena, product *p, MlirValue value) {
          tk_bit_width(tk_type(tk_operand(op, 0))) == 16;
 }
 
+// Each scale costs an instruction for each score, so constants become one if that stays normal.
+static tk_values join_constants(tk_builder *b, tk_values scales) {
+  tk_values joined = {0};
+  double constant = 1;
+  TK_EACH (scale, scales) {
+    MlirOperation op = tk_definer(scale);
+    double both = tk_is(op, "arith.constant")
+                      ? constant * mlirFloatAttrGetValueDouble(tk_attribute(op, "value"))
+                      : 0;
+    if (fabs(both) >= FLT_MIN && fabs(both) <= FLT_MAX)
+      constant = both;
+    else
+      TK_PUSH(b->arena, joined, scale);
+  }
+  if (constant != 1)
+    TK_PUSH(b->arena, joined, arith_float(b, mlirF32TypeGet(b->context), constant));
+  return joined;
+}
+
 static void lift(tk_graph *g, MlirOperation op) {
   tk_builder *b = g->b;
   product p = {tk_stage_of(g->arena, op)};
@@ -45,7 +67,8 @@ static void lift(tk_graph *g, MlirOperation op) {
   mlirOperationSetOperand(yield, 0,
                           tk_binary(b, "arith.mulf", TK_AT(p.factors, 0), TK_AT(p.factors, 1)));
   MlirValue value = tk_open_epilogue(g, op, tk_element_type(output), "scaled");
-  TK_EACH (scale, p.scales)
+  tk_values scales = join_constants(b, p.scales);
+  TK_EACH (scale, scales)
     value = tk_binary(b, "arith.mulf", value, tk_recompute(b, scale, op, &(tk_map){0}));
   tk_yield(b, TK_VALUES(value));
 }

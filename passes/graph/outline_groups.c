@@ -31,19 +31,26 @@ static int axis_in(const tk_group *group, const tk_node *node, int axis) {
   return axis;
 }
 
+// Hopper's tiles span one axis on each side, so there the pixels of an image become one.
+static bool merges_any_axes(const tk_graph *g, const tk_group *group) {
+  return group->kind == TK_PRODUCT_GROUP && g->target->has_warpgroups;
+}
+
 // Whether every member has this axis of the group right after the one before, and runs through the
-// two as one. A product keeps its columns apart.
+// two as one. Elsewhere a product keeps its columns apart.
 static bool can_merge_axes(tk_graph *g, const tk_group *group, int axis) {
   bool has_rows = group->kind == TK_ROW_GROUP;
+  bool takes_any = merges_any_axes(g, group);
   if (has_rows ? (group->rows.shared >> (axis - 1) & 3) != 3
-               : group->kind != TK_PRODUCT_GROUP || axis > 1)
+               : group->kind != TK_PRODUCT_GROUP || (axis > 1 && !takes_any))
     return false;
   int most = 0;
   TK_EACH (node, group->members) {
     tk_stage stage = tk_stage_of(g->arena, node->op);
     int own = axis_in(group, node, axis);
-    if (own + !has_rows >= stage.spatial_count || axis_in(group, node, axis - 1) != own - 1 ||
-        !tk_can_reshape_stage(g, node) || !tk_axes_run_together(g, &stage, own - 1, own))
+    if (own + (!has_rows && !takes_any) >= stage.spatial_count ||
+        axis_in(group, node, axis - 1) != own - 1 || !tk_can_reshape_stage(g, node) ||
+        !tk_axes_run_together(g, &stage, own - 1, own))
       return false;
     most = stage.axis_count > most ? stage.axis_count : most;
   }
@@ -72,7 +79,7 @@ static void merge_axis(tk_graph *g, tk_group *group, int axis) {
 // So 12x128x128 gets the code of 1536x128, a convolution of one pixel that of a matmul, and a
 // softmax over the channels of an image runs its lanes across the rows of pixels.
 static void merge_axes(tk_graph *g, tk_group *group) {
-  for (int axis = 1; axis < TK_MOST_AXES - 1 && (axis == 1 || group->rows.shared >> axis); axis++)
+  for (int axis = 1; axis < TK_MOST_AXES - 1; axis++)
     while (can_merge_axes(g, group, axis)) merge_axis(g, group, axis);
 }
 

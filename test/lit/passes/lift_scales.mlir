@@ -11,6 +11,18 @@
 // CHECK-NEXT:   %[[ONCE:.+]] = arith.mulf %[[DOT]], %arg3
 // CHECK-NEXT:   arith.mulf %[[ONCE]], %arg3
 // CPU-NOT: dots.scaled
+
+// Two constants become one, unless their product would leave f32's range.
+// DEFINE: %{both} = sed 's/%%wide_q, %%scale/%%wide_q, %%c/; s/%%scale, %%wide_k/%%c, %%wide_k/; s/^  %%dots = /%%c = arith.constant SCALE : f32\n&/' %s
+// RUN: %{both} | sed s/SCALE/0.25/ | tk-opt --tk-lift-scales | FileCheck %s --check-prefix=JOINED
+// RUN: %{both} | sed s/SCALE/1.0e30/ | tk-opt --tk-lift-scales | FileCheck %s --check-prefix=APART
+// JOINED:      tk.compute "dots.scaled"
+// JOINED:        %[[BOTH:.+]] = arith.constant 6.250000e-02
+// JOINED-NEXT:   %[[SCORE:.+]] = arith.mulf %{{.+}}, %[[BOTH]]
+// JOINED-NEXT:   tk.yield %[[SCORE]]
+// APART:         tk.compute "dots.scaled"
+// APART-COUNT-2:   arith.mulf
+// APART-NEXT:      tk.yield
 !Head = memref<64x32xf16>
 func.func @attention(%Q: !Head, %K: !Head, %V: !Head, %scale: f32, %Y: memref<64x32xf32>) {
   %dots = tk.alloc : memref<64x64xf32>
