@@ -31,18 +31,18 @@ static bool is_written_by(const hoister *h, MlirOperation user, MlirValue buffer
   return !kernel.ptr;
 }
 
-// A static temporary of the launch's own block, which it alone writes, before any other use.
-static bool is_own_output(const hoister *h, MlirOperation launch, MlirValue buffer) {
+// A static temporary of the step's own block, which it alone writes, before any other use.
+static bool is_own_output(const hoister *h, MlirOperation step, MlirValue buffer) {
   MlirOperation alloc = tk_definer(buffer);
-  MlirBlock block = mlirOperationGetBlock(launch);
+  MlirBlock block = mlirOperationGetBlock(step);
   if (!tk_is(alloc, "gpu.alloc") || tk_operand_count(alloc) ||
       mlirOperationGetBlock(alloc).ptr != block.ptr)
     return false;
   tk_ops users = tk_users(h->b->arena, buffer);
   TK_EACH (user, users)
-    if (user.ptr != launch.ptr &&
+    if (!tk_contains(step, user) &&
         (is_written_by(h, user, buffer) ||
-         mlirOperationIsBeforeInBlock(tk_ancestor_in(block, user), launch)))
+         mlirOperationIsBeforeInBlock(tk_ancestor_in(block, user), step)))
       return false;
   return true;
 }
@@ -57,32 +57,52 @@ static bool is_weight(const hoister *h, MlirValue value) {
 }
 
 static void move_with_inputs(tk_builder *b, MlirOperation op, MlirOperation outer) {
-  for (int i = 0; i < tk_operand_count(op); i++)
-    if (tk_defined_inside(tk_operand(op, i), outer))
-      move_with_inputs(b, tk_definer(tk_operand(op, i)), outer);
+  tk_values inputs = tk_inputs(b->arena, op);
+  TK_EACH (input, inputs)
+    if (tk_defined_inside(input, outer)) move_with_inputs(b, tk_definer(input), outer);
   mlirOperationMoveBefore(op, outer);
 }
 
 // An index from data may be in bounds only where the branch is taken.
-static void hoist(hoister *h, MlirOperation launch, MlirOperation outer) {
+static bool can_run_always(const hoister *h, MlirOperation op) {
+  MlirOperation kernel = kernel_of(h, op);
+  if (kernel.ptr) return !tk_find(kernel, tk_makes_index_of_data).ptr;
+  if (!tk_is(op, "scf.if") || tk_result_count(op))
+    return tk_is(op, "scf.yield") || tk_is_setup_support(op);
+  for (int side = 0; side < 2 && tk_block(op, side).ptr; side++)
+    TK_EACH_OP (inner, tk_block(op, side))
+      if (!can_run_always(h, inner)) return false;
+  return true;
+}
+
+// A step is a launch, or a branch that chooses among launches, as by a weight's alignment.
+static bool hoist(hoister *h, MlirOperation step, MlirOperation outer) {
   tk_arena *arena = h->b->arena;
-  MlirOperation kernel = kernel_of(h, launch);
-  if (!kernel.ptr) return;
-  tk_values operands = tk_operands(arena, launch, 0), outputs = {0};
-  TK_EACH (operand, operands) {
-    if (is_own_output(h, launch, operand))
-      TK_PUSH(arena, outputs, operand);
-    else if (!is_weight(h, operand))
-      return;
+  tk_values inputs = tk_inputs(arena, step), outputs = {0};
+  TK_EACH (input, inputs) {
+    if (is_own_output(h, step, input))
+      TK_PUSH(arena, outputs, input);
+    else if (!is_weight(h, input))
+      return false;
   }
-  if (outputs.count == 0 || tk_find(kernel, tk_makes_index_of_data).ptr) return;
-  move_with_inputs(h->b, launch, outer);
+  if (outputs.count == 0 || !can_run_always(h, step)) return false;
+  move_with_inputs(h->b, step, outer);
   TK_EACH (output, outputs) {
     tk_map_put(arena, &h->hoisted, output.ptr, output.ptr);
     tk_ops users = tk_users(arena, output);
     TK_EACH (user, users)
       if (tk_is(user, "gpu.dealloc"))
         mlirOperationMoveBefore(user, mlirBlockGetTerminator(mlirOperationGetBlock(outer)));
+  }
+  return true;
+}
+
+static void hoist_around(hoister *h, MlirOperation launch, MlirOperation outer) {
+  if (!tk_contains(outer, launch)) return;  // it has left with its branch
+  for (MlirOperation step = launch; !hoist(h, step, outer);) {
+    step = tk_parent(step);
+    if (step.ptr == outer.ptr || !tk_is(step, "scf.if") || !is_weight(h, tk_operand(step, 0)))
+      return;
   }
 }
 
@@ -94,7 +114,7 @@ static bool hoist_launches(tk_run *run, MlirOperation module) {
     TK_EACH_OP (outer, tk_body(function)) {
       if (tk_has(outer, "tk.setup")) continue;
       tk_ops launches = tk_collect(h.b->arena, outer, "gpu.launch_func");
-      TK_EACH (launch, launches) hoist(&h, launch, outer);
+      TK_EACH (launch, launches) hoist_around(&h, launch, outer);
     }
   }
   return true;

@@ -256,6 +256,8 @@ static void hoist_function(tk_builder *b, MlirOperation function, MlirOperation 
 static bool hoist_setup(tk_run *run, MlirOperation module) {
   MlirOperation kernels = tk_unlowered_kernels(module);
   if (!kernels.ptr) return true;
+  // Each of Hopper's tilings copies an operand by a kernel of its own, and one copy is to be kept.
+  if (run->target.has_warpgroups && !tk_run_passes(run, module, "tk-merge-kernels")) return false;
   TK_EACH_OP (op, tk_body(module))
     if (tk_is_host_function(op) && !tk_find(op, is_setup).ptr)
       hoist_function(&run->builder, op, kernels);
