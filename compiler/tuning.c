@@ -92,7 +92,8 @@ static const char *schedule_in(tk_tuning *t, MlirModule module, const char *name
   MlirOperation schedule, function = tk_lookup(mlirModuleGetOperation(module), name);
   if (!tk_choose_schedule(&t->run, function, &schedule) || !schedule.ptr) return "";
   if (is_for_several_targets(schedule))
-    tk_set(schedule, "for", tk_string_attr(t->session.context, t->run.target.family));
+    tk_set(schedule, "for",
+           tk_string_attr(t->session.context, tk_audience_of(&t->session.arena, &t->run.target)));
   return text_of(t, schedule);
 }
 
@@ -102,8 +103,8 @@ static void name_function(tk_tuning *t, const char *name) {
   mlirAttributePrint(mlirFlatSymbolRefAttrGet(t->session.context, tk_ref(name)), tk_add_piece,
                      &symbol);
   t->stand_in = tk_format(arena, "func.func %s() { return }\n", symbol.bytes.items);
-  t->empty =
-      tk_format(arena, "tk.schedule %s for \"%s\" {\n}", symbol.bytes.items, t->run.target.family);
+  t->empty = tk_format(arena, "tk.schedule %s for \"%s\" {\n}", symbol.bytes.items,
+                       tk_audience_of(arena, &t->run.target));
 }
 
 // Where the graph reshapes or regroups stages, the start is not what the function runs now.

@@ -12,7 +12,7 @@ static bool auto_schedule(tk_run *run, MlirOperation function) {
   tk_move_after(b, function);
   MlirAttribute name =
       mlirFlatSymbolRefAttrGet(b->context, tk_ref(tk_string_of(function, "sym_name")));
-  MlirAttribute audience = tk_string_attr(b->context, run->target.family);
+  MlirAttribute audience = tk_string_attr(b->context, tk_audience_of(b->arena, &run->target));
   MlirBlock body = tk_new_block(b, (tk_types){0});
   MlirOperation schedule =
       TK_OP(b, "tk.schedule", .attributes = TK_ATTRIBUTES({"function", name}, {"for", audience}),

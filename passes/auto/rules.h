@@ -6,6 +6,12 @@
 #include "passes/auto/author.h"
 #include "passes/auto/structure.h"
 
+// What a schedule that the compiler writes is `for`. Other chips lack the stages that
+// tk.warpgroups adds, so one for sm_90a is for that chip alone.
+static inline const char *tk_audience_of(tk_arena *arena, const tk_target *target) {
+  return target->has_warpgroups ? tk_target_name(arena, target) : target->family;
+}
+
 // Adds directives for the stages that the schedule does not name yet. `wish` may be NULL.
 void tk_write_missing_directives(tk_run *run, MlirOperation function, MlirOperation schedule,
                                  tk_wish *wish);

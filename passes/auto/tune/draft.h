@@ -46,6 +46,7 @@ bool tk_call_reaches(const tk_draft *d, const tk_plan *plan);
 bool tk_rescale_factor(tk_draft *d);
 bool tk_trade_factors(tk_draft *d);
 bool tk_toggle_balance(tk_draft *d);
+bool tk_retile_warpgroups(tk_draft *d);
 bool tk_move_loop(tk_draft *d);
 bool tk_tile_loop(tk_draft *d);
 bool tk_mark_loop(tk_draft *d);

@@ -16,6 +16,9 @@ static const struct {
 };
 
 static bool make_change(tk_draft *d) {
+  // Most calls run Hopper's kernel, if there is one, and not the stages that the rest schedules.
+  if (tk_collect(d->arena, d->schedule, "tk.warpgroups").count && !tk_one_in(d, 4))
+    return tk_retile_warpgroups(d);
   int total = 0, chosen = 0;
   for (int i = 0; i < TK_COUNT(changes); i++) total += changes[i].weight;
   for (int ticket = tk_draw(d->random, total); ticket >= changes[chosen].weight; chosen++)
