@@ -10,6 +10,7 @@ import traceback
 import warnings
 
 import generate
+import hopper
 import manual
 import torch
 import transformers
@@ -39,7 +40,7 @@ USUAL = {
     "resnet.onnx": "cpu",
     "bert.onnx": "cpu",
 }
-SCRIPTS = {"manual": manual, "generate": generate}
+SCRIPTS = {"manual": manual, "generate": generate, "hopper": hopper}
 
 
 def write(case):
