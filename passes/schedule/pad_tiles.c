@@ -139,6 +139,7 @@ static void unguard_depth(tk_builder *b, const tk_plan *plan) {
     TK_EACH (guard, guards) {
       if (!tk_has(guard, ZERO_FACTORS) || !tk_is_plain_if(guard)) continue;
       bool adds_zeros = tk_integer_of(guard, ZERO_FACTORS) == 2 &&
+                        tk_is(tk_parent(guard), "tk.for") &&
                         tk_collect(b->arena, guard, "memref.store").count == 1;
       tk_unset(guard, ZERO_FACTORS);
       if (adds_zeros && can_run_past_tail(b->arena, plan, guard)) tk_drop_guard(b, guard);
