@@ -18,6 +18,7 @@ enum {
   CODE_FOR_A_STAGE = 30,  // its addresses, shuffles and barrier
   ROUNDS_OF_WORK = 1 << 17,  // elements: a few times what a core holds
   LOOPED_BY_WARP = 64,       // elements for each lane
+  MOST_UNROLLED = 1024, // instructions, in each of several variants
   LENGTH_RATIO = 8,          // from one kernel's longest row to the next one's
 };
 
@@ -246,6 +247,7 @@ static void write_variant(tk_author *a, const work *w, shapes all, int64_t lengt
 // A warp's worth, and then longer rows as far as `most` threads hold them.
 static void write_ladder(tk_author *a, const work *w, int64_t lanes, int64_t most) {
   int64_t each = tk_max(MOST_HELD / 2 / w->held / lanes, 1) * lanes;
+  while (each >= 2 * lanes && each * w->cost > MOST_UNROLLED) each = each / lanes / 2 * lanes;
   for (int64_t threads = TK_USUAL_WARP;; threads = tk_min(threads * LENGTH_RATIO, most)) {
     shapes all = holding(a->arena, w, threads * each, lanes, each);
     shape halved = {w, 1, 2 * threads, each / lanes / 2, lanes};  // and so half as much code

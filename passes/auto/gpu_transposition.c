@@ -175,7 +175,9 @@ static void add_tilings(tk_problem *p, tiling t) {
 }
 
 static int64_t lanes_for(const tk_structure *s, const tk_target *target, int axis, int64_t bytes) {
-  int64_t lanes = bytes > BANK_BYTES ? 1 : bytes == 1 ? BANK_BYTES : target->vector_bytes / bytes;
+  int64_t lanes = bytes == 2 || bytes == 4 ? target->vector_bytes / bytes
+                  : bytes == 1             ? BANK_BYTES
+                                           : 1;
   while (s->axes[axis].extent != TK_DYNAMIC && s->axes[axis].extent % lanes) lanes /= 2;
   return lanes;
 }
@@ -199,7 +201,8 @@ static void write_best(tk_author *a, tk_plan *plan, const tiling *t, int count) 
 
 // Where only the call knows whether rows are aligned, those that are not get a kernel of scalars.
 bool tk_write_gpu_transposition(tk_author *a, const tk_structure *s) {
-  tiling t = {a->target, crossing_axis(s), s->stage.spatial_count - 1, s->cost, .lanes = {1, 1}};
+  tiling t = {a->target, crossing_axis(s), s->stage.spatial_count - 1,
+              s->cost,   .widest = 1,      .lanes = {1, 1}};
   if (t.across < 0 || !a->may_place || s->plan->made_by.ptr || t.last >= TK_MOST_AXES) return false;
   tk_values buffers = turned_buffers(a->arena, &s->stage, t.across);
   if (buffers.count == 0) return false;

@@ -78,8 +78,8 @@ static bool keep_repeats(tk_builder *b, MlirOperation block, sites all) {
       memref_store(b, tk_result(origin->op, 0), origin->cells,
                    TK_VALUES(tk_place_in_tile(b, tile)));
     }
-    tile.items =
-        tk_tile_around(b->arena, op, block).items;  // which starts with loops of the same kinds
+    // Its own tile starts with loops like the origin's, and may have more inside them.
+    tile.items = tk_tile_around(b->arena, op, block).items;
     tk_move_before(b, op);
     tk_replace(b, op,
                TK_VALUES(memref_load(b, origin->cells, TK_VALUES(tk_place_in_tile(b, tile)))));
