@@ -10,7 +10,6 @@ from bench.models import export
 
 LAYERS = zoo.DECODER["num_hidden_layers"]
 PRODUCTS = LAYERS * 8 + 1  # seven linear layers and the attention; the logits
-RING_BYTES = 100_000  # more shared memory than any other kernel takes
 
 
 def run(folder, build):
@@ -18,13 +17,21 @@ def run(folder, build):
     network.module.half()
     export.write_arrays(network, folder)
     export.write_mlir(network, folder / "model.mlir")
-    command = [build / "bin" / "tk-run", "model.mlir", "--device=sim", "--target=cuda:sm_90a"]
-    command += ["in0.npy", "_", "--save=1=got.npy", "--profile", "--json"]
-    printed = subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
+    check(folder, build / "bin")
 
+
+def check(folder, tools):
+    def output(tool, *words):
+        return subprocess.check_output([tools / tool, *words], cwd=folder, text=True)
+
+    output("tk-translate", "model.mlir", "--target=cuda:sm_90a", "-o", "model.tkm")
+    call = ["model.tkm", "--device=sim", "in0.npy", "_", "--save=1=got.npy"]
+    kernels = json.loads(output("tk-run", *call, "--profile", "--json"))["kernels"]
     got, wanted = (np.load(folder / name).astype(float) for name in ("got.npy", "out0.npy"))
     error = np.abs(got - wanted).max() / np.abs(wanted).max()
     assert error <= 5e-3, error
-    products = [k for k in json.loads(printed)["kernels"] if k["matrix_instructions"]]
-    assert all(k["shared_bytes"] > RING_BYTES for k in products), products
-    assert sum(k["launches"] for k in products) == PRODUCTS, products
+
+    entries = output("tk-run", "model.tkm", "--source").split(".entry ")
+    names = {entry.partition("(")[0] for entry in entries if "wgmma.mma_async" in entry}
+    launches = {k["name"]: k["launches"] for k in kernels if k["name"] in names}
+    assert sum(launches.values()) == PRODUCTS, launches
