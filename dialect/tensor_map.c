@@ -88,7 +88,7 @@ void tk_print_tensor_map(tk_printer *p, tk_arena *arena, MlirOperation op) {
 static bool verify_box(MlirOperation op, const tk_tensor_map_parts *parts) {
   MlirType element = tk_element_type(parts->buffer);
   int bits = mlirTypeIsAInteger(element) || mlirTypeIsAFloat(element) ? tk_bit_width(element) : 0;
-  if (bits != 8 && bits != 16 && bits != 32)
+  if (bits != 1 && bits != 8 && bits != 16 && bits != 32)  // an i1 is stored in a byte
     return tk_error(op, "a tensor map's elements take 1, 2 or 4 bytes, which %s does not",
                     tk_spell(element).text);
   TK_EACH (extent, parts->box)

@@ -54,7 +54,10 @@ static int64_t slot_bytes(const problem *p, tiling t) {
 }
 
 static int64_t other_bytes(const problem *p, tiling t) {
-  return t.rows * p->head * p->bytes + t.rows / TK_WGMMA_ROWS * TK_STAGING_BYTES + TK_BARRIER_ROOM;
+  int64_t inputs =
+      p->loads / 2 * t.rows * in_whole(t.by * (int64_t)sizeof(int16_t), TK_BOX_ROW_BYTES);
+  return t.rows * p->head * p->bytes + inputs + t.rows / TK_WGMMA_ROWS * TK_STAGING_BYTES +
+         TK_BARRIER_ROOM;
 }
 
 // ptxas starts all of a block's loads at once.
@@ -282,6 +285,10 @@ void tk_write_warpgroup_attention(tk_author *a, const tk_chain *chain, const tk_
     int64_t columns = width == TK_DYNAMIC ? most : in_whole(tk_max(width, 1), STEP);
     p.head = in_whole(head == TK_DYNAMIC ? in_whole(columns, TK_WGMMA_ROWS) : tk_max(head, 1),
                       p.is_by_warps ? STEP : TK_BOX_ROW_BYTES / p.bytes);
-    write(&p, choose(&p, columns, LARGE), (calls){0});
+    tiling t = choose(&p, columns, LARGE);
+    // A mask's rows are as long as the keys, and so are seldom aligned if those are dynamic.
+    if (write(&p, t, (calls){0}) && !p.is_by_warps && p.loads > 1 &&
+        chain->last.axes[chain->key].extent == TK_DYNAMIC)
+      write(&p, t, (calls){.is_copied = true});
   }
 }

@@ -65,12 +65,27 @@ static bool is_left_to_rules(const tk_author *a, const tk_map *named, const tk_p
 
 static bool is_invoke(MlirOperation op) { return tk_is(op, "tk.invoke"); }
 
+// Such a tk.loops does not ask that the stage stay serial in the calls that are left to it.
+static bool is_only_for_warpgroups(tk_arena *arena, MlirOperation directive) {
+  tk_values loops = tk_results(arena, directive);
+  int uses = 0;
+  TK_EACH (loop, loops) {
+    tk_ops users = tk_users(arena, loop);
+    TK_EACH (user, users) {
+      if (!tk_is(user, "tk.warpgroups")) return false;
+      uses++;
+    }
+  }
+  return uses > 0;
+}
+
 // True also if the schedule was refused before the rules added to it: that is for its user to see.
 static bool write_on_copy(tk_author *a, MlirOperation schedule, ambition level) {
   tk_map named = {0};
   TK_EACH_OP (directive, tk_body(schedule)) {
     if (!tk_record_directive(&a->record, directive)) return true;
-    tk_map_put(a->arena, &named, tk_string_of(directive, "stage"), directive.ptr);
+    if (!is_only_for_warpgroups(a->arena, directive))
+      tk_map_put(a->arena, &named, tk_string_of(directive, "stage"), directive.ptr);
   }
   // Fusing is what computes things twice. A GPU's rules do so on purpose, for each block.
   bool is_counted = level == FUSING && a->target->backend == TK_CPU && a->record.plans.count > 1 &&

@@ -281,7 +281,7 @@ static tk_map find_pinned(tk_arena *arena, MlirOperation function, tk_ops stages
   TK_EACH (schedule, schedules) {
     TK_EACH_OP (directive, tk_body(schedule)) {
       // These take in stages that they do not name.
-      if (tk_has(directive, "last") || tk_is(directive, "tk.online"))
+      if (tk_has(directive, "first") || tk_has(directive, "last") || tk_is(directive, "tk.online"))
         TK_EACH (stage, stages) pin(arena, &pinned, stage);
       for (int k = 0; k < TK_COUNT(keys); k++) {
         MlirOperation stage = {tk_map_get(by_name, tk_string_of(directive, keys[k]))};

@@ -12,6 +12,7 @@ void tk_wg_feed_attention(tk_wg_kernel *k) {
   tk_wg_fill_slot(k, &TK_AT(k->rings, QUERIES));
   MlirOperation loop = tk_wg_open_blocks(k, tk_wg_find_keys(k), TK_NO_VALUES);
   tk_wg_fill_slot(k, &TK_AT(k->rings, KEYS));
+  tk_wg_pass_inputs(k, TK_WG_PRODUCER, 0, k->lengths[k->depth]);
   tk_wg_fill_slot(k, &TK_AT(k->rings, VALUES));
   tk_move_after(k->b, loop);
 }
@@ -27,6 +28,7 @@ void tk_wg_run_attention(tk_wg_kernel *k) {
 
   MlirValue scores =
       tk_wg_multiply(k, queries, &k->right, tk_wg_take_slot(k, &rings[KEYS]), always);
+  tk_wg_pass_inputs(k, TK_WG_CONSUMER, 0, k->lengths[k->depth]);
   tk_values done = tk_await_sums(b, 0, TK_VALUES(scores, tk_argument(tk_body(loop), 1)));
   tk_wg_free_slot(k, &rings[KEYS], 0, always);
   tk_wg_free_slot(k, &rings[VALUES], 1, arith_cmpi(b, TK_NE, tk_loop_index(loop), keys.first));

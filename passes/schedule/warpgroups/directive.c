@@ -11,7 +11,7 @@
 #include "passes/schedule/warpgroups/kernel.h"
 #include "passes/tiles/unit.h"
 
-enum { MOST_TILES = 1 << 30 };
+enum { MOST_TILES = 1 << 30, MOST_MAPPED_OUTPUTS = 8 };
 
 static MlirValue extent_of(tk_builder *b, const tk_wg_stage *stage, int axis) {
   return tk_emit_extent(b, tk_extent_of_axis(b->arena, &stage->stage, axis));
@@ -105,7 +105,7 @@ static bool check_lengths(tk_wg_kernel *k) {
 
 static void map_outputs(tk_wg_kernel *k) {
   TK_EACH (output, k->outputs) {
-    if (tk_has(k->directive, "copied") || tk_byte_size(tk_element_type(output.buffer)) == 1)
+    if (output_at >= MOST_MAPPED_OUTPUTS || tk_byte_size(tk_element_type(output.buffer)) == 1)
       continue;
     tk_values axes = tk_arguments(k->b->arena, tk_body(output.stage->stage.op), 0);
     axes.count = output.stage->stage.spatial_count;
@@ -123,7 +123,10 @@ static bool prepare(tk_wg_kernel *k, const tk_record *record, const tk_plan *pro
   TK_EACH (extent, k->extents)
     if (!tk_is_host_value(k->b->arena, extent))
       return tk_wg_refuse(k, k->product, "has an extent that is data");
-  if (!tk_wg_is_by_warps(k)) map_outputs(k);
+  if (!tk_wg_is_by_warps(k) && !tk_has(k->directive, "copied")) {
+    tk_wg_find_inputs(k);
+    map_outputs(k);
+  }
   return tk_wg_find_operands(k) && check_lengths(k) && tk_wg_plan_storage(k);
 }
 
@@ -162,6 +165,7 @@ static MlirValue emit_condition(tk_wg_kernel *k) {
   TK_EACH (ring, k->rings)
     for (int i = 0; i < 2 && ring.operands[i]; i++)
       all = tk_and(b, all, test_operand(k, ring.operands[i]));
+  TK_EACH (input, k->inputs) all = tk_and(b, all, tk_wg_test_map(b, &input->map));
   TK_EACH (output, k->outputs)
     if (output.map.parts.buffer.ptr) all = tk_and(b, all, tk_wg_test_map(b, &output.map));
   return all;

@@ -6,6 +6,8 @@
 //     the others take those registers, and compute each tile in turn
 #include "passes/schedule/warpgroups/kernel.h"
 
+#include "base/integers.h"
+#include "dialect/matrix.h"
 #include "passes/gpu/tensor_maps.h"
 
 // A band of this many rows of tiles, or of heads, keeps what the tiles in flight share in L2.
@@ -29,6 +31,21 @@ static int64_t shared_bytes(const tk_wg_kernel *k) {
   return last.barriers + last.slots * BARRIER_PAIR_BYTES;
 }
 
+// Attention's inputs get the room that is left, up to two blocks' worth. With none, lanes load
+// them.
+static void add_ring_for_inputs(tk_wg_kernel *k) {
+  int64_t box = k->lengths[k->rows] * TK_BOX_ROW_BYTES;
+  int64_t room = k->target->shared_bytes - k->staging - tk_wg_consumers(k) * TK_STAGING_BYTES -
+                 TK_BARRIER_ROOM;
+  int64_t slots = tk_min(tk_min(room / box, 2 * tk_wg_count_input_boxes(k)), TK_MAX_PIPELINE_DEPTH);
+  if (slots < 1) {
+    k->inputs.count = 0, k->input_of = (tk_map){0};
+    return;
+  }
+  TK_PUSH(k->b->arena, k->rings, (tk_wg_ring){.slots = slots, .slot_bytes = box, .at = k->staging});
+  k->staging += slots * box;
+}
+
 // The rings, then the boxes for results, then the mbarriers. Gives their end.
 static int64_t lay_out_rings(tk_wg_kernel *k) {
   int64_t slots = tk_integer_of(k->directive, "depth");
@@ -37,6 +54,7 @@ static int64_t lay_out_rings(tk_wg_kernel *k) {
     add_ring(k, &k->right, NULL, slots);
     add_ring(k, &k->values, NULL, slots);
     TK_AT(k->rings, k->rings.count - 1).keeps_step = true;
+    add_ring_for_inputs(k);
   } else {
     add_ring(k, &k->left, &k->right, slots);
   }
@@ -178,20 +196,19 @@ static void emit_consumer(tk_wg_kernel *k, share tiles) {
   tk_warpgroup_op(b, "tk.await_stores", TK_NO_VALUES, 0);
 }
 
+static void emit_map(tk_builder *b, tk_wg_map *map, int64_t rows) {
+  if (!map->parts.buffer.ptr) return;
+  TK_AT(map->parts.box, map->parts.box.count - 2) = rows;
+  map->map = tk_tensor_map(b, map->parts);
+}
+
 static void emit_maps(tk_wg_kernel *k) {
   TK_EACH (ring, k->rings)
-    for (int i = 0; i < 2 && ring.operands[i]; i++) {
-      tk_wg_map *map = &ring.operands[i]->map;
-      TK_AT(map->parts.box, map->parts.box.count - 2) = k->lengths[map->outer];
-      map->map = tk_tensor_map(k->b, map->parts);
-    }
-  for (int i = 0; i < k->outputs.count; i++) {
-    tk_wg_map *map = &TK_AT(k->outputs, i).map;
-    if (!map->parts.buffer.ptr) continue;
-    TK_AT(map->parts.box, map->parts.box.count - 2) = TK_WARP_ROWS;
-
-    map->map = tk_tensor_map(k->b, map->parts);
-  }
+    for (int i = 0; i < 2 && ring.operands[i]; i++)
+      emit_map(k->b, &ring.operands[i]->map, k->lengths[ring.operands[i]->map.outer]);
+  TK_EACH (input, k->inputs) emit_map(k->b, &input->map, k->lengths[k->rows]);
+  for (int i = 0; i < k->outputs.count; i++)
+    emit_map(k->b, &TK_AT(k->outputs, i).map, TK_WARP_ROWS);
 }
 
 // Tiles that a mask makes uneven get a block each, so that the chip deals them out as they end.

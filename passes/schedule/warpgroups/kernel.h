@@ -12,7 +12,7 @@
 //   softmax.c    is attention's work between its products;
 //   warps.c      is all of an attention's kernel for chips that have only mma.sync;
 //   tiles.c      runs stages on registers; whole_blocks.c does so faster where no mask cuts in;
-//   results.c    stores what the stages must leave in memory.
+//   inputs.c     brings what they load for each element; results.c stores what they must leave.
 #ifndef TK_PASSES_SCHEDULE_WARPGROUPS_KERNEL_H
 #define TK_PASSES_SCHEDULE_WARPGROUPS_KERNEL_H
 
@@ -49,7 +49,7 @@ typedef struct {
 } tk_wg_operand;
 
 typedef struct {
-  tk_wg_operand *operands[2];  // the second may be NULL
+  tk_wg_operand *operands[2];  // or NULL: a ring for inputs has none
   int64_t slots, slot_bytes;
   int64_t at, barriers;  // places in shared memory
   MlirValue cursor;      // a thread's own count of the slots that it has passed
@@ -61,6 +61,17 @@ typedef struct {
   MlirValue buffer;
   tk_wg_map map;
 } tk_wg_output;
+
+typedef struct {
+  const tk_wg_stage *stage;
+  MlirValue value;  // what a load gives; or for `onto`, the output
+} tk_wg_use;
+
+typedef struct {
+  tk_wg_use first;
+  tk_wg_map map;
+  MlirValue *elements;  // the thread's, once it has read them: both rows of each column
+} tk_wg_input;
 
 typedef struct {
   tk_builder *b;
@@ -75,6 +86,8 @@ typedef struct {
   tk_wg_operand left, right, values;
   MlirValue weights;  // the factor that `values` is multiplied by
   MlirValue assumed;  // a condition for the host, or null
+  TK_LIST(tk_wg_input *) inputs;
+  tk_map input_of;  // from each use's value
   TK_LIST(tk_wg_output) outputs;
   TK_LIST(tk_wg_ring) rings;
   int64_t staging;  // the place through which results go to TMA
@@ -157,6 +170,9 @@ void tk_wg_init_rings(tk_wg_kernel *k);
 void tk_wg_open_rings(tk_wg_kernel *k);
 // The producer waits for a free slot, and starts the copies of the present tile into it.
 void tk_wg_fill_slot(tk_wg_kernel *k, const tk_wg_ring *ring);
+// The same for one box of all the tile's rows, from that column on.
+void tk_wg_fill_with_box(tk_wg_kernel *k, const tk_wg_ring *ring, const tk_wg_stage *stage,
+                         const tk_wg_map *map, int64_t column);
 // A consumer waits for the next slot's copies. Gives its place.
 MlirValue tk_wg_take_slot(tk_wg_kernel *k, const tk_wg_ring *ring);
 // Frees the slot that the cursor passed last, or the one before that, if the condition is null or
@@ -167,6 +183,15 @@ tk_wgmma_operand tk_wg_operand_at(tk_wg_kernel *k, const tk_wg_operand *operand,
 // Starts the product of the whole tile.
 MlirValue tk_wg_multiply(tk_wg_kernel *k, tk_wgmma_operand left, const tk_wg_operand *right,
                          MlirValue slot, MlirValue sums);
+
+// --- inputs.c ------------------------------------------------------------------------------------
+
+void tk_wg_find_inputs(tk_wg_kernel *k);
+// Of a product's tile, or of a block of keys.
+int64_t tk_wg_count_input_boxes(const tk_wg_kernel *k);
+// Copies or reads, through the last ring, the boxes that start in those columns.
+typedef enum { TK_WG_PRODUCER, TK_WG_CONSUMER } tk_wg_party;
+void tk_wg_pass_inputs(tk_wg_kernel *k, tk_wg_party who, int64_t first, int64_t end);
 
 // --- product.c and attention.c: the work on one tile ---------------------------------------------
 

@@ -1,5 +1,6 @@
-// A tile of a plain product. One ring holds slices of both operands. A warpgroup starts a slice's
-// wgmma before it waits for the slice before, so the matrix unit always has work.
+// A tile of a plain product. One ring holds slices of both operands, and then the inputs. A
+// warpgroup starts a slice's wgmma before it waits for the slice before, so the matrix unit always
+// has work.
 #include "passes/schedule/warpgroups/tiles.h"
 
 static MlirOperation open_slices(tk_wg_kernel *k, tk_values carried) {
@@ -16,6 +17,8 @@ void tk_wg_feed_product(tk_wg_kernel *k) {
   MlirOperation loop = open_slices(k, TK_NO_VALUES);
   tk_wg_fill_slot(k, &TK_AT(k->rings, 0));
   tk_move_after(k->b, loop);
+  for (int64_t first = 0; first < k->lengths[k->columns]; first += TK_PART_COLUMNS)
+    tk_wg_pass_inputs(k, TK_WG_PRODUCER, first, first + TK_PART_COLUMNS);
 }
 
 static MlirValue finished(tk_builder *b, MlirValue sums) {

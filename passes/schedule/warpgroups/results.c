@@ -5,7 +5,7 @@
 #include "passes/schedule/warpgroups/tiles.h"
 
 enum {
-  PART = 64,         // columns that are computed together: a box of 16-bit elements
+
   PIECE_BYTES = 16,  // which the swizzle keeps together
   WORD_BYTES = 4,
   BOX_BYTES = TK_WARP_ROWS * TK_BOX_ROW_BYTES,
@@ -23,25 +23,24 @@ static void store_element(tk_tiles *t, const tk_wg_output *output, MlirValue val
   memref_store(&inside, value, output->buffer, indices);
 }
 
-// The place of the warp's first box, in bytes.
-static MlirValue first_box(tk_wg_kernel *k) {
-  return tk_times_plus(k->b, k->warp, (int64_t)TK_STAGING_BOXES * BOX_BYTES,
-                       arith_index(k->b, k->staging));
+MlirValue tk_word_of_pair(tk_wg_kernel *k, int64_t bytes, int64_t start) {
+  tk_builder *b = k->b;
+  MlirValue lanes = arith_index(b, TK_ROW_LANES), down = index_div(b, k->lane, lanes);
+  MlirValue along = index_rem(b, k->lane, lanes);
+  along = tk_times_plus(b, along, 2 * bytes, arith_index(b, start));
+  along = tk_binary(b, "arith.xori", along, index_mul(b, down, arith_index(b, PIECE_BYTES)));
+  along = tk_times_plus(b, down, TK_BOX_ROW_BYTES, along);
+  return index_div(b, along, arith_index(b, WORD_BYTES));
 }
 
-// Stores two neighbours of the thread's `row`, for the group of columns that starts `start` bytes
-// into the box's row.
 static void stage_pair(tk_wg_kernel *k, int64_t box, int row, int64_t start,
                        const MlirValue *pair) {
   tk_builder *b = k->b;
   int64_t bytes = 2 * tk_byte_size(tk_type(pair[0]));
-  MlirValue lanes = arith_index(b, TK_ROW_LANES), down = index_div(b, k->lane, lanes);
-  MlirValue along = index_rem(b, k->lane, lanes);
-  along = tk_times_plus(b, along, bytes, arith_index(b, start));
-  along = tk_binary(b, "arith.xori", along, index_mul(b, down, arith_index(b, PIECE_BYTES)));
-  MlirValue place = index_add(b, tk_times_plus(b, down, TK_BOX_ROW_BYTES, along), first_box(k));
-  MlirValue index = index_div(b, place, arith_index(b, WORD_BYTES));
-  index = index_add(b, index, arith_index(b, (box + (int64_t)row * TK_SWIZZLE_BYTES) / WORD_BYTES));
+  MlirValue index = tk_word_of_pair(k, bytes / 2, start);
+  index = tk_times_plus(b, k->warp, (int64_t)TK_STAGING_BOXES * BOX_BYTES / WORD_BYTES, index);
+  index = index_add(
+      b, index, arith_index(b, (k->staging + box + (int64_t)row * TK_SWIZZLE_BYTES) / WORD_BYTES));
   if (bytes == WORD_BYTES) {
     memref_store(b, tk_pair_of(b, pair[0], pair[1]), k->storage, TK_VALUES(index));
     return;
@@ -73,8 +72,8 @@ static void store_box(tk_wg_kernel *k, const tk_wg_output *output, tk_values val
   MlirOperation branch = scf_if(b, k->is_leader, (tk_types){0});
   MlirValue down = index_mul(b, k->warp, arith_index(b, TK_WARP_ROWS));
   tk_values corner = tk_wg_coordinates(k, output->stage, &output->map, down, first);
-  MlirValue place = first_box(k);
-  place = index_add(b, place, arith_index(b, box));
+  MlirValue place = tk_times_plus(b, k->warp, (int64_t)TK_STAGING_BOXES * BOX_BYTES,
+                                  arith_index(b, k->staging + box));
   tk_values operands = TK_VALUES(k->storage, tk_wg_as_word(b, place), output->map.map);
   TK_OP(b, "tk.store_box", tk_join(b, operands, corner));
   tk_move_after(b, branch);
@@ -87,6 +86,9 @@ static bool is_per_row(const tk_wg_kernel *k, const tk_wg_output *output) {
 // All outputs are computed before any is stored, since a stage may read what another overwrites.
 static void store_part(tk_tiles *t, int first, int end, int *boxes) {
   tk_wg_kernel *k = t->k;
+  if (!k->online)
+    tk_wg_pass_inputs(k, TK_WG_CONSUMER, (int64_t)first * TK_ROW_LANES,
+                      (int64_t)end * TK_ROW_LANES);
   tk_values *all = TK_NEW(k->b->arena, tk_values, k->outputs.count);
   for (int c = first; c < end; c++)
     for (int row = 0; row < TK_OWN_ROWS; row++)
@@ -125,7 +127,7 @@ static void store_rows(tk_tiles *t, const tk_wg_output *output) {
 
 void tk_store_outputs(tk_wg_kernel *k, MlirValue sums, tk_values running) {
   tk_tiles t = {k, sums, running, .across = k->columns};
-  int boxes = 0, own = PART / TK_ROW_LANES;
+  int boxes = 0, own = TK_PART_COLUMNS / TK_ROW_LANES;
   for (int first = 0; first < tk_own_columns(&t); first += own)
     store_part(&t, first, (int)tk_min(first + own, tk_own_columns(&t)), &boxes);
   TK_EACH (output, k->outputs)

@@ -90,6 +90,17 @@ void tk_wg_fill_slot(tk_wg_kernel *k, const tk_wg_ring *ring) {
   }
 }
 
+void tk_wg_fill_with_box(tk_wg_kernel *k, const tk_wg_ring *ring, const tk_wg_stage *stage,
+                         const tk_wg_map *map, int64_t column) {
+  tk_builder *b = k->b;
+  MlirValue slot = pass_slot(k, ring, EMPTY), full = barrier_of(b, ring, FULL, slot);
+  tk_warpgroup_op(b, "tk.mbarrier_arrive", TK_VALUES(k->storage, full),
+                  k->lengths[k->rows] * TK_BOX_ROW_BYTES);
+  tk_values corner = tk_wg_coordinates(k, stage, map, arith_index(b, 0), column);
+  TK_OP(b, "tk.load_box",
+        tk_join(b, TK_VALUES(k->storage, place_of(b, ring, slot), full, map->map), corner));
+}
+
 MlirValue tk_wg_take_slot(tk_wg_kernel *k, const tk_wg_ring *ring) {
   return place_of(k->b, ring, pass_slot(k, ring, FULL));
 }

@@ -4,6 +4,7 @@
 //   X[t, 64 * h + d], for a tile of t by d  =>  sizes (H, T, 64), strides (64, the row's), at (h,
 //   t, d)
 // The tile's dimensions end where the stage's axes do, so tails read zeros and write nothing.
+#include "capi/elements.h"
 #include "dialect/host.h"
 
 #include "passes/analysis/strides.h"
@@ -61,7 +62,7 @@ tk_wg_map tk_wg_map_of(tk_wg_kernel *k, const tk_wg_stage *stage, MlirValue memr
       last = 0;
   MlirType element = tk_element_type(memref);
   if (axes[0] < 0 || axes[1] < 0 || tk_defined_inside(memref, stage->stage.op) ||
-      tk_lanes(element) || tk_bit_width(element) < 8 || tk_bit_width(element) > 32)
+      tk_lanes(element) || tk_has_nibbles(element) || tk_bit_width(element) > 32)
     return none;
   MlirValue count;
   tk_strided layout = tk_parameter_strides(b, memref, &count);

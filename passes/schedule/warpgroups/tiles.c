@@ -109,9 +109,16 @@ static MlirValue held_element(tk_tiles *t, const tk_wg_stage *reader, MlirValue 
   return (MlirValue){0};
 }
 
+// Null if TMA does not bring what that load or that output gives.
+static MlirValue input_element(const tk_tiles *t, MlirValue use, tk_spot at) {
+  const tk_wg_input *input = tk_map_get(&t->k->input_of, use.ptr);
+  return input ? input->elements[at.c * TK_OWN_ROWS + at.r] : (MlirValue){0};
+}
+
 static MlirValue old_element(tk_tiles *t, const tk_wg_stage *stage, MlirValue buffer, tk_spot at) {
   tk_builder *b = t->k->b;
   MlirValue held = held_element(t, stage, buffer, at);
+  if (!held.ptr) held = input_element(t, buffer, at);
   if (held.ptr) return held;
   tk_values indices = {0};
   for (int axis = 0; axis < stage->stage.spatial_count; axis++)
@@ -164,6 +171,7 @@ static MlirOperation copy_op(tk_tiles *t, const tk_wg_stage *stage, MlirOperatio
 static MlirValue special_element(tk_tiles *t, const tk_wg_stage *stage, MlirValue value,
                                  tk_spot at) {
   MlirOperation op = tk_definer(value);
+  if (input_element(t, value, at).ptr) return input_element(t, value, at);
   if (tk_is(op, "memref.load")) return held_element(t, stage, tk_operand(op, 0), at);
   if (assumed_side(t, value).ptr) return tk_element_at(t, stage, assumed_side(t, value), at);
   if (tk_has(op, TK_WEIGHT) && mlirTypeIsAF32(tk_type(value)))

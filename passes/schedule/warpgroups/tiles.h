@@ -86,6 +86,11 @@ tk_values tk_wg_finish_rows(tk_wg_kernel *k, const MlirValue *running);
 
 // --- results.c -----------------------------------------------------------------------------------
 
+enum { TK_PART_COLUMNS = 64 };  // of results that are computed together: a box of 16-bit elements
+
+// In a box of a warp's rows: the word with the lane's first pair of elements of that size, in its
+// upper row and in the group of columns that starts `start` bytes in.
+MlirValue tk_word_of_pair(tk_wg_kernel *k, int64_t bytes, int64_t start);
 // Runs the stages that follow the last product, and stores the outputs.
 void tk_store_outputs(tk_wg_kernel *k, MlirValue sums, tk_values running);
 

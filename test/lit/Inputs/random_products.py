@@ -14,7 +14,7 @@ FACTORS = [("f16",) * 2] * 3 + [("bf16",) * 2] * 2 + [("f8E4M3FN",) * 2, ("f8E5M
 BYTE_CODES = {"f8E4M3FN": (E4M3, [0, 0x38, 0x40]), "f8E5M2": (E5M2, [0, 0x3C, 0x40])}  # 0, 1, 2
 # How a factor finds its matrix in the batch, or its rows in that.
 BATCHES = ["own", "own", "shared", "grouped", "chosen", "heads", "start", "gathered", "doubled"]
-EPILOGUES = ["none", "none", "onto", "bias", "residual", "in place", "both", "signs"]
+EPILOGUES = ["none", "none", "onto", "bias", "residual", "in place", "both", "signs", "gated"]
 
 
 def encode(values, element):
@@ -23,7 +23,7 @@ def encode(values, element):
         dtype, codes = BYTE_CODES[element]
         return np.uint8(np.take(codes, np.abs(values)) | (values < 0) << 7).view(dtype)
     if element != "bf16":
-        return values.astype({"f16": "f2", "f32": "f4", "i32": "i4", "i8": "i1"}[element])
+        return values.astype({"f16": "f2", "f32": "f4", "i32": "i4", "i8": "i1", "i1": "?"}[element])
     return to_bf16(values)
 
 
@@ -93,10 +93,13 @@ class Product:
         if self.epilogue == "signs":
             is_positive = w.op(f"arith.cmpf ogt, {x}, {w.op('arith.constant 0.0 : f32')} : f32")
             return w.op(f"arith.extui {is_positive} : i1 to i8")
+        if self.epilogue == "gated":
+            zero = w.op("arith.constant 0.0 : f32")
+            x = w.op(f"arith.select {w.own('gate')}, {x}, {zero} : f32")
         if self.epilogue in ("bias", "both"):
             x = w.op(f"arith.addf {x}, {w.own('bias')} : f32")
             return self.rounded(w.op(f"arith.mulf {x}, {w.own('scale')} : f32"))
-        old = self.widened(w.own("R" if self.epilogue == "residual" else "Y"))
+        old = self.widened(w.own("Y" if self.epilogue == "in place" else "R"))
         return self.rounded(w.op(f"arith.addf {x}, {old} : f32"))
 
     def write_function(self):
@@ -106,7 +109,7 @@ class Product:
         self.parameters |= {"sums" if self.epilogue == "both" else "unused": (rows, "f32")}
         self.parameters |= {"R": (rows, self.result), "bias": ("N", "f32"), "scale": ("M", "f32")}
         self.parameters |= {"starts": ("B", "i32"), "experts": ("B", "i32")}
-        self.parameters |= {"picks": ("M", "i32"), "depth": ("K", "i32")}
+        self.parameters |= {"picks": ("M", "i32"), "depth": ("K", "i32"), "gate": (rows, "i1")}
         declared = [w.declare(name, *kind) for name, kind in self.parameters.items()]
         for size, name in zip("MNKB", ("picks", "bias", "depth", "starts"), strict=True):
             w.lines.append(f"%{size} = tk.dim %{name}[0] : {w.type_of(name)}")
@@ -174,6 +177,7 @@ class Product:
             "onto": sums + values["Y"],
             "in place": sums + values["Y"],
         }
+        y |= {"gated": np.where(values["gate"], sums, 0) + values["R"]}
         arguments = [encode(values[name], kind[1]) for name, kind in self.parameters.items()]
         kept = sums if self.epilogue == "both" else values["unused"]
         return arguments, (encode(y[self.epilogue], self.parameters["Y"][1]), encode(kept, "f32"))
