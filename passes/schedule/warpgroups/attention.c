@@ -8,7 +8,8 @@
 
 enum { QUERIES, KEYS, VALUES };  // rings
 
-void tk_wg_feed_attention(tk_wg_kernel *k) {
+void tk_wg_feed_attention(tk_wg_kernel *k, MlirValue tile) {
+  tk_wg_place_tile(k, tile);
   tk_wg_fill_slot(k, &TK_AT(k->rings, QUERIES));
   MlirOperation loop = tk_wg_open_blocks(k, tk_wg_find_keys(k), TK_NO_VALUES);
   tk_wg_fill_slot(k, &TK_AT(k->rings, KEYS));
@@ -17,10 +18,11 @@ void tk_wg_feed_attention(tk_wg_kernel *k) {
   tk_move_after(k->b, loop);
 }
 
-void tk_wg_run_attention(tk_wg_kernel *k) {
+void tk_wg_run_attention(tk_wg_kernel *k, MlirValue tile) {
   tk_builder *b = k->b;
   const tk_wg_ring *rings = k->rings.items;
   const MlirValue always = {0};
+  tk_wg_place_tile(k, tile);
   tk_wgmma_operand queries = tk_wg_operand_at(k, &k->left, tk_wg_take_slot(k, &rings[QUERIES]));
   tk_wg_keys keys = tk_wg_find_keys(k);
   MlirOperation loop = tk_wg_open_blocks(k, keys, tk_wg_start_values(k));

@@ -163,11 +163,10 @@ typedef struct {
   MlirValue first, end, step;
 } share;
 
-static void for_each_tile(tk_wg_kernel *k, share tiles, void (*work)(tk_wg_kernel *)) {
+static void for_each_tile(tk_wg_kernel *k, share tiles, void (*work)(tk_wg_kernel *, MlirValue)) {
   tk_wg_open_rings(k);
   MlirOperation loop = scf_for(k->b, tiles.first, tiles.end, tiles.step, TK_NO_VALUES);
-  tk_wg_place_tile(k, tk_loop_index(loop));
-  work(k);
+  work(k, tk_loop_index(loop));
   tk_move_after(k->b, loop);
 }
 

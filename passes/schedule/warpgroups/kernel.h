@@ -195,9 +195,9 @@ void tk_wg_pass_inputs(tk_wg_kernel *k, tk_wg_party who, int64_t first, int64_t 
 
 // --- product.c and attention.c: the work on one tile ---------------------------------------------
 
-void tk_wg_feed_product(tk_wg_kernel *k);
-void tk_wg_run_product(tk_wg_kernel *k);
-void tk_wg_feed_attention(tk_wg_kernel *k);
-void tk_wg_run_attention(tk_wg_kernel *k);
+void tk_wg_feed_product(tk_wg_kernel *k, MlirValue tile);
+void tk_wg_run_product(tk_wg_kernel *k, MlirValue tile);
+void tk_wg_feed_attention(tk_wg_kernel *k, MlirValue tile);
+void tk_wg_run_attention(tk_wg_kernel *k, MlirValue tile);
 
 #endif

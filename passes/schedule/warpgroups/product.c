@@ -13,7 +13,8 @@ static MlirOperation open_slices(tk_wg_kernel *k, tk_values carried) {
   return loop;
 }
 
-void tk_wg_feed_product(tk_wg_kernel *k) {
+void tk_wg_feed_product(tk_wg_kernel *k, MlirValue tile) {
+  tk_wg_place_tile(k, tile);
   MlirOperation loop = open_slices(k, TK_NO_VALUES);
   tk_wg_fill_slot(k, &TK_AT(k->rings, 0));
   tk_move_after(k->b, loop);
@@ -27,7 +28,7 @@ static MlirValue finished(tk_builder *b, MlirValue sums) {
 }
 
 // The unit sums 8-bit floats with some 14 bits, so each slice starts afresh, and is added in f32.
-void tk_wg_run_product(tk_wg_kernel *k) {
+void tk_wg_run_product(tk_wg_kernel *k, MlirValue tile) {
   tk_builder *b = k->b;
   const tk_wg_ring *ring = &TK_AT(k->rings, 0);
   bool has_bytes = tk_byte_size(tk_type(k->left.factor)) == 1;
@@ -51,5 +52,8 @@ void tk_wg_run_product(tk_wg_kernel *k) {
     sums = finished(b, sums);
     tk_wg_free_slot(k, ring, 0, (MlirValue){0});
   }
+  // Only now: ptxas serializes every wgmma if anything stands between the loop and its last wait,
+  // and that is where LLVM would sink this.
+  tk_wg_place_tile(k, tile);
   tk_store_outputs(k, sums, TK_NO_VALUES);
 }
