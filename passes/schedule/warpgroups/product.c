@@ -33,7 +33,7 @@ void tk_wg_run_product(tk_wg_kernel *k, MlirValue tile) {
   const tk_wg_ring *ring = &TK_AT(k->rings, 0);
   bool has_bytes = tk_byte_size(tk_type(k->left.factor)) == 1;
   MlirType type = tk_vector_type(k->lengths[k->columns] / 2, mlirF32TypeGet(b->context));
-  MlirOperation loop = open_slices(k, TK_VALUES(arith_zero(b, type)));
+  MlirOperation loop = open_slices(k, TK_VALUES(finished(b, arith_zero(b, type))));
   MlirValue sums = tk_argument(tk_body(loop), 1), slot = tk_wg_take_slot(k, ring);
   MlirValue next = tk_wg_multiply(k, tk_wg_operand_at(k, &k->left, slot), &k->right, slot,
                                   has_bytes ? (MlirValue){0} : sums);

@@ -133,7 +133,8 @@ class Product:
         rows = rng.choice([64, 128, 128, 192])
         columns = rng.choice([64, 128] if has_bytes or rows == 192 else [64, 128, 192, 256])
         by = (128 if has_bytes else 64) * rng.choice([1, 1, 2] if rows + columns <= 256 else [1])
-        depth = rng.choice([2, 3])
+        slot_bytes = (rows + columns) * by * (1 if has_bytes else 2)
+        depth = min(rng.choice([2, 3]), (226 * 1024 - rows * 256) // slot_bytes)
         loops = ", ".join(f"%{size.lower()}" for size in self.rows)
         ending = ' through "Y"' * (not self.is_direct) + " copied" * (rng.random() < 0.15)
         return f"""tk.schedule @product {{
