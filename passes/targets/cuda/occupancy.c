@@ -3,7 +3,7 @@
 //   streaming with 32-bit indices: elementwise, or a row's reduction   no budget
 //   rows in registers                                                  the rows, and a few more
 //   loops with a tile, a barrier or 64-bit indices; f64; sin           the occupancy floor
-//   anything else                                                      64 registers
+//   anything else                                                      64, or what its loads need
 #include "passes/targets/cuda/occupancy.h"
 
 #include "base/gpus.h"
@@ -21,6 +21,7 @@ enum {
   OTHER_REGISTERS = 16,  // beside the rows: addresses, and the arithmetic of one vector
   VECTOR_REGISTERS = 4,  // more for each tensor that is read
   WIDE_REGISTERS = 16,   // more for 64-bit indices, or for a guard on each scalar
+  LOAD_REGISTERS = 3,    // for a scalar on its way, with its 64-bit address
 };
 
 static bool is_inner_loop(MlirOperation op) {
@@ -72,6 +73,15 @@ static int64_t tensors_read(tk_arena *arena, MlirOperation kernel) {
   return count;
 }
 
+static int64_t loads_of_tensors(tk_arena *arena, MlirOperation op) {
+  tk_touches touches = tk_touches_in(arena, op);
+  int64_t count = 0;
+  TK_EACH (touch, touches)
+    count += touch.reads && !tk_is_local(touch.memref) &&
+             !mlirMemRefTypeGetMemorySpace(tk_type(touch.memref)).ptr;
+  return count;
+}
+
 static bool is_shuffle(MlirOperation op) { return tk_is(op, "gpu.shuffle"); }
 
 static bool loads_vector(MlirOperation op) {
@@ -93,7 +103,10 @@ static int64_t register_need(tk_arena *arena, MlirOperation kernel) {
   if (loops && (!is_narrow || held >= LEAST_TILE)) return INT64_MAX;
   if (tk_find(kernel, meets_in_loop).ptr) return INT64_MAX;
   if (loops) return tk_find(kernel, is_shuffle).ptr ? 0 : USUAL_REGISTERS;
-  if (held < LEAST_TILE) return is_narrow ? 0 : USUAL_REGISTERS;
+  if (held < LEAST_TILE)
+    return is_narrow ? 0
+                     : tk_max(loads_of_tensors(arena, kernel) * LOAD_REGISTERS + OTHER_REGISTERS,
+                              USUAL_REGISTERS);
   return held + OTHER_REGISTERS + VECTOR_REGISTERS * tensors_read(arena, kernel) +
          (is_narrow && tk_find(kernel, loads_vector).ptr ? 0 : WIDE_REGISTERS);
 }
@@ -114,15 +127,6 @@ void tk_ask_for_occupancy(tk_run *run, MlirOperation kernel) {
   int64_t warps = tk_resident_blocks(run->target.gpu, block) * each / SCHEDULERS * SCHEDULERS;
   int64_t blocks = tk_max(tk_max(warps / each, least), 1);
   tk_set(kernel, "nvvm.minctasm", mlirIntegerAttrGet(tk_integer_type(b, 32), blocks));
-}
-
-static int loads_of_tensors(tk_arena *arena, MlirOperation loop) {
-  tk_touches touches = tk_touches_in(arena, loop);
-  int count = 0;
-  TK_EACH (touch, touches)
-    count += touch.reads && !tk_is_local(touch.memref) &&
-             !mlirMemRefTypeGetMemorySpace(tk_type(touch.memref)).ptr;
-  return count;
 }
 
 // LLVM's copies would only be more text for ptxas, which unrolls such loops itself. Where the
