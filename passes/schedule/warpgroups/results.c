@@ -1,26 +1,52 @@
 // Stores a tile's outputs. A warp puts its 16 rows into shared memory, 128 bytes of each at a time,
 // and TMA takes them from there while the warp goes on. TMA drops what lies past the tensor's
-// edges. An output that it cannot reach is stored element by element.
+// edges. An output that it cannot reach is stored element by element, or by_warps in pairs.
 #include "base/integers.h"
+#include "passes/loops/guards.h"
 #include "passes/schedule/warpgroups/tiles.h"
 
 enum {
-
   PIECE_BYTES = 16,  // which the swizzle keeps together
   WORD_BYTES = 4,
   BOX_BYTES = TK_WARP_ROWS * TK_BOX_ROW_BYTES,
 };
 
+static tk_values indices_at(tk_tiles *t, const tk_wg_stage *stage, tk_spot at) {
+  tk_values indices = {0};
+  for (int axis = 0; axis < stage->stage.spatial_count; axis++)
+    TK_PUSH(t->k->b->arena, indices,
+            tk_element_at(t, stage, tk_axis_index(&stage->stage, axis), at));
+  return indices;
+}
+
 static void store_element(tk_tiles *t, const tk_wg_output *output, MlirValue value, tk_spot at,
                           MlirValue condition) {
-  tk_builder *b = t->k->b;
-  const tk_stage *stage = &output->stage->stage;
-  tk_values indices = {0};
-  for (int axis = 0; axis < stage->spatial_count; axis++)
-    TK_PUSH(b->arena, indices, tk_element_at(t, output->stage, tk_axis_index(stage, axis), at));
-  tk_builder inside = *b;
+  tk_values indices = indices_at(t, output->stage, at);
+  tk_builder inside = *t->k->b;
   if (condition.ptr) scf_if(&inside, condition, (tk_types){0});
   memref_store(&inside, value, output->buffer, indices);
+}
+
+// A thread's two neighbours in a row are the lanes of a loop, so that --tk-align-accesses makes
+// them one access, as it does the operands' copies.
+static void store_pair(tk_tiles *t, const tk_wg_output *output, MlirValue first, MlirValue second,
+                       tk_spot at) {
+  tk_wg_kernel *k = t->k;
+  tk_values indices = indices_at(t, output->stage, at);
+  MlirValue has_row = tk_is_inside(t, TK_ALONG_ROWS, at);
+  bool may_overhang = tk_is_inside(t, TK_ACROSS, at).ptr;
+  tk_builder b = *k->b;
+  if (has_row.ptr) scf_if(&b, has_row, (tk_types){0});
+  MlirValue lane = tk_loop_index(tk_for(&b, arith_index(&b, 2), TK_VECTORIZE));
+  MlirValue *column = &TK_AT(indices, tk_wg_axis(output->stage, k->columns));
+  *column = index_add(&b, *column, lane);
+  if (may_overhang) {
+    MlirValue inside = arith_cmpi(&b, TK_SLT, *column, TK_AT(k->extents, k->columns));
+    tk_set(tk_definer(inside), TK_SETTLED, mlirUnitAttrGet(b.context));
+    scf_if(&b, inside, (tk_types){0});
+  }
+  MlirValue value = arith_select(&b, arith_cmpi_int(&b, TK_EQ, lane, 0), first, second);
+  memref_store(&b, value, output->buffer, indices);
 }
 
 MlirValue tk_word_of_pair(tk_wg_kernel *k, int64_t bytes, int64_t start) {
@@ -101,7 +127,10 @@ static void store_part(tk_tiles *t, int first, int end, int *boxes) {
     if (!output.map.map.ptr) {
       TK_EACH (value, values) {
         tk_spot at = {value_at % TK_OWN_ROWS, first + value_at / TK_OWN_ROWS};
-        store_element(t, &output, value, at, tk_is_inside(t, TK_ALONG_ROWS | TK_ACROSS, at));
+        if (!tk_wg_is_by_warps(k))
+          store_element(t, &output, value, at, tk_is_inside(t, TK_ALONG_ROWS | TK_ACROSS, at));
+        else if (at.c % 2 == 0)
+          store_pair(t, &output, value, TK_AT(values, value_at + TK_OWN_ROWS), at);
       }
       continue;
     }

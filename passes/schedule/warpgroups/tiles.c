@@ -167,6 +167,32 @@ static MlirOperation copy_op(tk_tiles *t, const tk_wg_stage *stage, MlirOperatio
   return inside.ptr && !tk_has_no_effects(copy) ? scf_guard(&guard, copy, inside) : copy;
 }
 
+static bool is_weight(MlirOperation op) { return tk_has(op, TK_WEIGHT); }
+
+// A weight takes its exponent's divisor into its own factor.
+static bool divides_by_row(tk_tiles *t, const tk_wg_stage *stage, MlirOperation op) {
+  return tk_is(op, "arith.divf") && tk_shape_in(t, stage, tk_operand(op, 0)) & TK_ACROSS &&
+         !(tk_shape_in(t, stage, tk_operand(op, 1)) & TK_ACROSS) &&
+         !tk_find(stage->stage.op, is_weight).ptr;
+}
+
+// Four columns are divided as a vector, which is what --tk-share-reciprocals looks for.
+static MlirValue quotient_at(tk_tiles *t, const tk_wg_stage *stage, MlirOperation op, tk_spot at) {
+  enum { LANES = 4 };
+  tk_builder *b = t->k->b;
+  int first = at.c - at.c % LANES;
+  tk_values dividends = {0};
+  for (int c = first; c < first + LANES; c++)
+    TK_PUSH(b->arena, dividends, tk_element_at(t, stage, tk_operand(op, 0), (tk_spot){at.r, c}));
+  MlirValue divisor = vector_broadcast(b, LANES, tk_element_at(t, stage, tk_operand(op, 1), at));
+  MlirValue vector = vector_from_elements(b, dividends);
+  vector = tk_result(tk_emit_like(b, op, TK_VALUES(vector, divisor), TK_TYPES(tk_type(vector))), 0);
+  for (int lane = 0; lane < LANES; lane++)
+    *slot_of(t, tk_result(op, 0).ptr, (tk_spot){at.r, first + lane}) =
+        vector_extract(b, vector, lane);
+  return *slot_of(t, tk_result(op, 0).ptr, at);
+}
+
 // What stands for the value without a copy of its op; or null.
 static MlirValue special_element(tk_tiles *t, const tk_wg_stage *stage, MlirValue value,
                                  tk_spot at) {
@@ -174,9 +200,10 @@ static MlirValue special_element(tk_tiles *t, const tk_wg_stage *stage, MlirValu
   if (input_element(t, value, at).ptr) return input_element(t, value, at);
   if (tk_is(op, "memref.load")) return held_element(t, stage, tk_operand(op, 0), at);
   if (assumed_side(t, value).ptr) return tk_element_at(t, stage, assumed_side(t, value), at);
-  if (tk_has(op, TK_WEIGHT) && mlirTypeIsAF32(tk_type(value)))
+  if (is_weight(op) && mlirTypeIsAF32(tk_type(value)))
     return tk_weight_at(t, op, tk_element_at(t, stage, tk_operand(op, 0), at), at,
                         tk_shape_in(t, stage, value) & TK_ACROSS);
+  if (divides_by_row(t, stage, op)) return quotient_at(t, stage, op, at);
   // What is left of a mask that is added.
   for (int side = 0; side < 2 && tk_is(op, "arith.addf"); side++) {
     MlirValue addend = tk_operand(op, side);

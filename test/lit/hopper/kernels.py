@@ -86,3 +86,7 @@ for chip, depth_steps in ("sm_90a", lambda keys: 4 + keys // 16), ("sm_80", lamb
     (kernel,) = json.loads(profile)["kernels"]
     assert kernel["matrix_instructions"] == blocks * rows // 16 * depth_steps(keys), kernel
     assert len(kernel["buffers"]) == 4 and kernel["bank_conflicts"] == 0, kernel
+    # A row's results share one reciprocal, and none is stored alone.
+    entries = run(f"tk-translate causal.mlir --target=cuda:{chip} --emit=ptx").split(".entry ")
+    entry = next(entry for entry in entries if "vote.sync" in entry)
+    assert entry.count("rcp.rn.f32") == 2 and "st.global.b16" not in entry
