@@ -176,16 +176,16 @@ static bool is_suffix_taken(tk_author *a, const char *suffix) {
 }
 
 static tk_plans write_variant(tk_author *a, tk_plans stages, tk_axis_set axes, int64_t below,
- MlirAttribute aligned) {
+                              MlirAttribute aligned) {
   const tk_plan *first = TK_AT(stages, 0), *last = TK_AT(stages, stages.count - 1);
   tk_values all = tk_write_loops(a, first), loops = {0};
   TK_EACH (loop, all)
     if (loop_at < TK_MOST_AXES && axes & tk_only(loop_at)) TK_PUSH(a->arena, loops, loop);
   const char *suffix = "few";
   for (int n = 2; is_suffix_taken(a, suffix); n++) suffix = tk_format(a->arena, "few%d", n);
-  tk_attributes attributes =
-      TK_ATTRIBUTES({"below", tk_i64_attr(a->writer.context, below)}, {"name", text(a, suffix)}, {"aligned", aligned},
-                    {"last", last == first ? (MlirAttribute){0} : text(a, last->name)});
+  tk_attributes attributes = TK_ATTRIBUTES(
+      {"below", tk_i64_attr(a->writer.context, below)}, {"name", text(a, suffix)},
+      {"aligned", aligned}, {"last", last == first ? (MlirAttribute){0} : text(a, last->name)});
   write(a, (tk_op){"tk.variant", loops, .attributes = attributes}, 0);
   tk_plans copies = {0};
   TK_EACH (plan, stages) {

@@ -18,7 +18,7 @@ enum {
   CODE_FOR_A_STAGE = 30,  // its addresses, shuffles and barrier
   ROUNDS_OF_WORK = 1 << 17,  // elements: a few times what a core holds
   LOOPED_BY_WARP = 64,       // elements for each lane
-  MOST_UNROLLED = 1024, // instructions, in each of several variants
+  MOST_UNROLLED = 1024,      // instructions, in each of several variants
   LENGTH_RATIO = 8,          // from one kernel's longest row to the next one's
 };
 

@@ -10,7 +10,7 @@ typedef struct {
   tk_builder *b;
   MlirOperation kernel;
   int warp_threads;
-  MlirValue slots;  // shared storage with a word for each thread; null until it is needed
+  MlirValue slots;    // shared storage with a word for each thread; null until it is needed
   int64_t butterfly;  // in an exchange: the source is the thread's number xor this, unless it is 0
 } tk_shuffler;
 

@@ -378,8 +378,7 @@ static bool accumulate_in_turn(vectorizer *v, MlirOperation store, mask live) {
   tk_builder *b = v->b;
   if (!tk_is(store, "memref.store") || !tk_has(store, TK_LANES_IN_TURN)) return false;
   MlirOperation combine = tk_definer(tk_operand(store, 0));
-  if (!combine.ptr || tk_operand_count(combine) != 2)
-    return false;
+  if (!combine.ptr || tk_operand_count(combine) != 2) return false;
   int side = loads_from(tk_operand(combine, 1), tk_operand(store, 1));
   if (!loads_from(tk_operand(combine, side), tk_operand(store, 1))) return false;
   MlirValue total = lanes_of(v, tk_operand(combine, side)).value, operands[2];

@@ -161,8 +161,8 @@ static MlirOperation copy_op(tk_tiles *t, const tk_wg_stage *stage, MlirOperatio
   MlirValue inside = tk_has_no_effects(op) ? (MlirValue){0} : tk_is_inside(t, shape, at);
   MlirOperation copy = tk_clone(b, op, &map);
   loads = tk_collect(b->arena, copy, "memref.load");
-  TK_EACH (load, loads)
-    if (TK_AT(held, load_at).ptr) tk_replace(b, load, TK_VALUES(TK_AT(held, load_at)));
+  TK_EACH (element, held)
+    if (element.ptr) tk_replace(b, TK_AT(loads, element_at), TK_VALUES(element));
   tk_builder guard = *b;
   return inside.ptr && !tk_has_no_effects(copy) ? scf_guard(&guard, copy, inside) : copy;
 }

@@ -135,6 +135,7 @@ static tk_values lanes_of(tk_builder *b, MlirValue vector) {
 
 // LLVM would take a time to see through so long a vector that grows with its square.
 static void replace_by_lanes(tk_builder *b, MlirValue vector, tk_values lanes) {
+  assert(lanes.items);
   tk_ops users = tk_users(b->arena, vector);
   TK_EACH (user, users)
     if (tk_is(user, "vector.extract") && tk_operand_count(user) == 1) {

@@ -97,7 +97,8 @@ tk_status vulkan_device_create(const vulkan_api *vk, VkInstance instance, VkPhys
   vk->vkGetPhysicalDeviceMemoryProperties(physical, &v->memory);
   TK_TRY(vulkan_query_features(v, physical, &is_llvmpipe));
   // llvmpipe lists its matrices for wider vectors too, and then crashes in compiling them.
-  if (!is_llvmpipe || v->subgroup_size == LLVMPIPE_LANES) TK_TRY(vulkan_choose_matrix_shape(v, instance, physical));
+  if (!is_llvmpipe || v->subgroup_size == LLVMPIPE_LANES)
+    TK_TRY(vulkan_choose_matrix_shape(v, instance, physical));
   v->maps_tensors = should_map_tensors(v);
   TK_TRY(create_logical_device(v, physical, queue_family));
   TK_TRY(vulkan_batches_create(v, queue_family));

@@ -23,7 +23,8 @@ def encode(values, element):
         dtype, codes = BYTE_CODES[element]
         return np.uint8(np.take(codes, np.abs(values)) | (values < 0) << 7).view(dtype)
     if element != "bf16":
-        return values.astype({"f16": "f2", "f32": "f4", "i32": "i4", "i8": "i1", "i1": "?"}[element])
+        dtypes = {"f16": "f2", "f32": "f4", "i32": "i4", "i8": "i1", "i1": "?"}
+        return values.astype(dtypes[element])
     return to_bf16(values)
 
 

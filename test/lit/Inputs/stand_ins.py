@@ -17,9 +17,8 @@ class TensorMap(c.Structure):
 
 class State(c.Structure):
     _fields_ = [
-        ("live", c.c_size_t * 4),
-        ("queued", c.c_size_t),
-        ("so_far", c.c_size_t * 3),
+        *((name, c.c_size_t) for name in ("allocations", "modules", "streams", "events")),
+        *((name, c.c_size_t) for name in ("queued", "calls", "waits", "allocations_made")),
         ("last_launch", c.c_uint * 4),
         ("code_chip", c.c_char * 16),
         ("tensor_map_count", c.c_size_t),

@@ -6,14 +6,7 @@ import sys
 import types
 
 import tkernel
-
-
-class State(c.Structure):
-    _fields_ = [
-        *((name, c.c_size_t) for name in ("allocations", "modules", "streams", "events")),
-        *((name, c.c_size_t) for name in ("queued", "calls", "waits", "allocations_made")),
-        ("rest", c.c_char * 32),
-    ]
+from stand_ins import State
 
 
 class Controls(c.Structure):
