@@ -159,6 +159,13 @@ tk_touches tk_touches_in(tk_arena *arena, MlirOperation op) {
   return touches;
 }
 
+bool tk_is_written_in(tk_arena *arena, MlirOperation op, MlirValue buffer) {
+  tk_touches touches = tk_touches_in(arena, op);
+  TK_EACH (touch, touches)
+    if (touch.writes && tk_same(tk_root_buffer(touch.memref), tk_root_buffer(buffer))) return true;
+  return false;
+}
+
 MlirOperation tk_ancestor_in(MlirBlock block, MlirOperation op) {
   while (op.ptr && mlirOperationGetBlock(op).ptr != block.ptr) op = tk_parent(op);
   return op;

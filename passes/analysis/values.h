@@ -34,6 +34,8 @@ typedef TK_LIST(tk_touch) tk_touches;
 tk_touches tk_touches_of(tk_arena *arena, MlirValue buffer);
 // All that `op` and the ops inside it touch.
 tk_touches tk_touches_in(tk_arena *arena, MlirOperation op);
+// Whether any of that writes the buffer, also through views.
+bool tk_is_written_in(tk_arena *arena, MlirOperation op, MlirValue buffer);
 
 // The op in `block` that is `op` or holds it; null if there is none.
 MlirOperation tk_ancestor_in(MlirBlock block, MlirOperation op);

@@ -41,13 +41,6 @@ static int64_t own_columns(const tk_gpu_tiling *t, bool in_runs) {
 
 // --- Writing -------------------------------------------------------------------------------------
 
-static tk_values loops_in(tk_arena *arena, tk_values loops, tk_axis_set axes) {
-  tk_values chosen = {0};
-  TK_EACH (loop, loops)
-    if (axes & tk_only(loop_at)) TK_PUSH(arena, chosen, loop);
-  return chosen;
-}
-
 static orientation orientation_of(tk_author *a, const tk_plan *plan, tk_axis_set other,
                                   MlirValue side, MlirValue depth) {
   tk_stage stage = tk_stage_of(a->arena, plan->op);
@@ -85,12 +78,12 @@ static MlirValue write_tiles(tk_author *a, const tk_gpu_tiling *t, tk_plan *plan
   tk_builder *b = &a->writer;
   const tk_axis_set *sides = t->product->sides;
   tk_values loops = tk_write_loops(a, plan);
-  tk_values others = loops_in(a->arena, loops, ~(sides[0] | sides[1] | t->product->sliced));
-  tk_values rows = loops_in(a->arena, loops, sides[0]);
-  tk_values columns = loops_in(a->arena, loops, sides[1]);
+  tk_values others = tk_loops_in(a->arena, loops, ~(sides[0] | sides[1] | t->product->sliced));
+  tk_values rows = tk_loops_in(a->arena, loops, sides[0]);
+  tk_values columns = tk_loops_in(a->arena, loops, sides[1]);
   tk_write_reorder(a, tk_join(b, tk_join(b, others, rows), columns));
   MlirValue row = tk_write_fuse(a, rows), column = tk_write_fuse(a, columns);
-  MlirValue fused = tk_write_fuse(a, loops_in(a->arena, loops, t->product->sliced));
+  MlirValue fused = tk_write_fuse(a, tk_loops_in(a->arena, loops, t->product->sliced));
   orientation left = orientation_of(a, plan, sides[1], row, fused);
   orientation right = orientation_of(a, plan, sides[0], column, fused);
 

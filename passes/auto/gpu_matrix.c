@@ -34,13 +34,6 @@ static tk_axis_set choose_sliced(const tk_structure *s, int64_t slice) {
 
 // --- Writing -------------------------------------------------------------------------------------
 
-static tk_values loops_in(tk_arena *arena, tk_values loops, tk_axis_set axes) {
-  tk_values chosen = {0};
-  TK_EACH (loop, loops)
-    if (axes & tk_only(loop_at)) TK_PUSH(arena, chosen, loop);
-  return chosen;
-}
-
 // A side's fused loop, in parts.
 typedef struct {
   MlirValue blocks, warps, tile;
@@ -59,11 +52,11 @@ static MlirValue write_tiles(tk_author *a, const tk_gpu_tiling *t, tk_plan *plan
   const tk_gpu_product *p = t->product;
   tk_values loops = tk_write_loops(a, plan);
   tk_axis_set spatial = tk_axes_between(0, tk_stage_of(a->arena, plan->op).spatial_count);
-  tk_values others = loops_in(a->arena, loops, spatial & ~p->sides[0] & ~p->sides[1]);
-  tk_values rows = loops_in(a->arena, loops, p->sides[TK_GPU_ROWS]);
-  tk_values columns = loops_in(a->arena, loops, p->sides[TK_GPU_COLUMNS]);
-  tk_values windows = loops_in(a->arena, loops, ~spatial & ~p->sliced);
-  tk_values sliced = loops_in(a->arena, loops, p->sliced);
+  tk_values others = tk_loops_in(a->arena, loops, spatial & ~p->sides[0] & ~p->sides[1]);
+  tk_values rows = tk_loops_in(a->arena, loops, p->sides[TK_GPU_ROWS]);
+  tk_values columns = tk_loops_in(a->arena, loops, p->sides[TK_GPU_COLUMNS]);
+  tk_values windows = tk_loops_in(a->arena, loops, ~spatial & ~p->sliced);
+  tk_values sliced = tk_loops_in(a->arena, loops, p->sliced);
   tk_write_reorder(
       a, tk_join(b, tk_join(b, tk_join(b, others, rows), columns), tk_join(b, windows, sliced)));
 

@@ -86,4 +86,12 @@ bool tk_write_gpu_cooperative(tk_author *a, tk_plans stages, const tk_axis_set s
 bool tk_write_gpu_register_tiles(tk_author *a, tk_plans stages, const tk_axis_set sides[2],
                                  tk_freedom freedom);
 
+// Those of a stage's loops that run along the axes.
+static inline tk_values tk_loops_in(tk_arena *arena, tk_values loops, tk_axis_set axes) {
+  tk_values chosen = {0};
+  TK_EACH (loop, loops)
+    if (axes & tk_only(loop_at)) TK_PUSH(arena, chosen, loop);
+  return chosen;
+}
+
 #endif

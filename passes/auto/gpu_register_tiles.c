@@ -150,13 +150,11 @@ static MlirValue write_tiles(tk_author *a, const tk_gpu_tiling *t, tk_plan *plan
   const tk_gpu_product *p = t->product;
   tk_stage stage = tk_stage_of(a->arena, plan->op);
   int first = first_to_copy(a->arena, p, &stage);
-  tk_values loops = tk_write_loops(a, plan), others = {0}, rows = {0}, columns = {0};
-  for (int axis = 0; axis < stage.spatial_count; axis++) {
-    tk_values *list = p->sides[TK_GPU_ROWS] & tk_only(axis)      ? &rows
-                      : p->sides[TK_GPU_COLUMNS] & tk_only(axis) ? &columns
-                                                                 : &others;
-    TK_PUSH(a->arena, *list, TK_AT(loops, axis));
-  }
+  tk_values loops = tk_write_loops(a, plan);
+  tk_axis_set spatial = tk_axes_between(0, stage.spatial_count);
+  tk_values others = tk_loops_in(a->arena, loops, spatial & ~p->sides[0] & ~p->sides[1]);
+  tk_values rows = tk_loops_in(a->arena, loops, p->sides[TK_GPU_ROWS]);
+  tk_values columns = tk_loops_in(a->arena, loops, p->sides[TK_GPU_COLUMNS]);
   tk_write_reorder(a, tk_join(b, tk_join(b, others, rows), columns));
   cut sides[2];
   sides[0] = cut_side(a, t, TK_GPU_ROWS, tk_write_fuse(a, rows));

@@ -65,4 +65,9 @@ int tk_gpu_axis(tk_builder *b, MlirOperation op);
 // The thread's number within the block, x fastest, with the axes in `ignored` taken as 0.
 MlirValue tk_thread_number(tk_builder *b, tk_block_shape block, unsigned ignored);
 
+// A loop of a kernel, other than the stride over its grid.
+static inline bool tk_is_inner_loop(MlirOperation op) {
+  return (tk_is(op, "scf.for") && !tk_has(op, TK_COVERED)) || tk_is(op, "scf.while");
+}
+
 #endif

@@ -105,13 +105,6 @@ static void erase_unread_temporaries(tk_builder *b, MlirOperation block) {
 // In a row that may end early, each step of the tile stands under a guard of its own, and no later
 // compiler moves code from one to another.
 
-static bool is_written_in(tk_arena *arena, MlirValue buffer, MlirOperation op) {
-  tk_touches touches = tk_touches_in(arena, op);
-  TK_EACH (touch, touches)
-    if (touch.writes && tk_same(tk_root_buffer(touch.memref), tk_root_buffer(buffer))) return true;
-  return false;
-}
-
 // What is the same for the whole row, such as rsqrt(variance), is computed ahead of the tile.
 static void hoist_from(tk_arena *arena, MlirOperation tile) {
   tk_ops ops = tk_collect(arena, tile, NULL);
@@ -119,7 +112,7 @@ static void hoist_from(tk_arena *arena, MlirOperation tile) {
     bool moves =
         tk_is(op, "memref.load")
             ? tk_is_local(tk_operand(op, 0)) && tk_has(tk_definer(tk_operand(op, 0)), TK_UNIFORM) &&
-                  !is_written_in(arena, tk_operand(op, 0), tile)
+                  !tk_is_written_in(arena, tile, tk_operand(op, 0))
             : tk_starts_with(tk_name(op), "arith.") || tk_starts_with(tk_name(op), "math.");
     for (int i = 0; moves && i < tk_operand_count(op); i++)
       moves = !tk_defined_inside(tk_operand(op, i), tile);

@@ -20,14 +20,6 @@ static MlirOperation load_of(tk_multiples *m, MlirOperation pack, int place) {
   return tk_is(op, "memref.load") ? op : (MlirOperation){0};
 }
 
-// The word is loaded later than its bytes were.
-static bool is_written_in(tk_arena *arena, MlirOperation nest, MlirValue buffer) {
-  tk_touches touches = tk_touches_in(arena, nest);
-  TK_EACH (touch, touches)
-    if (touch.writes && tk_same(tk_root_buffer(touch.memref), tk_root_buffer(buffer))) return true;
-  return false;
-}
-
 static bool are_neighbours(tk_multiples *m, MlirOperation pack, tk_word_source *source) {
   for (int place = 0; place < TK_WORD_BYTES; place++) {
     MlirOperation load = load_of(m, pack, place);
@@ -42,12 +34,13 @@ static bool are_neighbours(tk_multiples *m, MlirOperation pack, tk_word_source *
   return true;
 }
 
+// The word is loaded later than its bytes were, so the nest must not write their buffer.
 bool tk_find_word_source(tk_multiples *m, MlirOperation pack, tk_word_source *source) {
   int before = m->assumed.count;
   bool is_word = tk_operand_count(pack) == TK_WORD_BYTES &&
                  !tk_lanes(tk_type(tk_result(pack, 0))) && are_neighbours(m, pack, source) &&
                  !tk_defined_inside(source->buffer, m->nest) &&
-                 !is_written_in(m->arena, m->nest, source->buffer);
+                 !tk_is_written_in(m->arena, m->nest, source->buffer);
   if (!is_word) m->assumed.count = before;
   return is_word;
 }

@@ -29,10 +29,6 @@ static MlirValue index_of(MlirOperation access) {
   return tk_operand(access, tk_access_of(access).first_index);
 }
 
-static bool is_inner_loop(MlirOperation op) {
-  return (tk_is(op, "scf.for") && !tk_has(op, TK_COVERED)) || tk_is(op, "scf.while");
-}
-
 // An access has room for a constant, so a thread's unrolled steps can share one address. LLVM sees
 // to that in loops, but elsewhere widens each term of each step's sum again.
 //   load %X[%row + (%t + 1024)]  =>  load %X[(%row + %t) + 1024]
@@ -41,7 +37,7 @@ static void set_offsets_apart(tk_builder *b, MlirOperation kernel) {
   TK_EACH (op, ops) {
     MlirValue buffer = tk_access_of(op).memref;
     if (!buffer.ptr || tk_static_extent(buffer, 0) != TK_DYNAMIC ||
-        tk_find_around(op, is_inner_loop).ptr)
+        tk_find_around(op, tk_is_inner_loop).ptr)
       continue;
     tk_linear form = tk_linear_of(b->arena, index_of(op));
     int64_t offset = form.constant;

@@ -24,10 +24,6 @@ enum {
   LOAD_REGISTERS = 3,    // for a scalar on its way, with its 64-bit address
 };
 
-static bool is_inner_loop(MlirOperation op) {
-  return (tk_is(op, "scf.for") && !tk_has(op, TK_COVERED)) || tk_is(op, "scf.while");
-}
-
 // These take more registers than OTHER_REGISTERS allows for.
 static bool is_heavy(MlirOperation op) {
   static const char *const names[] = {"math.sin", "math.cos", "math.tan", "math.powf",
@@ -52,7 +48,7 @@ static int64_t held_words(tk_arena *arena, MlirOperation kernel) {
   int64_t words = 0, most = 0;
   TK_EACH (op, ops) {
     MlirValue buffer = tk_access_of(op).memref;
-    if (tk_is(op, "gpu.barrier") || tk_is(op, "gpu.shuffle") || is_inner_loop(op))
+    if (tk_is(op, "gpu.barrier") || tk_is(op, "gpu.shuffle") || tk_is_inner_loop(op))
       most = tk_max(most, words);
     if (!buffer.ptr || !tk_is_local(buffer) || tk_static_extent(buffer, 0) == 1) continue;
     if (!tk_map_get(&seen, buffer.ptr)) words += words_of(buffer);
@@ -91,14 +87,14 @@ static bool loads_vector(MlirOperation op) {
 
 // As in a scan or in attention, which carry more from turn to turn than a reduction does.
 static bool meets_in_loop(MlirOperation op) {
-  return (is_shuffle(op) || tk_is(op, "gpu.barrier")) && tk_find_around(op, is_inner_loop).ptr;
+  return (is_shuffle(op) || tk_is(op, "gpu.barrier")) && tk_find_around(op, tk_is_inner_loop).ptr;
 }
 
 // What a thread should get by with: 0 to leave that to ptxas, or INT64_MAX for as many as it likes.
 static int64_t register_need(tk_arena *arena, MlirOperation kernel) {
   if (tk_find(kernel, is_heavy).ptr || tk_find(kernel, tk_is_warp_op).ptr) return INT64_MAX;
   bool is_narrow = tk_has(kernel, TK_INDEX_BITS) && tk_integer_of(kernel, TK_INDEX_BITS) == 32;
-  bool loops = tk_find(kernel, is_inner_loop).ptr;
+  bool loops = tk_find(kernel, tk_is_inner_loop).ptr;
   int64_t held = held_words(arena, kernel);
   if (loops && (!is_narrow || held >= LEAST_TILE)) return INT64_MAX;
   if (tk_find(kernel, meets_in_loop).ptr) return INT64_MAX;

@@ -133,6 +133,25 @@ def compile_source(text, target, emit="tkm", host=None, debug=False):
     return result
 
 
+def check_refusals(whole, target, cases):
+    """Each case is replacements in the source, and the whole error that they must bring."""
+    failures = 0
+    for changes, message in cases:
+        source = whole
+        for old, new in changes.items():
+            assert old in source, old
+            source = source.replace(old, new, 1)
+        try:
+            compile_source(source, target)
+            said = "nothing"
+        except Refused as error:
+            said = str(error)
+        if f"error: {message}\n" not in said:
+            print(f"expected: {message}\ngot: {said}")
+            failures += 1
+    assert failures == 0
+
+
 def lower_to_gpu(text, target=None):
     pipeline = f"--tk-to-gpu=target={target}" if target else "--tk-to-gpu"
     command = ["tk-opt", pipeline, "--mlir-print-debuginfo"]

@@ -152,18 +152,4 @@ CASES = [
 ]
 
 tk.compile_source(SOURCE, "cpu")
-failures = 0
-for changes, message in CASES:
-    source = SOURCE
-    for old, new in changes.items():
-        assert old in source, old
-        source = source.replace(old, new, 1)
-    try:
-        tk.compile_source(source, "cpu")
-        said = "nothing"
-    except tk.Refused as error:
-        said = str(error)
-    if f"error: {message}\n" not in said:
-        print(f"expected: {message}\ngot: {said}")
-        failures += 1
-assert failures == 0
+tk.check_refusals(SOURCE, "cpu", CASES)

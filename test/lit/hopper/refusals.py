@@ -145,21 +145,7 @@ ATTENTIONS = [
     ),
 ]
 
-failures = 0
 for whole, cases in (PRODUCT, PRODUCTS), (ATTENTION, ATTENTIONS):
     assert "tk.wgmma" in tk.lower_to_gpu(whole, "cuda:sm_90a")
     assert "tk.wgmma" not in tk.lower_to_gpu(whole, "cuda:sm_90")  # where it is dropped
-    for changes, message in cases:
-        source = whole
-        for old, new in changes.items():
-            assert old in source, old
-            source = source.replace(old, new, 1)
-        try:
-            tk.compile_source(source, "cuda:sm_90a")
-            said = "nothing"
-        except tk.Refused as error:
-            said = str(error)
-        if f"error: {message}\n" not in said:
-            print(f"expected: {message}\ngot: {said}")
-            failures += 1
-assert failures == 0
+    tk.check_refusals(whole, "cuda:sm_90a", cases)
