@@ -1,51 +1,12 @@
 // CPU code uses the target's baseline and its dot instructions, and is tuned for the chip. Each
 // kernel is compiled apart, so its code depends neither on the others nor on the number of threads.
 #include "compiler/backends/cpu/link_here.h"
-#include "compiler/backends/cpu/pin_values.h"
+#include "compiler/backends/cpu/optimize.h"
 #include "compiler/backends/cpu/units.h"
 #include "compiler/backends/jobs.h"
 #include "passes/targets/lower_dots.h"
 
 #include <stdlib.h>
-
-// Vector code has been scheduled already, and needs only tidying, in half the time of -O2. Inlining
-// keeps a parameter's noalias only for accesses that plainly use it, so descriptors are folded
-// first.
-static const char vector_passes[] =
-    "function(instsimplify),always-inline,function(sroa,early-cse<memssa>,simplifycfg,"
-    "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),loop(loop-unroll-full),sroa,"
-    "early-cse<memssa>,jump-threading,dse,simplifycfg)";
-
-static bool has_vectors(LLVMValueRef function) {
-  for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
-    for (LLVMValueRef op = LLVMGetFirstInstruction(b); op; op = LLVMGetNextInstruction(op))
-      if (LLVMGetTypeKind(LLVMTypeOf(op)) == LLVMVectorTypeKind) return true;
-  return false;
-}
-
-static const char *choose_passes(LLVMModuleRef module) {
-  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
-    if (LLVMCountBasicBlocks(f) > 1 && !has_vectors(f)) return "default<O2>";
-  return vector_passes;
-}
-
-static void add_attribute(tk_llvm *llvm, const char *key, const char *value) {
-  LLVMAttributeRef attribute = LLVMCreateStringAttribute(llvm->context, key, (unsigned)strlen(key),
-                                                         value, (unsigned)strlen(value));
-  for (LLVMValueRef f = LLVMGetFirstFunction(llvm->module); f; f = LLVMGetNextFunction(f))
-    if (!LLVMIsDeclaration(f)) LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, attribute);
-}
-
-static void describe_cpu(tk_llvm *llvm, const tk_target *target, const char *features) {
-  char *host = LLVMGetHostCPUName();
-  const char *chip = target->chip ? target->chip : host;
-  add_attribute(llvm, "target-cpu", target->baseline->llvm_cpu);
-  if (*features) add_attribute(llvm, "target-features", features);
-  add_attribute(llvm, "tune-cpu", tk_equal(chip, target->baseline->name) ? "generic" : chip);
-  // A frame larger than the guard page must fault, not reach past it.
-  add_attribute(llvm, "probe-stack", "inline-asm");
-  LLVMDisposeMessage(host);
-}
 
 static bool is_this_architecture(tk_session *s, const tk_target *target) {
   tk_target host;
@@ -83,7 +44,7 @@ static bool open_job(tk_session *s, MlirOperation kernels, tk_unit unit, const t
   bool ok = tk_llvm_open(s, mlirModuleGetOperation(copy), target->baseline->triple,
                          target->baseline->llvm_cpu, features, &j->llvm);
   mlirModuleDestroy(copy);
-  if (ok) describe_cpu(&j->llvm, target, features);
+  if (ok) tk_describe_cpu(&j->llvm, target, features);
   return ok;
 }
 
@@ -101,11 +62,9 @@ static void run_job(void *data, int number, int thread) {
   LLVMTargetMachineRef own = j->llvm.machine;
   if (!w->machines[thread]) w->machines[thread] = own;
   j->llvm.machine = w->machines[thread];
-  if (tk_llvm_optimize(&j->session, &j->llvm, choose_passes(j->llvm.module))) {
-    tk_pin_values(&j->session.arena, &j->llvm, w->target);
-    // Text is written later, from all units at once.
-    if (j->form == TK_FORM_IMAGE) tk_llvm_emit(&j->session, &j->llvm, j->form, &j->code);
-  }
+  // Text is written later, from all units at once.
+  if (tk_optimize_cpu(&j->session, &j->llvm, w->target) && j->form == TK_FORM_IMAGE)
+    tk_generate_cpu(&j->session, &j->llvm, j->form, &j->code);
   j->llvm.machine = own;
 }
 
@@ -134,7 +93,7 @@ static bool write_text(tk_session *s, jobs all, tk_code_form form, tk_bytes *tex
   tk_llvm *whole = &TK_AT(all, 0)->llvm;
   TK_EACH (j, all)
     if (j_at > 0 && !tk_llvm_append(s, whole, &j->llvm)) return false;
-  return tk_llvm_emit(s, whole, form, text);
+  return tk_generate_cpu(s, whole, form, text);
 }
 
 static bool link_objects(tk_session *s, jobs all, const tk_target *target, tk_bytes *image) {
