@@ -152,7 +152,10 @@ bool tk_compile_module(tk_session *s, MlirOperation source, tk_sink sink) {
   TK_EACH (target, targets)
     if (!add_image(s, &writer, source, &target, kind)) return false;
   tk_close_writer(&writer);
-  return kind->exported ? tk_write_export(&plan, &writer, sink) : tk_pour_module(&writer, sink);
+  tk_lap lap = tk_begin_phase(s->meter, TK_PHASE_WRITING);
+  bool ok = kind->exported ? tk_write_export(&plan, &writer, sink) : tk_pour_module(&writer, sink);
+  tk_end_lap(lap);
+  return ok;
 }
 
 static bool write_to_stream(void *stream, const void *data, size_t size) {
@@ -175,13 +178,19 @@ bool tk_compile_in_memory(tk_session *s, MlirOperation module, tk_output *output
 // To `output`, unless that is NULL.
 static bool compile(const tk_source *source, const tk_compile_options *options, tk_sink sink,
                     tk_output *output) {
+  tk_meter *own = tk_open_meter(options->time, options->progress);
+  tk_lap lap = tk_begin_phase(own ? own : tk_process_meter(), TK_PHASE_OTHER);
   tk_session s;
   tk_open_session(&s, source, options);
+  s.meter = lap.meter;
   MlirModule module = tk_read_source(&s, source);
   bool ok = module.ptr && (output ? tk_compile_in_memory(&s, mlirModuleGetOperation(module), output)
                                   : tk_compile_module(&s, mlirModuleGetOperation(module), sink));
   if (module.ptr) mlirModuleDestroy(module);
+  tk_end_lap(lap);
+  if (options->time) tk_deliver(&s, tk_meter_table(own, &s.arena));
   tk_close_session(&s);
+  tk_close_meter(own);
   return ok;
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/session.h"
 
+#include "capi/watch.h"
 #include "dialect/foreign.h"
 
 #include <mlir-c/Diagnostics.h>
@@ -11,6 +12,7 @@
 enum { MAX_QUOTED_LINE = 400 };
 
 void tk_deliver(const tk_session *s, const char *text) {
+  tk_erase_progress(s->meter);
   if (s->options->report)
     s->options->report(s->options->user, text);
   else
@@ -101,6 +103,7 @@ void tk_open_session(tk_session *s, const tk_source *source, const tk_compile_op
   *s = (tk_session){.context = mlirContextCreateWithRegistry(registry, false),
                     .options = options,
                     .source = *source,
+                    .meter = tk_process_meter(),
                     .name = source->name ? source->name : "<source>"};
   mlirDialectRegistryDestroy(registry);
   mlirRegisterAllLLVMTranslations(s->context);
@@ -112,9 +115,23 @@ void tk_close_session(tk_session *s) {
   tk_arena_free(&s->arena);
 }
 
+typedef struct {
+  tk_meter *meter;
+  tk_lap lap;
+} timed_pass;
+
+static void begin_pass(void *user, const char *name) {
+  timed_pass *pass = user;
+  pass->lap = tk_begin_pass(pass->meter, name);
+}
+
+static void end_pass(void *pass) { tk_end_lap(((timed_pass *)pass)->lap); }
+
 static bool run_pipeline(tk_session *s, MlirOperation module, const char *pipeline, bool verifies) {
   MlirPassManager passes = mlirPassManagerCreateOnOperation(s->context, tk_ref("builtin.module"));
   mlirPassManagerEnableVerifier(passes, verifies);
+  timed_pass current = {s->meter};
+  if (s->meter) tk_bridge_watch_passes(passes, begin_pass, end_pass, &current);
   tk_printout problem = {&s->arena, {0}};
   bool ok = mlirLogicalResultIsSuccess(mlirOpPassManagerAddPipeline(
       mlirPassManagerGetAsOpPassManager(passes), tk_ref(pipeline), tk_add_piece, &problem));

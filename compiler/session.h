@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "capi/ir.h"
+#include "compiler/meter.h"
 
 #include <tk/compiler.h>
 
@@ -21,6 +22,7 @@ typedef struct {
   tk_map blobs;                 // by their interned names
   tk_map warnings;              // those given so far, by their interned text
   bool is_finishing;            // deferred code, whose blobs are in the module that held it
+  tk_meter *meter;              // may be NULL; a worker's session takes its parent's
 } tk_session;
 
 // The session must stay where it is until it is closed.

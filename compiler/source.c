@@ -47,7 +47,7 @@ static bool read_text(tk_session *s, MlirStringRef bytes) {
                                       "%s", flaw.message);
 }
 
-MlirModule tk_read_source(tk_session *s, const tk_source *source) {
+static MlirModule read_source(tk_session *s, const tk_source *source) {
   MlirStringRef bytes = {source->data, source->size};
   MlirModule none = {0};
   const char *problem = tk_screen_encoding(&bytes);
@@ -68,4 +68,11 @@ MlirModule tk_read_source(tk_session *s, const tk_source *source) {
   if (tk_mark_bound(s, mlirModuleGetOperation(module))) return module;
   mlirModuleDestroy(module);
   return none;
+}
+
+MlirModule tk_read_source(tk_session *s, const tk_source *source) {
+  tk_lap lap = tk_begin_phase(s->meter, TK_PHASE_READING);
+  MlirModule module = read_source(s, source);
+  tk_end_lap(lap);
+  return module;
 }

@@ -39,8 +39,8 @@ static void allow_negative_indices(LLVMModuleRef module) {
           LLVMGEPSetNoWrapFlags(op, LLVMGEPGetNoWrapFlags(op) & ~(unsigned)LLVMGEPFlagNUW);
 }
 
-bool tk_llvm_open(tk_session *s, MlirOperation kernels, const char *triple, const char *cpu,
-                  const char *features, tk_llvm *llvm) {
+static bool translate(tk_session *s, MlirOperation kernels, const char *triple, const char *cpu,
+                      const char *features, tk_llvm *llvm) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, initialize_targets);
   LLVMTargetRef target;
@@ -63,6 +63,14 @@ bool tk_llvm_open(tk_session *s, MlirOperation kernels, const char *triple, cons
   LLVMSetTarget(llvm->module, triple);
   allow_negative_indices(llvm->module);
   return true;
+}
+
+bool tk_llvm_open(tk_session *s, MlirOperation kernels, const char *triple, const char *cpu,
+                  const char *features, tk_llvm *llvm) {
+  tk_lap lap = tk_begin_phase(s->meter, TK_PHASE_LLVM);
+  bool ok = translate(s, kernels, triple, cpu, features, llvm);
+  tk_end_lap(lap);
+  return ok;
 }
 
 void tk_llvm_close(tk_llvm *llvm) {
@@ -91,7 +99,9 @@ bool tk_llvm_append(tk_session *s, tk_llvm *llvm, const tk_llvm *other) {
 
 bool tk_llvm_optimize(tk_session *s, tk_llvm *llvm, const char *passes) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  tk_lap lap = tk_begin_phase(s->meter, TK_PHASE_LLVM);
   LLVMErrorRef error = LLVMRunPasses(llvm->module, passes, llvm->machine, options);
+  tk_end_lap(lap);
   LLVMDisposePassBuilderOptions(options);
   if (!error) return true;
   char *message = LLVMGetErrorMessage(error);
@@ -109,10 +119,12 @@ bool tk_llvm_emit(tk_session *s, tk_llvm *llvm, tk_code_form form, tk_bytes *cod
   }
   LLVMMemoryBufferRef buffer;
   char *problem;
-  if (LLVMTargetMachineEmitToMemoryBuffer(llvm->machine, llvm->module,
-                                          form == TK_FORM_IMAGE ? LLVMObjectFile : LLVMAssemblyFile,
-                                          &problem, &buffer))
-    return fail_with(s, "to generate code", problem);
+  tk_lap lap = tk_begin_phase(s->meter, TK_PHASE_LLVM);
+  bool failed = LLVMTargetMachineEmitToMemoryBuffer(
+      llvm->machine, llvm->module, form == TK_FORM_IMAGE ? LLVMObjectFile : LLVMAssemblyFile,
+      &problem, &buffer);
+  tk_end_lap(lap);
+  if (failed) return fail_with(s, "to generate code", problem);
   tk_append(&s->arena, code, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
   LLVMDisposeMemoryBuffer(buffer);
   return !llvm->problem || tk_fail(s, "LLVM failed to generate code: %s", llvm->problem);

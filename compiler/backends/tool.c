@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,8 +48,8 @@ static int spawn(tk_command words, const posix_spawn_file_actions_t *actions, pi
   return error;
 }
 
-// Returns 0 or an errno, and gives the wait status.
-static int run(tk_command words, const int files[3], int *status) {
+// Returns 0 or an errno, and gives the wait status and what the program used.
+static int run(tk_command words, const int files[3], int *status, struct rusage *used) {
   posix_spawn_file_actions_t actions;
   int error = posix_spawn_file_actions_init(&actions);
   if (error) return error;
@@ -57,16 +58,22 @@ static int run(tk_command words, const int files[3], int *status) {
   pid_t child;
   if (!error) error = spawn(words, &actions, &child);
   posix_spawn_file_actions_destroy(&actions);
-  while (!error && waitpid(child, status, 0) < 0)
+  while (!error && wait4(child, status, 0, used) < 0)
     if (errno != EINTR) error = errno;
   return error;
 }
+
+static double seconds_of(struct timeval t) { return (double)t.tv_sec + (1e-6 * (double)t.tv_usec); }
 
 static bool run_on_files(tk_session *s, const tk_tool *tool, tk_command command, const int files[3],
                          tk_bytes input, tk_bytes *output) {
   if (files[0] < 0 || files[1] < 0 || files[2] < 0 || !write_all(files[0], input))
     return tk_fail(s, "cannot make a file in memory for %s: %s", tool->name, strerror(errno));
-  int status = 0, error = run(command, files, &status);
+  struct rusage used = {0};
+  tk_lap lap = tk_begin_phase(s->meter, TK_PHASE_TOOLS);
+  int status = 0, error = run(command, files, &status, &used);
+  tk_add_time(s->meter, TK_PHASE_TOOLS, seconds_of(used.ru_utime) + seconds_of(used.ru_stime));
+  tk_end_lap(lap);
   if (error)
     return tk_fail(s, "cannot run %s, which %s: %s; %s", tool->name, tool->purpose, strerror(error),
                    tool->remedy);

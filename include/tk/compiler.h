@@ -68,6 +68,10 @@ typedef struct {
   // a position, or a range of positions such as "2..9" or "2..".
   const char *const *bound;
   size_t bound_count;
+  // End with one more message: a table of where the time went.
+  bool time;
+  // After a second, say on standard error what is being done, if that is a terminal.
+  bool progress;
 } tk_compile_options;
 
 typedef struct {

@@ -1,4 +1,5 @@
 // tk-run: calls one function of a source file or a module, and saves, checks or times the result.
+#include "compiler/meter.h"
 #include "sim/sim.h"
 #include "tools/tk-run/arrays/save.h"
 #include "tools/tk-run/arrays/show.h"
@@ -105,7 +106,11 @@ static tk_status run(run_state *r) {
 int main(int argc, char **argv) {
   run_state r = {0};
   tk_status status = options_parse(argc, argv, &r.options);
-  if (!status && !r.options.answered) status = run(&r);
+  if (!status && !r.options.answered) {
+    tk_start_process_meter(r.options.time);
+    status = run(&r);
+    tk_stop_process_meter();
+  }
   profile_free(&r.profile);
   times_free(&r.times);
   call_free(&r.call);

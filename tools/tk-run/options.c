@@ -41,6 +41,7 @@ const cli_tool run_tool = {
             "                     on sim, count sectors, bank conflicts, barriers and registers\n"
             "  --json             print the times or the counts as one JSON object\n"
             "  --tune SECONDS     search for a faster schedule by measuring, and print the best\n"
+            "  --time             say where the time of compiling went, on standard error\n"
             "  --list             show FILE's targets, functions, parameters and sizes\n"
             "  --source           show FILE's device source, for all its targets or --target\n"
             "  --devices          show this machine's devices\n"
@@ -112,6 +113,7 @@ tk_status options_parse(int argc, char **argv, run_options *o) {
       {"--profile", .flag = &o->profile},
       {"--json", .flag = &o->json},
       {"--tune", .value = &tune},
+      {"--time", .flag = &o->time},
       {"--list", .flag = &o->list},
       {"--source", .flag = &o->source},
       {"--import", .values = &o->imports},

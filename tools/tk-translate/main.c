@@ -41,6 +41,7 @@ static const cli_tool tool = {
         "  --host H      an export's host code: llvm, c or bytecode. Default: llvm\n"
         "  --cc CC       the C compiler that links an export; it may be a cross compiler\n"
         "  --system-lib  register the export, by its tk.prefix, when it is loaded\n"
+        "  --time        say where the time went, on standard error\n"
         "  -o OUT        where to write. Default, or with -: standard output\n"
         "  -h, --help    show this\n"
         "  --version     show the version\n"
@@ -53,7 +54,7 @@ static const cli_tool tool = {
 typedef struct {
   const char *file, *out, *emit, *host, *cc;
   cli_words targets, bound;
-  bool system_lib, bounds_checks, debug, strip, no_device, defer;
+  bool system_lib, bounds_checks, debug, strip, no_device, defer, time;
 } request;
 
 static const char *extension(const char *path) {
@@ -110,7 +111,9 @@ static tk_status translate(const request *r, input *in) {
                                 .strip = r->strip,
                                 .host = r->host,
                                 .cc = r->cc,
-                                .system_lib = r->system_lib};
+                                .system_lib = r->system_lib,
+                                .time = r->time,
+                                .progress = !output_is_terminal(r->out)};
   writer w = {r, {r->out}};
   tk_status status = input_compile(in, &options, (tk_sink){write_part, &w});
   if (w.failure) tk_status_free(status);
@@ -130,6 +133,7 @@ int main(int argc, char **argv) {
                                 {"--defer", .flag = &r.defer},
                                 {"-g", .flag = &r.debug},
                                 {"--strip", .flag = &r.strip},
+                                {"--time", .flag = &r.time},
                                 {"-o", .value = &r.out},
                                 {0}};
   cli_words files = {0};

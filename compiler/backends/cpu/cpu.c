@@ -38,6 +38,7 @@ static bool open_job(tk_session *s, MlirOperation kernels, tk_unit unit, const t
                      job *j) {
   j->options = (tk_compile_options){.report = keep_error, .user = j};
   j->session.options = &j->options;
+  j->session.meter = s->meter;
   j->op_count = unit.op_count;
   const char *features = tk_spell_features(&s->arena, tk_used_features(kernels), ",");
   MlirModule copy = tk_copy_unit(kernels, unit);

@@ -74,6 +74,8 @@ class Options(c.Structure):
         ("defer", c.c_bool),
         ("bound", c.POINTER(c.c_char_p)),
         ("bound_count", c.c_size_t),
+        ("time", c.c_bool),
+        ("progress", c.c_bool),
     ]
 
 
