@@ -23,6 +23,8 @@
 # TK_LLVM_ROOT names the prefix of an LLVM and MLIR 22 that is not Debian's.
 BUILD ?= build
 CMAKE_FLAGS ?= $(if $(TK_LLVM_ROOT),-DTK_LLVM_ROOT=$(TK_LLVM_ROOT))
+# What the goals compile stays out of the user's own cache.
+export TK_CACHE_DIR = $(abspath $(BUILD))/test/cache
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
 .PHONY: test-emulators test-models bench-models bench-operators bench-index-tests instruction-counts

@@ -1,6 +1,7 @@
 #include "compiler/session.h"
 
 #include "capi/watch.h"
+#include "compiler/workers.h"
 #include "dialect/foreign.h"
 
 #include <mlir-c/Diagnostics.h>
@@ -94,6 +95,10 @@ static MlirLogicalResult report(MlirDiagnostic diagnostic, void *user) {
   return mlirLogicalResultSuccess();
 }
 
+MlirDiagnosticHandlerID tk_take_diagnostics(tk_session *s) {
+  return mlirContextAttachDiagnosticHandler(s->context, report, s, NULL);
+}
+
 void tk_open_session(tk_session *s, const tk_source *source, const tk_compile_options *options) {
   tk_register_passes();
   MlirDialectRegistry registry = mlirDialectRegistryCreate();
@@ -107,10 +112,11 @@ void tk_open_session(tk_session *s, const tk_source *source, const tk_compile_op
                     .name = source->name ? source->name : "<source>"};
   mlirDialectRegistryDestroy(registry);
   mlirRegisterAllLLVMTranslations(s->context);
-  mlirContextAttachDiagnosticHandler(s->context, report, s, NULL);
+  tk_take_diagnostics(s);
 }
 
 void tk_close_session(tk_session *s) {
+  tk_close_workers(s);
   mlirContextDestroy(s->context);
   tk_arena_free(&s->arena);
 }

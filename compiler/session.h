@@ -6,6 +6,7 @@
 #include "capi/ir.h"
 #include "compiler/meter.h"
 
+#include <mlir-c/Diagnostics.h>
 #include <tk/compiler.h>
 
 // What stands in the text for an inline blob, before its number.
@@ -23,11 +24,14 @@ typedef struct {
   tk_map warnings;              // those given so far, by their interned text
   bool is_finishing;            // deferred code, whose blobs are in the module that held it
   tk_meter *meter;              // may be NULL; a worker's session takes its parent's
+  struct tk_workers *workers;   // the contexts of other threads
 } tk_session;
 
 // The session must stay where it is until it is closed.
 void tk_open_session(tk_session *s, const tk_source *source, const tk_compile_options *options);
 void tk_close_session(tk_session *s);
+// Makes the context's diagnostics this session's messages, until the handler is detached.
+MlirDiagnosticHandlerID tk_take_diagnostics(tk_session *s);
 
 // Passes on a message that is complete.
 void tk_deliver(const tk_session *s, const char *text);

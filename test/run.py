@@ -52,6 +52,7 @@ def run_unit_suite(executable):
     environment = os.environ | {
         "CMOCKA_MESSAGE_OUTPUT": "TAP",
         "TK_VERIFY": "1",
+        "TK_CACHE_DIR": str(executable.parents[1] / "cache"),
         "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
         # A driver's LLVM may replace a thread's signal stack, which ASan would then try to unmap.
         "ASAN_OPTIONS": "allocator_may_return_null=1:use_sigaltstack=0",

@@ -19,10 +19,13 @@ typedef struct {
   atomic_int next, threads;
 } queue;
 
+static void take_jobs(queue *q, int thread) {
+  for (int job = q->next++; job < q->count; job = q->next++) q->run(q->data, job, thread);
+}
+
 static void *work(void *data) {
   queue *q = data;
-  int thread = q->threads++;
-  for (int job = q->next++; job < q->count; job = q->next++) q->run(q->data, job, thread);
+  take_jobs(q, ++q->threads);
   return NULL;
 }
 
@@ -55,6 +58,6 @@ void tk_run_jobs(int count, tk_job_function *run, void *data) {
   pthread_t threads[TK_MOST_JOB_THREADS];
   int started =
       start(&q, threads, tk_min(tk_min(allowed_threads(), TK_MOST_JOB_THREADS), count) - 1);
-  work(&q);
+  take_jobs(&q, 0);
   for (int i = 0; i < started; i++) pthread_join(threads[i], NULL);
 }

@@ -4,7 +4,8 @@
 
 enum { TK_MOST_JOB_THREADS = 32 };
 
-// `thread` is below TK_MOST_JOB_THREADS, and no two jobs that run at once have the same.
+// `thread` is below TK_MOST_JOB_THREADS, and no two jobs that run at once have the same. The
+// caller is thread 0.
 typedef void tk_job_function(void *data, int job, int thread);
 
 // Calls `run` once for each job below `count`, starting them in order, and returns when all have

@@ -18,4 +18,9 @@ bool tk_link_math_library(tk_session *s, tk_llvm *llvm, const tk_math_library *l
 // holds nothing.
 const char *tk_find_below(tk_arena *arena, const char *root, const char *pattern);
 
+// The vendors' files that code is made with; or NULL. A ptxas that is not found may be on the PATH.
+const char *tk_find_libdevice(tk_arena *arena);
+const char *tk_find_ptxas(tk_arena *arena);
+const char *tk_find_ocml(tk_arena *arena);
+
 #endif

@@ -72,7 +72,15 @@ typedef struct {
   bool time;
   // After a second, say on standard error what is being done, if that is a terminal.
   bool progress;
+  // Keep compiled groups and kernels on disk, and take them from there: in $TK_CACHE_DIR, else
+  // $XDG_CACHE_HOME/tkernel, else ~/.cache/tkernel. The output is the same either way.
+  bool cache;
 } tk_compile_options;
+
+// For a cache of whole outputs. The first line is a hash of all that shapes a target's code but the
+// source and the options, and each further line is the path of a file that the hash covers. Release
+// it with free(). NULL for an unknown target.
+TK_API TK_GIVE char *tk_compile_toolchain(const char *target);
 
 typedef struct {
   void *data;  // with a NUL after it; release with free()

@@ -68,11 +68,11 @@ static PyObject *compile(PyObject *module, PyObject *arguments) {
   Py_buffer text;
   const char *name;
   PyObject *targets, *bound;
-  int is_mapped, bounds_checks, defer, no_device, system_lib, debug, strip;
-  if (!PyArg_ParseTuple(arguments, "iy*pyO!O!szzpppppp", &file.descriptor, &text, &is_mapped, &name,
-                        &PyTuple_Type, &targets, &PyTuple_Type, &bound, &options.emit,
+  int is_mapped, bounds_checks, defer, no_device, system_lib, debug, strip, cache;
+  if (!PyArg_ParseTuple(arguments, "iy*pyO!O!szzppppppp", &file.descriptor, &text, &is_mapped,
+                        &name, &PyTuple_Type, &targets, &PyTuple_Type, &bound, &options.emit,
                         &options.host, &options.cc, &bounds_checks, &defer, &no_device, &system_lib,
-                        &debug, &strip))
+                        &debug, &strip, &cache))
     return NULL;
   tk_source source = {name, text.buf, (size_t)text.len, is_mapped};
   options.bounds_checks = bounds_checks;
@@ -81,6 +81,7 @@ static PyObject *compile(PyObject *module, PyObject *arguments) {
   options.system_lib = system_lib;
   options.debug = debug;
   options.strip = strip;
+  options.cache = cache;
   options.targets = strings_of(targets, &options.target_count);
   if (options.targets) options.bound = strings_of(bound, &options.bound_count);
   PyObject *result = options.bound ? run(&source, options, file) : NULL;
@@ -90,7 +91,18 @@ static PyObject *compile(PyObject *module, PyObject *arguments) {
   return result;
 }
 
-static PyMethodDef functions[] = {{"compile", compile, METH_VARARGS}, {0}};
+static PyObject *toolchain(PyObject *module, PyObject *argument) {
+  (void)module;
+  const char *target;
+  if (!PyArg_Parse(argument, "s", &target)) return NULL;
+  char *text = tk_compile_toolchain(target);
+  PyObject *result = PyBytes_FromString(text ? text : "");
+  free(text);
+  return result;
+}
+
+static PyMethodDef functions[] = {
+    {"compile", compile, METH_VARARGS}, {"toolchain", toolchain, METH_O}, {0}};
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "tkernel._compiler", .m_size = -1,
                                  .m_methods = functions};
 

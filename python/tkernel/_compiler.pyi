@@ -16,5 +16,7 @@ def compile(
     system_lib: bool,
     debug: bool,
     strip: bool,
+    cache: bool,
     /,
 ) -> tuple[bool, bytes]: ...
+def toolchain(target: str, /) -> bytes: ...

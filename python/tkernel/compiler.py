@@ -52,6 +52,7 @@ class Request:
     debug: bool = False
     strip: bool = False
     bound: tuple[str, ...] = ()
+    cache: bool = False
 
     def run(self) -> Contents:
         """A large module goes to the disk, from where its constants can be mapped."""
@@ -87,6 +88,7 @@ class Request:
                 self.system_lib,
                 self.debug,
                 self.strip,
+                self.cache,
             )
         messages = os.fsdecode(printed).rstrip()
         if self.name == GENERATED:

@@ -81,6 +81,7 @@ def compile(
         defer=defer,
         no_device=no_device,
         bound=_selectors(bind),
+        cache=cache,
     )
     module = _module_for(request, cache)
     if isinstance(bind, Mapping) and bind:

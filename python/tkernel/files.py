@@ -50,7 +50,7 @@ def read_contents(path: Path) -> Contents:
         return contents_of(file)
 
 
-def _version_of(facts: os.stat_result) -> tuple[int, ...]:
+def version_of(facts: os.stat_result) -> tuple[int, ...]:
     return facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
@@ -63,7 +63,7 @@ class LargeSource:
 
     def map(self) -> mmap.mmap:
         with open(self.path, "rb") as file:
-            if _version_of(os.fstat(file.fileno())) != self.version:
+            if version_of(os.fstat(file.fileno())) != self.version:
                 raise ArgumentError(f"{self.path} has changed since it was compiled")
             return mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
 
@@ -71,7 +71,7 @@ class LargeSource:
 def read_source(path: Path) -> bytes | LargeSource:
     facts = path.stat()
     is_large = facts.st_size >= LARGE_BYTES
-    return LargeSource(path.absolute(), _version_of(facts)) if is_large else path.read_bytes()
+    return LargeSource(path.absolute(), version_of(facts)) if is_large else path.read_bytes()
 
 
 @contextlib.contextmanager

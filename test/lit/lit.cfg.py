@@ -25,6 +25,7 @@ config.environment["PYTHONPATH"] = os.path.join(config.test_source_root, "Inputs
 config.environment["TK_LIB"] = os.path.join(config.tk_build_root, "lib")
 config.environment["PYTHONDONTWRITEBYTECODE"] = "1"
 config.environment["TK_VERIFY"] = "1"
+config.environment["TK_CACHE_DIR"] = os.path.join(config.tk_build_root, "test", "cache")
 for name in ("CUDA_HOME", "CUDA_PATH", "VK_ICD_FILENAMES", "VK_DRIVER_FILES"):
     if name in os.environ:
         config.environment[name] = os.environ[name]

@@ -33,6 +33,7 @@ const cli_tool run_tool = {
             "  --bind P           mark parameters as tk.bound, as tk-translate does. Those that\n"
             "                     are marked are bound before the first call\n"
             "  --bounds-checks    test tk.unchecked indices too, and wait for each call\n"
+            "  --no-cache         neither take compiled code from the disk cache nor keep it\n"
             "  --check            compare with the unscheduled scalar program, or for linalg\n"
             "                     with upstream's own lowering of it\n"
             "  --rtol R, --atol A allow |result - reference| <= A + R * |reference|\n"
@@ -106,6 +107,7 @@ tk_status options_parse(int argc, char **argv, run_options *o) {
       {"--save", .values = &o->saves},
       {"--bind", .values = &o->bound},
       {"--bounds-checks", .flag = &o->bounds_checks},
+      {"--no-cache", .flag = &o->no_cache},
       {"--check", .flag = &o->check},
       {"--rtol", .value = &rtol},
       {"--atol", .value = &atol},

@@ -16,7 +16,7 @@ typedef struct {
   int64_t repeat;
   double tune;        // seconds; zero if not given
   double rtol, atol;  // negative if not given
-  bool bounds_checks, check, bench, profile, json, time, list, source, devices;
+  bool bounds_checks, no_cache, check, bench, profile, json, time, list, source, devices;
   bool answered;  // --help or --version
 } run_options;
 

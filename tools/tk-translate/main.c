@@ -37,6 +37,7 @@ static const cli_tool tool = {
         "  -g            keep source lines and counts for tk-run --profile and the simulator,\n"
         "                which can then also run a bare ptx or hsaco\n"
         "  --strip       leave what the simulator runs out of a module\n"
+        "  --no-cache    neither take compiled code from the disk cache nor keep it there\n"
         "  --emit KIND   one of the kinds below. Default: OUT's extension\n"
         "  --host H      an export's host code: llvm, c or bytecode. Default: llvm\n"
         "  --cc CC       the C compiler that links an export; it may be a cross compiler\n"
@@ -54,7 +55,7 @@ static const cli_tool tool = {
 typedef struct {
   const char *file, *out, *emit, *host, *cc;
   cli_words targets, bound;
-  bool system_lib, bounds_checks, debug, strip, no_device, defer, time;
+  bool system_lib, bounds_checks, no_cache, debug, strip, no_device, defer, time;
 } request;
 
 static const char *extension(const char *path) {
@@ -106,6 +107,7 @@ static tk_status translate(const request *r, input *in) {
                                 .bound_count = r->bound.count,
                                 .no_device = r->no_device,
                                 .defer = r->defer,
+                                .cache = !r->no_cache,
                                 .bounds_checks = r->bounds_checks,
                                 .debug = r->debug,
                                 .strip = r->strip,
@@ -130,6 +132,7 @@ int main(int argc, char **argv) {
                                 {"--system-lib", .flag = &r.system_lib},
                                 {"--bounds-checks", .flag = &r.bounds_checks},
                                 {"--no-device", .flag = &r.no_device},
+                                {"--no-cache", .flag = &r.no_cache},
                                 {"--defer", .flag = &r.defer},
                                 {"-g", .flag = &r.debug},
                                 {"--strip", .flag = &r.strip},

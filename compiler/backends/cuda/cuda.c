@@ -17,14 +17,16 @@ static const char *find_in_toolkit(tk_arena *arena, const char *file) {
   return path;
 }
 
-static const char *find_libdevice(tk_arena *arena) {
+const char *tk_find_ptxas(tk_arena *arena) { return find_in_toolkit(arena, "bin/ptxas"); }
+
+const char *tk_find_libdevice(tk_arena *arena) {
   return find_in_toolkit(arena, "nvvm/libdevice/libdevice.10.bc");
 }
 
 static const tk_math_library libdevice = {
     "__nv_",
     {"f", ""},
-    find_libdevice,
+    tk_find_libdevice,
     "libdevice on CUDA; install the CUDA toolkit, or set CUDA_HOME to the folder that holds "
     "nvvm/libdevice"};
 
@@ -34,7 +36,7 @@ static bool assemble(tk_session *s, const tk_target *target, tk_bytes ptx, tk_by
   static const tk_tool ptxas = {
       "ptxas", "makes a cubin",
       "install the CUDA toolkit or set CUDA_HOME to it; or write ptx, which needs neither"};
-  const char *path = find_in_toolkit(&s->arena, "bin/ptxas");
+  const char *path = tk_find_ptxas(&s->arena);
   return tk_run_tool(s, &ptxas,
                      TK_COMMAND(path ? path : ptxas.name, "--gpu-name", target->processor, "-o",
                                 "/proc/self/fd/1", "/proc/self/fd/0"),

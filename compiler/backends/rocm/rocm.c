@@ -20,7 +20,7 @@ static const char *find_in_prefix(tk_arena *arena, const char *prefix) {
 }
 
 // An installation that the environment names is the only one tried.
-static const char *find_ocml(tk_arena *arena) {
+const char *tk_find_ocml(tk_arena *arena) {
   if (tk_setting("ROCM_PATH")) return find_in_prefix(arena, tk_setting("ROCM_PATH"));
   const char *prefixes[] = {"/opt/rocm", tk_setting("CONDA_PREFIX"), "/usr"};
   const char *path = NULL;
@@ -31,7 +31,7 @@ static const char *find_ocml(tk_arena *arena) {
 static const tk_math_library ocml = {
     "__ocml_",
     {"_f32", "_f64"},
-    find_ocml,
+    tk_find_ocml,
     "the ROCm device libraries; install rocm-device-libs, or set ROCM_PATH to the folder that "
     "holds amdgcn/bitcode"};
 

@@ -44,7 +44,7 @@ shutil.rmtree("cache")
 
 
 def entries():
-    return set(Path("cache").iterdir())
+    return set(Path("cache").glob("*.tkm"))
 
 
 with ThreadPoolExecutor(4) as pool:  # they race to write one entry
@@ -77,12 +77,13 @@ write("cache/notes.tkm", "not the cache's")
 for age, path in enumerate([other, entry]):
     os.utime(path, (age, age))
 tkernel.compile(text)
-cache.LIMIT_BYTES = 2 * len(good) + 100
+notes = sum(path.stat().st_size for path in Path("cache").glob("*.toolchain"))
+cache.LIMIT_BYTES = (2 * len(good) + notes + 100) * 4 // 3
 tkernel.compile(text + "\n")
 assert len(entries()) == 3 and {entry, Path("cache/notes.tkm")} < entries()
 fresh("import tkernel; tkernel.compile('add.mlir')", TK_CACHE_DIR="add.mlir/cache")
 fresh("import tkernel; tkernel.compile('add.mlir')", TK_CACHE_DIR="", XDG_CACHE_HOME="home")
-assert len(os.listdir("home/tkernel")) == 1
+assert len([*Path("home/tkernel").glob("*.tkm")]) == 1
 
 # --- Files ---
 

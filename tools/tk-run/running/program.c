@@ -74,6 +74,7 @@ tk_compile_options program_compile_options(const run_options *o) {
   return (tk_compile_options){.bound = o->bound.items,
                               .bound_count = o->bound.count,
                               .bounds_checks = o->bounds_checks,
+                              .cache = !o->no_cache,
                               .debug = o->profile || is_simulator(o->device)};
 }
 

@@ -256,6 +256,7 @@ static tk_status open_search(search *s) {
   s->compiling = program_compile_options(s->options);
   s->compiling.targets = &p->target;
   s->compiling.target_count = 1;
+  s->compiling.cache = false;  // or the candidates would push out what is of use
   tk_source source = input_source(&p->file);
   s->maker.tuning =
       tk_tuning_open(&source, &s->compiling, tk_function_signature(p->function)->name, s->extents);
