@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/integers.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -137,7 +138,9 @@ static const char *nearest_chip(void) {
 #endif
 }
 
-tk_cpu tk_this_cpu(void) {
+static tk_cpu this_cpu;
+
+static void detect_this_cpu(void) {
   static const int queries[] = {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE,
                                 _SC_LEVEL3_CACHE_SIZE};
   tk_cpu cpu = {0};
@@ -147,5 +150,12 @@ tk_cpu tk_this_cpu(void) {
     int64_t bytes = sysconf(queries[level]);  // 0 where the C library cannot tell
     if (bytes > 0) cpu.cache_bytes[level] = tk_min(bytes, (int64_t)MOST_L3_KIB * KIB);
   }
-  return cpu;
+  this_cpu = cpu;
+}
+
+// Every pass asks, and under a hypervisor each cpuid takes many microseconds.
+tk_cpu tk_this_cpu(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, detect_this_cpu);
+  return this_cpu;
 }

@@ -3,15 +3,21 @@
 #define TK_CAPI_WATCH_H
 
 #include <mlir-c/Pass.h>
+#include <stdbool.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-// Calls `before` with each pass's name, and `after` once it has ended or failed. Passes that
-// another runs are left out. The context must not run passes on several threads.
-void tk_bridge_watch_passes(MlirPassManager passes, void (*before)(void *user, const char *name),
-                            void (*after)(void *user), void *user);
+typedef struct {
+  void (*before)(void *user, const char *name);
+  // Returning false fails a pass that has succeeded.
+  bool (*after)(void *user, const char *name, MlirOperation op, bool succeeded);
+  void *user;
+} tk_pass_watcher;
+
+// Passes that another runs are left out. The context must not run passes on several threads.
+void tk_bridge_watch_passes(MlirPassManager passes, tk_pass_watcher watcher);
 
 #ifdef __cplusplus
 }

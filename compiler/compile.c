@@ -129,8 +129,8 @@ static bool claim_exports(tk_session *s, MlirOperation module) {
 
 // Once for all targets, and only if need be, since the pass loads many dialects.
 bool tk_import_module(tk_session *s, MlirOperation module) {
-  return claim_exports(s, module) &&
-         (!tk_find(module, tk_needs_import).ptr || tk_run_pipeline(s, module, "tk-from-linalg"));
+  return claim_exports(s, module) && (!tk_find(module, tk_needs_import).ptr ||
+                                      tk_run_upstream_pipeline(s, module, "tk-from-linalg"));
 }
 
 bool tk_compile_module(tk_session *s, MlirOperation source, tk_sink sink) {

@@ -121,38 +121,63 @@ void tk_close_session(tk_session *s) {
   tk_arena_free(&s->arena);
 }
 
-typedef struct {
-  tk_meter *meter;
-  tk_lap lap;
-} timed_pass;
+typedef enum { VERIFY_AT_END, VERIFY_WHERE_EXPOSED, VERIFY_EACH } verification;
 
-static void begin_pass(void *user, const char *name) {
-  timed_pass *pass = user;
-  pass->lap = tk_begin_pass(pass->meter, name);
+// Whether an op may stand where it does depends on the ops around it. These passes give the user's
+// ops new surroundings, or end a run of passes that make ops in the user's place.
+static bool may_expose_mistakes(const char *pass) {
+  static const char *const passes[] = {"tk-inline-calls", "tk-lower-assertions",
+                                       "tk-complete-schedule", "tk-apply-schedule",
+                                       "tk-lower-sorts"};
+  for (int i = 0; i < TK_COUNT(passes); i++)
+    if (tk_equal(pass, passes[i])) return true;
+  return false;
 }
 
-static void end_pass(void *pass) { tk_end_lap(((timed_pass *)pass)->lap); }
+typedef struct {
+  tk_meter *meter;
+  verification when;
+  tk_lap lap;
+} watched_run;
 
-static bool run_pipeline(tk_session *s, MlirOperation module, const char *pipeline, bool verifies) {
+static void begin_pass(void *user, const char *name) {
+  watched_run *run = user;
+  run->lap = tk_begin_pass(run->meter, name);
+}
+
+static bool end_pass(void *user, const char *name, MlirOperation op, bool succeeded) {
+  watched_run *run = user;
+  bool verifies = succeeded && run->when == VERIFY_WHERE_EXPOSED && may_expose_mistakes(name);
+  bool ok = !verifies || mlirOperationVerify(op);
+  tk_end_lap(run->lap);
+  return ok;
+}
+
+static bool run_pipeline(tk_session *s, MlirOperation module, const char *pipeline,
+                         verification when) {
+  const char *setting = getenv("TK_VERIFY");
+  if (setting && tk_equal(setting, "1")) when = VERIFY_EACH;
   MlirPassManager passes = mlirPassManagerCreateOnOperation(s->context, tk_ref("builtin.module"));
-  mlirPassManagerEnableVerifier(passes, verifies);
-  timed_pass current = {s->meter};
-  if (s->meter) tk_bridge_watch_passes(passes, begin_pass, end_pass, &current);
+  mlirPassManagerEnableVerifier(passes, when == VERIFY_EACH);
+  watched_run run = {s->meter, when};
+  tk_bridge_watch_passes(passes, (tk_pass_watcher){begin_pass, end_pass, &run});
   tk_printout problem = {&s->arena, {0}};
   bool ok = mlirLogicalResultIsSuccess(mlirOpPassManagerAddPipeline(
       mlirPassManagerGetAsOpPassManager(passes), tk_ref(pipeline), tk_add_piece, &problem));
   ok = ok ? mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(passes, module))
           : tk_fail(s, "this MLIR lacks a pass that tk needs: %s", problem.bytes.items);
   mlirPassManagerDestroy(passes);
-  return ok;
+  return ok && (when == VERIFY_EACH || mlirOperationVerify(module));
 }
 
 bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline) {
-  return run_pipeline(s, module, pipeline, true);
+  return run_pipeline(s, module, pipeline, VERIFY_WHERE_EXPOSED);
 }
 
 bool tk_run_trusted_pipeline(tk_session *s, MlirOperation module, const char *pipeline) {
-  const char *setting = getenv("TK_VERIFY");
-  if (setting && tk_equal(setting, "1")) return run_pipeline(s, module, pipeline, true);
-  return run_pipeline(s, module, pipeline, false) && mlirOperationVerify(module);
+  return run_pipeline(s, module, pipeline, VERIFY_AT_END);
+}
+
+bool tk_run_upstream_pipeline(tk_session *s, MlirOperation module, const char *pipeline) {
+  return run_pipeline(s, module, pipeline, VERIFY_EACH);
 }

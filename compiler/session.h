@@ -44,11 +44,14 @@ MlirStringRef tk_text_at(const tk_session *s, MlirLocation location);
 TK_GIVE MlirModule tk_read_source(tk_session *s, const tk_source *source);
 // mark_bound.c
 bool tk_mark_bound(tk_session *s, MlirOperation module);
-// Verifies the module after each pass.
+// Verifies the module after the passes that can bring a user's mistake to light, and at the end.
 bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
 // For passes after which only a bug in tk would fail the verifier. It runs once at the end, or with
 // TK_VERIFY=1 after each pass.
 bool tk_run_trusted_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
+// For the importer and upstream's passes, which may make invalid IR of a valid source. It verifies
+// after each, nested ones too.
+bool tk_run_upstream_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
 // Claims the public functions for tk, and turns upstream's ops in them into stages.
 bool tk_import_module(tk_session *s, MlirOperation module);
 // Changes the module.

@@ -44,7 +44,7 @@ static void note_borrowed(tk_lowering *l, const char *name) {
 static bool lower_own_ops(tk_lowering *l, MlirOperation module) {
   if (!tk_find(module, is_own).ptr) return true;
   const char *passes = "tk-inline-calls,tk-expand-sorts,tk-expand-scatters,tk-unschedule";
-  if (!tk_run_pipeline(l->s, module, passes)) return false;
+  if (!tk_run_upstream_pipeline(l->s, module, passes)) return false;
   tk_ops ops = tk_collect_inside_out(l->b->arena, module, NULL);
   TK_EACH (op, ops)
     if (is_own(op) && !lower_own_op(l->b, op)) return false;
@@ -126,8 +126,8 @@ bool tk_borrow_lowerings(tk_lowering *l) {
     TK_PUSH(b->arena, functions, outline(b, op, tk_inputs(b->arena, op), name));
     TK_PUSH(b->arena, ops, op);
   }
-  bool ok =
-      !ops.count || (tk_run_pipeline(l->s, apart, "tk-from-linalg") && lower_own_ops(l, apart));
+  bool ok = !ops.count ||
+            (tk_run_upstream_pipeline(l->s, apart, "tk-from-linalg") && lower_own_ops(l, apart));
   for (int i = 0; ok && i < ops.count; i++) {
     call_instead(b, TK_AT(ops, i), TK_AT(functions, i));
     tk_move_to_end(b, tk_body(l->module));

@@ -39,7 +39,7 @@ static const char decompositions[] =
     "}}";
 
 static bool run(tk_lowering *l, const char *passes) {
-  return tk_run_pipeline(l->s, l->module, passes);
+  return tk_run_upstream_pipeline(l->s, l->module, passes);
 }
 
 MlirOperation tk_append_op(tk_lowering *l, const char *text) {

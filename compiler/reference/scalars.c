@@ -70,9 +70,9 @@ static void make_plain(tk_lowering *l) {
 }
 
 bool tk_lower_scalars(tk_lowering *l) {
-  if (!tk_run_pipeline(l->s, l->module, TO_SUPPORTED_TYPES)) return false;
+  if (!tk_run_upstream_pipeline(l->s, l->module, TO_SUPPORTED_TYPES)) return false;
   make_plain(l);
   return tk_append_op(l, to_bf16).ptr &&
          tk_append_op(l, "func.func private @expm1(f64) -> f64").ptr &&
-         tk_run_pipeline(l->s, l->module, TO_LLVM);
+         tk_run_upstream_pipeline(l->s, l->module, TO_LLVM);
 }
