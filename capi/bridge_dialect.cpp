@@ -1,5 +1,6 @@
 // Registers a dialect whose ops are described by a C table, and lends it MLIR's parser and printer.
 #include "capi/bridge.h"
+#include "capi/bridge_internal.h"
 
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/CAPI/IR.h>
@@ -83,18 +84,6 @@ struct ResultNames : OpAsmOpInterface::FallbackModel<ResultNames> {
   static StringRef getDefaultDialect() { return ""; }
 };
 
-// A trait's TypeID comes from its type's name, which GCC and Clang spell differently, and libMLIR
-// need not have been built by the compiler that builds this file.
-struct Trait : detail::FallbackTypeIDResolver {
-  std::string spellings[2];  // MLIR holds on to these
-  TypeID clang, gcc;
-
-  explicit Trait(const std::string &name)
-      : spellings{name + "<Empty>", name + "<mlir::TypeID::get<" + name + ">()::Empty>"},
-        clang(registerImplicitTypeID(spellings[0])), gcc(registerImplicitTypeID(spellings[1])) {}
-  bool is(TypeID id) const { return id == clang || id == gcc; }
-};
-
 struct TableOp final : OperationName::Impl {
   const tk_op_info *info;
 
@@ -107,7 +96,7 @@ struct TableOp final : OperationName::Impl {
   }
 
   bool hasTrait(TypeID id) override {
-    static const Trait terminator("mlir::OpTrait::IsTerminator"),
+    static const tk_trait terminator("mlir::OpTrait::IsTerminator"),
         noTerminator("mlir::OpTrait::NoTerminator"),
         recursive("mlir::OpTrait::HasRecursiveMemoryEffects"),
         singleBlock("mlir::OpTrait::SingleBlock");
@@ -179,6 +168,7 @@ struct TableDialect final : Dialect {
   TableDialect(const tk_dialect_info *info, MLIRContext *owner)
       : Dialect(info->name, owner, TypeID::getFromOpaquePointer(info)), hooks(info) {
     if (info->types[0]) addTypes<NamedType>();
+    tk_bridge_keep_patterns(this);
     for (int i = 0; const tk_op_info *op = info->op(i); i++)
       RegisteredOperationName::insert(std::make_unique<TableOp>(op, this), {});
   }

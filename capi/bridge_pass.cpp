@@ -5,13 +5,10 @@
 #include <mlir/CAPI/Support.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
-#include <mlir/IR/Dominance.h>
 #include <mlir/InitAllPasses.h>
 #include <mlir/Pass/Pass.h>
 #include <mlir/Pass/PassManager.h>
 #include <mlir/Pass/PassRegistry.h>
-#include <mlir/Transforms/CSE.h>
-#include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
 using namespace mlir;
 
@@ -42,20 +39,6 @@ struct tk_pass_handle final : OperationPass<> {
   }
 
   using OperationPass::runPipeline;
-
-  // Collecting them takes longer than applying them to a small kernel.
-  const FrozenRewritePatternSet &canonicalizations() {
-    if (patterns) return *patterns;
-    RewritePatternSet all(&getContext());
-    for (Dialect *dialect : getContext().getLoadedDialects())
-      dialect->getCanonicalizationPatterns(all);
-    for (RegisteredOperationName op : getContext().getRegisteredOperations())
-      op.getCanonicalizationPatterns(all, &getContext());
-    return patterns.emplace(std::move(all));
-  }
-
-private:
-  std::optional<FrozenRewritePatternSet> patterns;
 };
 
 namespace {
@@ -94,29 +77,6 @@ bool tk_bridge_run_passes(tk_pass_handle *pass, MlirOperation op, const char *pi
   OpPassManager passes(unwrap(op)->getName());
   return succeeded(parsePassPipeline(pipeline, passes)) &&
          succeeded(pass->runPipeline(passes, unwrap(op)));
-}
-
-void tk_bridge_tidy(tk_pass_handle *pass, MlirOperation op) {
-  Operation *root = unwrap(op);
-  // After each change, upstream's driver asks whether the ops around it have died, and so walks
-  // their whole bodies. The ops without regions therefore go first, with the others left out.
-  SmallVector<Operation *> leaves;
-  root->walk([&](Operation *inner) {
-    if (inner->getNumRegions() == 0) leaves.push_back(inner);
-  });
-  std::reverse(leaves.begin(), leaves.end());  // the last is taken first
-  GreedyRewriteConfig among_leaves, everywhere;
-  among_leaves.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
-  among_leaves.setScope(&root->getRegion(0));
-  everywhere.setUseTopDownTraversal().setRegionSimplificationLevel(
-      GreedySimplifyRegionLevel::Normal);
-  // As in upstream's pass, IR that has not settled is no error.
-  (void)applyOpPatternsGreedily(leaves, pass->canonicalizations(), among_leaves);
-  (void)applyPatternsGreedily(root, pass->canonicalizations(), everywhere);
-
-  IRRewriter rewriter(root->getContext());
-  DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, root);
 }
 
 MlirStringRef tk_bridge_name(MlirOperation op) {

@@ -1,5 +1,6 @@
 #include "base/integers.h"
 #include "passes/analysis/linear.h"
+#include "passes/analysis/range_memo.h"
 
 enum { FUEL = 200 };
 
@@ -69,22 +70,22 @@ static tk_range range_of_cast(MlirOperation op) {
 }
 
 // Division by zero is unspecified, so it may as well fall in the range.
-static tk_range range_of_binary(const char *name, tk_range x, tk_range y) {
-  if (tk_equal(name, "addi")) return add(x, y);
-  if (tk_equal(name, "subi")) return add(x, tk_product_of_ranges(y, (tk_range){-1, -1}));
-  if (tk_equal(name, "muli")) return tk_product_of_ranges(x, y);
-  if (tk_equal(name, "minsi")) return (tk_range){tk_min(x.low, y.low), tk_min(x.high, y.high)};
-  if (tk_equal(name, "maxsi")) return (tk_range){tk_max(x.low, y.low), tk_max(x.high, y.high)};
+static tk_range range_of_binary(MlirOperation op, tk_range x, tk_range y) {
+  if (tk_is(op, "arith.addi")) return add(x, y);
+  if (tk_is(op, "arith.subi")) return add(x, tk_product_of_ranges(y, (tk_range){-1, -1}));
+  if (tk_is(op, "arith.muli")) return tk_product_of_ranges(x, y);
+  if (tk_is(op, "arith.minsi")) return (tk_range){tk_min(x.low, y.low), tk_min(x.high, y.high)};
+  if (tk_is(op, "arith.maxsi")) return (tk_range){tk_max(x.low, y.low), tk_max(x.high, y.high)};
   if (y.low < 0) return anything;
-  if (tk_equal(name, "andi")) return (tk_range){0, y.high};
-  if (tk_equal(name, "remui") || (tk_equal(name, "remsi") && x.low >= 0))
+  if (tk_is(op, "arith.andi")) return (tk_range){0, y.high};
+  if (tk_is(op, "arith.remui") || (tk_is(op, "arith.remsi") && x.low >= 0))
     return (tk_range){0, tk_max(0, x.low < 0 ? y.high - 1 : tk_min(x.high, y.high - 1))};
   if (x.low < 0) return anything;
-  if (tk_equal(name, "ori") || tk_equal(name, "xori"))
+  if (tk_is(op, "arith.ori") || tk_is(op, "arith.xori"))
     return (tk_range){0, (int64_t)(UINT64_MAX >> __builtin_clzll((uint64_t)(x.high | y.high | 1)))};
-  if (tk_equal(name, "divui") || tk_equal(name, "divsi") || tk_equal(name, "floordivsi"))
+  if (tk_is(op, "arith.divui") || tk_is(op, "arith.divsi") || tk_is(op, "arith.floordivsi"))
     return (tk_range){x.low / tk_max(y.high, 1), x.high / tk_max(y.low, 1)};
-  if (tk_equal(name, "shrui") || tk_equal(name, "shrsi"))
+  if (tk_is(op, "arith.shrui") || tk_is(op, "arith.shrsi"))
     return (tk_range){x.low >> tk_min(y.high, 63), x.high >> tk_min(y.low, 63)};
   return anything;
 }
@@ -98,24 +99,52 @@ static tk_range range_of_source(MlirOperation op) {
   return anything;
 }
 
-// Nearly every op here is arith's, so its name is looked up once.
-static tk_range range(MlirValue value, int *fuel) {
+static tk_range range_of_index(MlirValue value, int *fuel) {
   MlirOperation op = tk_definer(value);
-  const char *name = tk_name(op);
-  bool is_arith = tk_starts_with(name, "arith.");
-  if (is_arith) name += strlen("arith.");
-  int64_t constant;
-  if (is_arith && tk_equal(name, "constant") && tk_is_constant(value, &constant))
-    return (tk_range){constant, constant};
-  if (!tk_is_index(value) || --*fuel <= 0) return anything;
   if (!op.ptr) return range_of_argument(value, fuel);
-  if (!is_arith) return range_of_source(op);
+  if (!tk_starts_with(tk_name(op), "arith.")) return range_of_source(op);
   int operands = tk_operand_count(op);
-  if (operands < 2) return tk_starts_with(name, "index_cast") ? range_of_cast(op) : anything;
+  if (operands < 2)
+    return tk_starts_with(tk_name(op), "arith.index_cast") ? range_of_cast(op) : anything;
   tk_range x = range(tk_operand(op, operands - 2), fuel);
   tk_range y = range(tk_operand(op, operands - 1), fuel);
   if (operands == 3) return (tk_range){tk_min(x.low, y.low), tk_max(x.high, y.high)};  // a select
-  return range_of_binary(name, x, y);
+  return range_of_binary(op, x, y);
+}
+
+static _Thread_local tk_range_memo *current;
+
+void tk_open_range_memo(tk_range_memo *memo, tk_arena *arena) {
+  *memo = (tk_range_memo){arena};
+  current = memo;
+}
+
+void tk_close_range_memo(void) { current = NULL; }
+
+// It holds for any query that has more fuel left than it took.
+typedef struct {
+  tk_range range;
+  int fuel;
+} known_range;
+
+static tk_range range(MlirValue value, int *fuel) {
+  tk_range_memo *memo = current;
+  const known_range *known = memo ? tk_map_get(&memo->ranges, value.ptr) : NULL;
+  if (known && known->fuel < *fuel) {
+    *fuel -= known->fuel;
+    return known->range;
+  }
+  int64_t constant;
+  if (tk_is_constant(value, &constant)) return (tk_range){constant, constant};
+  int before = *fuel;
+  if (!tk_is_index(value) || --*fuel <= 0) return anything;
+  tk_range found = range_of_index(value, fuel);
+  if (memo && *fuel > 0) {
+    known_range *kept = TK_NEW(memo->arena, known_range, 1);
+    *kept = (known_range){found, before - *fuel};
+    tk_map_put(memo->arena, &memo->ranges, value.ptr, kept);
+  }
+  return found;
 }
 
 tk_range tk_range_of(MlirValue index) {
@@ -162,7 +191,7 @@ static tk_range range_of_result(MlirValue value, int *fuel) {
   if (tk_equal(name, "andi") && x.low >= 0 && y.low < 0) return (tk_range){0, x.high};
   if (tk_equal(name, "shrsi") && y.low >= 0 && y.low < bits)
     return (tk_range){tk_min(x.low >> y.low, 0), tk_max(x.high >> y.low, 0)};
-  return range_of_binary(name, x, y);
+  return range_of_binary(op, x, y);
 }
 
 static tk_range range_of_integer(MlirValue value, int *fuel) {

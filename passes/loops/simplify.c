@@ -7,6 +7,7 @@
 //   %n                           =>  1               inside scf.if %n == 1, for an extent %n
 #include "passes/analysis/extent.h"
 #include "passes/analysis/linear.h"
+#include "passes/analysis/range_memo.h"
 #include "passes/analysis/values.h"
 #include "passes/loops/rejoin.h"
 #include "passes/passes.h"
@@ -175,11 +176,14 @@ static void simplify_once(tk_run *run, MlirOperation function) {
   tk_ops loops = tk_collect_inside_out(b->arena, function, "tk.for");
   TK_EACH (loop, loops) simplify_loop(b, loop);
   tk_ops ops = tk_collect(b->arena, function, NULL);
+  tk_range_memo memo;  // the rules ask only about what comes before their op
+  tk_open_range_memo(&memo, b->arena);
   TK_EACH (op, ops) {
     tk_move_before(b, op);
     MlirValue simpler = simplified(run, op);
     if (simpler.ptr) tk_replace(b, op, TK_VALUES(simpler));
   }
+  tk_close_range_memo();
   tk_hoist_invariants(b, function);
 }
 
