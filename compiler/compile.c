@@ -1,6 +1,7 @@
 // tk_compile: chooses the targets, lowers a copy of the source for each, and writes the output.
 #include "compiler/backends/stamp.h"
 #include "compiler/catalog.h"
+#include "compiler/groups/groups.h"
 #include "compiler/module/defer.h"
 #include "compiler/sinks.h"
 #include "dialect/host.h"
@@ -61,11 +62,12 @@ static bool lower(tk_session *s, MlirOperation module, const tk_target *target) 
   // Kernels name their target once they have its ABI, and upstream's conversions come after that.
   tk_pipeline pipeline = tk_find_generator(s, target)->pipeline;
   const char *all = tk_pipeline_text(&s->arena, pipeline, name, s->options);
-  // Each pipeline starts by binding threads. Until then the IR is small, and inlining or a schedule
-  // may bring the user's mistakes to light.
-  const char *start = tk_pipeline_text(&s->arena, TK_BIND_THREADS, name, s->options);
+  // Each pipeline starts with these two, the second of which starts with the first.
+  const char *start = tk_pipeline_text(&s->arena, TK_FORM_GROUPS, name, s->options);
+  const char *lowering = tk_pipeline_text(&s->arena, TK_LOWER_GROUPS, name, s->options);
   return tk_run_pipeline(s, module, start) &&
-         tk_run_trusted_pipeline(s, module, all + strlen(start) + strlen(","));
+         tk_lower_groups(s, module, target, lowering + strlen(start) + strlen(",")) &&
+         tk_run_trusted_pipeline(s, module, all + strlen(lowering) + strlen(","));
 }
 
 // Leaves the code empty if the lowered module launches nothing.

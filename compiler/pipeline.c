@@ -34,7 +34,7 @@ static void group_stages(builder *p) {
   add(p, "tk-outline-groups");
 }
 
-static void choose_schedules(builder *p) {
+static void form_groups(builder *p) {
   add(p, "tk-inline-calls");
   add(p, "tk-normalize");
   add(p, "tk-normalize-host");
@@ -53,12 +53,17 @@ static void choose_schedules(builder *p) {
   if (p->options->debug) add(p, "tk-note-work");            // before stages are fused or rewritten
   if (!p->options->reference) add(p, "tk-share-scatters");  // which may write stages and sorts
   add(p, "tk-lower-nibbles");  // after the proofs, whose indices it halves
-  if (p->options->reference) {
+  if (p->options->reference)
     add(p, "tk-unschedule");
-  } else {
+  else
     group_stages(p);
-    add(p, "tk-auto-schedule");
-  }
+}
+
+// From here to the end of lower_groups, tk_compile runs each function as a job. So these passes may
+// read only a function and its schedules, and change only its body.
+static void choose_schedules(builder *p) {
+  form_groups(p);
+  if (!p->options->reference) add(p, "tk-auto-schedule");
 }
 
 static void bind_threads(builder *p) {
@@ -84,7 +89,7 @@ static void lower_lanes(builder *p) {
   add(p, "tk-sink-scalars");
 }
 
-static void make_kernels(builder *p) {
+static void lower_groups(builder *p) {
   bind_threads(p);
   add(p, "tk-flatten");
   add(p, "tk-unit-strides");
@@ -104,6 +109,10 @@ static void make_kernels(builder *p) {
   if (!p->options->reference) add(p, "tk-forward-stores");
   add(p, "tk-simplify");
   if (!p->options->reference) lower_lanes(p);
+}
+
+static void make_kernels(builder *p) {
+  lower_groups(p);
   add(p, "tk-split-host-device");
   add(p, "tk-inline-groups");
   if (!p->options->reference) {
@@ -228,8 +237,10 @@ static void to_opencl(builder *p) {
 const char *tk_pipeline_text(tk_arena *arena, tk_pipeline pipeline, const char *target,
                              const tk_compile_options *options) {
   static void (*const build[])(builder *) = {
+      [TK_FORM_GROUPS] = form_groups,
       [TK_CHOOSE_SCHEDULES] = choose_schedules,
       [TK_BIND_THREADS] = bind_threads,
+      [TK_LOWER_GROUPS] = lower_groups,
       [TK_TO_GPU] = to_gpu,
       [TK_TO_LLVM] = to_llvm,
       [TK_TO_NVVM] = to_nvvm,

@@ -7,8 +7,10 @@
 #include <tk/compiler.h>
 
 typedef enum {
+  TK_FORM_GROUPS,
   TK_CHOOSE_SCHEDULES,
   TK_BIND_THREADS,
+  TK_LOWER_GROUPS,
   TK_TO_GPU,
   TK_TO_LLVM,
   TK_TO_NVVM,
