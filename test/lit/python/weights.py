@@ -69,7 +69,9 @@ run("cc -shared -Wl,--whole-archive f.a -Wl,--no-whole-archive -o a.so")
 run(f"cc -shared {run('tar xvf f.tar').strip()} -o tar.so")
 for name in ("f.so", "c.so", "a.so", "tar.so"):
     check(tkernel.load(name))
-refused("tk-translate f.mlir -o lto.o --host=c --cc 'cc -flto'", "leave -flto out of --cc")
+refused(
+    "tk-translate f.mlir -o lto.o --no-cache --host=c --cc 'cc -flto'", "leave -flto out of --cc"
+)
 
 # --- Mistakes in the source ---
 
