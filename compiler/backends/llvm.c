@@ -1,19 +1,13 @@
 #include "compiler/backends/llvm.h"
 
+#include "compiler/backends/llvm_targets.h"
+
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
 #include <llvm-c/Error.h>
 #include <llvm-c/Linker.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <mlir-c/Target/LLVMIR.h>
-#include <pthread.h>
-
-static void initialize_targets(void) {
-  LLVMInitializeAllTargetInfos();
-  LLVMInitializeAllTargets();
-  LLVMInitializeAllTargetMCs();
-  LLVMInitializeAllAsmPrinters();
-}
 
 static bool fail_with(tk_session *s, const char *doing, TK_TAKE char *message) {
   tk_fail(s, "LLVM failed %s: %s", doing, message);
@@ -41,8 +35,7 @@ static void allow_negative_indices(LLVMModuleRef module) {
 
 static bool translate(tk_session *s, MlirOperation kernels, const char *triple, const char *cpu,
                       const char *features, tk_llvm *llvm) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, initialize_targets);
+  tk_load_llvm_target(triple);
   LLVMTargetRef target;
   char *problem;
   if (LLVMGetTargetFromTriple(triple, &target, &problem))
