@@ -1,7 +1,7 @@
 # What `cmake --install` puts where. Every installed file finds the others by a relative path.
 #
 #   runtime   libtkrt, the headers, the CMake package and tkrt.pc
-#   compiler  the tools, libtkcompiler, libtksim, libtkplugin and tkcompiler.pc
+#   compiler  the tools, libtkcompiler, libtkbundle, libtksim, libtkplugin and tkcompiler.pc
 #   manual    the documentation and the examples
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Where libraries go, under the prefix")
@@ -66,9 +66,13 @@ tk_install(compiler tkplugin plugin)
 tk_install_descriptions(compiler tkcompiler)
 install(FILES include/tk/compiler.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tk COMPONENT compiler)
 install(FILES cmake/mlir.cmake DESTINATION ${package_folder} COMPONENT compiler)
-# Only tk-run links the simulator, so the package has no target for it.
-set_target_properties(tksim PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS tksim COMPONENT compiler)
+# Only the tools link these, so the package has no targets for them.
+foreach(library tksim tkbundle)
+  if(TARGET ${library})
+    set_target_properties(${library} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${library} COMPONENT compiler)
+  endif()
+endforeach()
 
 install(FILES README.md TYPE DOC COMPONENT manual)
 install(DIRECTORY docs examples TYPE DOC COMPONENT manual PATTERN __pycache__ EXCLUDE)

@@ -18,7 +18,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS runtime/*.c)
 add_extension(_runtime tkrt ${sources} ${TK_ELEMENT_SOURCES})
 if(NOT TK_RUNTIME_ONLY)
-  add_extension(_compiler tkcompiler compiler/compile.c)
+  add_extension(_compiler tk::tools_compiler compiler/compile.c)
 endif()
 
 file(MAKE_DIRECTORY ${package})

@@ -46,6 +46,7 @@ tk_status tk_finish_target(const tk_module *module, const tk_target *deferred,
   tk_delay_forks();
   // By its name, the library is found even if it was opened with RTLD_LOCAL.
   void *library = dlopen(TK_COMPILER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+  if (!library) library = dlopen("libtkbundle.so", RTLD_LAZY | RTLD_NOLOAD);  // as Python has it
   tk_finisher *finisher = (tk_finisher *)dlsym(library ? library : RTLD_DEFAULT, TK_FINISHER_NAME);
   tk_status status = finisher ? finish(finisher, deferred, target, finished)
                               : tk_fail(TK_UNAVAILABLE, TK_COMPILER_LIBRARY

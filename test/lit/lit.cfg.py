@@ -80,3 +80,6 @@ config.substitutions += [
 # The CUDA toolkit is the one thing that the set-up does not install.
 if shutil.which("ptxas"):
     config.available_features.add("cuda-toolkit")
+
+if config.has_static_mlir:
+    config.available_features.add("static-mlir")

@@ -6,8 +6,10 @@ from pathlib import Path
 from harness import run
 from installing import BUILD, CALL_ADD_OUTPUT, check_stands_alone
 
-# dpkg-shlibdeps, which adds the shared libraries to Depends, takes long to read LLVM's symbols.
-run(f"cpack --config '{BUILD}/CPackConfig.cmake' -B packages -D CPACK_DEBIAN_PACKAGE_SHLIBDEPS=OFF")
+# dpkg-shlibdeps, which adds the shared libraries to Depends, takes long to read LLVM's symbols, and
+# gzip to compress its code.
+QUICKLY = "-D CPACK_DEBIAN_PACKAGE_SHLIBDEPS=OFF -D CPACK_DEBIAN_COMPRESSION_TYPE=none"
+run(f"cpack --config '{BUILD}/CPackConfig.cmake' -B packages {QUICKLY}")
 (runtime,) = Path("packages").glob("tkernel-runtime_*.deb")
 (tools,) = Path("packages").glob("tkernel_*.deb")
 version = run(f"dpkg-deb --field {runtime} Version").strip()

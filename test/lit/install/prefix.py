@@ -14,8 +14,10 @@ examples = prefix / "share/doc/tk/examples"
 os.environ["PATH"] = f"{prefix}/bin{os.pathsep}{os.environ['PATH']}"
 os.environ["PKG_CONFIG_PATH"] = f"{prefix}/lib/pkgconfig"
 
-loaded = re.findall(r"libtk\w+\.so => (.*) \(", run(f"ldd '{prefix}/bin/tk-run'"))
-assert len(loaded) == 3 and {Path(path).resolve().parent for path in loaded} == {prefix / "lib"}
+loaded = dict(re.findall(r"libtk(\w+)\.so => (.*) \(", run(f"ldd '{prefix}/bin/tk-run'")))
+is_bundled = (prefix / "lib/libtkbundle.so").exists()
+assert set(loaded) == ({"rt", "bundle"} if is_bundled else {"rt", "compiler", "sim"}), loaded
+assert {Path(path).resolve().parent for path in loaded.values()} == {prefix / "lib"}
 
 for device in ("cpu", "sim"):
     run(f"tk-run '{examples}/matmul.mlir' --device={device} --size M=5,N=7,K=3 --check")

@@ -55,7 +55,7 @@ assert Path("cache").stat().st_mode & 0o777 == 0o700
 fresh("""
 import tkernel
 tkernel.compile(open("add.mlir").read())
-assert "libMLIR" not in open("/proc/self/maps").read()
+assert not any("libMLIR" in line or "libtkbundle" in line for line in open("/proc/self/maps"))
 """)
 check(tkernel.compile(text.replace("addf", "subf")), times=0)
 (other,) = entries() - {entry}
@@ -124,9 +124,10 @@ check(found)
 
 module.export("deferred.tkm", defer=True)
 fresh("import tkernel; x = tkernel.empty(3); tkernel.load('deferred.tkm')(x, x, x)")
-needs = run(f"llvm-readelf --needed-libs {os.environ['TK_LIB']}/libtkcompiler.so").split()
+extension = f"{os.path.dirname(tkernel.__file__)}/_compiler.abi3.so"
+needs = run(f"llvm-readelf --needed-libs {extension}").split()
 os.mkdir("hidden")
-write(f"hidden/{next(name for name in needs if name.startswith('libMLIR'))}", "")
+write(f"hidden/{next(name for name in needs if name.startswith('libtk'))}", "")
 printed = fresh(
     """
 import array, sys, tkernel
