@@ -5,19 +5,32 @@
 
 // Upstream's conversions for GPUs merge blocks that differ only in their operands, which in a chain
 // of guards takes minutes and makes thousands of phis. So they run before there are any blocks.
-#define CONVERSION(gpu)                                              \
-  "convert-vector-to-llvm," gpu "convert-scf-to-cf,convert-to-llvm," \
-  "reconcile-unrealized-casts,canonicalize,cse"
+#define TO_NVVM "convert-vector-to-llvm,convert-gpu-to-nvvm{allow-pattern-rollback=0}"
+#define TO_ROCDL "convert-vector-to-llvm,convert-gpu-to-rocdl"
+#define TO_BLOCKS \
+  "convert-scf-to-cf,convert-to-llvm{allow-pattern-rollback=0},reconcile-unrealized-casts"
 // What is left to fold for a CPU, LLVM folds in less time than MLIR.
 #define TO_LLVM                                                                         \
   "convert-vector-to-llvm,convert-scf-to-cf,convert-to-llvm{allow-pattern-rollback=0}," \
   "reconcile-unrealized-casts"
-#define TO_NVVM CONVERSION("convert-gpu-to-nvvm,")
-#define TO_ROCDL CONVERSION("convert-gpu-to-rocdl,")
 
 static bool is_unconverted(MlirOperation op) {
   return !tk_is(op, "gpu.module") && !tk_starts_with(tk_name(op), "llvm.") &&
          !tk_starts_with(tk_name(op), "nvvm.") && !tk_starts_with(tk_name(op), "rocdl.");
+}
+
+static void tidy_functions(tk_run *run, MlirOperation kernels) {
+  TK_EACH_OP (op, tk_body(kernels))
+    if ((tk_is(op, "gpu.func") || tk_is(op, "llvm.func")) && tk_body(op).ptr) tk_tidy(run, op);
+}
+
+// Matrix instructions have just been spelled out one by one, with much that they share. The
+// conversion then unpacks a memref for each access.
+static bool convert_for_gpu(tk_run *run, MlirOperation kernels, const char *conversion) {
+  tidy_functions(run, kernels);
+  if (!tk_run_passes(run, kernels, conversion)) return false;
+  tidy_functions(run, kernels);
+  return tk_run_passes(run, kernels, TO_BLOCKS);
 }
 
 static bool finish(tk_run *run, MlirOperation module, const char *backend, const char *conversion) {
@@ -26,7 +39,8 @@ static bool finish(tk_run *run, MlirOperation module, const char *backend, const
   if (!tk_starts_with(tk_string_of(kernels, "tk.target"), backend))
     return tk_error(kernels, "these kernels lack the calling convention of %s; run --tk-%s-abi",
                     backend, backend);
-  return !tk_find(kernels, is_unconverted).ptr || tk_run_passes(run, kernels, conversion);
+  if (!tk_find(kernels, is_unconverted).ptr) return true;
+  return (tk_equal(backend, "cpu") ? tk_run_passes : convert_for_gpu)(run, kernels, conversion);
 }
 
 static bool finish_llvm(tk_run *run, MlirOperation module) {
@@ -51,10 +65,10 @@ const tk_pass tk_finish_llvm_pass = {.name = "tk-finish-llvm",
 
 const tk_pass tk_finish_nvvm_pass = {.name = "tk-finish-nvvm",
                                      .summary = "Convert CUDA's kernels to the nvvm dialect",
-                                     .upstream_passes = "gpu.module(" TO_NVVM ")",
+                                     .upstream_passes = "gpu.module(" TO_NVVM "," TO_BLOCKS ")",
                                      .on_module = finish_nvvm};
 
 const tk_pass tk_finish_rocdl_pass = {.name = "tk-finish-rocdl",
                                       .summary = "Convert ROCm's kernels to the rocdl dialect",
-                                      .upstream_passes = "gpu.module(" TO_ROCDL ")",
+                                      .upstream_passes = "gpu.module(" TO_ROCDL "," TO_BLOCKS ")",
                                       .on_module = finish_rocdl};

@@ -15,8 +15,8 @@ static const char environment[] =
 
 // The driver is not left free to fuse, so what may be fused is fused here.
 static const char conversion[] =
-    "gpu.module(gpu.func(math-uplift-to-fma,canonicalize,cse,"
-    "convert-math-to-spirv)),convert-gpu-to-spirv{use-64bit-index=true}";
+    "gpu.module(gpu.func(math-uplift-to-fma,convert-math-to-spirv)),"
+    "convert-gpu-to-spirv{use-64bit-index=true}";
 static const char completion[] =
     "reconcile-unrealized-casts,spirv-lower-abi-attrs,spirv-update-vce";
 
@@ -61,6 +61,8 @@ static void require_wide_atomics(tk_builder *b, MlirOperation converted) {
 static bool convert(tk_run *run, MlirOperation kernels, MlirOperation apart) {
   tk_builder *b = &run->builder;
   MlirAttribute target = tk_parse_attr(b, environment);
+  TK_EACH_OP (op, tk_body(kernels))
+    if (tk_is(op, "gpu.func")) tk_tidy(run, op);
   tk_move_to_end(b, tk_body(apart));
   tk_set(tk_clone(b, kernels, &(tk_map){0}), "spirv.target_env", target);
   if (!run_apart(apart, conversion)) return false;
