@@ -7,6 +7,7 @@
 //   %f + %l < %n             =>  %f < %n
 //   tk.pack of the bytes %X[4 * %w] to %X[4 * %w + 3]  =>  a load of word %w
 // In the second, which accesses scalars, the lanes trade places with the threads where they can.
+// The first is left out where a shortcut ahead of the nest takes all its calls.
 // Expects flat buffers and bound nests.
 #include "passes/gpu/align_accesses.h"
 
@@ -15,6 +16,7 @@
 #include "passes/analysis/multiples.h"
 #include "passes/analysis/values.h"
 #include "passes/gpu/block.h"
+#include "passes/gpu/shadows.h"
 #include "passes/gpu/words.h"
 #include "passes/loops/guards.h"
 #include "passes/passes.h"
@@ -26,8 +28,8 @@ typedef struct {
   tk_builder *b;
   const tk_target *target;
   tk_multiples multiples;
-  bool is_only_copy;               // a call that does not suit it goes to another variant
-  TK_LIST(tk_assumption) buffers;  // with the bytes that each is taken to be aligned to
+  bool is_only_copy;  // a call that does not suit it goes to another variant
+  tk_alignments buffers;
 } aligner;
 
 // Some Vulkan drivers run both sides of every branch, so a second copy of a tile doubles its time.
@@ -136,9 +138,14 @@ static bool ends_straight_code(MlirOperation op) {
   return tk_kind(op) == TK_SERIAL || tk_is(op, "scf.for") || tk_is_concurrent_loop(op);
 }
 
+static bool is_fetch(MlirOperation op) { return tk_is(op, "tk.fetch"); }
+
 // A guard that is tested once costs a thread one predicate. So --tk-peel-tails need copy the code
-// only for a guard in a loop, or for one that would mask adjacent lanes.
-static void settle_guards(tk_builder *b, const tk_target *target, MlirOperation nest) {
+// only for a guard in a loop, or for one that would mask adjacent lanes. Those do no harm either in
+// the epilogue of a pipeline, if it accesses scalars anyway.
+static void settle_guards(tk_builder *b, const tk_target *target, MlirOperation nest,
+                          bool has_scalars) {
+  bool masks_are_free = has_scalars && tk_find(nest, is_fetch).ptr;
   tk_ops tests = tk_collect(b->arena, nest, "arith.cmpi");
   TK_EACH (test, tests) {
     tk_linear margin;
@@ -147,7 +154,8 @@ static void settle_guards(tk_builder *b, const tk_target *target, MlirOperation 
         !tk_inequality_of(b->arena, tk_result(test, 0), &margin))
       continue;
     int64_t step = tk_coefficient(margin, lanes_around(test).index);
-    if (step != 1 && step != -1) tk_set(test, TK_SETTLED, mlirUnitAttrGet(b->context));
+    if ((step != 1 && step != -1) || (masks_are_free && !tk_enclosing(test, "tk.fetch").ptr))
+      tk_set(test, TK_SETTLED, mlirUnitAttrGet(b->context));
   }
 }
 
@@ -170,7 +178,7 @@ static void make_vectors_whole(aligner *a, MlirOperation nest) {
   TK_EACH (op, ops)
     if (tk_is(op, "arith.cmpi") && lanes_around(op).count)
       simplify_comparison(a, op, lanes_around(op));
-  settle_guards(a->b, a->target, nest);
+  settle_guards(a->b, a->target, nest, a->target->aligns_vectors && !a->multiples.nest.ptr);
   tk_set(nest, SEEN, mlirUnitAttrGet(a->b->context));
 }
 
@@ -219,11 +227,16 @@ static void align_nest(tk_run *run, MlirOperation nest) {
     tk_erase(b, nest);
     return;
   }
-  MlirOperation branch = scf_if(b, condition, (tk_types){0});
-  tk_set(branch, TK_SHORTCUT, mlirUnitAttrGet(b->context));
-  tk_take(b, whole);
-  scf_else(b, branch);
-  tk_take(b, nest);
+  if (tk_is_shadowed(&first.multiples, first.buffers, nest)) {
+    tk_erase(b, whole);
+    tk_set(nest, TK_LEFT_OVER, mlirUnitAttrGet(b->context));
+  } else {
+    MlirOperation branch = scf_if(b, condition, (tk_types){0});
+    tk_set(branch, TK_SHORTCUT, mlirUnitAttrGet(b->context));
+    tk_take(b, whole);
+    scf_else(b, branch);
+    tk_take(b, nest);
+  }
   tk_ops loops = tk_collect(b->arena, nest, "tk.for");
   tk_ops rows = {0};
   TK_EACH (loop, loops)
@@ -267,7 +280,7 @@ static bool align_accesses(tk_run *run, MlirOperation function) {
     else if (tk_find(nest, has_vectors).ptr)
       align_nest(run, nest);
     else if (avoids_copies(&run->target) || has_only_steps(nest))
-      settle_guards(b, &run->target, nest);
+      settle_guards(b, &run->target, nest, false);
   }
   tk_erase_dead(b, function);
   return true;

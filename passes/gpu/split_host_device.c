@@ -3,6 +3,7 @@
 // A kernel takes flat buffers, then extents and scalars, and works out the rest for itself.
 #include "passes/analysis/values.h"
 #include "passes/gpu/block.h"
+#include "passes/gpu/shadows.h"
 #include "passes/gpu/tensor_maps.h"
 #include "passes/passes.h"
 
@@ -96,6 +97,7 @@ static void emit_kernel(tk_builder *b, MlirOperation nest, const char *name, con
             .attributes = TK_ATTRIBUTES(
                 {"sym_name", tk_string_attr(b->context, name)},
                 {"gpu.kernel", mlirUnitAttrGet(b->context)},
+                {TK_LEFT_OVER, tk_attribute(nest, TK_LEFT_OVER)},
                 {"known_block_size", mlirDenseI32ArrayGet(b->context, TK_AXES, sizes)}));
   tk_set_function_type(b, kernel, tk_types_of(b, arguments));
   tk_map map = {0};

@@ -14,6 +14,7 @@
 #include "passes/gpu/align_accesses.h"
 #include "passes/gpu/block.h"
 #include "passes/gpu/lowering.h"
+#include "passes/gpu/shadows.h"
 #include "passes/passes.h"
 #include "passes/targets/magnitude.h"
 #include "passes/targets/vulkan/vulkan_spirv.h"
@@ -283,28 +284,40 @@ static tk_ops launches_of(tk_builder *b, const tk_map *calls, MlirOperation kern
   return launches ? *launches : (tk_ops){0};
 }
 
-// The branch of which the call is all of the first side, if its second side can stand in for that.
-static MlirOperation shortcut_around(MlirOperation call) {
+// Whether the call is on the first side of a branch whose second side can stand in for that.
+static bool is_on_shortcut(MlirOperation call) {
   MlirOperation branch = tk_parent(call);
-  bool is_all = tk_has(branch, TK_SHORTCUT) && tk_sole_effect(tk_body(branch)).ptr == call.ptr;
-  return is_all && tk_block(branch, 1).ptr ? branch : (MlirOperation){0};
+  return tk_has(branch, TK_SHORTCUT) && mlirOperationGetBlock(call).ptr == tk_body(branch).ptr &&
+         tk_block(branch, 1).ptr;
+}
+
+static bool is_whole_shortcut(MlirOperation call) {
+  return is_on_shortcut(call) && tk_sole_effect(mlirOperationGetBlock(call)).ptr == call.ptr;
+}
+
+// The condition must not wait for anything else that the shortcut does.
+static bool can_narrow_shortcut(tk_arena *arena, MlirOperation call, MlirValue condition) {
+  bool can = is_on_shortcut(call);
+  tk_values sources = can ? tk_sources(arena, condition) : TK_NO_VALUES;
+  TK_EACH (source, sources)
+    can &= !tk_defined_inside(source, tk_parent(call)) ||
+           (tk_definer(source).ptr && tk_has_no_effects(tk_definer(source)));
+  return can;
 }
 
 // The shortcut is then taken only where it can be narrow, and so needs no wide copy.
-static void narrow_shortcut(tk_builder *b, MlirOperation branch, MlirOperation call,
-                            MlirValue condition) {
+static void narrow_shortcut(tk_builder *b, MlirOperation call, MlirValue condition) {
+  MlirOperation branch = tk_parent(call);
   tk_move_before(b, branch);
-  TK_EACH_OP (op, tk_body(branch)) {
-    if (op.ptr == call.ptr) break;
-    tk_take(b, op);
-  }
+  condition = tk_recompute(b, condition, branch, &(tk_map){0});
   mlirOperationSetOperand(branch, 0, tk_and(b, tk_operand(branch, 0), condition));
 }
 
 // What a shortcut leaves over is rare, and not worth a third copy.
-static bool is_left_over(const tk_run *run, MlirOperation call) {
-  return is_vendor(run) && tk_has(tk_parent(call), TK_SHORTCUT) &&
-         mlirOperationGetBlock(call).ptr != tk_body(tk_parent(call)).ptr;
+static bool is_left_over(MlirOperation call, MlirOperation kernel) {
+  return tk_has(kernel, TK_LEFT_OVER) ||
+         (tk_has(tk_parent(call), TK_SHORTCUT) &&
+          mlirOperationGetBlock(call).ptr != tk_body(tk_parent(call)).ptr);
 }
 
 static void narrow_launches(tk_run *run, MlirOperation module, MlirOperation kernel, tk_ops calls) {
@@ -313,21 +326,21 @@ static void narrow_launches(tk_run *run, MlirOperation module, MlirOperation ker
   tk_map exact = {0}, others = {0};
   bool in_place = true;
   tk_set(kernel, TK_INDEX_BITS, tk_i64_attr(b->context, 64));
-  if (is_vendor(run) && calls.count && shortcut_around(TK_AT(calls, 0)).ptr)
+  if (is_vendor(run) && calls.count && is_whole_shortcut(TK_AT(calls, 0)))
     set_offsets_apart(b, kernel);
   TK_EACH (call, calls) {
-    if (is_left_over(run, call)) return;
+    if (is_vendor(run) && is_left_over(call, kernel)) return;
     bool has_flags = calls.count == 1 && is_vendor(run);
     MlirValue condition = condition_to_narrow(run, call, kernel, has_flags ? &exact : &others);
     if (!condition.ptr) return;
-    in_place &= tk_is(tk_definer(condition), "arith.constant") || shortcut_around(call).ptr;
+    in_place &= tk_is(tk_definer(condition), "arith.constant") ||
+                can_narrow_shortcut(b->arena, call, condition);
     TK_PUSH(b->arena, conditions, condition);
   }
   if (calls.count == 0) return;
   if (in_place) {
     TK_EACH (call, calls)
-      if (shortcut_around(call).ptr)
-        narrow_shortcut(b, shortcut_around(call), call, TK_AT(conditions, call_at));
+      if (is_on_shortcut(call)) narrow_shortcut(b, call, TK_AT(conditions, call_at));
     narrow_kernel(run, kernel, &exact);
     return;
   }

@@ -1,0 +1,17 @@
+// Finds the aligned copies that no call would reach.
+#ifndef TK_PASSES_GPU_SHADOWS_H
+#define TK_PASSES_GPU_SHADOWS_H
+
+#include "passes/analysis/multiples.h"
+
+// On a nest, and on its kernel: it runs only the calls that a shortcut has left.
+#define TK_LEFT_OVER "left_over"
+
+// Buffers, with the bytes that each is taken to be aligned to.
+typedef TK_LIST(tk_assumption) tk_alignments;
+
+// Whether a shortcut around the nest takes, before it, every call of which these hold. Empty
+// tensors and extents beyond 2^30 are not counted, so the nest must stay right for any call.
+bool tk_is_shadowed(const tk_multiples *multiples, tk_alignments buffers, MlirOperation nest);
+
+#endif
