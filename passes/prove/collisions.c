@@ -1,6 +1,7 @@
 #include "passes/prove/collisions.h"
 
 #include "passes/prove/lemmas.h"
+#include "passes/prove/shortcuts.h"
 
 // A loop that is free of races only while it has no more iterations than this is a mistake.
 enum { SHORT_LOOP = 64 };
@@ -57,8 +58,8 @@ static tk_pair in_one_memref(tk_prover *p, tk_pair both) {
   for (;;) {
     MlirValue x = both.one.touch.memref, y = both.other.touch.memref;
     // A reinterpreted view may name one element twice.
-    bool settled = !tk_is_view(tk_definer(x)) || !(tk_defined_inside(x, both.scope) ||
-                                                   tk_is(tk_definer(x), "memref.reinterpret_cast"));
+    bool settled = !tk_is_view(tk_definer(x)) ||
+                   (!tk_defined_inside(x, both.scope) && tk_elements_plainly_differ(p->forms, x));
     if (tk_same(x, y) && settled) return both;
     tk_place *deeper = view_depth(x) >= view_depth(y) ? &both.one : &both.other;
     *deeper = tk_place_in_source(p, *deeper);

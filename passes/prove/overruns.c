@@ -6,6 +6,7 @@
 #include "passes/prove/formula.h"
 #include "passes/prove/lemmas.h"
 #include "passes/prove/place.h"
+#include "passes/prove/shortcuts.h"
 #include "passes/prove/wild_scalars.h"
 
 // One way for an op to leave a memref.
@@ -135,8 +136,8 @@ static bool settle(const subject *s) {
 
 // --- Accesses ------------------------------------------------------------------------------------
 
-// Most indices are simply a loop's over that very extent, which needs no solver. An extent that was
-// read where nothing surely runs may have been simplified to anything.
+// A loop's index over that very extent. An extent that was read where nothing surely runs may have
+// been simplified to anything.
 static bool sweeps_extent(tk_prover *p, MlirValue index, const tk_quantity *extent) {
   tk_sweep sweep;
   MlirOperation loop = tk_argument_owner(index);
@@ -173,8 +174,7 @@ static bool prove_access(subject *s) {
   bool has_lanes = tk_starts_with(tk_name(s->op), "vector.");
   for (int d = 0; d < tk_rank(access.memref); d++) {
     MlirValue written = tk_operand(s->op, access.first_index + d);
-    if (!(s->asked & only(d)) || (!has_lanes && tk_fits_statically(written, access.memref, d)))
-      continue;
+    if (!(s->asked & only(d))) continue;
     if (p->follows_data) tk_renew_limit(p);
     tk_quantity *extent = tk_dimension(p, access.memref, d);
     if (!has_lanes && sweeps_extent(p, written, extent)) continue;
@@ -318,18 +318,10 @@ static void check_reinterpretation(subject *s) {
   check_span(s, all.low, all.high, -1, count);
 }
 
-// Upstream's verifier has compared the two shapes.
-static bool is_static_reshape(MlirOperation op) {
-  return (tk_is(op, "memref.expand_shape") || tk_is(op, "memref.collapse_shape")) &&
-         mlirShapedTypeHasStaticShape(tk_type(tk_operand(op, 0))) &&
-         mlirShapedTypeHasStaticShape(tk_type(tk_result(op, 0)));
-}
-
 static bool prove_view(subject *s) {
   tk_prover *p = s->p;
   MlirOperation op = s->op;
   MlirValue view = tk_result(op, 0);
-  if (!tk_is_memref(view) || is_static_reshape(op)) return true;
   s->memref = tk_operand(op, 0);
   s->domain = tk_domain_of(p, op);
   // A view with no elements may lie anywhere.
@@ -345,24 +337,53 @@ static bool prove_view(subject *s) {
   return settle(s);
 }
 
+static bool is_loop(MlirOperation op) { return tk_is(op, "scf.for") || tk_is(op, "tk.for"); }
+
 static bool prove_op(subject *s) {
   if (tk_is(s->op, "tk.compute")) return prove_outputs(s);
-  if (tk_is(s->op, "scf.for") || tk_is(s->op, "tk.for")) return tk_refuse_wild_loop(s->p, s->op);
+  if (is_loop(s->op)) return tk_refuse_wild_loop(s->p, s->op);
   if (tk_orders_indices(s->op)) return tk_refuse_wild_comparison(s->p, s->op);
   if (tk_is_view(s->op)) return prove_view(s);
-  tk_access access = tk_access_of(s->op);
-  return !(access.reads || access.writes) || prove_access(s);
+  return prove_access(s);
+}
+
+static tk_dimension_set first_dimensions(int count) { return count < 32 ? only(count) - 1 : ~0U; }
+
+// The dimensions that isl has to be asked about; any, for a loop or a comparison.
+static tk_dimension_set left_for_isl(tk_integer_forms *f, MlirOperation op) {
+  if (tk_is(op, "tk.compute")) {
+    tk_stage stage = tk_stage_of(f->atoms.arena, op);
+    return tk_outputs_plainly_agree(f, &stage) ? 0 : first_dimensions(stage.spatial_count);
+  }
+  if (is_loop(op)) return !tk_loop_is_plainly_tame(f, op);
+  if (tk_orders_indices(op)) return tk_compares_wide_scalar(f->atoms.arena, op);
+  if (tk_is_view(op)) {
+    if (tk_view_plainly_fits(f, op)) return 0;
+    return first_dimensions(tk_is(op, "memref.reinterpret_cast") ? 1 : tk_rank(tk_operand(op, 0)));
+  }
+  tk_access access = tk_access_of(op);
+  tk_dimension_set left = 0;
+  for (int d = 0; (access.reads || access.writes) && d < tk_rank(access.memref); d++)
+    if (!tk_index_plainly_fits(f, op, d)) left |= only(d);
+  return left;
 }
 
 bool tk_refuse_overruns(tk_prover *p, MlirOperation op, tk_doubts *doubts) {
-  subject s = {p, op, .asked = ~0U};
-  bool ok = prove_op(&s) && tk_check_limit(p, op);
-  *doubts = (tk_doubts){op, s.doubts.open && !is_unchecked(op) ? s.doubts.open : 0};
-  return ok;
+  subject s = {p, op, .asked = left_for_isl(p->forms, op)};
+  *doubts = (tk_doubts){op};
+  if (!s.asked) return true;
+  // The kernel can test an index, but not a bound or a comparison that may overflow.
+  p->has_fallback = p->only_notes || (!is_loop(op) && !tk_orders_indices(op));
+  bool ok = tk_start_isl(p) && prove_op(&s) && tk_check_limit(p, op);
+  doubts->is_too_hard = tk_gave_up(p);
+  if (doubts->is_too_hard) s.doubts.open = s.asked;
+  if (s.doubts.open && !is_unchecked(op)) doubts->open = s.doubts.open;
+  return ok || doubts->is_too_hard;
 }
 
 tk_doubts tk_settle_doubts(tk_prover *p, tk_doubts doubts) {
   subject s = {p, doubts.op, .asked = doubts.open, .doubts = {doubts.op}};
+  if (!tk_start_isl(p)) return doubts;
   tk_renew_limit(p);
   prove_op(&s);
   s.doubts.open &= doubts.open;

@@ -11,6 +11,7 @@ typedef struct {
   MlirOperation op;
   tk_dimension_set open;
   tk_dimension_set safe_at_zero;  // it is in bounds if the index, or the view's offset, is 0 there
+  bool is_too_hard;               // isl gave up on the first reading
 } tk_doubts;
 
 // Refuses the calls in which the op surely overruns, and says what that leaves open. False after an

@@ -12,8 +12,8 @@ static bool prove_bounds(tk_run *run, MlirOperation function) {
   if (tk_is_proved(function, "bounds") || tk_find(function, tk_is_expectation).ptr) return true;
   tk_ops ops = tk_collect(b->arena, function, NULL);
   tk_doubt_list open = {0}, left = {0};
-  tk_prover p;
-  bool ok = tk_open_prover(&p, b, function, "bounds");
+  tk_prover p = tk_open_prover(b, function, "bounds");
+  bool ok = true;
   for (int i = 0; ok && i < ops.count; i++) {
     tk_doubts doubts;
     ok = tk_refuse_overruns(&p, TK_AT(ops, i), &doubts);
@@ -21,7 +21,8 @@ static bool prove_bounds(tk_run *run, MlirOperation function) {
   }
   tk_follow_data(&p);
   for (int i = 0; ok && i < open.count; i++) {
-    tk_doubts doubts = tk_settle_doubts(&p, TK_AT(open, i));
+    tk_doubts doubts = TK_AT(open, i);
+    if (!doubts.is_too_hard) doubts = tk_settle_doubts(&p, doubts);
     if (doubts.open) TK_PUSH(b->arena, left, doubts);
   }
   tk_close_prover(&p);

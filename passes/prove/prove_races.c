@@ -12,6 +12,7 @@
 #include "passes/prove/formula.h"
 #include "passes/prove/in_order.h"
 #include "passes/prove/overruns.h"
+#include "passes/prove/shortcuts.h"
 
 // Two accesses that the first reading neither keeps apart nor shows to collide.
 typedef struct {
@@ -22,6 +23,8 @@ typedef struct {
   tk_prover *p;
   MlirOperation scope;
   TK_LIST(doubt) doubts;
+  doubt current;     // the pair that isl is working on
+  bool is_too_hard;  // it gave up on that
 } subject;
 
 static const char *describe_scope(tk_arena *arena, MlirOperation scope) {
@@ -71,13 +74,14 @@ static bool is_private(MlirValue buffer, MlirOperation loop) {
 
 static bool is_atomic(tk_touch touch) { return tk_is_atomic(touch.op); }
 
-// Where each iteration has a row or column of its own, which needs no solver.
-static bool keep_to_own_slice(const tk_place *one, const tk_place *other,
-                              const tk_quantity *loop_index, MlirOperation loop) {
+// Where each iteration has a row or column of its own.
+static bool keep_to_own_slice(tk_prover *p, const tk_place *one, const tk_place *other,
+                              MlirOperation loop) {
   MlirValue memref = one->touch.memref;
   if (!tk_same(memref, other->touch.memref) || tk_defined_inside(memref, loop) ||
-      tk_is(tk_definer(memref), "memref.reinterpret_cast"))
+      !tk_elements_plainly_differ(p->forms, memref))
     return false;
+  const tk_quantity *loop_index = tk_quantity_of(p, tk_loop_index(loop));
   TK_EACH (index, one->indices)
     if (index == loop_index && other->indices.items[index_at] == loop_index) return true;
   return false;
@@ -92,7 +96,8 @@ static bool prove_pair(subject *s, const tk_phases *phases, tk_place writer, tk_
   tk_prover *p = s->p;
   tk_arena *arena = p->b->arena;
   MlirOperation loop = s->scope;
-  if (keep_to_own_slice(&writer, &other, tk_quantity_of(p, tk_loop_index(loop)), loop)) return true;
+  s->current = (doubt){writer.touch, other.touch};
+  if (keep_to_own_slice(p, &writer, &other, loop)) return true;
   tk_pair both = tk_pair_in_loop(p, phases, writer, other);
   tk_phases sure =
       phases->barriers ? sure_phases(arena, loop, (doubt){writer.touch, other.touch}) : *phases;
@@ -128,14 +133,23 @@ static bool prove_loop(subject *s) {
   MlirOperation loop = s->scope;
   tk_phases phases = tk_is_thread_loop(loop) ? tk_phases_of(arena, loop) : (tk_phases){loop};
   tk_touches touches = tk_touches_in(arena, loop);
-  tk_map proved = {0};
+  tk_map by_buffer = {0};
+  TK_EACH (touch, touches) {
+    const void *key = tk_root_buffer(touch.memref).ptr;
+    tk_touches *own = tk_map_get(&by_buffer, key);
+    if (!own) tk_map_put(arena, &by_buffer, key, own = TK_NEW(arena, tk_touches, 1));
+    TK_PUSH(arena, *own, touch);
+  }
   TK_EACH (write, touches) {
     MlirValue buffer = tk_root_buffer(write.memref);
-    if (!write.writes || tk_map_get(&proved, buffer.ptr) || is_private(buffer, loop)) continue;
-    tk_map_put(arena, &proved, buffer.ptr, buffer.ptr);
+    const tk_touches *own = tk_map_get(&by_buffer, buffer.ptr);
+    if (!write.writes || !own || is_private(buffer, loop)) continue;
+    tk_map_put(arena, &by_buffer, buffer.ptr, NULL);
+    if (tk_iterations_plainly_differ(p->forms, loop, *own)) continue;
+    if (!tk_start_isl(p)) return false;
     places all = {0};
-    TK_EACH (touch, touches) {
-      if (!tk_same(tk_root_buffer(touch.memref), buffer)) continue;
+    TK_EACH (touch, *own) {
+      s->current = (doubt){write, touch};
       TK_PUSH(arena, all, tk_place_of(p, touch));
       if (!tk_check_limit(p, touch.op)) return false;
     }
@@ -149,6 +163,8 @@ static bool prove_loop(subject *s) {
 static bool prove_against_output(subject *s, tk_touch output, tk_touch touch) {
   tk_prover *p = s->p;
   tk_arena *arena = p->b->arena;
+  if (!tk_start_isl(p)) return false;
+  s->current = (doubt){output, touch};
   tk_pair both = tk_pair_in_stage(p, output, touch);
   isl_set *bad = sure_collisions(s, &both, false);
   if (bad == p->never) return true;
@@ -185,7 +201,8 @@ static bool prove_stage(subject *s) {
       MlirValue output = TK_AT(touches, o).memref;
       // The verifier has seen to loads of the output itself, and only a view can overlap itself.
       bool is_safe = tk_same(touch.memref, output) &&
-                     !(touch.writes && tk_may_overlap_itself(s->p->b->arena, output));
+                     (!touch.writes || tk_elements_plainly_differ(s->p->forms, output) ||
+                      !tk_may_overlap_itself(s->p->b->arena, output));
       if (is_safe || !tk_same(tk_root_buffer(touch.memref), tk_root_buffer(output)) ||
           loads_own_element(s, touch, output))
         continue;
@@ -235,6 +252,8 @@ static tk_pair pair_of(const subject *s, doubt d) {
 static bool settle_doubts(const subject *s, tk_order_choices *choices) {
   tk_prover *p = s->p;
   tk_arena *arena = p->b->arena;
+  if (s->is_too_hard) return run_in_order(s, s->current);
+  if (!tk_start_isl(p)) return false;
   bool can_choose = !tk_is(s->scope, "tk.compute") && tk_can_choose_order(arena, s->scope);
   TK_LIST(tk_formula) risks = {0};
   isl_set *at_risk = p->never;
@@ -264,7 +283,6 @@ typedef TK_LIST(subject) subjects;
 static void recall_refusals(tk_prover *p, subjects open) {
   tk_map seen = {0};
   tk_doubts unused;
-  p->only_notes = true;
   tk_mute_errors(true);
   TK_EACH (s, open) {
     tk_ops ops = tk_collect(p->b->arena, s.scope, NULL);
@@ -274,6 +292,7 @@ static void recall_refusals(tk_prover *p, subjects open) {
       if (tk_map_get(&seen, op.ptr)) continue;
       tk_map_put(p->b->arena, &seen, op.ptr, op.ptr);
       tk_renew_limit(p);
+      p->only_notes = true;
       tk_refuse_overruns(p, op, &unused);
     }
   }
@@ -287,14 +306,17 @@ static bool prove_races(tk_run *run, MlirOperation function) {
   if (tk_is_proved(function, "races")) return true;
   tk_ops ops = tk_collect(b->arena, function, NULL);
   subjects open = {0};
-  tk_prover p;
-  bool ok = tk_open_prover(&p, b, function, "races");
+  tk_prover p = tk_open_prover(b, function, "races");
+  bool ok = true;
   TK_EACH (op, ops) {
     bool is_stage = tk_is(op, "tk.compute");
     if (!ok || !(is_stage || tk_is_unordered_loop(op))) continue;
     subject s = {&p, op};
+    p.has_fallback = true;
     ok = (is_stage ? prove_stage(&s) : prove_loop(&s)) && tk_check_limit(&p, op);
-    if (s.doubts.count) TK_PUSH(b->arena, open, s);
+    s.is_too_hard = tk_gave_up(&p);
+    ok |= s.is_too_hard;
+    if (s.doubts.count || (s.is_too_hard && !tk_has(op, TK_NO_RACES))) TK_PUSH(b->arena, open, s);
   }
   if (ok) recall_refusals(&p, open);
   tk_follow_data(&p);

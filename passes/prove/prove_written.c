@@ -6,6 +6,9 @@
 #include "passes/passes.h"
 #include "passes/prove/formula.h"
 #include "passes/prove/place.h"
+#include "passes/prove/shortcuts.h"
+
+#include <stdlib.h>
 
 // With more, a read is not followed element by element.
 enum { MOST_WRITES = 16 };
@@ -60,7 +63,6 @@ static bool has_plain_indices(tk_touch touch) {
   return tk_is(touch.op, "tk.compute") || tk_access_of(touch.op).memref.ptr;
 }
 
-// The usual case, which needs no solver.
 static bool fills_it_first(const subject *s, tk_touch write) {
   return tk_is(write.op, "tk.compute") && tk_same(write.memref, tk_result(s->alloc, 0)) &&
          tk_ancestor_in(mlirOperationGetBlock(write.op), s->read.op).ptr &&
@@ -190,14 +192,44 @@ static bool prove_read(const subject *s, tk_touches all_writes) {
       return true;
     TK_PUSH(arena, writes, write);
   }
+  if (writes.count && (!has_plain_indices(s->read) || !is_surely_used(arena, s->read.op)))
+    return true;
+  if (!tk_start_isl(s->p)) return false;
   tk_renew_limit(s->p);
-  if (writes.count == 0) return refuse_unwritten(s, in_once);
-  return !has_plain_indices(s->read) || !is_surely_used(arena, s->read.op) ||
-         prove_elements(s, writes);
+  s->p->has_fallback = true;  // the simulator reports what is missed here
+  bool ok = writes.count ? prove_elements(s, writes) : refuse_unwritten(s, in_once);
+  return tk_gave_up(s->p) || ok;
+}
+
+static int in_order(const void *a, const void *b) {
+  MlirOperation x = *(const MlirOperation *)a, y = *(const MlirOperation *)b;
+  return x.ptr == y.ptr ? 0 : mlirOperationIsBeforeInBlock(x, y) ? -1 : 1;
+}
+
+// The usual case: stages beside the allocation fill it, whole or in slices, before it is read.
+static bool is_filled_first(tk_prover *p, MlirOperation alloc, tk_touches touches) {
+  MlirBlock block = mlirOperationGetBlock(alloc);
+  MlirOperation reader = mlirBlockGetTerminator(block);
+  TK_EACH (touch, touches) {
+    MlirOperation op = tk_ancestor_in(block, touch.op);
+    if (touch.reads && (!reader.ptr || mlirOperationIsBeforeInBlock(op, reader))) reader = op;
+  }
+  tk_ops stages = {0};
+  TK_EACH (touch, touches) {
+    if (!tk_is(touch.op, "tk.compute") || mlirOperationGetBlock(touch.op).ptr != block.ptr ||
+        (reader.ptr && !mlirOperationIsBeforeInBlock(touch.op, reader)))
+      continue;
+    if (tk_same(touch.memref, tk_result(alloc, 0))) return true;
+    TK_PUSH(p->b->arena, stages, touch.op);
+  }
+  if (stages.count == 0) return false;
+  qsort(stages.items, (size_t)stages.count, sizeof *stages.items, in_order);
+  return tk_slices_plainly_cover(p->forms, tk_result(alloc, 0), stages);
 }
 
 static bool prove_temporary(tk_prover *p, MlirOperation alloc) {
   tk_touches touches = tk_touches_of(p->b->arena, tk_result(alloc, 0)), writes = {0};
+  if (is_filled_first(p, alloc, touches)) return true;
   TK_EACH (touch, touches)
     if (touch.writes) TK_PUSH(p->b->arena, writes, touch);
   TK_EACH (touch, touches) {
@@ -211,8 +243,8 @@ static bool prove_temporary(tk_prover *p, MlirOperation alloc) {
 static bool prove_written(tk_run *run, MlirOperation function) {
   tk_ops allocs = tk_collect(run->builder.arena, function, "tk.alloc");
   if (allocs.count == 0 || tk_is_proved(function, "writes")) return true;
-  tk_prover p;
-  bool ok = tk_open_prover(&p, &run->builder, function, "writes");
+  tk_prover p = tk_open_prover(&run->builder, function, "writes");
+  bool ok = true;
   TK_EACH (alloc, allocs) ok = ok && prove_temporary(&p, alloc);
   tk_close_prover(&p);
   return ok;

@@ -5,12 +5,13 @@
 #include <isl/space.h>
 
 // For each access, or pair of accesses. Ordinary ones take a few thousand.
-enum { MAX_OPERATIONS = 2000000, MAX_OPERATIONS_ON_DATA = 400000 };
+enum { MAX_OPERATIONS = 400000 };
 
 void tk_renew_limit(tk_prover *p) {
+  if (!p->isl) return;
   isl_ctx_reset_error(p->isl);
   isl_ctx_reset_operations(p->isl);
-  isl_ctx_set_max_operations(p->isl, p->follows_data ? MAX_OPERATIONS_ON_DATA : MAX_OPERATIONS);
+  isl_ctx_set_max_operations(p->isl, MAX_OPERATIONS);
 }
 
 void tk_follow_data(tk_prover *p) {
@@ -28,17 +29,26 @@ static bool is_exhausted(isl_ctx *isl) {
 }
 
 bool tk_check_limit(tk_prover *p, MlirOperation op) {
-  if (isl_ctx_last_error(p->isl) == isl_error_none) {
+  if (!p->isl || isl_ctx_last_error(p->isl) == isl_error_none) {
     tk_renew_limit(p);
     return true;
   }
   if (!is_exhausted(p->isl))
     return tk_error(op, "checking this for %s failed in isl: %s", p->subject,
                     isl_ctx_last_error_msg(p->isl));
+  p->has_given_up = p->has_fallback;
+  if (p->has_given_up) return false;
   return tk_error(op,
                   "checking this for %s takes more than isl's limit of %d operations; simplify its "
                   "indices or the conditions around it",
                   p->subject, MAX_OPERATIONS);
+}
+
+bool tk_gave_up(tk_prover *p) {
+  bool has_given_up = p->has_given_up;
+  p->has_fallback = false;
+  if (has_given_up) tk_close_prover(p);
+  return has_given_up;
 }
 
 static void add_fact(tk_prover *p, isl_set *fact) { TK_PUSH(p->b->arena, p->shape_facts, fact); }
@@ -73,11 +83,17 @@ static bool compares_indices(MlirValue condition) {
   return tk_is(op, "arith.cmpi") && tk_is_index(tk_operand(op, 0));
 }
 
-static bool learn_about_calls(tk_prover *p) {
+static bool learn_parameters(tk_prover *p) {
   tk_values parameters = tk_arguments(p->b->arena, tk_body(p->function), 0);
-  TK_EACH (parameter, parameters)
+  TK_EACH (parameter, parameters) {
     (tk_is_memref(parameter) ? learn_shape : learn_scalar)(p, parameter, parameter_at);
-  if (!tk_check_limit(p, p->function)) return false;
+    if (!tk_check_limit(p, p->function)) return false;
+  }
+  return true;
+}
+
+// False if isl gives up.
+static bool learn_assertions(tk_prover *p) {
   TK_EACH_OP (op, tk_body(p->function)) {
     if (!tk_is(op, "cf.assert") || tk_has(op, "tk.proof")) continue;
     tk_quantity *condition = tk_quantity_of(p, tk_operand(op, 0));
@@ -85,7 +101,8 @@ static bool learn_about_calls(tk_prover *p) {
     if (condition->origin == TK_FROM_CALL &&
         (!condition->is_partial || compares_indices(tk_operand(op, 0))))
       TK_PUSH(p->b->arena, p->asserted, condition->yes);
-    if (!tk_check_limit(p, op)) return false;
+    if (isl_ctx_last_error(p->isl) != isl_error_none) return false;
+    tk_renew_limit(p);
   }
   return true;
 }
@@ -97,10 +114,17 @@ bool tk_is_proved(MlirOperation function, const char *subject) {
   return tk_has(function, "tk.signature");
 }
 
-bool tk_open_prover(tk_prover *p, tk_builder *b, MlirOperation function, const char *subject) {
-  *p = (tk_prover){.b = b, .function = function, .subject = subject, .isl = isl_ctx_alloc()};
-  tk_move_before(b, tk_first(tk_body(function)));
-  TK_EACH_OP (op, tk_body(function))
+tk_prover tk_open_prover(tk_builder *b, MlirOperation function, const char *subject) {
+  tk_integer_forms *forms = TK_NEW(b->arena, tk_integer_forms, 1);
+  *forms = tk_integer_forms_of(b->arena, function);
+  return (tk_prover){b, function, subject, forms};
+}
+
+static bool start_isl(tk_prover *p) {
+  tk_builder *b = p->b;
+  p->isl = isl_ctx_alloc();
+  tk_move_before(b, tk_first(tk_body(p->function)));
+  TK_EACH_OP (op, tk_body(p->function))
     if (tk_has(op, "tk.proof") && !tk_equal(tk_string_of(op, "tk.proof"), "run"))
       tk_move_after(b, op);
   isl_options_set_on_error(p->isl, ISL_ON_ERROR_CONTINUE);
@@ -112,11 +136,27 @@ bool tk_open_prover(tk_prover *p, tk_builder *b, MlirOperation function, const c
   p->workers = tk_unknown(p, b->index_type, (MlirOperation){0});
   isl_set *some = tk_where_int(p, p->workers->value, TK_SGE, 1);
   add_fact(p, tk_both(p, some, tk_where_int(p, p->workers->value, TK_SLE, INT32_MAX)));
-  return learn_about_calls(p);
+  if (!learn_parameters(p)) return false;
+  if (p->ignores_assertions || learn_assertions(p)) return true;
+  p->ignores_assertions = true;
+  tk_close_prover(p);
+  return start_isl(p);
+}
+
+bool tk_start_isl(tk_prover *p) {
+  if (p->isl) return true;
+  tk_prover before = *p;
+  p->has_fallback = p->follows_data = false;
+  bool ok = start_isl(p);
+  p->has_fallback = before.has_fallback;
+  p->follows_data = before.follows_data;
+  p->only_notes = before.only_notes;
+  return ok;
 }
 
 void tk_close_prover(tk_prover *p) {
   TK_EACH (set, p->kept_sets) isl_set_free(set);
   TK_EACH (value, p->kept_values) isl_pw_aff_free(value);
-  isl_ctx_free(p->isl);
+  if (p->isl) isl_ctx_free(p->isl);
+  *p = (tk_prover){p->b, p->function, p->subject, p->forms, p->ignores_assertions};
 }

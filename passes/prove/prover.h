@@ -8,10 +8,12 @@
 //
 // isl objects are borrowed throughout: like an arena, the prover keeps all until it closes. After a
 // failure they are NULL, which every function here takes; tk_check_limit reports it.
+//
+// isl is started only for a question that shortcuts.h cannot answer.
 #ifndef TK_PASSES_PROVE_PROVER_H
 #define TK_PASSES_PROVE_PROVER_H
 
-#include "passes/analysis/extent.h"
+#include "passes/prove/integer_forms.h"
 
 #include <isl/aff.h>
 #include <isl/set.h>
@@ -72,7 +74,10 @@ typedef struct {
   tk_builder *b;
   MlirOperation function;
   const char *subject;  // "bounds" or "races": the tk.proof of the assertions that it emits
-  isl_ctx *isl;
+  tk_integer_forms *forms;
+  bool ignores_assertions;  // since one of them was too much for isl
+
+  isl_ctx *isl;  // NULL until tk_start_isl
   isl_set *always, *never;
   tk_quantity *lane, *workers;
 
@@ -80,7 +85,8 @@ typedef struct {
   tk_sets asserted;     // hold in every call that the function's own assertions let pass
   tk_sets refused;      // the calls that this prover has refused so far
 
-  bool only_notes;  // refusals are added to that list, but not emitted
+  bool only_notes;                  // refusals are added to that list, but not emitted
+  bool has_fallback, has_given_up;  // with the first, reaching isl's limit only sets the second
 
   bool follows_data;
   tk_reading sure, possible;
@@ -96,8 +102,10 @@ typedef struct {
 
 // Whether this proof has been made, or can no longer be.
 bool tk_is_proved(MlirOperation function, const char *subject);
-// Leaves the cursor where assertions go. False after an error; the prover must be closed even then.
-bool tk_open_prover(tk_prover *p, tk_builder *b, MlirOperation function, const char *subject);
+tk_prover tk_open_prover(tk_builder *b, MlirOperation function, const char *subject);
+// Unless it runs already. Leaves the cursor where assertions go. False after an error.
+bool tk_start_isl(tk_prover *p);
+// Forgets all that isl has been told. The prover may be used again.
 void tk_close_prover(tk_prover *p);
 // Changes to the second reading, in which isl's giving up is no error: the question stays open.
 void tk_follow_data(tk_prover *p);
@@ -105,6 +113,9 @@ void tk_follow_data(tk_prover *p);
 void tk_renew_limit(tk_prover *p);
 // Reports at `op` if isl has given up since the limit was renewed; else renews it.
 bool tk_check_limit(tk_prover *p, MlirOperation op);
+// Ends a proof that `has_fallback`, and says whether isl gave up on it. Then what it had read is
+// spoiled, so isl is closed.
+bool tk_gave_up(tk_prover *p);
 
 // --- sets.c --------------------------------------------------------------------------------------
 

@@ -67,6 +67,10 @@ static bool has_wide_scalar(tk_arena *arena, MlirValue value) {
   return false;
 }
 
+bool tk_compares_wide_scalar(tk_arena *arena, MlirOperation op) {
+  return has_wide_scalar(arena, tk_operand(op, 0)) || has_wide_scalar(arena, tk_operand(op, 1));
+}
+
 // `start + n <= size` holds for a start near 2^63, but guards nothing.
 bool tk_refuse_wild_comparison(tk_prover *p, MlirOperation op) {
   isl_set *bad = p->never;

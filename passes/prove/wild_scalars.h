@@ -9,5 +9,7 @@
 bool tk_refuse_wild_loop(tk_prover *p, MlirOperation op);
 // For a comparison, a minimum or a maximum of indices, one of which overflows.
 bool tk_refuse_wild_comparison(tk_prover *p, MlirOperation op);
+// Whether the comparison has a sum with a 64-bit scalar, without which it cannot be wild.
+bool tk_compares_wide_scalar(tk_arena *arena, MlirOperation op);
 
 #endif

@@ -262,7 +262,7 @@ func.func @huge_divisor(%A: memref<?xf32>, %n: index, %v: f32) {
 }
 
 // Each remainder of a value that may be negative doubles the cases.
-func.func @too_hard(%A: memref<?xf32>, %n: index, %s: index, %v: f32) {
+func.func @bound_too_hard(%n: index, %s: index) {
   %c97 = arith.constant 97 : index
   %c89 = arith.constant 89 : index
   tk.for %i in %n {
@@ -279,8 +279,40 @@ func.func @too_hard(%A: memref<?xf32>, %n: index, %s: index, %v: f32) {
     %x5 = arith.subi %r4, %x3 : index
     %r5 = arith.remsi %x5, %c89 : index
     %x6 = arith.subi %r5, %x4 : index
-    // expected-error @+1 {{checking this for bounds takes more than isl's limit of 2000000 operations}}
+    // expected-error @+1 {{checking this for bounds takes more than isl's limit of 400000 operations}}
+    tk.for %j in %x6 {
+    }
+  }
+  return
+}
+
+// -----
+// An index that is too much for isl is tested by the kernel, and the next is proved as usual.
+// CHECK-LABEL: func @index_too_hard
+// CHECK:         cf.assert {{.*}} past the end of argument 1: extent 0 must be at least arg2"
+// CHECK:         tk.sites
+// CHECK:         %[[OK:.+]] = tk.expect
+// CHECK-NEXT:    scf.if %[[OK]]
+// CHECK-NEXT:      memref.store %arg4, %arg0
+func.func @index_too_hard(%A: memref<?xf32>, %B: memref<?xf32>, %n: index, %s: index, %v: f32) {
+  %c97 = arith.constant 97 : index
+  %c89 = arith.constant 89 : index
+  tk.for %i in %n {
+    %x0 = arith.addi %i, %s : index
+    %r0 = arith.remsi %x0, %c97 : index
+    %x1 = arith.subi %r0, %n : index
+    %r1 = arith.remsi %x1, %c89 : index
+    %x2 = arith.subi %r1, %x0 : index
+    %r2 = arith.remsi %x2, %c97 : index
+    %x3 = arith.subi %r2, %x1 : index
+    %r3 = arith.remsi %x3, %c89 : index
+    %x4 = arith.subi %r3, %x2 : index
+    %r4 = arith.remsi %x4, %c97 : index
+    %x5 = arith.subi %r4, %x3 : index
+    %r5 = arith.remsi %x5, %c89 : index
+    %x6 = arith.subi %r5, %x4 : index
     memref.store %v, %A[%x6] : memref<?xf32>
+    memref.store %v, %B[%i] : memref<?xf32>
   }
   return
 }

@@ -366,3 +366,30 @@ func.func @carried_apart(%S: memref<256xf32>, %v: f32) {
   }
   return
 }
+
+// -----
+// Each remainder of a value that may be negative doubles the cases, until isl gives up.
+// CHECK-LABEL: func @too_hard
+// CHECK:         tk.for %{{.+}} in %arg1 {
+func.func @too_hard(%A: memref<?xf32>, %n: index, %s: index, %v: f32) {
+  %c97 = arith.constant 97 : index
+  %c89 = arith.constant 89 : index
+  // expected-warning @+1 {{the parallel loop runs in order, because it is not proved free of races on argument 0}}
+  tk.for %i in %n parallel {
+    %x0 = arith.addi %i, %s : index
+    %r0 = arith.remsi %x0, %c97 : index
+    %x1 = arith.subi %r0, %n : index
+    %r1 = arith.remsi %x1, %c89 : index
+    %x2 = arith.subi %r1, %x0 : index
+    %r2 = arith.remsi %x2, %c97 : index
+    %x3 = arith.subi %r2, %x1 : index
+    %r3 = arith.remsi %x3, %c89 : index
+    %x4 = arith.subi %r3, %x2 : index
+    %r4 = arith.remsi %x4, %c97 : index
+    %x5 = arith.subi %r4, %x3 : index
+    %r5 = arith.remsi %x5, %c89 : index
+    %x6 = arith.subi %r5, %x4 : index
+    memref.store %v, %A[%x6] : memref<?xf32>
+  }
+  return
+}
