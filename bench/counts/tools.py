@@ -25,6 +25,18 @@ def run(*command, text=None):
     return done.stdout + done.stderr
 
 
+def tritons_tools():
+    triton = importlib.util.find_spec("triton")
+    if not triton:
+        raise Failed("this Python has no Triton; run `make bench-gpu-counts`")
+    return pathlib.Path(triton.origin).parent / "backends" / "nvidia" / "bin"
+
+
+def find_ptxas():
+    toolkit = pathlib.Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "bin"
+    return shutil.which("ptxas", path=f"{toolkit}:{os.environ['PATH']}:{tritons_tools()}")
+
+
 @dataclasses.dataclass(frozen=True)
 class Assembly:
     code: dict
@@ -34,13 +46,7 @@ class Assembly:
 
 class Tools:
     def __init__(self, folder, launched_only):
-        triton = importlib.util.find_spec("triton")
-        if not triton:
-            raise Failed("this Python has no Triton; run `make bench-gpu-counts`")
-        bundled = pathlib.Path(triton.origin).parent / "backends" / "nvidia" / "bin"
-        toolkit = pathlib.Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "bin"
-        self.ptxas = shutil.which("ptxas", path=f"{toolkit}:{os.environ['PATH']}:{bundled}")
-        self.nvdisasm = bundled / "nvdisasm"
+        self.ptxas, self.nvdisasm = find_ptxas(), tritons_tools() / "nvdisasm"
         self.version = re.search(r"V([\d.]+)", run(self.ptxas, "--version"))[1]
         self.folder, self.launched_only = folder, launched_only
         folder.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from ..cpu.suite import EPSILON, ROOT
 from .cases import ELEMENTS
 from .chips import H100, WARP
 from .measure import Launch
-from .tools import Failed
+from .tools import Failed, find_ptxas
 
 KERNELS = ROOT / "bench" / "gpu" / "triton_kernels.py"
 ADDRESS = 1 << 36
@@ -89,11 +89,11 @@ def settings(case):
     return matmuls(case) if case.kernel == "matmul" else attentions(case)
 
 
-def compile_setting(case, setting, tools):
-    """With the hints that Triton's launcher gives when addresses and sizes are multiples of 16."""
-    os.environ["TRITON_CACHE_DIR"] = str(tools.folder / "triton")
+def request(case, setting):
+    """The arguments of triton.compile, with the hints that its launcher gives when addresses and
+    sizes are multiples of 16."""
     for variable in "TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH":
-        os.environ[variable] = tools.ptxas
+        os.environ[variable] = find_ptxas()
     import triton
     from triton.backends.compiler import GPUTarget
 
@@ -111,8 +111,15 @@ def compile_setting(case, setting, tools):
     options = {"num_warps": setting.warps, "num_stages": setting.stages}
     # tk keeps denormals, except in attention's weights.
     options |= {"enable_fp_fusion": True, "enable_reflect_ftz": setting.kernel == "attention"}
+    return source, GPUTarget("cuda", case.chip.sm, WARP), options
+
+
+def compile_setting(case, setting, tools):
+    os.environ["TRITON_CACHE_DIR"] = str(tools.folder / "triton")
+    import triton
+
     try:
-        done = triton.compile(source, GPUTarget("cuda", case.chip.sm, WARP), options)
+        done = triton.compile(*request(case, setting))
     except triton.TritonError as error:
         raise Failed(str(error)) from None
     return done.asm["ptx"], done.metadata.shared, done.metadata.num_warps
@@ -122,7 +129,7 @@ def launches(case, setting, tools):
     key = (
         version(),
         KERNELS.read_text(),
-        inspect.getsource(compile_setting),
+        inspect.getsource(request),
         setting,
         case.elements,
         case.chip,

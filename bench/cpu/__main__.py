@@ -9,7 +9,7 @@ import pathlib
 import random
 import sys
 
-from . import cache, chart, compile_cost, measure, report, sides, suite
+from . import cache, chart, measure, report, sides, suite
 from .drawn import draw
 from .drawn import measure as measure_drawn
 from .drawn import report as report_drawn
@@ -152,20 +152,6 @@ def run_drawn(options):
     return runs
 
 
-def compile_costs(compilers, options):
-    """Without the case, TVM has no schedule to compile."""
-    names = [case.name for case in options.cases]
-    if not names or not (options.small or suite.COMPILE_CASE.name in names):
-        return None
-    costs = {
-        side: cost
-        for side in ["tk", *([] if options.small else compilers)]
-        if (cost := in_new_process(cache.cores(), compile_cost.measure, side, options))
-    }
-    report.print_compile_costs(costs)
-    return costs
-
-
 def main():
     options, notes = parse_options(), []
     peers = [peer for peer in options.peers if options.cases or peer in sides.LIBRARIES]
@@ -180,7 +166,6 @@ def main():
         return
 
     runs = [run_on(threads, options) for threads in options.threads if options.cases]
-    costs = compile_costs(compilers, options)
     rows = [row for run in drawn + runs for row in run["rows"]]
     notes += dict.fromkeys(note for row in rows for note in row["notes"])
     report.print_notes(versions, notes)
@@ -190,7 +175,6 @@ def main():
         "statistic": options.statistic,
         "drawn": drawn,
         "runs": runs,
-        "compiling": costs,
         "notes": notes,
     }
     folder = options.build / "bench"

@@ -8,22 +8,18 @@ import resource
 import signal
 import sys
 import tempfile
-import time
 
 
 @dataclasses.dataclass
 class Outcome:
     value: object = None
     error: str | None = None
-    seconds: float = 0
     cpu_seconds: float = 0
-    megabytes: float = 0  # the peak of the child, or of a process that it ran
 
 
 def attempt(function):
-    start = time.perf_counter()
     try:
-        return Outcome(function(), seconds=time.perf_counter() - start)
+        return Outcome(function())
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
         return Outcome(error=f"{type(error).__name__}: {reason[:160]}")
@@ -55,5 +51,4 @@ def run(function, cpu_seconds=None, memory_bytes=None):
         else:
             outcome = Outcome(error=f"exit status {os.WEXITSTATUS(status)}")
     outcome.cpu_seconds = usage.ru_utime + usage.ru_stime
-    outcome.megabytes = usage.ru_maxrss * 1024 / 1e6
     return outcome

@@ -112,31 +112,6 @@ def print_run(run, statistic):
         print_table(header, [mean_cells(mean) for mean in run["means"]])
 
 
-def print_compile_costs(costs):
-    own = costs["tk"]
-    print(f"### Compiling {suite.COMPILE_CASE.name.replace(':', ' ')}\n")
-    print_table(
-        ["Compiler", "Its quickest way", "Source to module", "Peak memory"],
-        [
-            [
-                TITLES[side],
-                cost["recipe"],
-                time_text(cost["seconds"]),
-                f"{cost['megabytes']:.0f} MB",
-            ]
-            for side, cost in costs.items()
-        ],
-    )
-    others = [cost["seconds"] for side, cost in costs.items() if side != "tk"]
-    if others:
-        share, goal = own["seconds"] / min(others), suite.COMPILE_TIME_GOAL
-        print(
-            f"tk takes {share:.2f} of the quickest's time (goal {goal}: {verdict(share <= goal)})."
-        )
-    goal = suite.COMPILE_MEGABYTES_GOAL
-    print(f"tk's memory should be under {goal} MB: {verdict(own['megabytes'] < goal)}.\n")
-
-
 def print_notes(versions, notes):
     print("### Set-up\n")
     if versions:

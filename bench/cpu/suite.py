@@ -99,8 +99,6 @@ IN_CACHE, BEYOND_CACHE = (256, 1024), (8192, 4096)  # 1 MiB and 128 MiB
 BOUND_BY_MEMORY = "transpose row_sums column_sums gemv blur softmax layer_norm rms_norm"
 MEAN_GOALS = {"matmul": 1.0, "suite": 1.3}
 PRODUCT_GOAL = FASTEST_LIBRARY, 0.97
-COMPILE_CASE = Case("matmul", (1024,) * 3)
-COMPILE_TIME_GOAL, COMPILE_MEGABYTES_GOAL = 0.5, 300
 
 SUITE = [
     *(

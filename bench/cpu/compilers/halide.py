@@ -11,6 +11,7 @@ from ..suite import EPSILON
 
 SUFFIX = ".so"
 AUTOSCHEDULERS = ("Mullapudi2016", "Adams2019", "Li2018")
+TARGET = "host-no_asserts-no_bounds_query"
 ALIGNMENT = 64
 for name in AUTOSCHEDULERS:
     library = f"lib*/libautoschedule_{name.lower()}.so"
@@ -102,6 +103,7 @@ DEFINITIONS = {
     "blur": blur,
     "softmax": lambda a, rows, columns: softmax(a, [y], columns),
     "layer_norm": layer_norm,
+    "bias_gelu": bias_gelu,
     "rms_norm": rms_norm,
 }
 
@@ -119,7 +121,8 @@ def link(object_file, path):
     object_file.unlink()
 
 
-def by_autoscheduler(case, name, settings, path):
+def scheduled(case, name, settings, target):
+    """The pipeline and its inputs."""
     *shapes, output_shape = case.shapes
     inputs = [hl.ImageParam(hl.Float(32), len(shape), f"in{i}") for i, shape in enumerate(shapes)]
     for image, shape in zip(inputs, shapes, strict=True):
@@ -131,9 +134,14 @@ def by_autoscheduler(case, name, settings, path):
     output.set_estimates([(0, extent) for extent in reversed(output_shape)])
     fix_layout(output.output_buffer(), output_shape)
 
-    target = hl.Target("host-no_runtime-no_asserts-no_bounds_query")
     pipeline = hl.Pipeline(output)
     pipeline.apply_autoscheduler(target, hl.AutoschedulerParams(name, settings))
+    return pipeline, inputs
+
+
+def by_autoscheduler(case, name, settings, path):
+    target = hl.Target(f"{TARGET}-no_runtime")
+    pipeline, inputs = scheduled(case, name, settings, target)
     pipeline.compile_to_object(str(path.with_suffix(".o")), inputs, "kernel", target)
     link(path.with_suffix(".o"), path)
 

@@ -9,12 +9,12 @@ from iree.compiler.tools.binaries import find_tool
 from ..suite import EPSILON
 
 SUFFIX = ".vmfb"
-FLAGS = [
+HOST = [
     "--iree-hal-target-device=local",
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=host",
-    "--iree-opt-level=O3",
 ]
+FLAGS = [*HOST, "--iree-opt-level=O3"]
 SETTINGS = {
     "O3": [],
     "O3 data tiling": ["--iree-opt-data-tiling", "--iree-llvmcpu-enable-ukernels=all"],
@@ -193,6 +193,7 @@ DEFINITIONS = {
     "blur": blur,
     "softmax": softmax,
     "layer_norm": layer_norm,
+    "bias_gelu": bias_gelu,
     "rms_norm": rms_norm,
 }
 

@@ -93,6 +93,7 @@ DEFINITIONS = {
     "blur": blur,
     "softmax": softmax,
     "layer_norm": lambda x, scale, shift: topi.nn.layer_norm(x, scale, shift, [1], EPSILON),
+    "bias_gelu": bias_gelu,
     "rms_norm": lambda x, scale: topi.nn.rms_norm(x, scale, [1], EPSILON),
 }
 RULES = {

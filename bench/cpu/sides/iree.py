@@ -16,12 +16,10 @@ def open_device():
     return runtime.get_device("local-sync" if threads == 1 else "local-task")
 
 
-def load(path, arguments):
+def load(code, device, arguments):
     instance = runtime.VmInstance()
-    module = runtime.VmModule.copy_buffer(instance, path.read_bytes())
-    context = runtime.VmContext(
-        instance, [runtime.create_hal_module(instance, open_device()), module]
-    )
+    module = runtime.VmModule.copy_buffer(instance, code)
+    context = runtime.VmContext(instance, [runtime.create_hal_module(instance, device), module])
     function = module.lookup_function("main")
 
     def run():
@@ -34,10 +32,14 @@ def load(path, arguments):
     return run
 
 
+def arguments_of(workload, device):
+    *inputs, output = (device.from_dlpack_capsule(a.__dlpack__()) for a in workload.tensors)
+    return [*inputs, output.get_buffer()]
+
+
 def variants(workload, options):
-    *inputs, output = (open_device().from_dlpack_capsule(a.__dlpack__()) for a in workload.tensors)
-    arguments = [*inputs, output.get_buffer()]
+    arguments = arguments_of(workload, open_device())
     return [
-        Variant(name, load(path, arguments))
+        Variant(name, load(path.read_bytes(), open_device(), arguments))
         for name, path in cache.modules_of("iree", workload.case, options)
     ]

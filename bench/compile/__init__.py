@@ -1,0 +1,1 @@
+"""How long tk takes to compile, beside other compilers. See docs/benchmarks.md."""
