@@ -11,6 +11,7 @@
 #   make test-witness  hold the simulator to kernels that Triton compiles (docs/simulator-hopper.md)
 #   make bench   time tk against libraries and other compilers (docs/benchmarks.md)
 #   make bench-models  time whole models against ONNX Runtime and PyTorch (docs/models.md)
+#   make bench-compile  time compiling against Halide, TVM, IREE, torch.compile and Triton
 #   make bench-operators  time attention, quantized products, scans and sorts against PyTorch
 #   make bench-python  time a call from Python against tvm-ffi
 #   make bench-index-tests  time the tests of indices from data (docs/proofs.md)
@@ -28,7 +29,7 @@ export TK_CACHE_DIR = $(abspath $(BUILD))/test/cache
 
 .PHONY: build demo test test-sanitized fuzz test-packages bench bench-python bench-drivers bench-gpu lint clean
 .PHONY: test-emulators test-models bench-models bench-operators bench-index-tests instruction-counts
-.PHONY: test-witness bench-gpu-counts build-strict downloads
+.PHONY: test-witness bench-compile bench-gpu-counts build-strict downloads
 .NOTPARALLEL:
 
 # The tests need more packages, so they stay out of a build folder until `make test` turns them on.
@@ -141,6 +142,11 @@ bench-models:
 	@scripts/setup.sh build demo python
 	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
 	@$(MAKE) --no-print-directory -f bench/Makefile models BUILD=$(BUILD)
+
+bench-compile:
+	@scripts/setup.sh build demo python
+	$(call compile,$(TESTS_AT_FIRST) -DTK_PYTHON=ON)
+	@$(MAKE) --no-print-directory -f bench/Makefile compile BUILD=$(BUILD)
 
 bench-operators:
 	@scripts/setup.sh build python

@@ -11,7 +11,7 @@ BENCH_VENV ?= $(BUILD)/peers
 OVERHEAD = bench/overhead/main.c bench/timing.c
 LOOPS = bench/cpu/loops.c
 
-.PHONY: all run drivers gpu gpu-counts triton models operators test-models test-witness model-packages tidy
+.PHONY: all run drivers gpu gpu-counts triton models compile operators test-models test-witness model-packages tidy
 all: $(BUILD)/bench/loops.so $(BUILD)/bin/tk-overhead
 
 run: all
@@ -50,6 +50,10 @@ model-packages:
 
 models: model-packages
 	@$(MODELS_PYTHON) -m bench.models --build $(BUILD) $(BENCH_FLAGS)
+
+compile: $(if $(filter --small,$(BENCH_FLAGS)),triton,model-packages)
+	@$(if $(filter --small,$(BENCH_FLAGS)),,bench/cpu/install.sh $(BENCH_VENV))
+	@$(BENCH_VENV)/bin/python -m bench.compile --build $(BUILD) $(BENCH_FLAGS)
 
 operators:
 	@bench/cpu/install.sh $(BENCH_VENV) numpy

@@ -6,18 +6,26 @@ import importlib.metadata
 import json
 import math
 import pathlib
+import random
 import shutil
 import subprocess
 import sys
 
 from ..cpu import sides
-from ..cpu.__main__ import positive, words
+from ..cpu.__main__ import positive, whole, words
 from ..cpu.cache import cores, processor_name
 from ..models.cases import TIMED
-from . import first, models, ptx, report, translate
+from . import first, limits, models, ptx, report, translate
 from .worker import FAILURES
 
-SECTIONS = {"first": first.run, "translate": translate.run, "models": models.run, "ptx": ptx.run}
+SECTIONS = {
+    "first": first.run,
+    "translate": translate.run,
+    "models": models.run,
+    "ptx": ptx.run,
+    "outliers": limits.outliers,
+    "growth": limits.growth,
+}
 PEERS = [*first.PEERS, "torch", "triton"]
 SMALL = {
     "sections": ["first", "translate", "ptx"],
@@ -48,6 +56,8 @@ def parse_options():
     add("--baseline", type=pathlib.Path, help="another build's tk-translate")
     add("--rounds", type=positive, help=f"by default {USUAL['rounds']}")
     add("--patience", type=positive, default=4, help="stop a model's peer at this multiple of tk")
+    add("--seed", type=whole, default=random.randrange(10**6), help="the first, for `outliers`")
+    add("--count", type=positive, default=2, help="programs of each kind, for `outliers`")
     add("--cpu-time", action="store_true", help="compare least CPU times: for a busy machine")
     add("--small", action="store_true", help="a few cases, and only Triton: checks answers alone")
     add("--cache", type=pathlib.Path, help="the exports' folder; by default models in the build's")

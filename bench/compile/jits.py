@@ -86,7 +86,9 @@ def iree(workload):
         session.set_flags(*own.HOST, *IREE_QUICKEST)
         invocation = session.invocation()
         # The Python wrapper lacks this function of the C API.
-        ctypes_dl._dylib.ireeCompilerInvocationSetVerifyIR(ctypes.c_void_p(invocation._inv_p), False)
+        ctypes_dl._dylib.ireeCompilerInvocationSetVerifyIR(
+            ctypes.c_void_p(invocation._inv_p), False
+        )
         if not (
             invocation.parse_source(Source.wrap_buffer(session, text)) and invocation.execute()
         ):

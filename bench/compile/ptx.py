@@ -91,7 +91,7 @@ def run(options):
         return None
     chosen, warm_ups = on_each_target("softmax", "matmul_f16"), on_each_target("add")
     if options.small:
-        chosen, warm_ups = chosen[:1], []
+        chosen, warm_ups = chosen[:1], warm_ups[:1]
     samples = race.run(recipes, ["tk", "triton"], chosen, warm_ups, options)
     rows, ratios = [], {}
     for name, sides in samples.items():

@@ -48,8 +48,8 @@ def fill(case: Case, names: list[str]) -> None:
 def translate(
     build: pathlib.Path, source: pathlib.Path, output: pathlib.Path, target: str
 ) -> float:
-    """Gives the seconds that it took."""
+    """Gives the seconds that it took, with no help from tk's cache."""
     start = time.perf_counter()
     command = [build / "bin" / "tk-translate", source, f"--target={target}", "-o", output]
-    subprocess.run(command, check=True)
+    subprocess.run([*command, "--no-cache"], check=True)
     return time.perf_counter() - start
