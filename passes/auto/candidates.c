@@ -28,57 +28,76 @@ tk_problem *tk_open_problem(tk_author *a, tk_plans stages) {
 
 // Its number tells it from the others when the rules are run again without it.
 void tk_add_candidate(tk_problem *p, tk_candidate candidate) {
-  tk_cost *probes = TK_NEW(p->a->arena, tk_cost, tk_min(p->shapes.count, TK_PROBES));
-  for (int shape = 0; shape < tk_min(p->shapes.count, TK_PROBES); shape++)
-    probes[shape] = candidate.count(candidate.choices, TK_AT(p->shapes, shape));
   candidate.number = p->candidates.count;
-  candidate.probes = probes;
+  candidate.probes = NULL;
   TK_PUSH(p->a->arena, p->candidates, candidate);
 }
 
+// One shape at a time, so that a model can keep what neighbouring candidates have in common.
+void tk_probe_candidates(const tk_problem *p) {
+  tk_candidate *all = p->candidates.items;
+  int probes = (int)tk_min(p->shapes.count, TK_PROBES), first = p->candidates.count;
+  while (first > 0 && !all[first - 1].probes)
+    all[--first].probes = TK_NEW(p->a->arena, tk_cost, probes);
+  for (int shape = 0; shape < probes; shape++)
+    for (int i = first; i < p->candidates.count; i++)
+      all[i].probes[shape] = all[i].count(all[i].choices, TK_AT(p->shapes, shape));
+}
+
 // For each candidate and each probe, its speed as a share of the best: on one core, then on many.
-static double *speeds_of(const tk_problem *p, tk_candidates all, int probes) {
-  double *speeds = TK_NEW(p->a->arena, double, all.count * 2 * probes);
-  for (int at = 0; at < 2 * probes; at++) {
-    double best = 0;
-    TK_EACH (c, all) {
-      tk_cost cost = c.probes[at / 2];
-      speeds[c_at * 2 * probes + at] = 1 / (at % 2 ? tk_total(cost) : cost.cycles);
-      best = tk_larger(best, speeds[c_at * 2 * probes + at]);
+static double *speeds_of(tk_arena *arena, tk_candidates all, int probes) {
+  int count = 2 * probes;
+  double *speeds = TK_NEW(arena, double, all.count *count), best[2 * TK_PROBES] = {0};
+  double *row = speeds;
+  for (int i = 0; i < all.count; i++, row += count)
+    for (int at = 0; at < count; at += 2) {
+      tk_cost cost = all.items[i].probes[at / 2];
+      row[at] = 1 / cost.cycles;
+      row[at + 1] = 1 / tk_total(cost);
+      best[at] = tk_larger(best[at], row[at]);
+      best[at + 1] = tk_larger(best[at + 1], row[at + 1]);
     }
-    for (int i = 0; i < all.count; i++) speeds[i * 2 * probes + at] /= best;
-  }
+  row = speeds;
+  for (int i = 0; i < all.count; i++, row += count)
+    for (int at = 0; at < count; at++) row[at] /= best[at];
   return speeds;
 }
 
 // Each in turn is the one that adds the most to those before it. So the first is an all-rounder,
 // and the others mend its weak spots. When none adds more, a second team is picked from the rest.
 static tk_candidates best_team(const tk_problem *p, tk_candidates all, int most) {
-  tk_arena *arena = p->a->arena;
+  tk_arena scratch = {0};
   int count = 2 * (int)tk_min(p->shapes.count, TK_PROBES), teams = 0;
-  const double *speeds = speeds_of(p, all, count / 2);
-  double *reached = TK_NEW(arena, double, count);
-  bool *is_taken = TK_NEW(arena, bool, all.count);
+  const double *speeds = speeds_of(&scratch, all, count / 2);
+  double reached[2 * TK_PROBES] = {0};
+  // What each added when it was last tried. As a team grows, none can add more than before.
+  double *gains = TK_NEW(&scratch, double, all.count);
+  bool *is_taken = TK_NEW(&scratch, bool, all.count), is_first = true;
   tk_candidates team = {0};
   while (team.count < tk_min(most, all.count) && teams < 2) {
     int best = -1;
     double most_gained = least_gain * count;
     for (int i = 0; i < all.count; i++) {
+      if (is_taken[i] || (!is_first && gains[i] <= most_gained)) continue;
       double gain = 0;
       for (int at = 0; at < count; at++) gain += tk_larger(speeds[i * count + at] - reached[at], 0);
-      if (!is_taken[i] && gain > most_gained) most_gained = gain, best = i;
+      gains[i] = gain;
+      if (gain > most_gained) most_gained = gain, best = i;
     }
     for (int at = 0; at < count; at++)
       reached[at] = best < 0 ? 0 : tk_larger(reached[at], speeds[best * count + at]);
+    is_first = best < 0;
     teams += best < 0;
     if (best < 0) continue;
     is_taken[best] = true;
-    TK_PUSH(arena, team, TK_AT(all, best));
+    TK_PUSH(p->a->arena, team, TK_AT(all, best));
   }
+  tk_arena_free(&scratch);
   return team;
 }
 
 tk_candidates tk_front_runners(const tk_problem *p, int first) {
+  tk_probe_candidates(p);
   tk_candidates listed = {p->candidates.items + first, p->candidates.count - first};
   return best_team(p, listed, FRONT_RUNNERS);
 }
@@ -133,10 +152,12 @@ static tk_candidate ranked(const tk_problem *p, tk_candidates all) {
 }
 
 tk_candidate tk_cheapest(const tk_problem *p) {
+  tk_probe_candidates(p);
   return tk_grow_tree(p, best_team(p, p->candidates, FRONT_RUNNERS), 1)->candidate;
 }
 
 void tk_write_best(tk_problem *p) {
+  tk_probe_candidates(p);
   tk_candidates all = not_refused(p);
   if (p->a->wish && !p->a->writing.stage) {
     write_candidate(p, ranked(p, all), p->stages);

@@ -16,9 +16,8 @@ typedef struct {
   // `extents` has one for each axis of the first stage, and none is below 1.
   tk_cost (*count)(const void *choices, const int64_t *extents);
   void (*write)(const void *choices, tk_author *a, tk_plans stages);
-  // Set as it is added: its place in the list, and its costs on the first few shapes.
-  int number;
-  const tk_cost *probes;
+  int number;       // its place in the list
+  tk_cost *probes;  // its costs on the first few shapes, once tk_probe_candidates has run
 } tk_candidate;
 typedef TK_LIST(tk_candidate) tk_candidates;
 
@@ -38,6 +37,8 @@ typedef struct {
 // The first stage has at most TK_MOST_AXES.
 tk_problem *tk_open_problem(tk_author *a, tk_plans stages);
 void tk_add_candidate(tk_problem *p, tk_candidate candidate);
+// Counts those that have been added since the last time. The functions below begin with this.
+void tk_probe_candidates(const tk_problem *p);
 // The candidates from `first` on that are best or nearly best for some shape, on one core or on
 // many. A rule can list its main choices, and then vary the finer ones of these alone.
 tk_candidates tk_front_runners(const tk_problem *p, int first);

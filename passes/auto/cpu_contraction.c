@@ -99,8 +99,7 @@ static void add(lister *l, tk_blocking c) {
     if (c.sides[side].packing == TK_UNPACKED && !can_read_in_place(&c, side)) return;
     if (c.sides[side].packing == TK_PACKED_WHOLE && c.sides[side].factor->stays_narrow) return;
   }
-  tk_blocking *kept = TK_NEW(l->arena, tk_blocking, 1);
-  *kept = c;
+  const tk_blocking *kept = tk_keep_blocking(l->arena, &c);
   tk_add_candidate(&l->round, (tk_candidate){kept, tk_count_blocking, tk_write_blocking});
 }
 
@@ -326,15 +325,6 @@ static void list_axes(lister *l) {
                                       .parts = 1});
 }
 
-static bool has_same_axes(const tk_blocking *a, const tk_blocking *b) {
-  bool is_same = a->depth.items == b->depth.items && a->copies_result == b->copies_result;
-  for (int side = 0; side < 2; side++)
-    is_same &= a->sides[side].axes.items == b->sides[side].axes.items &&
-               a->sides[side].axes.count == b->sides[side].axes.count &&
-               a->sides[side].is_copied == b->sides[side].is_copied;
-  return is_same;
-}
-
 // Weights are packed whole, since that costs a call nothing.
 static bool is_sensible(const tk_blocking *c, int side) {
   const tk_side *own = &c->sides[side];
@@ -397,7 +387,7 @@ static void add_blockings(tk_problem *problem, const tk_product *p) {
   TK_EACH (candidate, best) {
     bool is_new = true;
     for (int i = 0; i < candidate_at; i++)
-      is_new &= !has_same_axes(TK_AT(best, i).choices, candidate.choices);
+      is_new &= !tk_have_same_axes(TK_AT(best, i).choices, candidate.choices);
     if (is_new) list_tiles_and_packings(&l, *(const tk_blocking *)candidate.choices);
   }
   best = end_round(&l);
@@ -459,12 +449,12 @@ const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int co
   tiles all = list_tiles(a->arena, c);
   TK_EACH (t, all)
     if (t.rows <= MOST_LINK_ROWS && set_tile(&c, t.rows, t.vectors)) add(&l, c);
+  double *sums = TK_NEW(a->arena, double, l.round.candidates.count), least = INFINITY;
+  TK_EACH (shape, l.round.shapes)
+    TK_EACH (candidate, l.round.candidates)
+      sums[candidate_at] += sqrt(tk_count_blocking(candidate.choices, shape).cycles);
   const tk_blocking *best = NULL;
-  double least = INFINITY;
-  TK_EACH (candidate, l.round.candidates) {
-    double sum = 0;
-    TK_EACH (shape, l.round.shapes) sum += sqrt(tk_count_blocking(candidate.choices, shape).cycles);
-    if (sum < least) least = sum, best = candidate.choices;
-  }
+  TK_EACH (candidate, l.round.candidates)
+    if (sums[candidate_at] < least) least = sums[candidate_at], best = candidate.choices;
   return best;
 }

@@ -15,31 +15,47 @@ static const struct {
 
 static const double busy_enough = 0.95;
 
-static double cycles_of(const tk_core *core, const tk_counts *c) {
-  double all = c->arithmetic + c->loads + c->stores + c->shuffles + c->scalar;
-  double units[] = {c->arithmetic / core->arithmetic, c->loads / core->loads,
-                    c->stores / core->stores,         c->shuffles / core->shuffles,
-                    all / core->instructions,         c->chain};
-  double levels[TK_CACHE_LEVELS];
+// As tk_overlapped, but with no loop: a rule counts some 100,000 launches.
+typedef struct {
+  double longest, sum;
+} units;
+
+static units beside(units u, double time) {
+  return (units){tk_larger(u.longest, time), u.sum + time};
+}
+static double together(units u, double hindrance) {
+  return u.longest + hindrance * (u.sum - u.longest);
+}
+
+double tk_cycles_of(const tk_core *core, const tk_counts *counts) {
+  double all =
+      counts->arithmetic + counts->loads + counts->stores + counts->shuffles + counts->scalar;
+  units running = {0}, fetching = {0};
+  if (all != 0) {
+    running = beside(running, counts->arithmetic / core->arithmetic);
+    running = beside(running, counts->loads / core->loads);
+    running = beside(running, counts->stores / core->stores);
+    running = beside(running, counts->shuffles / core->shuffles);
+    running = beside(running, all / core->instructions);
+  }
+  running = beside(running, counts->chain);
   for (int level = 0; level < TK_CACHE_LEVELS; level++)
-    levels[level] = c->fills[level] / core->fill_bytes[level];
-  double sides[] = {tk_overlapped(units, TK_COUNT(units), 0.1),
-                    tk_overlapped(levels, TK_CACHE_LEVELS, 0.1)};
-  return tk_overlapped(sides, TK_COUNT(sides), 0.6) + c->stalls;
+    fetching = beside(fetching, counts->fills[level] / core->fill_bytes[level]);
+  units sides = beside(beside((units){0}, together(running, 0.1)), together(fetching, 0.1));
+  return together(sides, 0.6) + counts->stalls;
 }
 
 tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts) {
-  tk_cost cost = {cycles_of(target->cpu.core, counts), 0};
-  double tasks = tk_larger(counts->tasks, 1);
+  double cycles = tk_cycles_of(target->cpu.core, counts), idle = 0;
+  if (cycles < 2 * LEAST_SHARE) return (tk_cost){cycles + LAUNCH_CYCLES};
+  double tasks = tk_larger(counts->tasks, 1), shares = floor(cycles / LEAST_SHARE);
   for (int i = 0; i < TK_COUNT(machines); i++) {
-    double workers = tk_smaller(machines[i].workers, floor(cost.cycles / LEAST_SHARE));
-    double busy = workers > 1 ? tasks / (tk_round_up(tasks / workers) * workers) : 1;
-    double slowdown = busy_enough / busy;
-    if (slowdown > 1)
-      cost.idle += cost.cycles * machines[i].weight * (log2(slowdown) + (slowdown - 1) / 4);
+    double workers = tk_smaller(machines[i].workers, shares);
+    if (tasks >= busy_enough * (tasks + workers)) continue;  // whatever the last round leaves
+    double busy = tasks / (tk_round_up(tasks / workers) * workers), slowdown = busy_enough / busy;
+    if (slowdown > 1) idle += cycles * machines[i].weight * (log2(slowdown) + (slowdown - 1) / 4);
   }
-  cost.cycles += LAUNCH_CYCLES;
-  return cost;
+  return (tk_cost){cycles + LAUNCH_CYCLES, idle};
 }
 
 void tk_add_counts(tk_counts *whole, const tk_counts *part, double times) {
@@ -52,11 +68,6 @@ void tk_add_counts(tk_counts *whole, const tk_counts *part, double times) {
   whole->stalls += times * part->stalls;
   for (int level = 0; level < TK_CACHE_LEVELS; level++)
     whole->fills[level] += times * part->fills[level];
-}
-
-// Lines are not evicted in the best order, and sets fill unevenly.
-double tk_room_in(const tk_target *target, int level) {
-  return 0.75 * (double)target->cpu.cache_bytes[level];
 }
 
 void tk_count_stream(const tk_target *target, tk_counts *counts, double bytes, double working_set) {

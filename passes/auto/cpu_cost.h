@@ -20,6 +20,8 @@ typedef struct {
   double tasks;                   // into how many equal parts the cores can share it at most
 } tk_counts;
 
+// On one core, with no charge for a launch.
+double tk_cycles_of(const tk_core *core, const tk_counts *counts);
 tk_cost tk_cost_of_launch(const tk_target *target, const tk_counts *counts);
 // Adds `times` the work of `part`, which runs within the tasks of `whole`.
 void tk_add_counts(tk_counts *whole, const tk_counts *part, double times);
@@ -27,7 +29,13 @@ void tk_add_counts(tk_counts *whole, const tk_counts *part, double times);
 // Counts `bytes` that are read or written in order, out of a working set of this size: they pass
 // into each cache that cannot hold it.
 void tk_count_stream(const tk_target *target, tk_counts *counts, double bytes, double working_set);
-// How much of a cache a working set may fill and still stay in it.
-double tk_room_in(const tk_target *target, int level);
+// How much of a cache a working set may fill and still stay in it. Lines are not evicted in the
+// best order, and sets fill unevenly.
+static inline double tk_room_in(const tk_target *target, int level) {
+  return 0.75 * (double)target->cpu.cache_bytes[level];
+}
+
+// For whole numbers. The C library's fmod takes a step for each bit of the quotient.
+static inline bool tk_is_multiple(double a, double b) { return tk_round_up(a / b) * b == a; }
 
 #endif

@@ -3,7 +3,7 @@
 //   X owns n, y and x, and steps by 1 along x. W owns f, and c, r and s are one run in it.
 #include "base/integers.h"
 #include "passes/analysis/signature.h"
-#include "passes/auto/cpu_products.h"
+#include "passes/auto/cpu_product_call.h"
 
 static tk_axis_set axes_of(const tk_stage *stage, tk_linear dimension) {
   tk_axis_set axes = 0;
@@ -143,6 +143,8 @@ tk_product *tk_open_product(tk_author *a, tk_plans stages) {
   p->adds_apart = tk_instruction_of_sum(p->target, &s->stage) &&
                   tk_dot_instruction_count(tk_instruction_of_sum(p->target, &s->stage)) > 1;
   p->is_sampled = !a->wish && tk_extent_product(s, 0, s->stage.axis_count) == TK_DYNAMIC;
+  p->last = TK_NEW(arena, tk_product_call, 1);
+  p->last->memo = TK_NEW(arena, tk_product_memo, 1);
   p->epilogues = stages.count - 1;
   for (int i = 1; i < stages.count; i++)
     p->epilogue_work += (double)tk_cost_of(arena, TK_AT(stages, i)->op);

@@ -31,6 +31,19 @@ typedef struct {
   double instructions;
 } tk_work;
 
+// A walk's strides in one call, in bytes.
+typedef struct {
+  int count, bytes;
+  double strides[TK_MOST_AXES];  // by dimension
+  int order[TK_MOST_AXES];       // the `count` dimensions that move it, least stride first
+} tk_strides_in_call;
+
+// Of the call that was counted last. The next nest is likely to be counted on the same.
+typedef struct {
+  int64_t extents[TK_MOST_AXES];  // by axis
+  tk_strides_in_call walks[];
+} tk_last_strides;
+
 typedef struct {
   const tk_target *target;
   tk_structure s;
@@ -41,6 +54,7 @@ typedef struct {
   TK_LIST(tk_work) work;  // the combiner's included
   double latency;         // of the combiner, in cycles
   bool merges_steps;      // the combiner takes fewer instructions for several steps at once
+  tk_last_strides *last;
 } tk_space;
 
 // Only the axes in `whole` are joined.
@@ -65,7 +79,8 @@ typedef struct {
 typedef struct {
   const tk_space *space;
   TK_LIST(tk_level) levels;  // outermost first
-  bool rows_apart;  // the unrolled rows each read on through their own part of the dimension
+  bool rows_apart;         // the unrolled rows each read on through their own part of the dimension
+  double charge_for_code;  // a share of its time, by which a smaller tile wins among equals
 } tk_loop_nest;
 
 // -1 if it has none.
@@ -82,9 +97,11 @@ typedef struct {
 } tk_nest_call;
 
 tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call);
+// The same, but for the bytes that reach the caches.
+tk_counts tk_count_instructions(const tk_loop_nest *nest, tk_nest_call call);
 // With the launch that combines split-K's parts, and a charge for the size of the code.
 tk_cost tk_cost_of_nest(const tk_loop_nest *nest, tk_nest_call call);
-// A share of its time, by which a smaller tile wins among equals.
+// For the field of that name.
 double tk_charge_for_code(const tk_loop_nest *nest);
 // `loops` has one for each axis. It is null for an axis that has no loop left to write. Returns the
 // loop of each level.
@@ -100,18 +117,21 @@ typedef struct {
   double run_bytes;  // that a prefetcher can follow at a time
 } tk_footprint;
 
-// A walk's strides in one call, in bytes.
-typedef struct {
-  int count, bytes;
-  double strides[TK_MOST_AXES];  // by dimension
-  int order[TK_MOST_AXES];       // the `count` dimensions that move it, least stride first
-} tk_strides_in_call;
-
 void tk_find_strides(const tk_space *space, int walk, const int64_t *extents,
                      tk_strides_in_call *found);
+// Those of all walks. They last until the space is asked again.
+const tk_strides_in_call *tk_strides_of_walks(const tk_space *space, const int64_t *extents);
 tk_footprint tk_footprint_of(const tk_strides_in_call *strides, const double *covers);
 // Adds what it takes to bring `bytes` into a cache, in runs of this length.
-void tk_count_fills(tk_counts *counts, int level, double bytes, double run_bytes, bool writes);
+static inline void tk_count_fills(tk_counts *counts, int level, double bytes, double run_bytes,
+                                  bool writes) {
+  // A run of memory is slow until the prefetcher has found it. That costs about this many bytes.
+  static const double startup_bytes[TK_CACHE_LEVELS] = {24, 128, 192};
+  double startups = startup_bytes[level] / run_bytes;
+  // A line that is written is read first, and written back later. Scattered stores also block the
+  // core sooner than loads do.
+  counts->fills[level] += bytes * (writes ? 1.5 + 3 * startups : 1 + startups);
+}
 
 // The loops of a nest in one call.
 typedef struct {

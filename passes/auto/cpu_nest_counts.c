@@ -81,7 +81,8 @@ static void measure_tile(tally *t) {
   t->vectors = is_static ? tk_round_up(extent / lanes) / pieces : tk_round_up(width / lanes);
   t->lanes_each = is_static ? extent / tk_round_up(extent / lanes) : tk_smaller(lanes, width);
   t->vectors = tk_larger(t->vectors, 1);
-  if (fmod(extent, is_static ? lanes : width)) t->tails = 1 / pieces / (is_static ? t->vectors : 1);
+  if (!tk_is_multiple(extent, is_static ? lanes : width))
+    t->tails = 1 / pieces / (is_static ? t->vectors : 1);
   // One masked copy of the tile serves all its edges.
   for (int level = t->tile; level < last && !is_static; level++) {
     tk_level l = level_at(t, level);
@@ -257,7 +258,7 @@ static bool rows_alias(const tally *t, const tk_strides_in_call *strides) {
   bool is_static = t->space->dimensions.items[t->lanes].extent != TK_DYNAMIC;
   for (int level = t->tile; level < t->nest->levels.count - 1; level++) {
     double pitch = strides->strides[level_at(t, level).dimension];
-    if (pitch >= TK_PAGE_BYTES && (!is_static || !fmod(pitch, TK_PAGE_BYTES))) return true;
+    if (pitch >= TK_PAGE_BYTES && (!is_static || tk_is_multiple(pitch, TK_PAGE_BYTES))) return true;
   }
   return false;
 }
@@ -291,30 +292,43 @@ static void count_loops(tally *t) {
   }
 }
 
-tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call) {
+static void count_instructions(tally *t, const tk_loop_nest *nest, const int64_t *box,
+                               const tk_strides_in_call *strides) {
   const tk_space *space = nest->space;
   assert(nest->levels.count > 0 && nest->levels.count <= TK_MOST_LEVELS);
-  tally t;
-  t.nest = nest, t.space = space, t.reduction = 0, t.tails = 0, t.counts = (tk_counts){0};
-  count_trips(&t, call.box);
-  measure_tile(&t);
-  double copies = t.vectors;  // of the body, in the tile
-  for (int level = t.tile; level < nest->levels.count - 1; level++) copies *= t.heights[level];
-  TK_EACH (work, space->work) count_work(&t, work);
-  tk_strides_in_call strides[TK_MOST_WALKS + 1];
+  t->nest = nest, t->space = space, t->reduction = 0, t->tails = 0, t->counts = (tk_counts){0};
+  count_trips(t, box);
+  measure_tile(t);
+  double copies = t->vectors;  // of the body, in the tile
+  for (int level = t->tile; level < nest->levels.count - 1; level++) copies *= t->heights[level];
+  TK_EACH (work, space->work) count_work(t, work);
   bool looks_ahead = true;
-  TK_EACH (walk, space->walks) {
-    tk_strides_in_call *own = &strides[tk_min(walk_at, TK_MOST_WALKS)];
-    tk_find_strides(space, walk_at, call.extents, own);
-    (walk.op.ptr ? count_load : count_store)(&t, walk_at, own);
-    if (!walk.op.ptr && own->strides[t.lanes] == own->bytes && rows_alias(&t, own))
-      looks_ahead = false;
+  for (int w = 0; w < space->walks.count; w++) {
+    const tk_strides_in_call *own = &strides[w];
+    if (space->walks.items[w].op.ptr) {
+      count_load(t, w, own);
+      continue;
+    }
+    count_store(t, w, own);
+    if (own->strides[t->lanes] == own->bytes && rows_alias(t, own)) looks_ahead = false;
   }
-  count_loops(&t);
+  count_loops(t);
   if (tk_reduces(&space->s))
-    count_accumulators(&t, copies);
+    count_accumulators(t, copies);
   else
-    count_latency_of_body(&t, copies, looks_ahead);
+    count_latency_of_body(t, copies, looks_ahead);
+}
+
+tk_counts tk_count_instructions(const tk_loop_nest *nest, tk_nest_call call) {
+  tally t;
+  count_instructions(&t, nest, call.box, tk_strides_of_walks(nest->space, call.extents));
+  return t.counts;
+}
+
+tk_counts tk_count_nest(const tk_loop_nest *nest, tk_nest_call call) {
+  const tk_strides_in_call *strides = tk_strides_of_walks(nest->space, call.extents);
+  tally t;
+  count_instructions(&t, nest, call.box, strides);
   tk_count_traffic(nest, call, &t.trips, strides, &t.counts);
   return t.counts;
 }
@@ -362,6 +376,6 @@ tk_cost tk_cost_of_nest(const tk_loop_nest *nest, tk_nest_call call) {
       if (inner.dimension == split && inner.trips) parts /= (double)inner.trips;
     cost = tk_add_costs(cost, cost_of_combining(space, call.extents, tk_round_up(parts)));
   }
-  cost.cycles *= 1 + tk_charge_for_code(nest);
+  cost.cycles *= 1 + nest->charge_for_code;
   return cost;
 }

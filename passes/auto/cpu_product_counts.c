@@ -29,9 +29,23 @@ int64_t tk_least_share(const tk_blocking *c, int side) {
   return repeats_packing ? tk_ceil_div(REPAYING_LENGTH, c->sides[side].width) : 1;
 }
 
-static void open_call(tk_product_call *k, const tk_blocking *c, const int64_t *extents) {
+bool tk_have_same_axes(const tk_blocking *a, const tk_blocking *b) {
+  bool is_same = a->depth.items == b->depth.items && a->copies_result == b->copies_result;
+  for (int side = 0; side < 2; side++)
+    is_same &= a->sides[side].axes.items == b->sides[side].axes.items &&
+               a->sides[side].axes.count == b->sides[side].axes.count &&
+               a->sides[side].is_copied == b->sides[side].is_copied;
+  return is_same;
+}
+
+static void measure_axes(tk_product_call *k) {
+  const tk_blocking *c = k->c;
   const tk_stage *stage = &c->p->s.stage;
-  k->c = c, k->target = c->p->target, k->extents = extents;
+  const int64_t *extents = k->extents;
+  k->memo->era++;
+  k->target = c->p->target;
+  for (int level = 0; level < TK_CACHE_LEVELS; level++)
+    k->room[level] = tk_room_in(k->target, level);
   k->batch = k->window = 1;
   for (int axis = 0; axis < stage->axis_count; axis++)
     *(axis < stage->spatial_count ? &k->batch : &k->window) *= (double)extents[axis];
@@ -42,23 +56,32 @@ static void open_call(tk_product_call *k, const tk_blocking *c, const int64_t *e
     k->batch /= own;
     k->lengths[side] = tk_length_in(k, c->sides[side].axes);
     k->others[side] = own / k->lengths[side];
-    k->slivers[side] = tk_round_up(k->lengths[side] / (double)c->sides[side].width);
   }
   k->main = tk_length_in(k, c->depth.items[c->main]);
   k->window /= k->main;
+  tk_measure_tensors(k);
+}
+
+// A problem's shapes stay where they are, so an address stands for one.
+static const tk_product_call *open_call(const tk_blocking *c, const int64_t *extents) {
+  tk_product_call *k = c->p->last;
+  bool is_alike = k->extents == extents && tk_have_same_axes(k->c, c);
+  k->c = c, k->extents = extents;
+  if (!is_alike) measure_axes(k);
+  for (int side = 0; side < 2; side++)
+    k->slivers[side] = tk_round_up(k->lengths[side] / (double)c->sides[side].width);
   k->blocks = tk_round_up(k->slivers[c->blocked] / (double)c->block);
   k->block = k->slivers[c->blocked] / k->blocks;
   double parts = (double)c->parts;
   k->passes = parts * (c->k_block ? tk_round_up(k->main / parts / (double)c->k_block) : 1);
   k->k_block = tk_larger(k->main / k->passes, 1);
   k->tiles = k->batch * k->others[0] * k->others[1] * k->slivers[0] * k->slivers[1] * k->passes;
-  tk_measure_tensors(k);
+  k->resident = tk_resident_bytes(k);
+  return k;
 }
 
-// With no charge for a launch.
 static double cycles_of(const tk_product_call *k, const tk_counts *counts) {
-  return tk_cost_of_launch(k->target, counts).cycles -
-         tk_cost_of_launch(k->target, &(tk_counts){0}).cycles;
+  return tk_cycles_of(k->target->cpu.core, counts);
 }
 
 // Takes fused indices apart: by multiplications if the extents are static.
@@ -75,27 +98,12 @@ static double tails_of(const tk_product_call *k) {
   return k->slivers[TK_COLUMNS] * width > k->lengths[TK_COLUMNS] ? 1 / k->slivers[TK_COLUMNS] : 0;
 }
 
-// The rows or vectors that the side's last tile runs with.
-static double size_of_tail(const tk_product_call *k, int side) {
-  const tk_blocking *c = k->c;
-  int64_t lanes = c->p->s.lanes, unit = side == TK_COLUMNS ? lanes : 1;
-  int64_t sizes[] = {c->sides[TK_ROWS].width, c->sides[TK_COLUMNS].width / lanes};
-  int64_t extent = tk_extent_of_group(c->p, c->sides[side].axes);
-  int64_t narrowed =
-      tk_narrowed_size(k->target, sizes[side], sizes[!side] * c->p->s.stage.outputs.count,
-                       extent == TK_DYNAMIC ? extent : tk_ceil_div(extent, unit));
-  double left = k->lengths[side] - (k->slivers[side] - 1) * (double)c->sides[side].width;
-  return (double)(left <= (double)(narrowed * unit) ? narrowed : sizes[side]);
-}
-
-static double cycles_of_step(const tk_product_call *k, double height, double vectors,
-                             bool is_masked) {
-  const tk_blocking *c = k->c;
-  const tk_baseline *baseline = k->target->baseline;
+static double cycles_of_step(const tk_blocking *c, double height, double vectors, bool is_masked) {
+  const tk_baseline *baseline = c->p->target->baseline;
   const tk_side *columns = &c->sides[TK_COLUMNS];
   double reads[] = {height, vectors};
   tk_counts step = {.arithmetic = height * vectors * c->p->work,
-                    .scalar = TK_LOOP_INSTRUCTIONS / (double)tk_steps_at_a_time(c)};
+                    .scalar = TK_LOOP_INSTRUCTIONS / c->costs->steps_at_a_time};
   for (int side = 0; side < 2; side++) {
     const tk_factor *f = c->sides[side].factor;
     bool is_computed = c->sides[side].packing == TK_UNPACKED && !c->sides[side].is_copied;
@@ -119,49 +127,86 @@ static double cycles_of_step(const tk_product_call *k, double height, double vec
     step.loads += 2 * tk_larger(vectors * columns->lie.step - spare, 0);
   }
   // Nothing in a step waits for anything but its accumulator, so its units overlap almost wholly.
-  const tk_core *core = k->target->cpu.core;
+  const tk_core *core = c->p->target->cpu.core;
   double all = step.arithmetic + step.loads + step.shuffles + step.scalar;
   double units[] = {step.arithmetic / core->arithmetic, step.loads / core->loads,
                     step.shuffles / core->shuffles, all / core->instructions, core->latency};
-  double longest = 0, sum = 0;
-  for (int i = 0; i < TK_COUNT(units); i++) longest = tk_larger(longest, units[i]), sum += units[i];
-  return longest + hindrance_in_step * (sum - longest);
+  return tk_overlapped(units, TK_COUNT(units), hindrance_in_step);
+}
+
+static void cost_steps(const tk_blocking *c, tk_tile_costs *costs) {
+  int64_t lanes = c->p->s.lanes;
+  int64_t sizes[] = {c->sides[TK_ROWS].width, c->sides[TK_COLUMNS].width / lanes};
+  for (int side = 0; side < 2; side++) {
+    int64_t extent = tk_extent_of_group(c->p, c->sides[side].axes);
+    if (extent != TK_DYNAMIC && side == TK_COLUMNS) extent = tk_ceil_div(extent, lanes);
+    costs->narrowed[side] = (double)tk_narrowed_size(
+        c->p->target, sizes[side], sizes[!side] * c->p->s.stage.outputs.count, extent);
+  }
+  double heights[] = {(double)sizes[TK_ROWS], costs->narrowed[TK_ROWS]};
+  double widths[] = {(double)sizes[TK_COLUMNS], costs->narrowed[TK_COLUMNS]};
+  for (int low = 0; low < 2; low++)
+    for (int narrow = 0; narrow < 2; narrow++)
+      for (int masked = 0; masked < 2; masked++)
+        costs->step_cycles[low][narrow][masked] =
+            cycles_of_step(c, heights[low], widths[narrow], masked);
+}
+
+const tk_blocking *tk_keep_blocking(tk_arena *arena, const tk_blocking *c) {
+  tk_blocking *kept = TK_NEW(arena, tk_blocking, 1);
+  tk_tile_costs *costs = TK_NEW(arena, tk_tile_costs, 1);
+  *kept = *c;
+  kept->costs = costs;
+  costs->hot_group = tk_first_unrolled_group(c) - 1;
+  costs->unrolled_steps = (double)tk_unrolled_steps(c);
+  costs->steps_at_a_time = (double)tk_steps_at_a_time(c);
+  cost_steps(kept, costs);
+  const tk_side *rows = &c->sides[TK_ROWS];
+  double pointers = rows->packing == TK_UNPACKED ? (double)rows->width : 0;
+  bool is_static = tk_extent_of_group(c->p, TK_AT(c->depth, costs->hot_group)) != TK_DYNAMIC;
+  costs->start_cycles = (is_static ? 4 : 12 + 2 * pointers) / c->p->target->cpu.core->instructions;
+  is_static = tk_extent_product(&c->p->s, 0, c->p->s.stage.spatial_count) != TK_DYNAMIC;
+  costs->block_cycles = is_static ? 20 : 40 + 3 * DIVISION_CYCLES;
+  costs->least_share = (double)tk_least_share(c, !c->blocked);
+  for (int side = 0; side < 2; side++) costs->packers[side] = tk_packer_of(c, side);
+  return kept;
+}
+
+// Whether the side's last tile runs with fewer rows or vectors.
+static bool has_narrowed_tail(const tk_product_call *k, int side) {
+  const tk_blocking *c = k->c;
+  double width = (double)c->sides[side].width;
+  double narrowed = c->costs->narrowed[side] * (side == TK_COLUMNS ? (double)c->p->s.lanes : 1);
+  return narrowed < width && k->lengths[side] - (k->slivers[side] - 1) * width <= narrowed;
 }
 
 // Each kind of tile has its own bound, so they are counted in cycles.
 static void count_steps(const tk_product_call *k, tk_counts *counts) {
   const tk_blocking *c = k->c;
+  const tk_tile_costs *costs = c->costs;
   const tk_side *rows = &c->sides[TK_ROWS];
-  double height = (double)rows->width,
-         vectors = (double)c->sides[TK_COLUMNS].width / (double)c->p->s.lanes;
   double last_strip = 1 / k->slivers[TK_ROWS], last_panel = 1 / k->slivers[TK_COLUMNS];
-  double low = size_of_tail(k, TK_ROWS), narrow = size_of_tail(k, TK_COLUMNS);
-  bool is_masked = tails_of(k) > 0;
-  double each =
-      (1 - last_strip) * (1 - last_panel) * cycles_of_step(k, height, vectors, false) +
-      (1 - last_strip) * last_panel * cycles_of_step(k, height, narrow, is_masked) +
-      last_strip * (1 - last_panel) * cycles_of_step(k, low, vectors, false) +
-      last_strip * last_panel * cycles_of_step(k, low, low < height ? vectors : narrow, is_masked);
+  bool low = has_narrowed_tail(k, TK_ROWS), narrow = has_narrowed_tail(k, TK_COLUMNS);
+  bool masked = tails_of(k) > 0;
+  double each = (1 - last_strip) * (1 - last_panel) * costs->step_cycles[0][0][0] +
+                (1 - last_strip) * last_panel * costs->step_cycles[0][narrow][masked] +
+                last_strip * (1 - last_panel) * costs->step_cycles[low][0][0] +
+                last_strip * last_panel * costs->step_cycles[low][narrow && !low][masked];
   double steps = k->tiles * k->k_block * k->window;
   counts->chain += steps * each;
 
-  // The innermost loop, and the pointers that each run of it starts from.
-  int last = tk_first_unrolled_group(c) - 1;
-  double trips = last == c->main ? k->k_block / (double)tk_unrolled_steps(c)
-                                 : tk_length_in(k, c->depth.items[last]);
-  double entries = steps / (double)tk_steps_at_a_time(c) / trips;
-  bool is_static = tk_extent_of_group(c->p, c->depth.items[last]) != TK_DYNAMIC;
-  double start = is_static ? 4 : 12 + (rows->packing == TK_UNPACKED ? 2 * height : 0);
-  counts->stalls += entries * (start / k->target->cpu.core->instructions +
-                               (trips > PREDICTED_TRIPS ? MISS_CYCLES : 0));
+  double trips = costs->hot_group == c->main ? k->k_block / costs->unrolled_steps
+                                             : tk_length_in(k, c->depth.items[costs->hot_group]);
+  double entries = steps / costs->steps_at_a_time / trips;
+  counts->stalls += entries * (costs->start_cycles + (trips > PREDICTED_TRIPS ? MISS_CYCLES : 0));
   if (rows->packing == TK_UNPACKED) {
     double strips = c->blocked == TK_ROWS ? k->tiles : k->tiles / k->block;
-    count_divisions(k, rows->axes, strips * height * rows->lie.breaks, counts);
+    count_divisions(k, rows->axes, strips * (double)rows->width * rows->lie.breaks, counts);
   }
 }
 
 // The core cannot overlap the end of a long tile with the start of the next.
-static void count_results(const tk_product_call *k, tk_counts *counts) {
+static double cycles_of_results(const tk_product_call *k) {
   const tk_blocking *c = k->c;
   const tk_lie *across = &c->result[TK_COLUMNS], *down = &c->result[TK_ROWS];
   double height = k->lengths[TK_ROWS] / k->slivers[TK_ROWS], lanes = (double)c->p->s.lanes;
@@ -192,11 +237,24 @@ static void count_results(const tk_product_call *k, tk_counts *counts) {
   if (c->parts == 1 && !c->copies_result)
     tile.arithmetic += vectors * c->p->epilogue_work / k->passes;
   if (k->k_block * k->window > PREDICTED_TRIPS) tile.stalls += 4 * k->target->cpu.core->latency;
-  counts->stalls += k->tiles * cycles_of(k, &tile);
+  return k->tiles * cycles_of(k, &tile);
+}
+
+static void count_results(const tk_product_call *k, tk_counts *counts) {
+  const tk_blocking *c = k->c;
+  if (c->parts > 1) {
+    counts->stalls += cycles_of_results(k);
+    return;
+  }
+  tk_known_cycles *known = &k->memo->results[c->k_block > 0];
+  if (!tk_recall(k->memo, &known->key, (double)c->sides[TK_ROWS].width,
+                 (double)c->sides[TK_COLUMNS].width, k->passes))
+    known->cycles = cycles_of_results(k);
+  counts->stalls += known->cycles;
 }
 
 // Of packing the side once.
-static tk_counts count_packing(const tk_product_call *k, int side) {
+static tk_counts count_packing_anew(const tk_product_call *k, int side) {
   const tk_blocking *c = k->c;
   const tk_side *own = &c->sides[side];
   double width = (double)own->width, lanes = (double)c->p->s.lanes,
@@ -206,13 +264,14 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
   double guards = own->factor->is_guarded && !own->is_copied;
   double tails = k->slivers[side] * width > k->lengths[side] ? 1 / k->slivers[side] : 0;
   tk_counts step = {.arithmetic = vectors * work, .stores = vectors, .scalar = 3}, all = {0};
+  tk_packer packer = c->costs->packers[side];
   double gathered = 0;  // the share of the steps that take an element at a time
-  switch (tk_packer_of(c, side)) {
+  switch (packer) {
   case TK_BY_VECTORS:
     step.loads = vectors * tk_larger(own->lie.step, 1);
     step.shuffles = own->lie.step > 1 ? 2 * vectors : 0;
     step.scalar += vectors * (8 * guards + 3 * tails);
-    if (fmod(width, lanes)) step.loads++, step.stores++;
+    if (!tk_is_multiple(width, lanes)) step.loads++, step.stores++;
     break;
   case TK_BY_TURNS: {
     double run = 1;
@@ -226,7 +285,7 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
     step.shuffles = padding * vectors * (log2(lanes) + (padding > 1));
     step.scalar += step.loads / 2;
     if (padding > 1) step.scalar += vectors * PARTIAL_SQUARE / run;
-    if (fmod(width, lanes)) step.stores++, step.shuffles++;
+    if (!tk_is_multiple(width, lanes)) step.stores++, step.shuffles++;
     break;
   }
   case TK_BY_ROWS:
@@ -236,8 +295,7 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
   case TK_BY_ELEMENTS: gathered = 1; break;
   }
   // Each of the other loads, such as the scales of quantized weights, is gathered too.
-  if (!own->is_copied && tk_packer_of(c, side) != TK_BY_VECTORS &&
-      tk_packer_of(c, side) != TK_BY_ROWS)
+  if (!own->is_copied && packer != TK_BY_VECTORS && packer != TK_BY_ROWS)
     TK_EACH (walk, own->factor->walks)
       if (walk_at && walk.axes & tk_set_of_group(own->axes) &&
           walk.axes >> c->p->s.stage.spatial_count)
@@ -253,44 +311,49 @@ static tk_counts count_packing(const tk_product_call *k, int side) {
   double starts = slivers * (own->packing == TK_PACKED_WHOLE ? 1 : k->passes);
   all.scalar += starts * (30 + 2 * width);
   count_divisions(k, own->axes, starts * width * own->lie.breaks, &all);
-  all.tasks =
-      slivers * (tk_packer_of(c, side) == TK_BY_VECTORS ? tk_round_up(depth / TK_PACKED_ROWS) : 1);
+  all.tasks = slivers * (packer == TK_BY_VECTORS ? tk_round_up(depth / TK_PACKED_ROWS) : 1);
   return all;
+}
+
+static const tk_counts *count_packing(const tk_product_call *k, int side) {
+  const tk_side *own = &k->c->sides[side];
+  tk_known_counts *known = &k->memo->packings[side][own->packing == TK_PACKED_WHOLE];
+  if (!tk_recall(k->memo, &known->key, (double)own->width, k->passes, 0))
+    known->counts = count_packing_anew(k, side);
+  return &known->counts;
 }
 
 tk_cost tk_count_blocking(const void *blocking, const int64_t *extents) {
   const tk_blocking *c = blocking;
-  tk_product_call k;
-  open_call(&k, c, extents);
-  tk_cost cost = tk_cost_of_copies(&k);
+  const tk_product_call *k = open_call(c, extents);
+  tk_cost cost = tk_cost_of_copies(k);
   tk_product_counts counts = {0};
   for (int side = 0; side < 2; side++) {
     const tk_side *own = &c->sides[side];
     if (own->packing == TK_UNPACKED || (own->packing == TK_PACKED_WHOLE && own->factor->is_fixed))
       continue;
-    tk_counts packing = count_packing(&k, side);
     if (own->packing == TK_PACKED_IN_TURN) {
-      double times = k.others[!side] * (side == c->blocked ? 1 : k.blocks);
-      tk_add_counts(&counts.in_turn, &packing, times);
+      double times = k->others[!side] * (side == c->blocked ? 1 : k->blocks);
+      tk_add_counts(&counts.in_turn, count_packing(k, side), times);
       continue;
     }
-    tk_count_whole_packing(&k, side, &packing);
-    cost = tk_add_costs(cost, tk_cost_of_launch(k.target, &packing));
+    tk_counts packing = *count_packing(k, side);
+    tk_count_whole_packing(k, side, &packing);
+    cost = tk_add_costs(cost, tk_cost_of_launch(k->target, &packing));
   }
   tk_counts *tiles = &counts.tiles;
-  count_steps(&k, tiles);
-  count_results(&k, tiles);
-  tk_count_product_traffic(&k, &counts);
-  double streams = cycles_of(&k, &counts.steady), busy = cycles_of(&k, tiles);
+  count_steps(k, tiles);
+  count_results(k, tiles);
+  tk_count_product_traffic(k, &counts);
+  double streams = cycles_of(k, &counts.steady), busy = cycles_of(k, tiles);
   double load = tk_smaller(streams / busy, 1);
   tiles->stalls += streams - load * busy + hindrance_of_streams * load * load * load * busy;
-  tiles->stalls += cycles_of(&k, &counts.in_turn);
+  tiles->stalls += cycles_of(k, &counts.in_turn);
 
-  double outer = k.batch * k.others[0] * k.others[1] * (double)c->parts;
-  bool is_static = tk_extent_product(&c->p->s, 0, c->p->s.stage.spatial_count) != TK_DYNAMIC;
-  tiles->stalls += outer * k.blocks * (is_static ? 20 : 40 + 3 * DIVISION_CYCLES);
+  double outer = k->batch * k->others[0] * k->others[1] * (double)c->parts;
+  tiles->stalls += outer * k->blocks * c->costs->block_cycles;
   int other = !c->blocked;
-  double shares = tk_larger(floor(k.slivers[other] / (double)tk_least_share(c, other)), 1);
-  tiles->tasks = tk_smaller(outer * tk_round_up(k.slivers[!other] * shares / SLACK), MOST_WORKERS);
-  return tk_add_costs(cost, tk_cost_of_launch(k.target, tiles));
+  double shares = tk_larger(floor(k->slivers[other] / c->costs->least_share), 1);
+  tiles->tasks = tk_smaller(outer * tk_round_up(k->slivers[!other] * shares / SLACK), MOST_WORKERS);
+  return tk_add_costs(cost, tk_cost_of_launch(k->target, tiles));
 }

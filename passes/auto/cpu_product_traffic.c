@@ -43,9 +43,8 @@ static void cover(const tk_product_call *k, tk_integers group, double length, do
   }
 }
 
-// What a tensor's source touches for so many rows, columns and steps of the main group.
-static tk_footprint footprint(const tk_product_call *k, int tensor, double rows, double columns,
-                              double steps) {
+static tk_footprint find_footprint(const tk_product_call *k, int tensor, double rows,
+                                   double columns, double steps) {
   const tk_blocking *c = k->c;
   double covers[TK_MOST_AXES];
   for (int axis = 0; axis < c->p->s.stage.axis_count; axis++)
@@ -54,6 +53,22 @@ static tk_footprint footprint(const tk_product_call *k, int tensor, double rows,
   cover(k, c->sides[TK_COLUMNS].axes, columns, covers);
   cover(k, c->depth.items[c->main], steps, covers);
   return tk_footprint_of(&k->strides[tensor], covers);
+}
+
+static uint64_t bits_of(double number) {
+  uint64_t bits;
+  memcpy(&bits, &number, sizeof bits);
+  return bits;
+}
+
+// What a tensor's source touches for so many rows, columns and steps of the main group.
+static inline tk_footprint footprint(const tk_product_call *k, int tensor, double rows,
+                                     double columns, double steps) {
+  uint64_t hash = (bits_of(rows + 0.618 * columns + 0.414 * steps) >> 24) * 0x9e3779b97f4a7c15U;
+  tk_known_footprint *entry = &k->memo->footprints[tensor][hash >> (64 - TK_FOOTPRINT_BITS)];
+  if (!tk_recall(k->memo, &entry->key, rows, columns, steps))
+    entry->print = find_footprint(k, tensor, rows, columns, steps);
+  return entry->print;
 }
 
 static double whole_bytes(const tk_product_call *k, const tk_strides_in_call *strides) {
@@ -76,12 +91,18 @@ void tk_measure_tensors(tk_product_call *k) {
                  &k->strides[tensor]);
     k->bytes[tensor] = whole_bytes(k, &k->strides[tensor]);
   }
-  k->resident = k->bytes[TK_RESULT] * (double)((c->parts > 1) + c->parts * (1 + c->copies_result));
+}
+
+double tk_resident_bytes(const tk_product_call *k) {
+  const tk_blocking *c = k->c;
+  double resident =
+      k->bytes[TK_RESULT] * (double)((c->parts > 1) + c->parts * (1 + c->copies_result));
   for (int side = 0; side < 2; side++) {
     const tk_side *own = &c->sides[side];
-    if (own->packing == TK_PACKED_WHOLE) k->resident += packed_bytes(k, side);
-    if (!own->factor->is_fixed) k->resident += k->bytes[side] * (1 + own->is_copied);
+    if (own->packing == TK_PACKED_WHOLE) resident += packed_bytes(k, side);
+    if (!own->factor->is_fixed) resident += k->bytes[side] * (1 + own->is_copied);
   }
+  return resident;
 }
 
 // --- The product's own launch --------------------------------------------------------------------
@@ -89,8 +110,7 @@ void tk_measure_tensors(tk_product_call *k) {
 static void count_bytes(const tk_product_call *k, tk_counts *counts, double bytes, double run_bytes,
                         double working_set, bool writes) {
   for (int level = 0; level < TK_CACHE_LEVELS; level++)
-    if (working_set > tk_room_in(k->target, level))
-      tk_count_fills(counts, level, bytes, run_bytes, writes);
+    if (working_set > k->room[level]) tk_count_fills(counts, level, bytes, run_bytes, writes);
 }
 
 // Dynamic extents are often powers of two, and then rows share a few sets of each cache.
@@ -125,8 +145,7 @@ static void count_source(const tk_product_call *k, int side, double count, doubl
   double bytes = k->bytes[side];
   if (!k->c->sides[side].factor->has_windows)
     bytes = sweep.bytes * k->batch * k->others[side] * k->main / steps;
-  if (!k->c->sides[side].factor->has_windows &&
-      pressure_at_worst(k, side, piece) > tk_room_in(k->target, TK_L2))
+  if (!k->c->sides[side].factor->has_windows && pressure_at_worst(k, side, piece) > k->room[TK_L2])
     bytes *= tk_larger(piece.bytes * all / length / sweep.bytes, 1);
   double run = piece.runs <= MOST_STREAMS ? sweep.run_bytes : piece.run_bytes;
   count_bytes(k, counts, times * bytes, run, working_set, false);
@@ -157,7 +176,7 @@ static void count_fetches(const tk_product_call *k, int side, double times, doub
   }
   bool packs = c->sides[side].packing == TK_PACKED_IN_TURN;
   double count = packs && side == c->blocked ? k->block : 1;
-  count_source(k, side, tk_packer_of(c, side) == TK_BY_VECTORS ? count : 1, k->k_block, times,
+  count_source(k, side, c->costs->packers[side] == TK_BY_VECTORS ? count : 1, k->k_block, times,
                working_set, counts);
   if (packs)
     count_bytes(k, counts, times * packed_bytes(k, side), INFINITY,
@@ -179,7 +198,7 @@ static void count_conflicts(const tk_product_call *k, tk_counts *counts) {
   double pitch = k->strides[TK_ROWS].strides[rows->axes.items[rows->axes.count - 1]];
   if (rows->packing != TK_UNPACKED || height < ways || pitch < TK_PAGE_BYTES) return;
   double chance =
-      rows->lie.step < 0 && k->c->p->is_sampled ? 2. / 3 : fmod(pitch, TK_PAGE_BYTES) == 0;
+      rows->lie.step < 0 && k->c->p->is_sampled ? 2. / 3 : tk_is_multiple(pitch, TK_PAGE_BYTES);
   double misses = k->tiles * k->k_block * k->window * height * (height > ways ? 0.25 : 0.125);
   counts->stalls += chance * misses * TK_LINE_BYTES / k->target->cpu.core->fill_bytes[TK_L1];
 }
@@ -196,8 +215,8 @@ void tk_count_product_traffic(const tk_product_call *k, tk_product_counts *count
   tk_footprint results = results_of(k, sizes[0], sizes[1]);
 
   double sweeps = k->tiles / k->block, between = block.pressure + 2 * passing.bytes + sweep.bytes;
-  bool is_steady = one.runs <= MOST_STREAMS && between <= tk_room_in(k->target, TK_L2);
-  double again = one.pressure > tk_room_in(k->target, TK_L1) ? k->block * one.bytes : block.bytes;
+  bool is_steady = one.runs <= MOST_STREAMS && between <= k->room[TK_L2];
+  double again = one.pressure > k->room[TK_L1] ? k->block * one.bytes : block.bytes;
   count_bytes(k, is_steady ? &counts->steady : &counts->tiles,
               sweeps * (1 - 1 / k->slivers[y]) * again,
               one.runs > MOST_STREAMS ? one.run_bytes : INFINITY, between, false);
@@ -231,7 +250,7 @@ void tk_count_product_traffic(const tk_product_call *k, tk_product_counts *count
 
 void tk_count_whole_packing(const tk_product_call *k, int side, tk_counts *counts) {
   const tk_side *own = &k->c->sides[side];
-  bool by_rows = tk_packer_of(k->c, side) == TK_BY_VECTORS && !own->factor->has_windows;
+  bool by_rows = k->c->costs->packers[side] == TK_BY_VECTORS && !own->factor->has_windows;
   double run = by_rows ? (double)(TK_PACKED_ROWS * own->width * own->factor->bytes) : INFINITY;
   count_source(k, side, by_rows ? k->slivers[side] : 1, k->main, 1, k->resident, counts);
   count_bytes(k, counts, packed_bytes(k, side), run, k->resident, true);

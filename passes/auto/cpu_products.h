@@ -43,8 +43,9 @@ typedef struct {
   double work;           // instructions for each update of the accumulators
   double epilogue_work;  // and for each vector of results
   int epilogues;
-  bool adds_apart;  // each update is a dot instruction and then an addition
-  bool is_sampled;  // its extents are dynamic, and no call is known
+  bool adds_apart;               // each update is a dot instruction and then an addition
+  bool is_sampled;               // its extents are dynamic, and no call is known
+  struct tk_product_call *last;  // that a candidate was counted on
 } tk_product;
 
 // The first stage is the product, and the others are its epilogues. NULL if it is no contraction.
@@ -85,6 +86,8 @@ typedef struct {
   tk_lie lie;
 } tk_side;
 
+typedef struct tk_tile_costs tk_tile_costs;
+
 typedef struct {
   const tk_product *p;
   tk_side sides[2];
@@ -96,6 +99,7 @@ typedef struct {
   int64_t block;            // its slivers
   int64_t k_block;          // 0 for none
   int64_t parts;            // of split-K
+  const tk_tile_costs *costs;
 } tk_blocking;
 
 // Fills in how the operands and the result lie, from the groups of axes and the copies.
@@ -116,6 +120,10 @@ const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int co
 
 // --- cpu_product_counts.c ------------------------------------------------------------------------
 
+// Whether the two differ only in their tiles, packings and blocks.
+bool tk_have_same_axes(const tk_blocking *a, const tk_blocking *b);
+// A copy that can be counted, with the costs that are the same in every call.
+const tk_blocking *tk_keep_blocking(tk_arena *arena, const tk_blocking *c);
 tk_cost tk_count_blocking(const void *blocking, const int64_t *extents);
 // The fewest slivers of the side that a core is given.
 int64_t tk_least_share(const tk_blocking *c, int side);

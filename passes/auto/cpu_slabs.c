@@ -141,7 +141,7 @@ static tk_cost count(const void *own, const int64_t *shape) {
     each.stalls += HANDOVER_CYCLES;
     tk_add_counts(&counts, &each, p.slabs);
     counts.tasks = p.slabs;
-    code += tk_charge_for_code(nest) / USUAL_STAGES;
+    code += nest->charge_for_code / USUAL_STAGES;
   }
   if (!c->thickness) return apart;
   tk_cost cost = tk_cost_of_launch(target, &counts);
@@ -212,7 +212,7 @@ static const tk_loop_nest *cheapest(const group *g, tk_loop_nests nests, tk_nest
   TK_EACH (nest, nests) {
     tk_counts counts = tk_count_nest(nest, call);
     double cycles = tk_cost_of_launch(nest->space->target, &counts).cycles *
-                    (1 + tk_charge_for_code(nest) * g->members.count / USUAL_STAGES);
+                    (1 + nest->charge_for_code * g->members.count / USUAL_STAGES);
     if (!best || cycles < least) best = nest, least = cycles;
   }
   return best;
@@ -242,6 +242,7 @@ static void add_slabs(const group *g, int64_t thickness) {
 static void add_separate_launches(const group *g) {
   const int64_t *worst = NULL;
   double most = 0;
+  tk_probe_candidates(g->p);
   for (int shape = 0; shape < tk_min(g->p->shapes.count, TK_PROBES); shape++) {
     tk_cost best = {INFINITY};
     TK_EACH (c, g->p->candidates)

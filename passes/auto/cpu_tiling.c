@@ -79,5 +79,6 @@ const tk_loop_nest *tk_nest_of(tk_arena *arena, const tk_tiling *t) {
   tk_loop_nest *nest = TK_NEW(arena, tk_loop_nest, 1);
   *nest = (tk_loop_nest){space, .rows_apart = t->rows_apart};
   for (int i = n.levels.count - 1; i >= 0; i--) TK_PUSH(arena, nest->levels, TK_AT(n.levels, i));
+  nest->charge_for_code = tk_charge_for_code(nest);
   return nest;
 }

@@ -13,9 +13,6 @@ enum {
   WRITTEN_STREAMS = 8,
 };
 
-// A run of memory is slow until the prefetcher has found it. That costs about this many bytes.
-static const double startup_bytes[TK_CACHE_LEVELS] = {24, 128, 192};
-
 void tk_find_strides(const tk_space *space, int walk, const int64_t *extents,
                      tk_strides_in_call *found) {
   double by_axis[TK_MOST_AXES];
@@ -36,6 +33,18 @@ void tk_find_strides(const tk_space *space, int walk, const int64_t *extents,
       found->order[at] = found->order[at - 1];
     found->order[at] = d;
   }
+}
+
+const tk_strides_in_call *tk_strides_of_walks(const tk_space *space, const int64_t *extents) {
+  tk_last_strides *last = space->last;
+  bool is_same = last->walks[0].bytes > 0;
+  for (int axis = 0; axis < space->s.stage.axis_count; axis++) {
+    is_same &= last->extents[axis] == extents[axis];
+    last->extents[axis] = extents[axis];
+  }
+  for (int w = 0; !is_same && w < space->walks.count; w++)
+    tk_find_strides(space, w, extents, &last->walks[w]);
+  return last->walks;
 }
 
 // From the least stride up, a dimension lengthens the runs, or overlaps the one before it as a
@@ -67,13 +76,6 @@ tk_footprint tk_footprint_of(const tk_strides_in_call *strides, const double *co
                         followed};
 }
 
-// A line that is written is read first, and written back later. Scattered stores also block the
-// core sooner than loads do.
-void tk_count_fills(tk_counts *counts, int level, double bytes, double run_bytes, bool writes) {
-  double startups = startup_bytes[level] / run_bytes;
-  counts->fills[level] += bytes * (writes ? 1.5 + 3 * startups : 1 + startups);
-}
-
 void tk_count_traffic(const tk_loop_nest *nest, tk_nest_call call, const tk_trips *trips,
                       const tk_strides_in_call *strides, tk_counts *counts) {
   const tk_space *space = nest->space;
@@ -88,6 +90,7 @@ void tk_count_traffic(const tk_loop_nest *nest, tk_nest_call call, const tk_trip
     int d = nest->levels.items[level].dimension;
     bool is_first = level == nest->levels.count - 1, grows = trips->covers[level] > covers[d];
     covers[d] = trips->covers[level];
+    if (!is_first && !grows && level > 0) continue;
     double pressure = 0;
     for (int w = 0; w < walks; w++) {
       if (is_first || (grows && strides[w].strides[d])) {

@@ -128,7 +128,7 @@ static tk_cost count(const void *own, const int64_t *extents) {
   counts.shuffles += c->copies_weights * counts.tasks * taps;
   counts.arithmetic += results * (double)c->epilogue_cost;
   tk_cost cost = tk_cost_of_launch(space->target, &counts);
-  cost.cycles *= 1 + tk_charge_for_code(c->nest);
+  cost.cycles *= 1 + c->nest->charge_for_code;
   return cost;
 }
 
@@ -208,6 +208,7 @@ static void add_candidate(tk_problem *p, choices c, const tk_loop_nest *plain, i
   if (c.task < 0 || TK_AT(inner, 0).dimension >= space->spatial_count) return;
   TK_EACH (l, inner) TK_PUSH(arena, nest->levels, l);
   nest->space = space;
+  nest->charge_for_code = tk_charge_for_code(nest);
   c.nest = nest;
   choices *kept = TK_NEW(arena, choices, 1);
   *kept = c;
