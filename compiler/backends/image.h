@@ -32,6 +32,8 @@ typedef TK_LIST(tk_bytes) tk_objects;
 bool tk_link_shared(tk_session *s, tk_objects objects, bool for_this_machine, tk_bytes *library);
 // The command that does so, but for its files.
 tk_command tk_shared_linker(tk_arena *arena, bool for_this_machine);
+// Links a module's kernels likewise, but as a rule in this process.
+bool tk_link_cpu_image(tk_session *s, tk_objects objects, bool for_this_machine, tk_bytes *image);
 // Links an AMD GPU's object into the code object that HIP loads.
 bool tk_link_code_object(tk_session *s, tk_bytes object, tk_bytes *hsaco);
 // What stands before a member of a static library.

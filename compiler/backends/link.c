@@ -1,5 +1,6 @@
-// Links objects with ld.lld, for a CPU or an AMD GPU.
+// Links objects for a CPU or an AMD GPU: in this process where that can be done, or else with ld.lld.
 #include "compiler/backends/image.h"
+#include "compiler/backends/linker/link_here.h"
 #include "compiler/backends/tool.h"
 
 #include <dlfcn.h>
@@ -69,6 +70,19 @@ bool tk_link_shared(tk_session *s, tk_objects objects, bool for_this_machine, tk
   return link_with(s, words, as_one_file(&s->arena, objects), library);
 }
 
+static bool link_here(tk_session *s, tk_objects objects, bool for_this_machine, tk_bytes *image) {
+  tk_lap lap = tk_begin_phase(s->meter, TK_PHASE_LINKING);
+  bool is_linked = tk_link_here(&s->arena, objects, for_this_machine, image);
+  tk_end_lap(lap);
+  return is_linked;
+}
+
+bool tk_link_cpu_image(tk_session *s, tk_objects objects, bool for_this_machine, tk_bytes *image) {
+  return link_here(s, objects, for_this_machine, image) ||
+         tk_link_shared(s, objects, for_this_machine, image);
+}
+
 bool tk_link_code_object(tk_session *s, tk_bytes object, tk_bytes *hsaco) {
-  return link_with(s, linker(&s->arena, TK_COMMAND("--no-undefined")), object, hsaco);
+  return link_here(s, TK_LITERAL(tk_objects, tk_bytes, object), false, hsaco) ||
+ link_with(s, linker(&s->arena, TK_COMMAND("--no-undefined")), object, hsaco);
 }

@@ -1,6 +1,5 @@
 // CPU code uses the target's baseline and its dot instructions, and is tuned for the chip. Each
 // kernel is compiled apart, so its code depends neither on the others nor on the number of threads.
-#include "compiler/backends/cpu/link_here.h"
 #include "compiler/backends/cpu/optimize.h"
 #include "compiler/backends/cpu/units.h"
 #include "compiler/backends/jobs.h"
@@ -100,8 +99,7 @@ static bool write_text(tk_session *s, jobs all, tk_code_form form, tk_bytes *tex
 static bool link_objects(tk_session *s, jobs all, const tk_target *target, tk_bytes *image) {
   tk_objects objects = {0};
   TK_EACH (j, all) TK_PUSH(&s->arena, objects, j->code);
-  return tk_link_here(&s->arena, objects, image) ||
-         tk_link_shared(s, objects, is_this_architecture(s, target), image);
+  return tk_link_cpu_image(s, objects, is_this_architecture(s, target), image);
 }
 
 bool tk_emit_cpu(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
