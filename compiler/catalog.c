@@ -1,7 +1,7 @@
 #include "compiler/catalog.h"
 
 static const tk_generator generators[TK_METAL + 1] = {
-    [TK_CPU] = {"cpu[:NAME]", TK_TO_LLVM, tk_emit_cpu},
+    [TK_CPU] = {"cpu[:NAME]", TK_TO_LLVM, tk_emit_cpu, tk_join_cpu},
 
     [TK_CUDA] = {"cuda[:sm_XX]", TK_TO_NVVM, tk_emit_cuda},
     [TK_ROCM] = {"rocm[:gfxXXX]", TK_TO_ROCDL, tk_emit_rocm},
@@ -62,6 +62,11 @@ const tk_generator *tk_find_generator(tk_session *s, const tk_target *target) {
   tk_fail(s, "cannot generate code for '%s'; the targets with code generators are %s",
           target->family, list(&s->arena, tk_compile_target));
   return NULL;
+}
+
+tk_sections tk_sections_for(tk_session *s, const tk_target *target) {
+  return tk_pipeline_sections(&s->arena, generators[target->backend].pipeline,
+                              tk_target_name(&s->arena, target), s->options);
 }
 
 const tk_output_kind *tk_find_output_kind(tk_session *s, const char *name) {

@@ -11,6 +11,9 @@ typedef struct {
   const char *usage;  // "cuda[:sm_XX]"
   tk_pipeline pipeline;
   bool (*emit)(tk_session *, MlirOperation kernels, const tk_target *, tk_code_form, tk_bytes *);
+  // Without it, all of an image's kernels are emitted at once.
+  bool (*join)(tk_session *, MlirOperation host, tk_pieces, const tk_target *, tk_code_form,
+               tk_bytes *);
 } tk_generator;
 
 // Either device code alone, which has families, or a module in some wrapping, which has none.
@@ -24,5 +27,7 @@ typedef struct {
 // These report what there is to choose from, and give NULL.
 const tk_generator *tk_find_generator(tk_session *s, const tk_target *target);
 const tk_output_kind *tk_find_output_kind(tk_session *s, const char *name);
+
+tk_sections tk_sections_for(tk_session *s, const tk_target *target);
 
 #endif

@@ -2,6 +2,7 @@
 #include "compiler/backends/stamp.h"
 #include "compiler/catalog.h"
 #include "compiler/groups/groups.h"
+#include "compiler/kernels/kernels.h"
 #include "compiler/module/defer.h"
 #include "compiler/sinks.h"
 #include "dialect/host.h"
@@ -59,15 +60,10 @@ static bool lower(tk_session *s, MlirOperation module, const tk_target *target) 
   if (s->options->bounds_checks && tk_kernel_module(module).ptr)
     return tk_fail(s, "%s is split into kernels already, so it is too late for bounds checks",
                    s->name);
-  // Kernels name their target once they have its ABI, and upstream's conversions come after that.
-  tk_pipeline pipeline = tk_find_generator(s, target)->pipeline;
-  const char *all = tk_pipeline_text(&s->arena, pipeline, name, s->options);
-  // Each pipeline starts with these two, the second of which starts with the first.
-  const char *start = tk_pipeline_text(&s->arena, TK_FORM_GROUPS, name, s->options);
-  const char *lowering = tk_pipeline_text(&s->arena, TK_LOWER_GROUPS, name, s->options);
-  return tk_run_pipeline(s, module, start) &&
-         tk_lower_groups(s, module, target, lowering + strlen(start) + strlen(",")) &&
-         tk_run_trusted_pipeline(s, module, all + strlen(lowering) + strlen(","));
+  tk_sections passes = tk_sections_for(s, target);
+  return tk_run_pipeline(s, module, passes.graph) &&
+         tk_lower_groups(s, module, target, tk_format(&s->arena, "%s,%s", passes.schedules, passes.nests)) &&
+         tk_run_trusted_pipeline(s, module, passes.host);
 }
 
 // Leaves the code empty if the lowered module launches nothing.
@@ -81,10 +77,9 @@ static bool generate(tk_session *s, MlirOperation module, const tk_target *targe
   if (is_gpu) half->stamp = tk_stamp_of(&s->arena, module, target);
   if (is_gpu && s->options->no_device) {
     half->form = TK_IMAGE_HOST_HALF;
-    return true;
+    return tk_finish_kernels(s, module, target);  // for their errors
   }
-  if (!tk_find_generator(s, target)->emit(s, kernels, target, kind->form, &half->code))
-    return false;
+  if (!tk_generate_code(s, module, target, kind->form, &half->code)) return false;
   if (is_gpu) tk_add_stamp(&s->arena, half->stamp, kind->form, &half->code);
   return true;
 }
@@ -96,7 +91,7 @@ static bool add_image(tk_session *s, tk_writer *writer, MlirOperation source,
   tk_device_half half = {0};
   bool ok = lower(s, copy, target);
   if (ok && s->options->defer && tk_needs_compiler_to_finish(target) && tk_kernel_module(copy).ptr)
-    ok = tk_defer(writer, source, target, &half);
+    ok = tk_finish_kernels(s, copy, target) && tk_defer(writer, source, target, &half);
   else
     ok = ok && generate(s, copy, target, kind, &half);
   ok = ok && tk_write_image(writer, copy, target, half);

@@ -10,7 +10,10 @@ typedef struct {
   const char *target;
   const tk_compile_options *options;
   tk_bytes text;
+  TK_LIST(int) cuts;  // the commas between sections
 } builder;
+
+static void end_section(builder *p) { TK_PUSH(p->arena, p->cuts, p->text.count); }
 
 static void add(builder *p, const char *pass) {
   tk_append_format(p->arena, &p->text, "%s%s", p->text.count ? "," : "", pass);
@@ -34,7 +37,7 @@ static void group_stages(builder *p) {
   add(p, "tk-outline-groups");
 }
 
-static void form_groups(builder *p) {
+static void choose_schedules(builder *p) {
   add(p, "tk-inline-calls");
   add(p, "tk-normalize");
   add(p, "tk-normalize-host");
@@ -57,12 +60,7 @@ static void form_groups(builder *p) {
     add(p, "tk-unschedule");
   else
     group_stages(p);
-}
-
-// From here to the end of lower_groups, tk_compile runs each function as a job. So these passes may
-// read only a function and its schedules, and change only its body.
-static void choose_schedules(builder *p) {
-  form_groups(p);
+  end_section(p);
   if (!p->options->reference) add(p, "tk-auto-schedule");
 }
 
@@ -89,8 +87,9 @@ static void lower_lanes(builder *p) {
   add(p, "tk-sink-scalars");
 }
 
-static void lower_groups(builder *p) {
+static void make_kernels(builder *p) {
   bind_threads(p);
+  end_section(p);
   add(p, "tk-flatten");
   add(p, "tk-unit-strides");
   add(p, "tk-simplify");  // a fused loop's index is whole again only when flat
@@ -109,10 +108,7 @@ static void lower_groups(builder *p) {
   if (!p->options->reference) add(p, "tk-forward-stores");
   add(p, "tk-simplify");
   if (!p->options->reference) lower_lanes(p);
-}
-
-static void make_kernels(builder *p) {
-  lower_groups(p);
+  end_section(p);
   add(p, "tk-split-host-device");
   add(p, "tk-inline-groups");
   if (!p->options->reference) {
@@ -153,7 +149,8 @@ static void narrow_indices(builder *p) {
 }
 
 static void lower_arithmetic(builder *p) {
-  add(p, "tk-lower-dots");
+  add(p, "tk-lower-dots");  // which notes the features that the image needs
+  end_section(p);
   // Before the expansions, which count on their own roundings.
   if (!p->options->reference) add(p, "tk-allow-fma");
   if (!p->options->reference) add(p, "tk-share-reciprocals");
@@ -234,13 +231,11 @@ static void to_opencl(builder *p) {
   add(p, "tk-opencl-abi");
 }
 
-const char *tk_pipeline_text(tk_arena *arena, tk_pipeline pipeline, const char *target,
-                             const tk_compile_options *options) {
+static builder write_pipeline(tk_arena *arena, tk_pipeline pipeline, const char *target,
+ const tk_compile_options *options) {
   static void (*const build[])(builder *) = {
-      [TK_FORM_GROUPS] = form_groups,
       [TK_CHOOSE_SCHEDULES] = choose_schedules,
       [TK_BIND_THREADS] = bind_threads,
-      [TK_LOWER_GROUPS] = lower_groups,
       [TK_TO_GPU] = to_gpu,
       [TK_TO_LLVM] = to_llvm,
       [TK_TO_NVVM] = to_nvvm,
@@ -250,5 +245,19 @@ const char *tk_pipeline_text(tk_arena *arena, tk_pipeline pipeline, const char *
   };
   builder p = {arena, target, options, {0}};
   build[pipeline](&p);
-  return p.text.items;
+  return p;
+}
+
+const char *tk_pipeline_text(tk_arena *arena, tk_pipeline pipeline, const char *target,
+                             const tk_compile_options *options) {
+  return write_pipeline(arena, pipeline, target, options).text.items;
+}
+
+tk_sections tk_pipeline_sections(tk_arena *arena, tk_pipeline pipeline, const char *target,
+                                 const tk_compile_options *options) {
+  builder p = write_pipeline(arena, pipeline, target, options);
+  char *text = p.text.items;
+  TK_EACH (cut, p.cuts) text[cut] = '\0';
+  return (tk_sections){text, text + TK_AT(p.cuts, 0) + 1, text + TK_AT(p.cuts, 1) + 1,
+                       text + TK_AT(p.cuts, 2) + 1, text + TK_AT(p.cuts, 3) + 1};
 }

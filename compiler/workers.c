@@ -1,6 +1,7 @@
 #include "compiler/workers.h"
 
 #include "base/integers.h"
+#include "capi/bytecode.h"
 #include "compiler/backends/jobs.h"
 #include "compiler/cache/cache.h"
 
@@ -139,4 +140,8 @@ tk_bytes tk_bytecode_of(tk_arena *arena, MlirOperation op) {
   tk_printout printout = {arena, {0}};
   mlirOperationWriteBytecode(op, tk_add_piece, &printout);
   return printout.bytes;
+}
+
+MlirOperation tk_read_bytecode(tk_session *s, tk_bytes bytecode) {
+  return tk_bridge_read_bytecode(s->context, (MlirStringRef){bytecode.items, (size_t)bytecode.count});
 }

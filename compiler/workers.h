@@ -36,5 +36,7 @@ void tk_run_cached_jobs(tk_session *s, const tk_target *target, const tk_job_run
 void tk_close_workers(tk_session *s);
 
 tk_bytes tk_bytecode_of(tk_arena *arena, MlirOperation op);
+// Reads that back, without verifying it. Null after an error.
+TK_GIVE MlirOperation tk_read_bytecode(tk_session *s, tk_bytes bytecode);
 
 #endif

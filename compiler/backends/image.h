@@ -12,7 +12,20 @@ typedef enum {
   TK_FORM_CUBIN,
 } tk_code_form;
 
-// `kernels` is the lowered gpu.module.
+// A kernel's code, compiled apart from the others.
+typedef struct {
+  const char *name;
+  const char *symbol;  // what the code calls the kernel: its name, or TK_NEUTRAL_NAME
+  tk_bytes code;
+} tk_piece;
+typedef TK_LIST(tk_piece) tk_pieces;
+#define TK_NEUTRAL_NAME "tk_kernel"
+
+// `host` is the module whose kernels they are, or null for an image of one kernel.
+bool tk_join_cpu(tk_session *s, MlirOperation host, tk_pieces pieces, const tk_target *target,
+                 tk_code_form form, tk_bytes *code);
+
+// `kernels` is the lowered gpu.module. For a target that can join pieces, these give one.
 bool tk_emit_cpu(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
                  tk_bytes *code);
 bool tk_emit_cuda(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,

@@ -1,6 +1,7 @@
 #include "compiler/backends/llvm.h"
 
 #include "compiler/backends/llvm_targets.h"
+#include "compiler/backends/machines.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>
@@ -40,8 +41,7 @@ static bool translate(tk_session *s, MlirOperation kernels, const char *triple, 
   char *problem;
   if (LLVMGetTargetFromTriple(triple, &target, &problem))
     return fail_with(s, "to find the target", problem);
-  llvm->machine = LLVMCreateTargetMachine(target, triple, cpu, features, LLVMCodeGenLevelDefault,
-                                          LLVMRelocPIC, LLVMCodeModelDefault);
+  llvm->machine = tk_take_machine(target, triple, cpu, features);
   LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(llvm->machine);
   char *layout_text = LLVMCopyStringRepOfTargetData(layout);
   // The translation takes each type's alignment from this.
@@ -70,7 +70,7 @@ void tk_llvm_close(tk_llvm *llvm) {
   LLVMDisposeMessage(llvm->problem);
   if (llvm->module) LLVMDisposeModule(llvm->module);
   if (llvm->context) LLVMContextDispose(llvm->context);
-  if (llvm->machine) LLVMDisposeTargetMachine(llvm->machine);
+  if (llvm->machine) tk_give_back_machine(llvm->machine);
 }
 
 void tk_llvm_set_flag(tk_llvm *llvm, const char *name, unsigned value) {
@@ -80,12 +80,20 @@ void tk_llvm_set_flag(tk_llvm *llvm, const char *name, unsigned value) {
                     LLVMValueAsMetadata(constant));
 }
 
-// Bitcode is the only way from one context to another.
-bool tk_llvm_append(tk_session *s, tk_llvm *llvm, const tk_llvm *other) {
-  LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(other->module);
+void tk_llvm_write_bitcode(tk_arena *arena, const tk_llvm *llvm, tk_bytes *bitcode) {
+  LLVMMemoryBufferRef buffer = LLVMWriteBitcodeToMemoryBuffer(llvm->module);
+  tk_append(arena, bitcode, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+}
+
+bool tk_llvm_add_piece(tk_session *s, tk_llvm *llvm, tk_piece piece) {
+  LLVMMemoryBufferRef bitcode = LLVMCreateMemoryBufferWithMemoryRange(
+      piece.code.items, (size_t)piece.code.count, piece.name, false);
   LLVMModuleRef copy;
-  bool failed = LLVMParseBitcodeInContext2(llvm->context, bitcode, &copy) ||
-                LLVMLinkModules2(llvm->module, copy);  // takes the copy
+  bool failed = LLVMParseBitcodeInContext2(llvm->context, bitcode, &copy);
+  LLVMValueRef kernel = failed ? NULL : LLVMGetNamedFunction(copy, piece.symbol);
+  if (kernel) LLVMSetValueName2(kernel, piece.name, strlen(piece.name));
+  failed = failed || LLVMLinkModules2(llvm->module, copy);  // takes the copy
   LLVMDisposeMemoryBuffer(bitcode);
   return !failed || tk_fail(s, "LLVM failed to link: %s", llvm->problem);
 }

@@ -26,8 +26,9 @@ static inline const char *tk_llvm_name(LLVMValueRef value) {
 // Sets a module flag, unless the module has it.
 void tk_llvm_set_flag(tk_llvm *llvm, const char *name, unsigned value);
 
-// Adds a copy of what `other` defines.
-bool tk_llvm_append(tk_session *s, tk_llvm *llvm, const tk_llvm *other);
+void tk_llvm_write_bitcode(tk_arena *arena, const tk_llvm *llvm, tk_bytes *bitcode);
+// Adds what a piece of bitcode defines, with the kernel under its name.
+bool tk_llvm_add_piece(tk_session *s, tk_llvm *llvm, tk_piece piece);
 bool tk_llvm_optimize(tk_session *s, tk_llvm *llvm, const char *passes);
 // TK_FORM_IMAGE gives an object file.
 bool tk_llvm_emit(tk_session *s, tk_llvm *llvm, tk_code_form form, tk_bytes *code);

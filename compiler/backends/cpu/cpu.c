@@ -1,11 +1,74 @@
-// CPU code uses the target's baseline and its dot instructions, and is tuned for the chip. Each
-// kernel is compiled apart, so its code depends neither on the others nor on the number of threads.
+// CPU code uses the target's baseline and its dot instructions, and is tuned for the chip. A piece
+// of an image is an object file, and a piece of text is optimized bitcode.
 #include "compiler/backends/cpu/optimize.h"
-#include "compiler/backends/cpu/units.h"
-#include "compiler/backends/jobs.h"
 #include "passes/targets/lower_dots.h"
 
-#include <stdlib.h>
+#include <elf.h>
+
+static const char *features_of(tk_session *s, MlirOperation kernels) {
+  return tk_spell_features(&s->arena, tk_used_features(kernels), ",");
+}
+
+static bool open_llvm(tk_session *s, MlirOperation kernels, const char *features,
+                      const tk_target *target, tk_llvm *llvm) {
+  return tk_llvm_open(s, kernels, target->baseline->triple, target->baseline->llvm_cpu, features,
+                      llvm);
+}
+
+bool tk_emit_cpu(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
+                 tk_bytes *code) {
+  tk_llvm llvm = {0};
+  const char *features = features_of(s, kernels);
+  bool ok = open_llvm(s, kernels, features, target, &llvm);
+  if (ok) tk_describe_cpu(&llvm, target, features);
+  ok = ok && tk_optimize_cpu(s, &llvm, target);
+  if (ok && form == TK_FORM_IMAGE)
+    ok = tk_generate_cpu(s, &llvm, form, code);
+  else if (ok)
+    tk_llvm_write_bitcode(&s->arena, &llvm, code);
+  tk_llvm_close(&llvm);
+  return ok;
+}
+
+static bool join_text(tk_session *s, MlirOperation host, tk_pieces pieces, const tk_target *target,
+                      tk_code_form form, tk_bytes *text) {
+  tk_llvm whole = {0};
+  MlirModule empty = mlirModuleCreateEmpty(tk_loc(host));
+  bool ok = open_llvm(s, mlirModuleGetOperation(empty), features_of(s, tk_kernel_module(host)),
+                      target, &whole);
+  mlirModuleDestroy(empty);
+  TK_EACH (piece, pieces) ok = ok && tk_llvm_add_piece(s, &whole, piece);
+  ok = ok && tk_generate_cpu(s, &whole, form, text);
+  tk_llvm_close(&whole);
+  return ok;
+}
+
+// The object gets a longer copy of its table of names, at its end.
+static tk_bytes renamed_object(tk_arena *arena, tk_piece piece) {
+  const char *old = piece.code.items;
+  tk_bytes object = {0};
+  tk_append(arena, &object, old, (size_t)piece.code.count);
+  Elf64_Ehdr header;
+  memcpy(&header, old, sizeof header);
+  Elf64_Shdr table = {0}, names;
+  for (size_t i = 0; i < header.e_shnum && table.sh_type != SHT_SYMTAB; i++)
+    memcpy(&table, old + header.e_shoff + i * sizeof table, sizeof table);
+  size_t names_header = header.e_shoff + table.sh_link * sizeof names;
+  memcpy(&names, old + names_header, sizeof names);
+  for (size_t at = table.sh_offset; at < table.sh_offset + table.sh_size; at += table.sh_entsize) {
+    Elf64_Sym symbol;
+    memcpy(&symbol, old + at, sizeof symbol);
+    if (!tk_equal(old + names.sh_offset + symbol.st_name, piece.symbol)) continue;
+    symbol.st_name = (Elf64_Word)names.sh_size;
+    memcpy(object.items + at, &symbol, sizeof symbol);
+  }
+  tk_append(arena, &object, old + names.sh_offset, names.sh_size);
+  tk_append(arena, &object, piece.name, strlen(piece.name) + 1);
+  names.sh_offset = (Elf64_Off)piece.code.count;
+  names.sh_size += strlen(piece.name) + 1;
+  memcpy(object.items + names_header, &names, sizeof names);
+  return object;
+}
 
 static bool is_this_architecture(tk_session *s, const tk_target *target) {
   tk_target host;
@@ -13,115 +76,10 @@ static bool is_this_architecture(tk_session *s, const tk_target *target) {
   return tk_equal(host.baseline->triple, target->baseline->triple);
 }
 
-// One unit's way through LLVM, which shares nothing with the others'.
-typedef struct {
-  tk_llvm llvm;
-  tk_session session;  // only an arena, and a place for errors
-  tk_compile_options options;
-  tk_bytes errors, code;
-  tk_code_form form;
-  int op_count;
-} job;
-typedef TK_LIST(job *) jobs;
-
-// An open job takes a fraction of a megabyte, and a model may have thousands of kernels.
-enum { MOST_OPEN_JOBS = 4 * TK_MOST_JOB_THREADS };
-
-static void keep_error(void *data, const char *text) {
-  job *j = data;
-  tk_append(&j->session.arena, &j->errors, text, strlen(text));
-}
-
-// MLIR's context serves one thread, so this part is not left to the job.
-static bool open_job(tk_session *s, MlirOperation kernels, tk_unit unit, const tk_target *target,
-                     job *j) {
-  j->options = (tk_compile_options){.report = keep_error, .user = j};
-  j->session.options = &j->options;
-  j->session.meter = s->meter;
-  j->op_count = unit.op_count;
-  const char *features = tk_spell_features(&s->arena, tk_used_features(kernels), ",");
-  MlirModule copy = tk_copy_unit(kernels, unit);
-  bool ok = tk_llvm_open(s, mlirModuleGetOperation(copy), target->baseline->triple,
-                         target->baseline->llvm_cpu, features, &j->llvm);
-  mlirModuleDestroy(copy);
-  if (ok) tk_describe_cpu(&j->llvm, target, features);
-  return ok;
-}
-
-typedef struct {
-  const tk_target *target;
-  jobs sorted;
-  // A machine builds its tables on first use, in the time of a small kernel. So each thread keeps
-  // the machine of its first job.
-  LLVMTargetMachineRef machines[TK_MOST_JOB_THREADS];
-} workload;
-
-static void run_job(void *data, int number, int thread) {
-  workload *w = data;
-  job *j = TK_AT(w->sorted, number);
-  LLVMTargetMachineRef own = j->llvm.machine;
-  if (!w->machines[thread]) w->machines[thread] = own;
-  j->llvm.machine = w->machines[thread];
-  // Text is written later, from all units at once.
-  if (tk_optimize_cpu(&j->session, &j->llvm, w->target) && j->form == TK_FORM_IMAGE)
-    tk_generate_cpu(&j->session, &j->llvm, j->form, &j->code);
-  j->llvm.machine = own;
-}
-
-static int largest_first(const void *a, const void *b) {
-  return (*(job *const *)b)->op_count - (*(job *const *)a)->op_count;
-}
-
-static bool run_jobs(tk_session *s, jobs all, const tk_target *target) {
-  workload w = {target};
-  TK_EACH (j, all) TK_PUSH(&s->arena, w.sorted, j);
-  if (w.sorted.count > 1) qsort(w.sorted.items, (size_t)all.count, sizeof(job *), largest_first);
-  tk_run_jobs(all.count, run_job, &w);
-  TK_EACH (j, all) {
-    if (j->errors.count) {
-      tk_deliver(s, j->errors.items);
-      return false;
-    }
-    if (j->form != TK_FORM_IMAGE) continue;
-    tk_llvm_close(&j->llvm);
-    j->llvm = (tk_llvm){0};
-  }
-  return true;
-}
-
-static bool write_text(tk_session *s, jobs all, tk_code_form form, tk_bytes *text) {
-  tk_llvm *whole = &TK_AT(all, 0)->llvm;
-  TK_EACH (j, all)
-    if (j_at > 0 && !tk_llvm_append(s, whole, &j->llvm)) return false;
-  return tk_generate_cpu(s, whole, form, text);
-}
-
-static bool link_objects(tk_session *s, jobs all, const tk_target *target, tk_bytes *image) {
+bool tk_join_cpu(tk_session *s, MlirOperation host, tk_pieces pieces, const tk_target *target,
+                 tk_code_form form, tk_bytes *code) {
+  if (form != TK_FORM_IMAGE) return join_text(s, host, pieces, target, form, code);
   tk_objects objects = {0};
-  TK_EACH (j, all) TK_PUSH(&s->arena, objects, j->code);
-  return tk_link_cpu_image(s, objects, is_this_architecture(s, target), image);
-}
-
-bool tk_emit_cpu(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
-                 tk_bytes *code) {
-  tk_units units = tk_find_units(&s->arena, kernels);
-  jobs all = {0}, batch = {0};
-  bool ok = true;
-  for (int i = 0; ok && i < units.count; i++) {
-    job *j = TK_NEW(&s->arena, job, 1);
-    j->form = form;
-    TK_PUSH(&s->arena, all, j);
-    TK_PUSH(&s->arena, batch, j);
-    ok = open_job(s, kernels, TK_AT(units, i), target, j);
-    if (!ok || (batch.count < MOST_OPEN_JOBS && i + 1 < units.count)) continue;
-    ok = run_jobs(s, batch, target);
-    batch.count = 0;
-  }
-  ok = ok && (form == TK_FORM_IMAGE ? link_objects(s, all, target, code)
-                                    : write_text(s, all, form, code));
-  TK_EACH (j, all) {
-    tk_llvm_close(&j->llvm);
-    tk_arena_free(&j->session.arena);
-  }
-  return ok;
+  TK_EACH (piece, pieces) TK_PUSH(&s->arena, objects, renamed_object(&s->arena, piece));
+  return tk_link_cpu_image(s, objects, is_this_architecture(s, target), code);
 }

@@ -1,7 +1,7 @@
 // A unit is a connected part of the graph of references among definitions:
 //   @a calls @a.blocks, which calls @expf      =>  {@a, @a.blocks, @expf}
 //   @b calls @b.blocks, which calls @expf          {@b, @b.blocks, @expf}
-#include "compiler/backends/cpu/units.h"
+#include "compiler/kernels/units.h"
 
 #include "base/map.h"
 
@@ -9,7 +9,7 @@ typedef struct symbol {
   MlirOperation op;
   struct symbol *leader;  // an earlier definition of the same unit; NULL in its first
   tk_ops declarations;    // those that it refers to
-  int op_count, unit;
+  int unit;
 } symbol;
 
 static bool is_declaration(MlirOperation op) { return tk_is(op, "llvm.func") && !tk_body(op).ptr; }
@@ -29,7 +29,6 @@ static void join(symbol *a, symbol *b) {
 // MLIR keeps one copy of each name, so its address identifies it.
 static void follow_references(tk_arena *arena, const tk_map *by_name, symbol *from) {
   tk_ops ops = tk_collect(arena, from->op, NULL);
-  from->op_count = ops.count;
   TK_EACH (op, ops) {
     const char *name = tk_is(op, "llvm.call")             ? tk_string_of(op, "callee")
                        : tk_is(op, "llvm.mlir.addressof") ? tk_string_of(op, "global_name")
@@ -61,19 +60,27 @@ tk_units tk_find_units(tk_arena *arena, MlirOperation kernels) {
     symbol *s = &TK_AT(symbols, i);
     if (is_declaration(s->op)) continue;
     s->unit = s->leader ? first_of_unit(s)->unit : units.count;
-    if (!s->leader) TK_PUSH(arena, units, (tk_unit){0});
+    if (!s->leader) TK_PUSH(arena, units, (tk_unit){s->op});
     tk_unit *unit = &TK_AT(units, s->unit);
     TK_PUSH(arena, unit->symbols, s->op);
     TK_EACH (declaration, s->declarations) add_once(arena, &unit->symbols, declaration);
-    unit->op_count += s->op_count;
   }
-  if (units.count == 0) TK_PUSH(arena, units, (tk_unit){0});
   return units;
 }
 
-MlirModule tk_copy_unit(MlirOperation kernels, tk_unit unit) {
+MlirModule tk_copy_unit(tk_unit unit) {
+  MlirOperation kernels = tk_parent(unit.kernel);
+  MlirBlock body = mlirBlockCreate(0, NULL, NULL);
+  TK_EACH (op, unit.symbols) mlirBlockAppendOwnedOperation(body, mlirOperationClone(op));
+  MlirRegion region = mlirRegionCreate();
+  mlirRegionAppendOwnedBlock(region, body);
+  MlirOperationState state = mlirOperationStateGet(tk_ref("gpu.module"), tk_loc(kernels));
+  mlirOperationStateAddOwnedRegions(&state, 1, &region);
+  for (int i = 0; i < mlirOperationGetNumAttributes(kernels); i++) {
+    MlirNamedAttribute attribute = mlirOperationGetAttribute(kernels, i);
+    mlirOperationStateAddAttributes(&state, 1, &attribute);
+  }
   MlirModule copy = mlirModuleCreateEmpty(tk_loc(kernels));
-  TK_EACH (op, unit.symbols)
-    mlirBlockAppendOwnedOperation(mlirModuleGetBody(copy), mlirOperationClone(op));
+  mlirBlockAppendOwnedOperation(mlirModuleGetBody(copy), mlirOperationCreate(&state));
   return copy;
 }
