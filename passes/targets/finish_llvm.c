@@ -9,10 +9,7 @@
 #define TO_ROCDL "convert-vector-to-llvm,convert-gpu-to-rocdl"
 #define TO_BLOCKS \
   "convert-scf-to-cf,convert-to-llvm{allow-pattern-rollback=0},reconcile-unrealized-casts"
-// What is left to fold for a CPU, LLVM folds in less time than MLIR.
-#define TO_LLVM                                                                         \
-  "convert-vector-to-llvm,convert-scf-to-cf,convert-to-llvm{allow-pattern-rollback=0}," \
-  "reconcile-unrealized-casts"
+#define TO_LLVM "convert-vector-to-llvm," TO_BLOCKS
 
 static bool is_unconverted(MlirOperation op) {
   return !tk_is(op, "gpu.module") && !tk_starts_with(tk_name(op), "llvm.") &&
@@ -33,6 +30,55 @@ static bool convert_for_gpu(tk_run *run, MlirOperation kernels, const char *conv
   return tk_run_passes(run, kernels, TO_BLOCKS);
 }
 
+// An op that convert-to-llvm takes as it is. Only convert-vector-to-llvm takes the others apart.
+static bool is_plain_vector_op(MlirOperation op) {
+  static const char *const names[] = {
+      "vector.load",    "vector.store",  "vector.maskedload",    "vector.maskedstore",
+      "vector.shuffle", "vector.fma",    "vector.from_elements", "vector.reduction",
+      "vector.extract", "vector.insert", "vector.bitcast",       "vector.step"};
+  for (int i = 0; i < tk_operand_count(op) + tk_result_count(op); i++) {
+    MlirValue value =
+        i < tk_operand_count(op) ? tk_operand(op, i) : tk_result(op, i - tk_operand_count(op));
+    if (mlirTypeIsAVector(tk_type(value)) && tk_rank(value) != 1) return false;
+  }
+  if (tk_is(op, "vector.broadcast")) return !mlirTypeIsAVector(tk_type(tk_operand(op, 0)));
+  for (int i = 0; i < TK_COUNT(names); i++)
+    if (tk_equal(tk_name(op), names[i])) return true;
+  return false;
+}
+
+// Upstream makes an LLVMContext to learn the alignment of each access that states none.
+static void state_alignment(tk_builder *b, MlirOperation op) {
+  MlirValue buffer = tk_access_of(op).memref;
+  if (buffer.ptr && !tk_has(op, "alignment") && !mlirTypeIsAVector(tk_element_type(buffer)))
+    tk_set(op, "alignment", tk_i64_attr(b->context, tk_byte_size(tk_element_type(buffer))));
+}
+
+static void spell_out_step(tk_builder *b, MlirOperation step) {
+  tk_integers lanes = {0};
+  while (lanes.count < tk_lanes(tk_type(tk_result(step, 0)))) TK_PUSH(b->arena, lanes, lanes.count);
+  tk_move_before(b, step);
+  tk_replace(b, step, TK_VALUES(arith_ints(b, b->index_type, lanes)));
+}
+
+// What is left to fold for a CPU, LLVM folds in less time than MLIR. Most kernels also need nothing
+// of convert-vector-to-llvm, which takes as long as all the other conversions.
+static bool convert_for_cpu(tk_run *run, MlirOperation kernels, const char *conversion) {
+  tk_builder *b = &run->builder;
+  bool are_plain = true;
+  tk_ops ops = tk_collect(b->arena, kernels, NULL);
+  TK_EACH (op, ops) {
+    if (!tk_starts_with(tk_name(op), "vector.")) continue;
+    if (!is_plain_vector_op(op))
+      are_plain = false;
+    else if (tk_is(op, "vector.step"))
+      spell_out_step(b, op);
+    else
+      state_alignment(b, op);
+  }
+  return tk_run_passes(run, kernels, are_plain ? TO_BLOCKS : conversion);
+}
+
 static bool finish(tk_run *run, MlirOperation module, const char *backend, const char *conversion) {
   MlirOperation kernels = tk_kernel_module(module);
   if (!kernels.ptr) return true;
@@ -40,7 +86,7 @@ static bool finish(tk_run *run, MlirOperation module, const char *backend, const
     return tk_error(kernels, "these kernels lack the calling convention of %s; run --tk-%s-abi",
                     backend, backend);
   if (!tk_find(kernels, is_unconverted).ptr) return true;
-  return (tk_equal(backend, "cpu") ? tk_run_passes : convert_for_gpu)(run, kernels, conversion);
+  return (tk_equal(backend, "cpu") ? convert_for_cpu : convert_for_gpu)(run, kernels, conversion);
 }
 
 static bool finish_llvm(tk_run *run, MlirOperation module) {
