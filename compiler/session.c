@@ -1,12 +1,11 @@
 #include "compiler/session.h"
 
 #include "capi/watch.h"
+#include "compiler/contexts.h"
 #include "compiler/workers.h"
-#include "dialect/foreign.h"
 
 #include <mlir-c/Diagnostics.h>
 #include <mlir-c/Pass.h>
-#include <mlir-c/RegisterEverything.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -101,23 +100,20 @@ MlirDiagnosticHandlerID tk_take_diagnostics(tk_session *s) {
 
 void tk_open_session(tk_session *s, const tk_source *source, const tk_compile_options *options) {
   tk_register_passes();
-  MlirDialectRegistry registry = mlirDialectRegistryCreate();
-  mlirRegisterAllDialects(registry);
-  tk_register_dialect(registry);
-  tk_register_foreign_dialects(registry);
-  *s = (tk_session){.context = mlirContextCreateWithRegistry(registry, false),
+  tk_context *context = tk_take_context(source);
+  *s = (tk_session){.context = context->mlir,
+                    .taken = context,
                     .options = options,
                     .source = *source,
                     .meter = tk_process_meter(),
                     .name = source->name ? source->name : "<source>"};
-  mlirDialectRegistryDestroy(registry);
-  mlirRegisterAllLLVMTranslations(s->context);
-  tk_take_diagnostics(s);
+  s->handler = tk_take_diagnostics(s);
 }
 
 void tk_close_session(tk_session *s) {
   tk_close_workers(s);
-  mlirContextDestroy(s->context);
+  mlirContextDetachDiagnosticHandler(s->context, s->handler);
+  tk_give_back_context(s->taken);
   tk_arena_free(&s->arena);
 }
 

@@ -25,6 +25,8 @@ typedef struct {
   bool is_finishing;            // deferred code, whose blobs are in the module that held it
   tk_meter *meter;              // may be NULL; a worker's session takes its parent's
   struct tk_workers *workers;   // the contexts of other threads
+  struct tk_context *taken;     // what holds `context`, unless this session borrows it
+  MlirDiagnosticHandlerID handler;
 } tk_session;
 
 // The session must stay where it is until it is closed.
