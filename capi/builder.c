@@ -1,5 +1,7 @@
 #include "capi/builder.h"
 
+#include "capi/bridge_ops.h"
+
 #include <assert.h>
 
 tk_builder tk_builder_open(tk_arena *arena, MlirOperation root) {
@@ -41,30 +43,15 @@ static MlirOperation insert(tk_builder *b, TK_TAKE MlirOperation op) {
   return op;
 }
 
-typedef TK_LIST(MlirNamedAttribute) named_attributes;
-
-static named_attributes name_all(tk_builder *b, tk_attributes entries) {
-  named_attributes named = {0};
-  TK_EACH (entry, entries)
-    if (entry.value.ptr)
-      TK_PUSH(b->arena, named,
-              (MlirNamedAttribute){mlirIdentifierGet(b->context, tk_ref(entry.name)), entry.value});
-  return named;
-}
-
 MlirOperation tk_emit(tk_builder *b, tk_op op) {
-  MlirOperationState state = mlirOperationStateGet(tk_ref(op.name), b->loc);
-  mlirOperationStateAddOperands(&state, op.operands.count, op.operands.items);
-  mlirOperationStateAddResults(&state, op.results.count, op.results.items);
-  named_attributes attributes = name_all(b, op.attributes);
-  mlirOperationStateAddAttributes(&state, attributes.count, attributes.items);
   assert(op.regions <= TK_COUNT(op.blocks));
-  for (int i = 0; i < op.regions; i++) {
-    MlirRegion region = mlirRegionCreate();
-    if (op.blocks[i].ptr) mlirRegionAppendOwnedBlock(region, op.blocks[i]);
-    mlirOperationStateAddOwnedRegions(&state, 1, &region);
-  }
-  return insert(b, mlirOperationCreate(&state));
+  MlirOperation made = tk_bridge_create(op.name, b->loc, op.operands.items, op.operands.count,
+                                        op.results.items, op.results.count, op.regions);
+  TK_EACH (entry, op.attributes)
+    if (entry.value.ptr) tk_bridge_set(made, entry.name, entry.value);
+  for (int i = 0; i < op.regions; i++)
+    if (op.blocks[i].ptr) mlirRegionAppendOwnedBlock(mlirOperationGetRegion(made, i), op.blocks[i]);
+  return insert(b, made);
 }
 
 MlirBlock tk_new_block(tk_builder *b, tk_types arguments) {
@@ -93,7 +80,11 @@ MlirAttribute tk_parse_attr(tk_builder *b, const char *text) {
 }
 
 MlirAttribute tk_dictionary_attr(tk_builder *b, tk_attributes entries) {
-  named_attributes named = name_all(b, entries);
+  TK_LIST(MlirNamedAttribute) named = {0};
+  TK_EACH (entry, entries)
+    if (entry.value.ptr)
+      TK_PUSH(b->arena, named,
+              (MlirNamedAttribute){mlirIdentifierGet(b->context, tk_ref(entry.name)), entry.value});
   return mlirDictionaryAttrGet(b->context, named.count, named.items);
 }
 
@@ -118,15 +109,17 @@ void tk_map_value(tk_builder *b, tk_map *map, MlirValue from, MlirValue to) {
   tk_map_put(b->arena, map, from.ptr, to.ptr);
 }
 
-static MlirWalkResult map_operands(MlirOperation op, void *map) {
-  for (int i = 0; i < tk_operand_count(op); i++)
-    mlirOperationSetOperand(op, i, tk_mapped(map, tk_operand(op, i)));
-  return MlirWalkResultAdvance;
+static void map_operands(MlirOperation op, void *map) {
+  for (int i = 0, count = tk_operand_count(op); i < count; i++) {
+    const void *other = tk_map_get(map, tk_operand(op, i).ptr);
+    if (other) mlirOperationSetOperand(op, i, (MlirValue){other});
+  }
 }
 
 MlirOperation tk_clone(tk_builder *b, MlirOperation op, tk_map *map) {
   MlirOperation copy = insert(b, mlirOperationClone(op));
-  mlirOperationWalk(copy, map_operands, map, MlirWalkPreOrder);
+  map_operands(copy, map);
+  tk_bridge_visit(copy, NULL, false, map_operands, map);
   for (int i = 0; i < tk_result_count(op); i++)
     tk_map_value(b, map, tk_result(op, i), tk_result(copy, i));
   return copy;

@@ -1,6 +1,7 @@
 #include "capi/ir.h"
 
 #include "base/integers.h"
+#include "capi/bridge_ops.h"
 
 #include <mlir-c/Diagnostics.h>
 #include <mlir-c/Dialect/Func.h>
@@ -43,45 +44,31 @@ tk_values tk_arguments(tk_arena *arena, MlirBlock block, int first) {
 
 typedef struct {
   tk_arena *arena;
-  MlirOperation root;
-  const char *name;
   tk_ops found;
 } collection;
 
-static MlirWalkResult collect_one(MlirOperation op, void *user) {
+static void collect_one(MlirOperation op, void *user) {
   collection *c = user;
-  if (op.ptr != c->root.ptr && (!c->name || tk_is(op, c->name))) TK_PUSH(c->arena, c->found, op);
-  return MlirWalkResultAdvance;
+  if (c->found.count < c->found.capacity)
+    c->found.items[c->found.count++] = op;
+  else
+    TK_PUSH(c->arena, c->found, op);
 }
 
 tk_ops tk_collect(tk_arena *arena, MlirOperation root, const char *name) {
-  collection c = {arena, root, name, {0}};
-  mlirOperationWalk(root, collect_one, &c, MlirWalkPreOrder);
+  collection c = {arena, {0}};
+  tk_bridge_visit(root, name, false, collect_one, &c);
   return c.found;
 }
 
 tk_ops tk_collect_inside_out(tk_arena *arena, MlirOperation root, const char *name) {
-  collection c = {arena, root, name, {0}};
-  mlirOperationWalk(root, collect_one, &c, MlirWalkPostOrder);
+  collection c = {arena, {0}};
+  tk_bridge_visit(root, name, true, collect_one, &c);
   return c.found;
 }
 
-typedef struct {
-  bool (*test)(MlirOperation);
-  MlirOperation found;
-} search;
-
-static MlirWalkResult test_one(MlirOperation op, void *user) {
-  search *s = user;
-  if (!s->test(op)) return MlirWalkResultAdvance;
-  s->found = op;
-  return MlirWalkResultInterrupt;
-}
-
 MlirOperation tk_find(MlirOperation root, bool (*test)(MlirOperation)) {
-  search s = {test, {0}};
-  mlirOperationWalk(root, test_one, &s, MlirWalkPreOrder);
-  return s.found;
+  return tk_bridge_find(root, test);
 }
 
 MlirOperation tk_lookup(MlirOperation table, const char *symbol) {
@@ -111,9 +98,10 @@ bool tk_defined_inside(MlirValue value, MlirOperation op) {
 bool tk_is_constant(MlirValue value, int64_t *integer) {
   MlirAttribute constant = value.ptr ? tk_bridge_constant(value) : (MlirAttribute){0};
   if (!constant.ptr || !mlirAttributeIsAInteger(constant)) return false;
-  if (!tk_is_index(value) && tk_bit_width(tk_type(value)) > 64) return false;
-  *integer = mlirAttributeIsABool(constant) ? mlirBoolAttrGetValue(constant)
-                                            : mlirIntegerAttrGetValueInt(constant);
+  int bits = tk_is_index(value) ? 64 : tk_bit_width(tk_type(value));
+  if (bits > 64) return false;
+  *integer = bits == 1 && mlirAttributeIsABool(constant) ? mlirBoolAttrGetValue(constant)
+                                                         : mlirIntegerAttrGetValueInt(constant);
   return true;
 }
 

@@ -32,8 +32,9 @@ static const char *const views[] = {
 };
 
 tk_access tk_access_of(MlirOperation op) {
+  const char *name = tk_name(op);
   for (int i = 0; i < TK_COUNT(accesses); i++) {
-    if (!tk_is(op, accesses[i].name)) continue;
+    if (name[0] != accesses[i].name[0] || !tk_equal(name, accesses[i].name)) continue;
     int at = accesses[i].memref_operand;
     return (tk_access){tk_operand(op, at), at + 1, accesses[i].reads, accesses[i].writes};
   }
@@ -58,6 +59,7 @@ static bool is_cast_to_stored(MlirOperation op) {
 
 bool tk_is_view(MlirOperation op) {
   if (tk_is(op, "builtin.unrealized_conversion_cast")) return is_cast_to_stored(op);
+  if (!tk_starts_with(tk_name(op), "memref.")) return false;
   for (int i = 0; i < TK_COUNT(views); i++)
     if (tk_is(op, views[i])) return tk_operand_count(op) > 0 && tk_is_memref(tk_operand(op, 0));
   return false;

@@ -31,6 +31,7 @@ static const struct {
 };
 
 static int form_of(MlirOperation op) {
+  if (!tk_starts_with(tk_name(op), "tk.")) return -1;
   for (int i = 0; i < TK_COUNT(forms); i++)
     if (tk_is(op, forms[i].name)) return i;
   return -1;

@@ -192,11 +192,12 @@ void tk_erase_unused_values(tk_builder *b, MlirOperation function) {
   }
 }
 
+// Given that it can leave all that lies between the two.
 static bool can_leave(MlirOperation op, MlirOperation outer) {
-  if (tk_is(outer, "func.func") || tk_is(outer, "gpu.func")) return false;
   for (int i = 0; i < tk_operand_count(op); i++)
-    if (tk_defined_inside(tk_operand(op, i), outer)) return false;
-  return true;
+    if (mlirBlockGetParentOperation(tk_defining_block(tk_operand(op, i))).ptr == outer.ptr)
+      return false;
+  return !tk_is(outer, "func.func") && !tk_is(outer, "gpu.func");
 }
 
 // Division may move too: in tk it never traps.

@@ -114,7 +114,8 @@ static MlirAttribute describe_kernel(tk_run *run, MlirOperation kernel, int argu
   tk_ops allocas = tk_collect(b->arena, kernel, "memref.alloca");
   TK_EACH (alloca, allocas) local_bytes += tk_byte_size(tk_type(tk_result(alloca, 0)));
   straight_cost(tk_body(kernel), &run->target, &cost);
-  int64_t hash = hash_of(kernel);  // while the kernel says what its maps are
+  // For the stamp of a GPU's code, and while the kernel says what its maps are.
+  int64_t hash = run->target.backend == TK_CPU ? 0 : hash_of(kernel);
   MlirAttribute maps;
   if (!tk_make_map_parameters(b, kernel, &maps)) return (MlirAttribute){0};
   return tk_dictionary_attr(

@@ -82,8 +82,9 @@ static const expansion expansions[] = {
 };
 
 static const expansion *find_expansion(MlirOperation op) {
+  const char *name = tk_name(op);
   for (int i = 0; i < TK_COUNT(expansions); i++)
-    if (tk_is(op, expansions[i].op)) return &expansions[i];
+    if (name[0] == expansions[i].op[0] && tk_equal(name, expansions[i].op)) return &expansions[i];
   return NULL;
 }
 

@@ -104,9 +104,10 @@ static bool finish_rocdl(tk_run *run, MlirOperation module) {
 }
 
 // A pass for each, so that a compilation loads only the dialects of its own target.
+// convert-vector-to-llvm asks for tensor, and so for linalg, but makes no op of those from buffers.
 const tk_pass tk_finish_llvm_pass = {.name = "tk-finish-llvm",
                                      .summary = "Convert the CPU's kernels to the llvm dialect",
-                                     .upstream_passes = "gpu.module(" TO_LLVM ")",
+                                     .upstream_passes = "gpu.module(" TO_BLOCKS ")",
                                      .on_module = finish_llvm};
 
 const tk_pass tk_finish_nvvm_pass = {.name = "tk-finish-nvvm",
