@@ -62,7 +62,7 @@ static bool lower(tk_session *s, MlirOperation module, const tk_target *target) 
                    s->name);
   tk_sections passes = tk_sections_for(s, target);
   return tk_run_pipeline(s, module, passes.graph) &&
-         tk_lower_groups(s, module, target, tk_format(&s->arena, "%s,%s", passes.schedules, passes.nests)) &&
+         tk_lower_groups(s, module, target, (tk_group_passes){passes.schedules, passes.nests}) &&
          tk_run_trusted_pipeline(s, module, passes.host);
 }
 

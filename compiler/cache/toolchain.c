@@ -135,14 +135,13 @@ static void identify_process(void) {
 
 // The program that posix_spawnp would run; or NULL.
 static const char *find_program(tk_arena *arena, const char *name) {
-  const char *folders = getenv("PATH");
-  for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
-    int length = (int)strcspn(at, ":");
-    const char *path = length ? tk_format(arena, "%.*s/%s", length, at, name) : name;
+  const char *setting = getenv("PATH");
+  char *folders = tk_format(arena, "%s", setting ? setting : "/bin:/usr/bin");
+  for (const char *folder; (folder = strsep(&folders, ":"));) {
+    const char *path = tk_format(arena, "%s/%s", folder[0] ? folder : ".", name);
     if (access(path, X_OK) == 0) return path;
-    at += length;
-    if (!*at) return NULL;
   }
+  return NULL;
 }
 
 // NULL stands for one that is missing.

@@ -7,13 +7,10 @@
 // message has the source's own names and lines.
 #include "compiler/groups/groups.h"
 
-#include "capi/bytecode.h"
+#include "compiler/groups/group_jobs.h"
 #include "compiler/groups/placeholders.h"
 #include "compiler/workers.h"
 #include "passes/pass.h"
-
-// The least group takes some hundreds, and about as long to lower as a context takes to open.
-enum { BYTES_FOR_THREAD = 4000 };
 
 typedef struct {
   MlirOperation function;
@@ -100,29 +97,6 @@ static tk_bytes input_of(tk_session *s, unit *u) {
   return input;
 }
 
-// --- The job -------------------------------------------------------------------------------------
-
-static MlirOperation read_op(tk_session *s, tk_bytes bytecode) {
-  return tk_bridge_read_bytecode(s->context,
-                                 (MlirStringRef){bytecode.items, (size_t)bytecode.count});
-}
-
-static bool run_job(tk_session *worker, const tk_job *job, void *data, int thread,
-                    tk_bytes *output) {
-  (void)data, (void)thread;
-  MlirOperation module = read_op(worker, job->input);
-  if (!module.ptr) return false;
-  bool ok = tk_run_pipeline(worker, module, job->options);
-  if (ok) {
-    MlirOperation function = tk_first(tk_body(module));
-    assert(!tk_next(function).ptr);
-    *output = tk_bytecode_of(&worker->arena, function);
-    ok = !tk_quotes_placeholder(*output);
-  }
-  mlirOperationDestroy(module);
-  return ok;
-}
-
 // --- The session's part --------------------------------------------------------------------------
 
 static bool is_unlowered(MlirOperation op) {
@@ -163,23 +137,25 @@ static void take_lowered(unit *u) {
   if (!tk_is_group(u->function)) tk_claim(u->function);
 }
 
+static bool lower_here(tk_session *s, MlirOperation module, tk_group_passes passes) {
+  return (!passes.schedules || tk_run_pipeline(s, module, passes.schedules)) &&
+         (!passes.nests || tk_run_trusted_pipeline(s, module, passes.nests));
+}
+
 bool tk_lower_groups(tk_session *s, MlirOperation module, const tk_target *target,
-                     const char *passes) {
+                     tk_group_passes passes) {
   units all = find_units(s, module);
-  tk_jobs jobs = {0};
+  tk_group_jobs jobs = {0};
   TK_EACH (u, all)
-    TK_PUSH(&s->arena, jobs,
-            (tk_job){passes, input_of(s, u), tk_string_of(u->function, "sym_name")});
-  tk_run_cached_jobs(s, target, &(tk_job_runner){TK_GROUP_JOB, run_job, NULL, BYTES_FOR_THREAD},
-                     jobs);
-  TK_EACH (job, jobs) {
-    unit *u = TK_AT(all, job_at);
-    if (job.ok && !job.messages.count) u->lowered = read_op(s, job.output);
+    TK_PUSH(&s->arena, jobs, (tk_group_job){tk_string_of(u->function, "sym_name"), input_of(s, u)});
+  tk_run_group_jobs(s, target, passes, jobs);
+  TK_EACH (u, all) {
+    u->lowered = TK_AT(jobs, u_at).lowered;
     if (u->lowered.ptr) set_aside(s, u);
   }
   bool has_others = false;
   TK_EACH_OP (op, tk_body(module)) has_others |= is_unlowered(op);
-  bool ok = !has_others || tk_run_pipeline(s, module, passes);
+  bool ok = !has_others || lower_here(s, module, passes);
   TK_EACH (u, all)
     if (u->lowered.ptr) take_lowered(u);
   return ok;

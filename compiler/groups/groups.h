@@ -5,9 +5,15 @@
 #include "base/target.h"
 #include "compiler/session.h"
 
-// Has the effect of running `passes` on the module. Each must be a pass on functions that reads
-// nothing but the function and its schedules, and changes only its body.
+// Passes on functions, which read nothing but the function and its schedules, and change only its
+// body. Either may be NULL.
+typedef struct {
+  const char *schedules;  // after which stages are loop nests
+  const char *nests;      // which lower each of the host's branches without regard to the others
+} tk_group_passes;
+
+// Has the effect of running both on the module.
 bool tk_lower_groups(tk_session *s, MlirOperation module, const tk_target *target,
-                     const char *passes);
+                     tk_group_passes passes);
 
 #endif

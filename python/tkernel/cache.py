@@ -49,7 +49,8 @@ def _machine() -> tuple[object, ...]:
         first_cpu = itertools.takewhile(str.strip, file)
         cpu = [line for line in first_cpu if line.startswith(_CPU_FACTS)]
     search = [os.environ.get(name) for name in ("LD_LIBRARY_PATH", "LD_PRELOAD")]
-    return runtime_library(), search, _version(b"/etc/ld.so.cache"), cpu
+    compiler = _version(os.fsencode(Path(__file__).with_name("_compiler.abi3.so")))
+    return runtime_library(), compiler, search, _version(b"/etc/ld.so.cache"), cpu
 
 
 def _signed(answer: bytes) -> bytes:
