@@ -1,82 +1,71 @@
-"""How compile time and memory grow with the number of stages, and of functions.
+"""How compile time and memory grow with the stages, the depth of a body, and the constants.
 
-Usage: scaling.py TK_TRANSLATE [TARGET...]
+Usage: scaling.py TK_TRANSLATE [TARGET...] [--only WORDS] [--counts N,N...]
+
+Each figure is of the whole process, on one thread and with an empty cache. The exit status is 1 if
+ten times the size takes more than 12 times the time or the memory.
 """
 
+import argparse
+import itertools
 import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
-COUNTS = [10, 100, 1000]
-MATRIX = "memref<?x?xf32>"
-PARAMETERS = f'%X: {MATRIX} {{tk.shape = "R,C"}}, %Y: {MATRIX} {{tk.shape = "R,C"}}'
+from growing import PROGRAMS
 
-
-def stage(number, source, output, is_mirrored=False):
-    other = f"{source}[%r, %back]" if is_mirrored else "%X[%r, %c]"
-    return f"""
-  tk.compute "s{number}" {output}[%r, %c] : {MATRIX} {{
-    %back = arith.subi %last, %c : index
-    %x = memref.load {source}[%r, %c] : {MATRIX}
-    %w = memref.load {other} : {MATRIX}
-    %k = arith.constant {number}.5 : f32
-    %y = math.fma %x, %k, %w : f32
-    tk.yield %y : f32
-  }}"""
-
-
-def function(name, body):
-    return f"""
-func.func @{name}({PARAMETERS}) {{
-  %one = arith.constant 1 : index
-  %R = tk.dim %X[0] : {MATRIX}
-  %C = tk.dim %X[1] : {MATRIX}
-  %last = arith.subi %C, %one : index{body}
-  return
-}}"""
-
-
-def chain(count, is_mirrored):
-    buffers = ["%X", *(f"%t{n}" for n in range(1, count)), "%Y"]
-    body = "".join(f"\n  {name} = tk.alloc(%R, %C) : {MATRIX}" for name in buffers[1:-1])
-    body += "".join(stage(n, *buffers[n : n + 2], is_mirrored) for n in range(count))
-    return function("chain", body)
-
-
-PROGRAMS = {
-    "Stages that fuse": lambda count: chain(count, False),
-    "Stages that read the last in two places": lambda count: chain(count, True),
-    "Functions": lambda count: "".join(
-        function(f"f{n}", stage(n, "%X", "%Y")) for n in range(count)
-    ),
-}
+LIMIT = 12
 
 
 def measure(translate, target, source):
-    """The CPU time and the peak resident size of the whole process."""
-    with tempfile.NamedTemporaryFile("w", suffix=".mlir") as file:
-        file.write(source)
-        file.flush()
-        command = [translate, file.name, "--target", target, "--emit=tkm", "-o", os.devnull]
-        process = subprocess.Popen(command)
+    """The CPU time in seconds, and the peak resident size in MiB."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "program.mlir")
+        file.write_text(source)
+        command = [translate, file, "--target", target, "--emit=tkm", "-o", os.devnull]
+        process = subprocess.Popen(
+            command, env=os.environ | {"TK_NUM_THREADS": "1", "TK_CACHE_DIR": folder}
+        )
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
-    if status:
-        sys.exit(f"scaling.py: compiling for {target} failed")
-    return f"{usage.ru_utime + usage.ru_stime:.2f} s, {usage.ru_maxrss >> 10} MiB"
+    return None if status else (usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def main(translate, *targets):
-    print("| Program | Target |", " | ".join(map(str, COUNTS)), "|")
-    print("| --- " * (2 + len(COUNTS)) + "|")
-    for name, make in PROGRAMS.items():
-        for target in targets or ("cpu", "cuda", "vulkan"):
-            print(f"| {name} | `{target}` |", end="")
-            for count in COUNTS:
-                print(f" {measure(translate, target, make(count))} |", end="", flush=True)
-            print()
+def cells(figures):
+    """The text of each, and the greatest ratio between neighbours."""
+    texts, worst = ["refused" if f is None else f"{f[0]:.2f} s, {f[1]:.0f} MiB" for f in figures], 0
+    for at, (small, large) in enumerate(itertools.pairwise(figures), 1):
+        if small and large:
+            time, memory = (after / before for before, after in zip(small, large, strict=True))
+            texts[at] += f" (×{time:.1f}, ×{memory:.1f})"
+            worst = max(worst, time, memory)
+    return texts, worst
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("translate")
+    parser.add_argument("targets", nargs="*", default=["cpu", "cuda", "vulkan"])
+    parser.add_argument("--only", default="", help="an axis, or words of a program's name")
+    parser.add_argument("--counts", default="10,100,1000", help="each ten times the last")
+    options = parser.parse_args()
+    counts, worst = [int(n) for n in options.counts.split(",")], 0
+    print("| Axis | Program | Target |", " | ".join(map(str, counts)), "|")
+    print("| --- " * (3 + len(counts)) + "|")
+    for axis, programs in PROGRAMS.items():
+        for (name, make), target in itertools.product(programs.items(), options.targets):
+            if options.only.lower() not in f"{axis} {name}".lower():
+                continue
+            texts, ratio = cells([measure(options.translate, target, make(n)) for n in counts])
+            print(
+                f"| {axis.capitalize()} | {name} | `{target}` |", " | ".join(texts), "|", flush=True
+            )
+            worst = max(worst, ratio)
+    print(f"\nThe greatest ratio is {worst:.1f}, and the limit is {LIMIT}.")
+    return int(worst > LIMIT)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main())

@@ -3,6 +3,8 @@
 #include "dialect/host.h"
 #include "dialect/tensor_map.h"
 
+#include <stdlib.h>
+
 tk_values tk_inputs(tk_arena *arena, MlirOperation op) {
   tk_values inputs = {0};
   if (tk_region_count(op) == 0) return tk_operands(arena, op, 0);
@@ -169,6 +171,15 @@ bool tk_is_written_in(tk_arena *arena, MlirOperation op, MlirValue buffer) {
 MlirOperation tk_ancestor_in(MlirBlock block, MlirOperation op) {
   while (op.ptr && mlirOperationGetBlock(op).ptr != block.ptr) op = tk_parent(op);
   return op;
+}
+
+static int in_order(const void *a, const void *b) {
+  MlirOperation x = *(const MlirOperation *)a, y = *(const MlirOperation *)b;
+  return x.ptr == y.ptr ? 0 : mlirOperationIsBeforeInBlock(x, y) ? -1 : 1;
+}
+
+void tk_sort_in_block(tk_ops ops) {
+  if (ops.count > 1) qsort(ops.items, (size_t)ops.count, sizeof *ops.items, in_order);
 }
 
 MlirOperation tk_sole_effect(MlirBlock block) {

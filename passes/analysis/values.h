@@ -39,6 +39,8 @@ bool tk_is_written_in(tk_arena *arena, MlirOperation op, MlirValue buffer);
 
 // The op in `block` that is `op` or holds it; null if there is none.
 MlirOperation tk_ancestor_in(MlirBlock block, MlirOperation op);
+// Puts ops of one block in the order in which they stand.
+void tk_sort_in_block(tk_ops ops);
 // The block's only op that has effects; null if it has none or several.
 MlirOperation tk_sole_effect(MlirBlock block);
 

@@ -123,14 +123,14 @@ static bool choose_layouts(tk_run *run, MlirOperation function) {
   // A temporary can be reordered only if no view of it is left.
   TK_EACH (g, graphs)
     TK_EACH (node, g->nodes)
-      if (node->is_stage) tk_fold_loads(g, node, TK_MULTIPLYING);
+      if (node->is_stage) tk_fold_loads(g, node, tk_plain_loads(g, node), TK_MULTIPLYING);
   tk_erase_unused_values(&run->builder, function);
   TK_EACH (g, graphs)
     TK_EACH (node, g->nodes)
       if (node->is_stage) choose_layout(g, node, &reordered);
   TK_EACH (g, graphs)
     TK_EACH (node, g->nodes)
-      if (node->is_stage) tk_separate_indices(g, node);
+      if (node->is_stage) tk_separate_indices(g, node, tk_plain_loads(g, node));
   tk_erase_unused_values(&run->builder, function);
   return true;
 }

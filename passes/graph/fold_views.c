@@ -9,7 +9,7 @@
 
 // The load of a temporary through a reshape, and of those the one that was produced last.
 static MlirOperation leading_load(tk_graph *g, const tk_node *node, const tk_node **producer) {
-  tk_ops loads = tk_collect(g->arena, node->op, "memref.load");
+  tk_ops loads = tk_plain_loads(g, node);
   MlirOperation found = {0};
   TK_EACH (load, loads) {
     MlirValue memref = tk_operand(load, 0);
@@ -127,7 +127,7 @@ static void drop_unit_rows(tk_graph *g, tk_node *node, const tk_stage *stage, tk
 
 static void fold_stage(tk_graph *g, tk_node *node) {
   drop_unit_reductions(g, node->op);
-  tk_fold_loads(g, node, TK_NO_ARITHMETIC);
+  tk_fold_loads(g, node, tk_plain_loads(g, node), TK_NO_ARITHMETIC);
   tk_stage stage = tk_stage_of(g->arena, node->op);
   tk_order order = tk_order_of(node->op);
   bool can_reshape = tk_can_reshape_stage(g, node);
@@ -138,8 +138,9 @@ static void fold_stage(tk_graph *g, tk_node *node) {
     if (!tk_same_lengths(g, shape, tk_lengths_of(g, TK_AT(stage.outputs, 0))))
       tk_reshape_stage(g, node, shape);
   }
-  tk_fold_loads(g, node, TK_MULTIPLYING);
-  tk_separate_indices(g, node);
+  tk_ops loads = tk_plain_loads(g, node);
+  tk_fold_loads(g, node, loads, TK_MULTIPLYING);
+  tk_separate_indices(g, node, loads);
   node->is_epilogue = tk_follows_product(g, node);
 }
 

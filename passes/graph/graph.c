@@ -8,6 +8,17 @@
 #include "passes/graph/reshapes.h"
 #include "passes/schedule/where.h"
 
+#include <tk/abi.h>
+
+static int count_arguments(tk_arena *arena, MlirValue buffer) {
+  tk_integers strides;
+  int64_t offset;
+  if (!tk_strides_of(arena, tk_type(buffer), &strides, &offset)) return 1;
+  int count = 1 + (offset == TK_DYNAMIC);
+  TK_EACH (stride, strides) count += stride == TK_DYNAMIC;
+  return count;
+}
+
 tk_edge *tk_edge_of(tk_graph *g, MlirValue memref) {
   MlirValue root = tk_root_buffer(memref);
   tk_edge *edge = tk_map_get(&g->edges, root.ptr);
@@ -17,6 +28,7 @@ tk_edge *tk_edge_of(tk_graph *g, MlirValue memref) {
   edge->is_local = tk_is(tk_definer(root), "tk.alloc") && !tk_has(tk_definer(root), "space") &&
                    tk_defining_block(root).ptr == g->block.ptr;
   edge->is_fixed = tk_is_fixed_buffer(root);
+  edge->arguments = count_arguments(g->arena, root);
   return edge;
 }
 
@@ -34,6 +46,36 @@ static void connect(tk_graph *g, tk_node *node, tk_edges *own, tk_edge *edge, tk
 
 void tk_add_read(tk_graph *g, tk_node *node, tk_edge *edge) {
   connect(g, node, &node->reads, edge, &edge->readers);
+}
+
+void tk_remove_read(tk_node *node, const tk_edge *edge) {
+  int kept = 0;
+  TK_EACH (other, node->reads)
+    if (other != edge) TK_AT(node->reads, kept++) = other;
+  node->reads.count = kept;
+}
+
+// With `seen`, each edge counts once.
+static int arguments_of(tk_graph *g, const tk_node *node, tk_map *seen) {
+  int count = 0;
+  for (int i = 0; i < node->reads.count + node->writes.count; i++) {
+    tk_edge *edge =
+        i < node->reads.count ? TK_AT(node->reads, i) : TK_AT(node->writes, i - node->reads.count);
+    if (!seen || !tk_map_get(seen, edge)) count += edge->arguments;
+    if (seen) tk_map_put(g->arena, seen, edge, edge);
+  }
+  return count;
+}
+
+bool tk_fit_one_kernel(tk_graph *g, tk_nodes nodes, const tk_node *another) {
+  enum { ROOM = TK_MAX_KERNEL_ARGUMENTS * 3 / 4 };
+  tk_map seen = {0};
+  for (int is_exact = 0; is_exact < 2; is_exact++) {
+    int count = arguments_of(g, another, is_exact ? &seen : NULL);
+    TK_EACH (node, nodes) count += arguments_of(g, node, is_exact ? &seen : NULL);
+    if (count <= ROOM) return true;
+  }
+  return false;
 }
 
 tk_node *tk_producer_of(tk_graph *g, const tk_edge *edge) {
@@ -111,8 +153,23 @@ MlirValue tk_open_epilogue(tk_graph *g, MlirOperation stage, MlirType type, cons
 }
 
 tk_ops tk_loads_in(tk_graph *g, const tk_node *node, const tk_edge *edge) {
-  tk_touches touches = tk_touches_in(g->arena, node->op);
   tk_ops loads = {0};
+  // A body that has taken in many stages is long, but each of those had only a load or two in it.
+  if (edge && edge->is_local && edge->readers.count == 1) {
+    tk_touches touches = tk_touches_of(g->arena, edge->root);
+    bool is_flat = true;
+    TK_EACH (touch, touches) {
+      if (touch.writes || !tk_contains(node->op, touch.op)) continue;
+      TK_PUSH(g->arena, loads, touch.op);
+      is_flat &= mlirOperationGetBlock(touch.op).ptr == mlirOperationGetBlock(TK_AT(loads, 0)).ptr;
+    }
+    if (is_flat) {
+      tk_sort_in_block(loads);
+      return loads;
+    }
+    loads.count = 0;
+  }
+  tk_touches touches = tk_touches_in(g->arena, node->op);
   TK_EACH (touch, touches)
     if (!touch.writes && (!edge || tk_same(tk_root_buffer(touch.memref), edge->root)))
       TK_PUSH(g->arena, loads, touch.op);

@@ -15,6 +15,7 @@ struct tk_edge {
   MlirValue root;  // a parameter or an allocation
   tk_nodes readers, writers;
   tk_edges twins;  // parameters for which a call may pass the very same tensor
+  int arguments;   // about how many a kernel takes for it: the buffer, and its dynamic strides
   bool is_local;   // a temporary of this block
   bool is_fixed;   // the same in every call: a constant, a bound parameter, or made of those
 };
@@ -23,6 +24,7 @@ struct tk_node {
   MlirOperation op;  // null once it has been inlined
   int position;
   tk_edges reads, writes;
+  int64_t cost;      // of its body, once inlining has asked
   bool is_movable;   // it needs only buffers and the host's values, and no schedule names it
   bool is_stage;     // a movable tk.compute
   bool is_fixed;     // its results are
@@ -51,6 +53,10 @@ tk_graphs tk_graphs_of(tk_run *run, MlirOperation function);
 // Of the buffer behind the memref.
 tk_edge *tk_edge_of(tk_graph *g, MlirValue memref);
 void tk_add_read(tk_graph *g, tk_node *node, tk_edge *edge);
+// For an edge that is about to go: it still lists the node among its readers.
+void tk_remove_read(tk_node *node, const tk_edge *edge);
+// Whether one kernel could take all the buffers of these nodes, with room left for its scalars.
+bool tk_fit_one_kernel(tk_graph *g, tk_nodes nodes, const tk_node *another);
 // The stage that alone writes this temporary, all of it and before any read; or NULL.
 tk_node *tk_producer_of(tk_graph *g, const tk_edge *edge);
 // The stage's one output, if it is such a temporary; or NULL.
@@ -69,8 +75,11 @@ MlirAttribute tk_free_stage_name(tk_graph *g, MlirOperation stage, const char *s
 // Makes the stage write a temporary of that type, and opens a stage after it that writes its old
 // output. Returns the temporary's element there, with the cursor left for the yield.
 MlirValue tk_open_epilogue(tk_graph *g, MlirOperation stage, MlirType type, const char *suffix);
-// The loads in the node that reach the edge; all of them for NULL.
+// The loads in the node that reach the edge, in their order; all of them for NULL.
 tk_ops tk_loads_in(tk_graph *g, const tk_node *node, const tk_edge *edge);
+static inline tk_ops tk_plain_loads(tk_graph *g, const tk_node *node) {
+  return tk_collect(g->arena, node->op, "memref.load");
+}
 // Whether the load takes the element that the stage defines, straight from a buffer of its shape.
 bool tk_is_aligned_load(tk_graph *g, const tk_stage *stage, MlirOperation load);
 // Whether the stage follows a product, or an epilogue, element by element.

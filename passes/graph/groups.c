@@ -23,8 +23,11 @@ static void add_member(tk_graph *g, tk_group *group, tk_node *node) {
 }
 
 // NULL if the node could run with the group at `position`; else why not.
-static const char *check_move(const tk_node *node, const tk_group *group, int position) {
-  if (group->members.count >= TK_MOST_STAGES_TOGETHER) return "the group is full";
+static const char *check_move(tk_graph *g, const tk_node *node, const tk_group *group,
+                              int position) {
+  if (group->members.count >= TK_MOST_STAGES_TOGETHER ||
+      (node->group != group && !tk_fit_one_kernel(g, group->members, node)))
+    return "the group is full";
   if (node->is_fixed != TK_AT(group->members, 0)->is_fixed) return "only one of them varies";
   return tk_dependent(node, position, group) ? "something in between depends on it" : NULL;
 }
@@ -90,10 +93,10 @@ static const char *check_epilogue(tk_graph *g, tk_node *node, tk_group *group) {
         TK_EACH (twin, input->twins) overwrites |= twin == output;
         if (overwrites) return "it overwrites what the product reads";
       }
-    const char *problem = check_move(member, group, node->position - 1);
+    const char *problem = check_move(g, member, group, node->position - 1);
     if (problem) return problem;
   }
-  return check_move(node, group, node->position);
+  return check_move(g, node, group, node->position);
 }
 
 static void group_products(tk_graph *g) {
@@ -108,16 +111,16 @@ static void group_products(tk_graph *g) {
 
 // --- Scans and folds -----------------------------------------------------------------------------
 
-static bool can_follow(const tk_node *node, const tk_group *group) {
+static bool can_follow(tk_graph *g, const tk_node *node, const tk_group *group) {
   if (!node->is_stage || node->group) return false;
   TK_EACH (member, group->members) {
-    if (check_move(member, group, node->position - 1)) return false;
+    if (check_move(g, member, group, node->position - 1)) return false;
     TK_EACH (input, member->reads)
       TK_EACH (twin, input->twins)
         TK_EACH (output, node->writes)
           if (twin == output) return false;
   }
-  return !check_move(node, group, node->position);
+  return !check_move(g, node, group, node->position);
 }
 
 static void group_ordered(tk_graph *g, tk_node *leader) {
@@ -127,7 +130,7 @@ static void group_ordered(tk_graph *g, tk_node *leader) {
     bool reads = false;
     TK_EACH (edge, node->reads)
       TK_EACH (writer, edge->writers) reads |= writer->group == group;
-    if (reads && node->position > leader->position && can_follow(node, group) &&
+    if (reads && node->position > leader->position && can_follow(g, node, group) &&
         tk_add_follower(g->arena, g->target, &set, node->op))
       add_member(g, group, node);
   }
@@ -155,7 +158,7 @@ static const char *join_readers(tk_graph *g, tk_node *node) {
     }
   }
   if (!group) return "nothing reads it";
-  const char *problem = check_move(node, group, tk_last_member(group)->position);
+  const char *problem = check_move(g, node, group, tk_last_member(group)->position);
   if (problem) return problem;
   // Slabs along the lanes alone are few, so a stencil keeps its cores busier by itself.
   tk_stage last = TK_AT(group->rows.members, 0).stage;
@@ -180,7 +183,7 @@ static bool lead_readers(tk_graph *g, tk_node *node) {
     if (!group || group->kind != TK_ROW_GROUP || group->members.count < 2 ||
         TK_AT(group->members, 0) != reader || !tk_has(reader->op, "extents") ||
         tk_stage_of(g->arena, reader->op).axis_count != stage.axis_count ||
-        check_move(node, group, tk_last_member(group)->position))
+        check_move(g, node, group, tk_last_member(group)->position))
       continue;
     add_member(g, group, node);
     return true;

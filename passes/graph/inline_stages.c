@@ -125,6 +125,8 @@ static bool find_uses(tk_graph *g, const producer *p, const tk_edge *result, use
   TK_EACH (reader, result->readers) {
     if (!reader->op.ptr) continue;
     if (!reader->is_stage) return false;
+    if (p->node->reads.count > 1 && !tk_fit_one_kernel(g, (tk_nodes){&reader, 1}, p->node))
+      return false;
     tk_stage stage = tk_stage_of(g->arena, reader->op);
     tk_ops loads = tk_loads_in(g, reader, result);
     if (stage.axis_count >= TK_MOST_AXES) return false;
@@ -189,9 +191,16 @@ static bool joins_packing(tk_graph *g, use u) {
          tk_is_packed_once(&s, &c, u.load);
 }
 
+// A long body is not walked again for each stage that it takes in.
+static int64_t cost_of(tk_graph *g, tk_node *node) {
+  enum { SHORT_BODY = 32 };
+  if (node->cost <= SHORT_BODY) node->cost = tk_cost_of(g->arena, node->op);
+  return node->cost;
+}
+
 static bool suits(tk_graph *g, const producer *p, use u) {
   tk_stage reader = tk_stage_of(g->arena, u.reader->op);
-  int64_t cost = p->work + tk_cost_of(g->arena, reader.op);
+  int64_t cost = p->work + cost_of(g, u.reader);
   if (cost > MOST_INLINED) return false;
   bool is_once = reads_each_once(g, p, u);
   // What is narrow stays narrow in memory, and is widened as it is read or packed.
@@ -257,23 +266,45 @@ static bool is_cheap_mask(tk_graph *g, const producer *p, uses all) {
   return p->work <= CHEAP_MASK;
 }
 
-static void inline_at(tk_graph *g, const producer *p, uses all) {
+// Copies the producer's body to the place of the load, and adds the copy's loads to the list.
+static MlirValue compute_at(tk_graph *g, const producer *p, use u, tk_ops *loads) {
+  tk_map map = {0};
+  TK_EACH (index, u.indices) tk_map_value(g->b, &map, tk_axis_index(&p->stage, index_at), index);
+  tk_move_before(g->b, u.load);
+  MlirOperation op = tk_first(tk_body(p->stage.op));
+  for (; tk_next(op).ptr; op = tk_next(op)) {
+    MlirOperation copy = tk_clone(g->b, op, &map);
+    tk_ops inner = tk_collect(g->arena, copy, "memref.load");
+    if (tk_is(copy, "memref.load")) TK_PUSH(g->arena, inner, copy);
+    TK_EACH (load, inner) TK_PUSH(g->arena, *loads, load);
+  }
+  return tk_mapped(&map, tk_operand(op, 0));
+}
+
+// The uses are all those of one reader. Returns the loads that it has gained.
+static tk_ops inline_at(tk_graph *g, const producer *p, uses all) {
+  enum { RECENT = 64 };
   tk_builder *b = g->b;
+  tk_node *reader = TK_AT(all, 0).reader;
   tk_values values = {0};
+  tk_ops loads = {0};
   TK_EACH (u, all) {
     MlirValue value = {0};
-    for (int earlier = 0; earlier < u_at && !value.ptr; earlier++)
+    for (int earlier = (int)tk_max(u_at - RECENT, 0); earlier < u_at && !value.ptr; earlier++)
       if (is_same_element(g, u, TK_AT(all, earlier))) value = TK_AT(values, earlier);
-    tk_map map = {0};
-    TK_EACH (index, u.indices) tk_map_value(b, &map, tk_axis_index(&p->stage, index_at), index);
-    tk_move_before(b, u.load);
-    TK_PUSH(g->arena, values,
-            value.ptr ? value : tk_clone_block(b, tk_body(p->stage.op), &map).items[0]);
-    TK_EACH (edge, p->node->reads) tk_add_read(g, u.reader, edge);
+    if (!value.ptr) {
+      value = compute_at(g, p, u, &loads);
+      reader->cost += reader->cost ? p->work + p->loads.count : 0;
+    }
+    TK_PUSH(g->arena, values, value);
+    reader->cost -= reader->cost > 0;
   }
   // One load's index may come from another's value, so none goes until all have been replaced.
   TK_EACH (u, all) mlirValueReplaceAllUsesOfWith(tk_result(u.load, 0), TK_AT(values, u_at));
   TK_EACH (u, all) tk_erase(b, u.load);
+  tk_remove_read(reader, TK_AT(p->node->writes, 0));
+  TK_EACH (edge, p->node->reads) tk_add_read(g, reader, edge);
+  return loads;
 }
 
 static bool gives_memref(MlirOperation op) {
@@ -291,14 +322,17 @@ static void consider(tk_graph *g, tk_node *node, bool (*pays)(tk_graph *, const 
   if (is_read && (p.stage.reduction != TK_ELEMENTWISE || !find_uses(g, &p, result, &all) ||
                   all.count == 0 || !pays(g, &p, all)))
     return;
-  inline_at(g, &p, all);
+  for (int first = 0, end = 0; first < all.count; first = end) {
+    tk_node *reader = TK_AT(all, first).reader;
+    while (end < all.count && TK_AT(all, end).reader == reader) end++;
+    tk_ops loads = inline_at(g, &p, (uses){&TK_AT(all, first), end - first});
+    // An index that is no longer loaded may let other loads pass their views.
+    if (mlirTypeIsAIndex(tk_element_type(result->root))) loads = tk_plain_loads(g, reader);
+    tk_fold_loads(g, reader, loads, TK_MULTIPLYING);
+    tk_separate_indices(g, reader, loads);
+  }
   tk_erase(g->b, node->op);
   node->op = (MlirOperation){0};
-  TK_EACH (u, all) {
-    if (u_at && u.reader == TK_AT(all, u_at - 1).reader) continue;
-    tk_fold_loads(g, u.reader, TK_MULTIPLYING);
-    tk_separate_indices(g, u.reader);
-  }
 }
 
 // Where each op was a stage, only the first round shows that the last of them decodes weights.

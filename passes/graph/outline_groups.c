@@ -62,7 +62,7 @@ static void merge_axis(tk_graph *g, tk_group *group, int axis) {
     tk_stage stage = tk_stage_of(g->arena, node->op);
     tk_move_before(g->b, node->op);
     tk_reshape_stage(g, node, tk_merged_shape(g, &stage, tk_only(axis_in(group, node, axis))));
-    tk_fold_loads(g, node, TK_MULTIPLYING);
+    tk_fold_loads(g, node, tk_plain_loads(g, node), TK_MULTIPLYING);
     tk_erase_dead(g->b, node->op);  // or the old indices would keep the next axis from joining
   }
   tk_axis_set before = tk_only(axis) - 1;

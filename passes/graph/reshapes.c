@@ -287,8 +287,7 @@ static bool reads_own_output(const tk_node *node, MlirOperation load) {
   return false;
 }
 
-void tk_fold_loads(tk_graph *g, const tk_node *node, tk_arithmetic allowed) {
-  tk_ops loads = tk_collect(g->arena, node->op, "memref.load");
+void tk_fold_loads(tk_graph *g, const tk_node *node, tk_ops loads, tk_arithmetic allowed) {
   TK_EACH (load, loads) {
     tk_element e = {tk_operand(load, 0), tk_operands(g->arena, load, 1)};
     if (reads_own_output(node, load)) continue;
@@ -323,9 +322,8 @@ static void separate(tk_graph *g, const tk_stage *stage, tk_length length, MlirV
   separate(g, stage, static_length(g, step), tk_emit_linear(g->b, inner), shape, indices);
 }
 
-void tk_separate_indices(tk_graph *g, const tk_node *node) {
+void tk_separate_indices(tk_graph *g, const tk_node *node, tk_ops loads) {
   tk_stage stage = tk_stage_of(g->arena, node->op);
-  tk_ops loads = tk_collect(g->arena, node->op, "memref.load");
   TK_EACH (load, loads) {
     MlirValue memref = tk_operand(load, 0);
     if (reads_own_output(node, load) || tk_defined_inside(memref, node->op) ||

@@ -54,10 +54,10 @@ typedef struct {
 // The element that a load in `stage` takes, behind as many views as can be passed.
 tk_element tk_find_element(tk_graph *g, MlirOperation stage, MlirOperation load,
                            tk_arithmetic allowed);
-// Makes the stage's loads take their elements from there.
-void tk_fold_loads(tk_graph *g, const tk_node *node, tk_arithmetic allowed);
+// Makes these loads of the stage take their elements from there.
+void tk_fold_loads(tk_graph *g, const tk_node *node, tk_ops loads, tk_arithmetic allowed);
 // Gives each axis an index of its own, by a view, where several tile one dimension. Otherwise the
 // heads of attention, X[t, 64 * h + d], would pass for the windows of a convolution.
-void tk_separate_indices(tk_graph *g, const tk_node *node);
+void tk_separate_indices(tk_graph *g, const tk_node *node, tk_ops loads);
 
 #endif

@@ -18,6 +18,7 @@ struct tk_atom {
   atom_kind kind;
   tk_form operands[2];
   const tk_fact *facts[2];
+  tk_form hull[2];  // of a CHOICE: forms with no choice in them that it lies between; or lost
   TK_LIST(tk_atom *) factors;
   tk_range range;
   int age;
@@ -210,12 +211,30 @@ tk_form tk_form_extremum(tk_atoms *a, bool is_max, tk_form x, tk_form y) {
   return interned(a, (tk_atom){is_max ? MAXIMUM : MINIMUM, {x, y}, .range = range});
 }
 
+// The lowest that it can be for a `side` of 0, and the highest for 1, whatever is chosen.
+static tk_form end_of_hull(tk_atoms *a, tk_form x, int side) {
+  tk_form end = x;
+  TK_EACH (term, x.terms) {
+    if (term.atom->kind != CHOICE) continue;
+    end = tk_form_add(a, end, -term.coefficient, form_of(a, term.atom));
+    end = tk_form_add(a, end, term.coefficient, term.atom->hull[side == (term.coefficient > 0)]);
+  }
+  return end;
+}
+
+// With its hull, a long chain of choices is bounded in one step.
 tk_form tk_form_choice(tk_atoms *a, const tk_fact *first, tk_form x, const tk_fact *second,
                        tk_form y) {
   if (tk_forms_are_equal(x, y)) return x;
   tk_range one = range_of(x), other = range_of(y);
   tk_range range = {tk_min(one.low, other.low), tk_max(one.high, other.high)};
-  return form_of(a, new_atom(a, (tk_atom){CHOICE, {x, y}, {first, second}, .range = range}));
+  tk_atom choice = {CHOICE, {x, y}, {first, second}, {lost, lost}, .range = range};
+  for (int side = 0; side < 2; side++) {
+    tk_form ends[] = {end_of_hull(a, x, side), end_of_hull(a, y, side)};
+    for (int i = 0; i < 2 && choice.hull[side].is_lost; i++)
+      if (tk_form_at_most(a, NULL, ends[i], ends[!i])) choice.hull[side] = ends[i != side];
+  }
+  return form_of(a, new_atom(a, choice));
 }
 
 // --- Products ------------------------------------------------------------------------------------
@@ -294,6 +313,11 @@ static bool follows_by_definition(query *q, const tk_fact *facts, tk_form x, tk_
                                   tk_atom *atom, tk_form rest) {
   if (atom->kind == UNKNOWN || atom->kind == WRAPPED) return false;
   int sign = term.coefficient > 0 ? 1 : -1;
+  if (atom->kind == CHOICE) {
+    tk_form gap = tk_form_add(q->a, form_of(q->a, atom), -1, atom->hull[sign < 0]);
+    if (follows_from(q, facts, x, term, tk_form_mul(q->a, scaled(q->a, sign, gap), rest)))
+      return true;
+  }
   bool has_two = atom->kind == CHOICE || atom->kind == MINIMUM || atom->kind == MAXIMUM;
   // A maximum is at least each operand, but at most only one of them.
   bool needs_both = has_two && atom->kind != (sign > 0 ? MAXIMUM : MINIMUM);

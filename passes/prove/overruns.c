@@ -374,7 +374,9 @@ bool tk_refuse_overruns(tk_prover *p, MlirOperation op, tk_doubts *doubts) {
   if (!s.asked) return true;
   // The kernel can test an index, but not a bound or a comparison that may overflow.
   p->has_fallback = p->only_notes || (!is_loop(op) && !tk_orders_indices(op));
-  bool ok = tk_start_isl(p) && prove_op(&s) && tk_check_limit(p, op);
+  bool ok = tk_start_isl(p);
+  tk_renew_limit(p);
+  ok = ok && prove_op(&s) && tk_check_limit(p, op);
   doubts->is_too_hard = tk_gave_up(p);
   if (doubts->is_too_hard) s.doubts.open = s.asked;
   if (s.doubts.open && !is_unchecked(op)) doubts->open = s.doubts.open;

@@ -8,8 +8,6 @@
 #include "passes/prove/place.h"
 #include "passes/prove/shortcuts.h"
 
-#include <stdlib.h>
-
 // With more, a read is not followed element by element.
 enum { MOST_WRITES = 16 };
 
@@ -201,11 +199,6 @@ static bool prove_read(const subject *s, tk_touches all_writes) {
   return tk_gave_up(s->p) || ok;
 }
 
-static int in_order(const void *a, const void *b) {
-  MlirOperation x = *(const MlirOperation *)a, y = *(const MlirOperation *)b;
-  return x.ptr == y.ptr ? 0 : mlirOperationIsBeforeInBlock(x, y) ? -1 : 1;
-}
-
 // The usual case: stages beside the allocation fill it, whole or in slices, before it is read.
 static bool is_filled_first(tk_prover *p, MlirOperation alloc, tk_touches touches) {
   MlirBlock block = mlirOperationGetBlock(alloc);
@@ -222,9 +215,8 @@ static bool is_filled_first(tk_prover *p, MlirOperation alloc, tk_touches touche
     if (tk_same(touch.memref, tk_result(alloc, 0))) return true;
     TK_PUSH(p->b->arena, stages, touch.op);
   }
-  if (stages.count == 0) return false;
-  qsort(stages.items, (size_t)stages.count, sizeof *stages.items, in_order);
-  return tk_slices_plainly_cover(p->forms, tk_result(alloc, 0), stages);
+  tk_sort_in_block(stages);
+  return stages.count && tk_slices_plainly_cover(p->forms, tk_result(alloc, 0), stages);
 }
 
 static bool prove_temporary(tk_prover *p, MlirOperation alloc) {

@@ -1,17 +1,26 @@
 // One proof of one function: isl's context and its limit, and what is given about every call.
 #include "passes/prove/prover.h"
 
+#include "base/integers.h"
+
 #include <isl/options.h>
 #include <isl/space.h>
 
 // For each access, or pair of accesses. Ordinary ones take a few thousand.
-enum { MAX_OPERATIONS = 400000 };
+// A function that keeps reaching the limit gets less, so that a thousand such take no minutes.
+enum { MAX_OPERATIONS = 400000, MOST_HALVINGS = 4 };
+
+static int limit_of(const tk_prover *p) {
+  return MAX_OPERATIONS >> tk_min(p->failures / 2, MOST_HALVINGS);
+}
 
 void tk_renew_limit(tk_prover *p) {
   if (!p->isl) return;
+  p->failures += isl_ctx_last_error(p->isl) != isl_error_none;
   isl_ctx_reset_error(p->isl);
   isl_ctx_reset_operations(p->isl);
-  isl_ctx_set_max_operations(p->isl, MAX_OPERATIONS);
+  isl_ctx_set_max_operations(p->isl,
+                             p->has_fallback || p->follows_data ? limit_of(p) : MAX_OPERATIONS);
 }
 
 void tk_follow_data(tk_prover *p) {
@@ -47,6 +56,7 @@ bool tk_check_limit(tk_prover *p, MlirOperation op) {
 bool tk_gave_up(tk_prover *p) {
   bool has_given_up = p->has_given_up;
   p->has_fallback = false;
+  p->failures += has_given_up;
   if (has_given_up) tk_close_prover(p);
   return has_given_up;
 }
@@ -158,5 +168,5 @@ void tk_close_prover(tk_prover *p) {
   TK_EACH (set, p->kept_sets) isl_set_free(set);
   TK_EACH (value, p->kept_values) isl_pw_aff_free(value);
   if (p->isl) isl_ctx_free(p->isl);
-  *p = (tk_prover){p->b, p->function, p->subject, p->forms, p->ignores_assertions};
+  *p = (tk_prover){p->b, p->function, p->subject, p->forms, p->ignores_assertions, p->failures};
 }

@@ -76,6 +76,7 @@ typedef struct {
   const char *subject;  // "bounds" or "races": the tk.proof of the assertions that it emits
   tk_integer_forms *forms;
   bool ignores_assertions;  // since one of them was too much for isl
+  int failures;             // how often isl has reached its limit
 
   isl_ctx *isl;  // NULL until tk_start_isl
   isl_set *always, *never;
