@@ -11,12 +11,13 @@ if(TK_HAS_RELR)
   list(APPEND tk_static_options -Wl,-z,pack-relative-relocs)
 endif()
 
-# Defines tk::static_NAME as the libraries that follow, if they give the C function all it needs.
-function(tk_try_archives name function)
+# Defines tk::static_NAME as the libraries that follow, if they give the C functions all they need.
+function(tk_try_archives name functions)
   set(CMAKE_REQUIRED_FLAGS -fPIC)
   set(CMAKE_REQUIRED_LINK_OPTIONS -shared -s ${tk_static_options})
   set(CMAKE_REQUIRED_LIBRARIES ${ARGN} ${CMAKE_DL_LIBS})
-  check_cxx_source_compiles("extern \"C\" void ${function}(); int main() { ${function}(); }"
+  list(JOIN functions "(), " calls)
+  check_cxx_source_compiles("extern \"C\" void ${calls}(); int main() { ${calls}(); }"
     TK_HAS_STATIC_${name})
   if(TK_HAS_STATIC_${name})
     add_library(tk::static_${name} INTERFACE IMPORTED)
@@ -34,7 +35,9 @@ foreach(name z zstd)
     list(APPEND archives ${TK_LIBRARY_${name}})
   endif()
 endforeach()
-tk_try_archives(mlir mlirRegisterAllDialects ${archives})
+set(roots mlirRegisterAllDialects mlirRegisterAllPasses mlirRegisterAllLLVMTranslations
+  mlirTranslateModuleToLLVMIR LLVMRunPasses LLVMOrcCreateLLJIT)
+tk_try_archives(mlir "${roots}" ${archives})
 
 # Its shared library would bring the shared C++ library with it.
 if(TARGET tk::static_mlir AND TARGET tk::spirv_cross)

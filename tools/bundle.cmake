@@ -12,7 +12,19 @@ if(NOT TARGET tk::static_mlir)
   return()
 endif()
 
-add_library(tkbundle SHARED
+# A pass of MLIR's that tk never runs would start every back end. With empty functions to start the
+# unused ones, the linker leaves them out.
+file(STRINGS ${TK_LLVM_ROOT}/include/llvm/Config/Targets.def unused REGEX "^LLVM_TARGET\\(")
+list(FILTER unused EXCLUDE REGEX "\\((X86|AArch64|NVPTX|AMDGPU)\\)")
+list(JOIN unused "\n" unused)
+file(CONFIGURE OUTPUT unused_back_ends.c CONTENT [[
+#define EMPTY(name) void LLVMInitialize##name(void); void LLVMInitialize##name(void) {}
+#define LLVM_TARGET(name) \
+  EMPTY(name##TargetInfo) EMPTY(name##Target) EMPTY(name##TargetMC) EMPTY(name##AsmPrinter)
+@unused@
+]] @ONLY)
+
+add_library(tkbundle SHARED ${CMAKE_CURRENT_BINARY_DIR}/unused_back_ends.c
   "$<FILTER:$<TARGET_OBJECTS:tkcompiler>,EXCLUDE,/(bridge_)?opt\\.c(pp)?\\.o$>"
   "$<FILTER:$<TARGET_OBJECTS:tksim>,EXCLUDE,/base/[^/]+$>")
 set_target_properties(tkbundle PROPERTIES LINKER_LANGUAGE CXX)
