@@ -16,6 +16,7 @@ enum { DELAY_MS = 1000, PERIOD_MS = 200, MOST_COLUMNS = 80 };
 struct tk_progress {
   tk_describe_progress *describe;
   void *user;
+  pid_t process;
   pthread_t thread;
   pthread_mutex_t lock;
   pthread_cond_t closing;
@@ -70,7 +71,7 @@ tk_progress *tk_open_progress(tk_describe_progress *describe, void *user) {
   if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0)) return NULL;
   tk_progress *p = malloc(sizeof *p);
   if (!p) return NULL;
-  *p = (tk_progress){describe, user, .lock = PTHREAD_MUTEX_INITIALIZER,
+  *p = (tk_progress){describe, user, getpid(), .lock = PTHREAD_MUTEX_INITIALIZER,
                      .closing = PTHREAD_COND_INITIALIZER};
   sigset_t all, old;  // the thread leaves signals to the program's own
   sigfillset(&all);
@@ -82,8 +83,11 @@ tk_progress *tk_open_progress(tk_describe_progress *describe, void *user) {
   return NULL;
 }
 
+// A fork has no such thread, and may have been left with its lock held.
+static bool is_alive(const tk_progress *p) { return p && p->process == getpid(); }
+
 void tk_close_progress(tk_progress *p) {
-  if (!p) return;
+  if (!is_alive(p)) return;
   pthread_mutex_lock(&p->lock);
   p->is_closed = true;
   erase(p);
@@ -94,7 +98,7 @@ void tk_close_progress(tk_progress *p) {
 }
 
 void tk_progress_enter(tk_progress *p) {
-  if (!p) return;
+  if (!is_alive(p)) return;
   pthread_mutex_lock(&p->lock);
   if (p->depth++ == 0) {
     p->start_ms = now_ms();
@@ -104,14 +108,14 @@ void tk_progress_enter(tk_progress *p) {
 }
 
 void tk_progress_leave(tk_progress *p) {
-  if (!p) return;
+  if (!is_alive(p)) return;
   pthread_mutex_lock(&p->lock);
   if (--p->depth == 0) erase(p);
   pthread_mutex_unlock(&p->lock);
 }
 
 void tk_progress_pause(tk_progress *p) {
-  if (!p) return;
+  if (!is_alive(p)) return;
   pthread_mutex_lock(&p->lock);
   erase(p);
   p->due_ms = now_ms() + DELAY_MS;

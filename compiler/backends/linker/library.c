@@ -12,7 +12,7 @@ enum { MOST_SEGMENTS = 6, DYNAMIC_ENTRIES = 9 };
 static const struct {
   const char *name;
   Elf64_Word type;
-  Elf64_Xword flags, entry_size;
+  Elf64_Word flags, entry_size;
   tk_elf_section link;
 } kinds[TK_ELF_SECTIONS] = {
     [TK_ELF_NOTE] = {".note", SHT_NOTE, SHF_ALLOC},
@@ -118,17 +118,17 @@ static void lay_out(tk_elf_library *l, layout *to) {
     if (!to->numbers[s]) continue;
     offset += -offset % l->alignments[s];
     uint64_t shift = (uint64_t)((s >= TK_ELF_TEXT) + (s > TK_ELF_TEXT)) * l->machine->page_bytes;
-    to->headers[s] = (Elf64_Shdr){
-        .sh_name = to->headers[s].sh_name,
-        .sh_type = kinds[s].type,
-        .sh_flags = kinds[s].flags,
-        .sh_addr = kinds[s].flags & SHF_ALLOC ? offset + shift : 0,
-        .sh_offset = offset,
-        .sh_size = (uint64_t)l->contents[s].count,
-        .sh_link = to->numbers[kinds[s].link],
-        .sh_info = s == TK_ELF_DYNSYM || s == TK_ELF_SYMTAB,  // the first global symbol
-        .sh_addralign = l->alignments[s],
-        .sh_entsize = kinds[s].entry_size};
+    to->headers[s] = (Elf64_Shdr){.sh_name = to->headers[s].sh_name,
+                                  .sh_type = kinds[s].type,
+                                  .sh_flags = kinds[s].flags,
+                                  .sh_addr = kinds[s].flags & SHF_ALLOC ? offset + shift : 0,
+                                  .sh_offset = offset,
+                                  .sh_size = (uint64_t)l->contents[s].count,
+                                  .sh_link = to->numbers[kinds[s].link],
+                                  .sh_info = s == TK_ELF_DYNSYM ||
+                                             s == TK_ELF_SYMTAB,  // the first global symbol
+                                  .sh_addralign = l->alignments[s],
+                                  .sh_entsize = kinds[s].entry_size};
     offset += to->headers[s].sh_size;
   }
 }
@@ -165,7 +165,8 @@ static void fill_in_dynamic(tk_elf_library *l, const layout *at) {
       {DT_RELASZ, {h[TK_ELF_RELA].sh_size}},   {DT_RELAENT, {sizeof(Elf64_Rela)}},
   };
   // The zeros that stay are DT_NULL.
-  for (int i = 0; i < DYNAMIC_ENTRIES && (entries[i].d_tag != DT_RELA || at->numbers[TK_ELF_RELA]); i++)
+  for (int i = 0; i < DYNAMIC_ENTRIES && (entries[i].d_tag != DT_RELA || at->numbers[TK_ELF_RELA]);
+       i++)
     set_entry(l, TK_ELF_DYNAMIC, l->needed.count + i, &entries[i]);
 }
 
@@ -175,7 +176,8 @@ static void fill_in_dynamic(tk_elf_library *l, const layout *at) {
 static Elf64_Phdr segment(Elf64_Word type, Elf64_Word flags, Elf64_Shdr first, Elf64_Shdr last,
                           uint64_t alignment) {
   uint64_t size = last.sh_offset + last.sh_size - first.sh_offset;
-  return (Elf64_Phdr){type, flags, first.sh_offset, first.sh_addr, first.sh_addr, size, size, alignment};
+  return (Elf64_Phdr){type, flags, first.sh_offset, first.sh_addr, first.sh_addr,
+                      size, size,  alignment};
 }
 
 static void write_file(const tk_elf_library *l, const layout *at, tk_bytes *file) {

@@ -12,14 +12,14 @@ typedef struct {
 } tk_stub;
 
 typedef struct {
-  Elf64_Half number;
-  uint64_t page_bytes;  // the most that its systems use
+  Elf64_Word number;
+  uint32_t page_bytes;  // the most that its systems use
   // Makes a field, which will lie at `address`, refer to `target`. False if it cannot.
   bool (*relocate)(Elf64_Word type, char *field, uint64_t address, uint64_t target);
   Elf64_Word calls[2];   // the relocations of calls and jumps, which may go through a stub
   Elf64_Word fill_slot;  // the relocation by which the loader writes a symbol's address
+  bool needs_symtab;     // its loader reads .symtab, and not .dynsym
   tk_stub stub;
-  bool needs_symtab;  // its loader reads .symtab, and not .dynsym
 } tk_elf_machine;
 
 // NULL for any other.
