@@ -63,6 +63,14 @@ static double *speeds_of(tk_arena *arena, tk_candidates all, int probes) {
   return speeds;
 }
 
+static double gain_over(const double *reached, const double *speeds, int count) {
+  double gains[2] = {0};
+  for (int at = 0; at < count; at += 2)
+    for (int i = 0; i < 2; i++)
+      gains[i] += tk_larger(speeds[at + i], reached[at + i]) - reached[at + i];
+  return gains[0] + gains[1];
+}
+
 // Each in turn is the one that adds the most to those before it. So the first is an all-rounder,
 // and the others mend its weak spots. When none adds more, a second team is picked from the rest.
 static tk_candidates best_team(const tk_problem *p, tk_candidates all, int most) {
@@ -79,10 +87,8 @@ static tk_candidates best_team(const tk_problem *p, tk_candidates all, int most)
     double most_gained = least_gain * count;
     for (int i = 0; i < all.count; i++) {
       if (is_taken[i] || (!is_first && gains[i] <= most_gained)) continue;
-      double gain = 0;
-      for (int at = 0; at < count; at++) gain += tk_larger(speeds[i * count + at] - reached[at], 0);
-      gains[i] = gain;
-      if (gain > most_gained) most_gained = gain, best = i;
+      gains[i] = gain_over(reached, speeds + (ptrdiff_t)i * count, count);
+      if (gains[i] > most_gained) most_gained = gains[i], best = i;
     }
     for (int at = 0; at < count; at++)
       reached[at] = best < 0 ? 0 : tk_larger(reached[at], speeds[best * count + at]);

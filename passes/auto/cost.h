@@ -8,8 +8,9 @@
 static inline double tk_larger(double a, double b) { return a > b ? a : b; }
 static inline double tk_smaller(double a, double b) { return a < b ? a : b; }
 static inline double tk_round_up(double a) {
-  double whole = a < 0x1p52 ? (double)(int64_t)a : a;
-  return whole + (whole < a);
+  if (!(a < 0x1p52)) return a;
+  int64_t whole = (int64_t)a;
+  return (double)(whole + ((double)whole < a));
 }
 
 // Units that work side by side take as long as the slowest, and hinder each other a little.

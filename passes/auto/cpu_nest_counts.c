@@ -38,27 +38,27 @@ static bool reduces(const tally *t, int level) {
 
 static void count_trips(tally *t, const int64_t *box) {
   tk_trips *trips = &t->trips;
-  double reached[TK_MOST_AXES];
-  TK_EACH (d, t->space->dimensions) {
-    trips->extents[d_at] = reached[d_at] = 1;
-    TK_EACH (axis, d.axes) trips->extents[d_at] *= (double)box[axis];
+  int dimensions = t->space->dimensions.count, levels = t->nest->levels.count;
+  double reached[TK_MOST_AXES], pieces[TK_MOST_AXES];
+  for (int d = 0; d < dimensions; d++) {
+    tk_integers axes = t->space->dimensions.items[d].axes;
+    double extent = 1;
+    for (int i = 0; i < axes.count; i++) extent *= (double)box[axes.items[i]];
+    trips->extents[d] = pieces[d] = extent;
+    reached[d] = 1;
   }
-  for (int level = t->nest->levels.count - 1; level >= 0; level--) {
+  // From the innermost loop out. Each leaves its dimension in fewer pieces.
+  for (int level = levels - 1; level >= 0; level--) {
     tk_level l = level_at(t, level);
-    double extent = trips->extents[l.dimension];
+    double extent = trips->extents[l.dimension], runs = 1;
+    for (int d = 0; d < dimensions; d++) runs *= pieces[d];
+    trips->entries[level + 1] = runs;
     trips->steps[level] = reached[l.dimension];
-    reached[l.dimension] =
-        l.trips ? tk_smaller(reached[l.dimension] * (double)l.trips, extent) : extent;
-    trips->covers[level] = reached[l.dimension];
+    double covered = l.trips ? tk_smaller(reached[l.dimension] * (double)l.trips, extent) : extent;
+    trips->covers[level] = reached[l.dimension] = covered;
+    pieces[l.dimension] = l.trips ? tk_round_up(extent / covered) : 1;
   }
-  double pieces[TK_MOST_AXES];
-  for (int d = 0; d < t->space->dimensions.count; d++) pieces[d] = 1;
   trips->entries[0] = 1;
-  TK_EACH (l, t->nest->levels) {
-    double finer = tk_round_up(trips->extents[l.dimension] / trips->steps[l_at]);
-    trips->entries[l_at + 1] = trips->entries[l_at] * finer / pieces[l.dimension];
-    pieces[l.dimension] = finer;
-  }
 }
 
 // In a reduction, a tail repeats the tile's last row. Elsewhere it skips the rows that are missing.
