@@ -2,12 +2,21 @@
 //
 // A lowering is LLVM bitcode, taken before libraries are linked and before optimizing, and then the
 // 8 bytes of its tk_lowering_checksum. Each buffer parameter is named as a message should call it.
+//
+// Kernels that are compiled apart have a list of records in place of that bitcode. Each record is
+// a few strings with their NULs, of which the first is one of these:
+//   TK_LOWERING_BUFFERS  a kernel's name; a count, in decimal; so many names for its parameters
+//   TK_LOWERING_PART     a name in the bitcode; the true name; a size, in decimal; then the bitcode
+// All records of the first kind come first.
 #ifndef TK_BASE_LOWERING_H
 #define TK_BASE_LOWERING_H
 
 #include <stddef.h>
 #include <stdint.h>
 #include <tk/abi.h>
+
+#define TK_LOWERING_BUFFERS "buffers"
+#define TK_LOWERING_PART "part"
 
 // In an hsaco it is this section, which is not loaded.
 #define TK_LOWERING_SECTION ".tk.lowering"

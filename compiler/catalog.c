@@ -3,11 +3,11 @@
 static const tk_generator generators[TK_METAL + 1] = {
     [TK_CPU] = {"cpu[:NAME]", TK_TO_LLVM, tk_emit_cpu, tk_join_cpu},
 
-    [TK_CUDA] = {"cuda[:sm_XX]", TK_TO_NVVM, tk_emit_cuda},
-    [TK_ROCM] = {"rocm[:gfxXXX]", TK_TO_ROCDL, tk_emit_rocm},
+    [TK_CUDA] = {"cuda[:sm_XX]", TK_TO_NVVM, tk_emit_cuda, tk_join_cuda},
+    [TK_ROCM] = {"rocm[:gfxXXX]", TK_TO_ROCDL, tk_emit_rocm, tk_join_rocm},
 
-    [TK_VULKAN] = {"vulkan", TK_TO_SPIRV, tk_emit_vulkan},
-    [TK_METAL] = {"metal", TK_TO_SPIRV, tk_emit_metal},
+    [TK_VULKAN] = {"vulkan", TK_TO_SPIRV, tk_emit_vulkan, tk_join_vulkan},
+    [TK_METAL] = {"metal", TK_TO_SPIRV, tk_emit_vulkan, tk_join_metal},
 
     [TK_OPENCL] = {"opencl", TK_TO_OPENCL, tk_emit_opencl},
 };

@@ -44,7 +44,22 @@ static void inline_calls(LLVMModuleRef module) {
   LLVMDisposePassBuilderOptions(options);
 }
 
-static bool translate_module(tk_sim_program *program, LLVMModuleRef module) {
+static void set_name(LLVMValueRef value, const char *name) {
+  LLVMSetValueName2(value, name, strlen(name));
+}
+
+static void give_names(const sim_lowering *lowering, sim_piece part, LLVMValueRef kernel) {
+  if (part.symbol[0] && strcmp(sim_name(kernel), part.symbol) == 0) set_name(kernel, part.name);
+  TK_EACH (parameters, lowering->parameters) {
+    if (strcmp(parameters.kernel, sim_name(kernel)) != 0 ||
+        (int)LLVMCountParams(kernel) < parameters.names.count)
+      continue;
+    TK_EACH (name, parameters.names) set_name(LLVMGetParam(kernel, (unsigned)name_at), name);
+  }
+}
+
+static bool translate_module(tk_sim_program *program, const sim_lowering *lowering, sim_piece part,
+                             LLVMModuleRef module) {
   LLVMMetadataRef flag = LLVMGetModuleFlag(module, TK_LOWERING_CHIP, strlen(TK_LOWERING_CHIP));
   if (!flag) return false;
   unsigned length = 0;
@@ -53,20 +68,22 @@ static bool translate_module(tk_sim_program *program, LLVMModuleRef module) {
   if (!chip) return false;
   program->chip = sim_chip_named(tk_format(&program->arena, "%.*s", (int)length, chip));
   inline_calls(module);
-  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
-    if (is_kernel(f))
-      TK_PUSH(&program->arena, program->kernels, sim_translate(&program->arena, f, &program->chip));
+  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
+    if (!is_kernel(f)) continue;
+    give_names(lowering, part, f);
+    TK_PUSH(&program->arena, program->kernels, sim_translate(&program->arena, f, &program->chip));
+  }
   return true;
 }
 
-static tk_status read_bitcode(tk_sim_program *program, tk_bytes bitcode) {
+static tk_status read_part(tk_sim_program *program, const sim_lowering *lowering, sim_piece part) {
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, ignore_diagnostic, NULL);
-  LLVMMemoryBufferRef buffer =
-      LLVMCreateMemoryBufferWithMemoryRange(bitcode.items, (size_t)bitcode.count, "", false);
+  LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRange(
+      part.bitcode.items, (size_t)part.bitcode.count, "", false);
   LLVMModuleRef module = NULL;
-  bool ok =
-      !LLVMParseBitcodeInContext2(context, buffer, &module) && translate_module(program, module);
+  bool ok = !LLVMParseBitcodeInContext2(context, buffer, &module) &&
+            translate_module(program, lowering, part, module);
   LLVMDisposeMemoryBuffer(buffer);
   LLVMContextDispose(context);  // and with it the module
   return ok ? TK_OK
@@ -87,11 +104,12 @@ static void label_kernels(tk_sim_program *program, const void *code, size_t size
 
 tk_status tk_sim_load(const void *code, size_t size, tk_sim_program **program) {
   tk_arena scratch = {0};
-  tk_bytes bitcode = {0};
+  sim_lowering lowering = {0};
   *program = calloc(1, sizeof **program);
   if (!*program) return sim_out_of_memory();
-  tk_status status = sim_unpack(&scratch, code, size, &bitcode);
-  if (!status) status = read_bitcode(*program, bitcode);
+  tk_status status = sim_unpack(&scratch, code, size, &lowering);
+  TK_EACH (part, lowering.parts)
+    if (!status) status = read_part(*program, &lowering, part);
   if (!status) label_kernels(*program, code, size);
   tk_arena_free(&scratch);
   if (status) {

@@ -1,4 +1,5 @@
-// Links objects for a CPU or an AMD GPU: in this process where that can be done, or else with ld.lld.
+// Links objects for a CPU or an AMD GPU: in this process where that can be done, or else with
+// ld.lld.
 #include "compiler/backends/image.h"
 #include "compiler/backends/linker/link_here.h"
 #include "compiler/backends/tool.h"
@@ -82,7 +83,8 @@ bool tk_link_cpu_image(tk_session *s, tk_objects objects, bool for_this_machine,
          tk_link_shared(s, objects, for_this_machine, image);
 }
 
-bool tk_link_code_object(tk_session *s, tk_bytes object, tk_bytes *hsaco) {
-  return link_here(s, TK_LITERAL(tk_objects, tk_bytes, object), false, hsaco) ||
- link_with(s, linker(&s->arena, TK_COMMAND("--no-undefined")), object, hsaco);
+bool tk_link_code_object(tk_session *s, tk_objects objects, tk_bytes *hsaco) {
+  return link_here(s, objects, false, hsaco) ||
+         link_with(s, linker(&s->arena, TK_COMMAND("--no-undefined", "--whole-archive")),
+                   as_one_file(&s->arena, objects), hsaco);
 }

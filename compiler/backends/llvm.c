@@ -86,13 +86,24 @@ void tk_llvm_write_bitcode(tk_arena *arena, const tk_llvm *llvm, tk_bytes *bitco
   LLVMDisposeMemoryBuffer(buffer);
 }
 
+static void give_true_name(tk_arena *arena, tk_piece piece, LLVMValueRef symbol) {
+  const char *old = tk_llvm_name(symbol), *name = tk_true_name(arena, piece, old);
+  if (name != old) LLVMSetValueName2(symbol, name, strlen(name));
+}
+
+static void give_true_names(tk_arena *arena, tk_piece piece, LLVMModuleRef module) {
+  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
+    give_true_name(arena, piece, f);
+  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g))
+    give_true_name(arena, piece, g);
+}
+
 bool tk_llvm_add_piece(tk_session *s, tk_llvm *llvm, tk_piece piece) {
   LLVMMemoryBufferRef bitcode = LLVMCreateMemoryBufferWithMemoryRange(
       piece.code.items, (size_t)piece.code.count, piece.name, false);
   LLVMModuleRef copy;
   bool failed = LLVMParseBitcodeInContext2(llvm->context, bitcode, &copy);
-  LLVMValueRef kernel = failed ? NULL : LLVMGetNamedFunction(copy, piece.symbol);
-  if (kernel) LLVMSetValueName2(kernel, piece.name, strlen(piece.name));
+  if (!failed) give_true_names(&s->arena, piece, copy);
   failed = failed || LLVMLinkModules2(llvm->module, copy);  // takes the copy
   LLVMDisposeMemoryBuffer(bitcode);
   return !failed || tk_fail(s, "LLVM failed to link: %s", llvm->problem);
@@ -129,4 +140,16 @@ bool tk_llvm_emit(tk_session *s, tk_llvm *llvm, tk_code_form form, tk_bytes *cod
   tk_append(&s->arena, code, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
   LLVMDisposeMemoryBuffer(buffer);
   return !llvm->problem || tk_fail(s, "LLVM failed to generate code: %s", llvm->problem);
+}
+
+bool tk_llvm_join_text(tk_session *s, tk_pieces pieces, const char *triple, const char *cpu,
+                       const char *features, tk_code_form form, tk_bytes *text) {
+  tk_llvm whole = {0};
+  MlirModule empty = mlirModuleCreateEmpty(mlirLocationUnknownGet(s->context));
+  bool ok = tk_llvm_open(s, mlirModuleGetOperation(empty), triple, cpu, features, &whole);
+  mlirModuleDestroy(empty);
+  TK_EACH (piece, pieces) ok = ok && tk_llvm_add_piece(s, &whole, piece);
+  ok = ok && tk_llvm_emit(s, &whole, form, text);
+  tk_llvm_close(&whole);
+  return ok;
 }

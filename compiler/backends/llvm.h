@@ -32,5 +32,8 @@ bool tk_llvm_add_piece(tk_session *s, tk_llvm *llvm, tk_piece piece);
 bool tk_llvm_optimize(tk_session *s, tk_llvm *llvm, const char *passes);
 // TK_FORM_IMAGE gives an object file.
 bool tk_llvm_emit(tk_session *s, tk_llvm *llvm, tk_code_form form, tk_bytes *code);
+// LLVM IR or assembly, from pieces of optimized bitcode.
+bool tk_llvm_join_text(tk_session *s, tk_pieces pieces, const char *triple, const char *cpu,
+                       const char *features, tk_code_form form, tk_bytes *text);
 
 #endif

@@ -5,7 +5,6 @@
 #include "passes/analysis/signature.h"
 
 #include <elf.h>
-#include <llvm-c/BitWriter.h>
 #include <llvm-c/DebugInfo.h>
 #include <tk/abi.h>
 
@@ -41,20 +40,27 @@ static const char *describe_buffer(tk_session *s, MlirValue buffer) {
                  : tk_format(&s->arena, "argument %d", number);
 }
 
-// Only the launch knows which of the function's tensors a kernel's parameter is.
-static void name_buffers(tk_session *s, MlirOperation host, LLVMModuleRef module) {
+static void add_string(tk_arena *arena, tk_bytes *records, const char *text) {
+  tk_append(arena, records, text, strlen(text) + 1);
+}
+
+// Only the launch knows which of the function's tensors a kernel's parameter is. The last launch
+// of a kernel names them.
+static void name_buffers(tk_session *s, MlirOperation host, tk_bytes *records) {
+  tk_map last_calls = {0};  // by the callee's interned name
   tk_ops calls = tk_collect(&s->arena, host, "func.call");
-  TK_EACH (call, calls) {
-    MlirAttribute launch = tk_attribute(tk_lookup(host, tk_string_of(call, "callee")), "tk.launch");
-    if (!launch.ptr) continue;
-    LLVMValueRef kernel = LLVMGetNamedFunction(
-        module, tk_text(mlirDictionaryAttrGetElementByName(launch, tk_ref("kernel"))));
+  TK_EACH (call, calls) tk_map_put(&s->arena, &last_calls, tk_string_of(call, "callee"), call.ptr);
+  TK_EACH_OP (callee, tk_body(host)) {
+    MlirAttribute launch = tk_attribute(callee, "tk.launch");
+    MlirOperation call = {tk_map_get(&last_calls, tk_string_of(callee, "sym_name"))};
+    if (!launch.ptr || !call.ptr) continue;
     tk_values arguments = tk_operands(&s->arena, call, TK_LAUNCH_ARGUMENTS);
-    if (!kernel || (int)LLVMCountParams(kernel) < arguments.count) continue;
-    TK_EACH (argument, arguments) {
-      const char *name = tk_is_memref(argument) ? describe_buffer(s, argument) : "";
-      LLVMSetValueName2(LLVMGetParam(kernel, (unsigned)argument_at), name, strlen(name));
-    }
+    add_string(&s->arena, records, TK_LOWERING_BUFFERS);
+    add_string(&s->arena, records,
+               tk_text(mlirDictionaryAttrGetElementByName(launch, tk_ref("kernel"))));
+    add_string(&s->arena, records, tk_format(&s->arena, "%d", arguments.count));
+    TK_EACH (argument, arguments)
+      add_string(&s->arena, records, tk_is_memref(argument) ? describe_buffer(s, argument) : "");
   }
 }
 
@@ -71,20 +77,14 @@ static void list_shared_parts(MlirOperation kernels, LLVMModuleRef module) {
   }
 }
 
+// What this adds to the module means nothing to LLVM.
 static void write_lowering(tk_session *s, MlirOperation kernels, const char *chip,
                            const tk_llvm *llvm, tk_bytes *lowering) {
-  LLVMModuleRef copy = LLVMCloneModule(llvm->module);
-  name_buffers(s, tk_parent(kernels), copy);
-  list_shared_parts(kernels, copy);
-  LLVMAddModuleFlag(copy, LLVMModuleFlagBehaviorOverride, TK_LOWERING_CHIP,
+  list_shared_parts(kernels, llvm->module);
+  LLVMAddModuleFlag(llvm->module, LLVMModuleFlagBehaviorOverride, TK_LOWERING_CHIP,
                     strlen(TK_LOWERING_CHIP),
                     LLVMMDStringInContext2(llvm->context, chip, strlen(chip)));
-  LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(copy);
-  tk_append(&s->arena, lowering, LLVMGetBufferStart(bitcode), LLVMGetBufferSize(bitcode));
-  uint64_t checksum = tk_lowering_checksum(lowering->items, (size_t)lowering->count);
-  tk_append(&s->arena, lowering, &checksum, sizeof checksum);
-  LLVMDisposeMemoryBuffer(bitcode);
-  LLVMDisposeModule(copy);
+  tk_llvm_write_bitcode(&s->arena, llvm, lowering);
 }
 
 bool tk_open_lowering(tk_session *s, MlirOperation kernels, const char *triple, const char *chip,
@@ -97,15 +97,45 @@ bool tk_open_lowering(tk_session *s, MlirOperation kernels, const char *triple, 
   return true;
 }
 
+void tk_pack_lowering(tk_arena *arena, tk_bytes lowering, tk_bytes *code) {
+  tk_append(arena, code, lowering.items, (size_t)lowering.count);
+  tk_append(arena, code, &lowering.count, sizeof lowering.count);
+}
+
+tk_pieces tk_unpack_lowerings(tk_session *s, MlirOperation host, tk_pieces pieces,
+                              tk_bytes *lowering) {
+  tk_arena *arena = &s->arena;
+  tk_pieces bare = {0};
+  TK_EACH (piece, pieces) {
+    int size;
+    memcpy(&size, piece.code.items + piece.code.count - sizeof size, sizeof size);
+    piece.code.count -= size + (int)sizeof size;
+    TK_PUSH(arena, bare, piece);
+    if (size == 0) continue;
+    if (lowering->count == 0 && host.ptr) name_buffers(s, host, lowering);
+    const char *head[] = {TK_LOWERING_PART, piece.symbol, piece.name, tk_format(arena, "%d", size)};
+    for (int i = 0; i < TK_COUNT(head); i++) add_string(arena, lowering, head[i]);
+    tk_append(arena, lowering, piece.code.items + piece.code.count, (size_t)size);
+  }
+  if (lowering->count == 0) return bare;
+  uint64_t checksum = tk_lowering_checksum(lowering->items, (size_t)lowering->count);
+  tk_append(arena, lowering, &checksum, sizeof checksum);
+  return bare;
+}
+
 static void attach_to_ptx(tk_arena *arena, tk_bytes lowering, tk_bytes *ptx) {
   enum { LINE_DIGITS = 200 };
   tk_append_format(arena, ptx, "%s//", TK_LOWERING_MARK);
   const unsigned char *bytes = (const unsigned char *)lowering.items;  // with a NUL after them
-  for (size_t digit = 0; 6 * digit < 8 * (size_t)lowering.count; digit++) {
-    if (digit && digit % LINE_DIGITS == 0) tk_append(arena, ptx, "\n//", 3);
-    const unsigned char *pair = bytes + 6 * digit / 8;
-    int value = (pair[0] << 8 | pair[1]) >> (10 - 6 * digit % 8) & 63;
-    tk_append(arena, ptx, &TK_LOWERING_DIGITS[value], 1);
+  for (size_t digit = 0, count = (8 * (size_t)lowering.count + 5) / 6; digit < count;) {
+    if (digit) tk_append(arena, ptx, "\n//", 3);
+    char line[LINE_DIGITS];
+    size_t length = 0;
+    for (; length < LINE_DIGITS && digit < count; digit++) {
+      const unsigned char *pair = bytes + 6 * digit / 8;
+      line[length++] = TK_LOWERING_DIGITS[(pair[0] << 8 | pair[1]) >> (10 - 6 * digit % 8) & 63];
+    }
+    tk_append(arena, ptx, line, length);
   }
   tk_append(arena, ptx, "\n", 1);
 }

@@ -92,6 +92,25 @@ static void hide_all_but_kernels(LLVMModuleRef module) {
       LLVMSetLinkage(g, LLVMInternalLinkage);
 }
 
+static void name_after(tk_arena *arena, const char *kernel, LLVMValueRef symbol) {
+  LLVMLinkage linkage = LLVMGetLinkage(symbol);
+  if ((linkage != LLVMInternalLinkage && linkage != LLVMPrivateLinkage) ||
+      tk_starts_with(tk_llvm_name(symbol), kernel))
+    return;
+  const char *name = tk_format(arena, "%s$%s", kernel, tk_llvm_name(symbol));
+  LLVMSetValueName2(symbol, name, strlen(name));
+}
+
+void tk_name_helpers_after_kernel(tk_arena *arena, LLVMModuleRef module) {
+  LLVMValueRef kernel = LLVMGetFirstFunction(module);
+  while (kernel && !is_kernel(kernel)) kernel = LLVMGetNextFunction(kernel);
+  if (!kernel) return;
+  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
+    name_after(arena, tk_llvm_name(kernel), f);
+  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g))
+    name_after(arena, tk_llvm_name(kernel), g);
+}
+
 bool tk_link_math_library(tk_session *s, tk_llvm *llvm, const tk_math_library *library) {
   use_instructions(&s->arena, llvm->module, library);
   const char *needed = first_missing(llvm->module, library->prefix);

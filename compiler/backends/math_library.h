@@ -22,5 +22,7 @@ const char *tk_find_below(tk_arena *arena, const char *root, const char *pattern
 const char *tk_find_libdevice(tk_arena *arena);
 const char *tk_find_ptxas(tk_arena *arena);
 const char *tk_find_ocml(tk_arena *arena);
+// What is left of a library in one piece then cannot clash with what is left in another.
+void tk_name_helpers_after_kernel(tk_arena *arena, LLVMModuleRef module);
 
 #endif

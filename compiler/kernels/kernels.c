@@ -99,6 +99,10 @@ bool tk_generate_code(tk_session *s, MlirOperation module, const tk_target *targ
   tk_units units = tk_find_units(&s->arena, tk_kernel_module(module));
   tk_pieces pieces = {0};
   if (!generator->join) return finish_and_emit(s, module, r, code);
+  if (units.count == 0) {  // an image of nothing still has a header
+    TK_PUSH(&s->arena, pieces, (tk_piece){TK_NEUTRAL_NAME, TK_NEUTRAL_NAME});
+    if (!finish_and_emit(s, module, r, &TK_AT(pieces, 0).code)) return false;
+  }
   return compile_units(s, units, r, &pieces) &&
          generator->join(s, module, pieces, target, form, code);
 }

@@ -26,14 +26,20 @@ static void join(symbol *a, symbol *b) {
   if (b < a) a->leader = b;
 }
 
+// "" if the op refers to no symbol.
+static const char *name_used_by(MlirOperation op) {
+  if (tk_is(op, "llvm.call") || tk_is(op, "spirv.FunctionCall")) return tk_string_of(op, "callee");
+  if (tk_is(op, "llvm.mlir.addressof")) return tk_string_of(op, "global_name");
+  if (tk_is(op, "spirv.mlir.addressof")) return tk_string_of(op, "variable");
+  return tk_is(op, "spirv.mlir.referenceof") ? tk_string_of(op, "spec_const") : "";
+}
+
 // MLIR keeps one copy of each name, so its address identifies it.
 static void follow_references(tk_arena *arena, const tk_map *by_name, symbol *from) {
   tk_ops ops = tk_collect(arena, from->op, NULL);
   TK_EACH (op, ops) {
-    const char *name = tk_is(op, "llvm.call")             ? tk_string_of(op, "callee")
-                       : tk_is(op, "llvm.mlir.addressof") ? tk_string_of(op, "global_name")
-                                                          : NULL;
-    symbol *to = name ? tk_map_get(by_name, name) : NULL;
+    const char *name = name_used_by(op);
+    symbol *to = name[0] ? tk_map_get(by_name, name) : NULL;
     if (to && is_declaration(to->op))
       TK_PUSH(arena, from->declarations, to->op);
     else if (to)

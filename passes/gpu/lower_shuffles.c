@@ -5,6 +5,8 @@
 #include "passes/gpu/shuffle.h"
 #include "passes/passes.h"
 
+#include <tk/abi.h>
+
 static bool lower_shuffles(tk_run *run, MlirOperation kernel) {
   tk_shuffler shuffler = {&run->builder, kernel};
   tk_ops shuffles = tk_collect(run->builder.arena, kernel, "gpu.shuffle");
@@ -16,7 +18,11 @@ static bool lower_shuffles(tk_run *run, MlirOperation kernel) {
     if (width > run->target.warp_threads) tk_lower_shuffle(&shuffler, op, tk_exchange_in_storage);
   }
   int64_t bytes;
-  return !shuffler.slots.ptr || tk_check_shared_size(run, kernel, &bytes);
+  if (!shuffler.slots.ptr) return true;
+  // Later passes may see the kernel without its launch.
+  return tk_check_shared_size(run, kernel, &bytes) &&
+         (run->target.backend != TK_CUDA || bytes <= TK_CUDA_STATIC_SHARED_BYTES ||
+          tk_check_launch_gives(&run->builder, kernel, bytes));
 }
 
 const tk_pass tk_lower_shuffles_pass = {

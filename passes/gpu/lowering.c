@@ -45,6 +45,17 @@ bool tk_check_shared_size(tk_run *run, MlirOperation kernel, int64_t *bytes) {
                   (long long)run->target.shared_bytes);
 }
 
+bool tk_check_launch_gives(tk_builder *b, MlirOperation kernel, int64_t bytes) {
+  const char *name = tk_format(b->arena, "tk.launch.%s", tk_string_of(kernel, "sym_name"));
+  MlirOperation launch = tk_lookup(tk_parent(tk_parent(kernel)), name);
+  if (!launch.ptr || !tk_has(launch, "tk.launch")) return true;
+  MlirAttribute given =
+      mlirDictionaryAttrGetElementByName(tk_attribute(launch, "tk.launch"), tk_ref("shared_bytes"));
+  return given.ptr == tk_i64_attr(b->context, bytes).ptr ||
+         tk_error(kernel, "this kernel's shared storage has changed since its launch was lowered; "
+                          "run --tk-lower-shuffles before --tk-lower-launches");
+}
+
 static void drop_prefetches(tk_builder *b, MlirOperation kernels) {
   tk_ops hints = tk_collect(b->arena, kernels, "memref.prefetch");
   TK_EACH (hint, hints) tk_erase(b, hint);

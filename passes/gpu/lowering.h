@@ -11,6 +11,8 @@ bool tk_check_kernel_buffers(tk_arena *arena, MlirOperation kernel);
 
 // Gives the bytes of the kernel's shared storage, and refuses more than the target has.
 bool tk_check_shared_size(tk_run *run, MlirOperation kernel, int64_t *bytes);
+// For shared storage that comes with the launch: a shuffle that was lowered after that has more.
+bool tk_check_launch_gives(tk_builder *b, MlirOperation kernel, int64_t bytes);
 
 // Runs `lower` on each kernel, and records the target on their module. Refuses a target that is not
 // of this backend, and kernels that are lowered for another. Does nothing the second time.

@@ -27,6 +27,7 @@ static bool convert_for_gpu(tk_run *run, MlirOperation kernels, const char *conv
   tidy_functions(run, kernels);
   if (!tk_run_passes(run, kernels, conversion)) return false;
   tidy_functions(run, kernels);
+  tk_erase_dead(&run->builder, kernels);  // descriptors, which would make local storage escape
   return tk_run_passes(run, kernels, TO_BLOCKS);
 }
 

@@ -99,25 +99,13 @@ static void lower_atomics(tk_builder *b, MlirOperation kernel, const tk_vendor *
   }
 }
 
-// A shuffle that was lowered after its launch has storage that the launch does not give.
-static bool check_launch_gives(tk_builder *b, MlirOperation kernel, int64_t bytes) {
-  const char *name = tk_format(b->arena, "tk.launch.%s", tk_string_of(kernel, "sym_name"));
-  MlirOperation launch = tk_lookup(tk_parent(tk_parent(kernel)), name);
-  if (!launch.ptr || !tk_has(launch, "tk.launch")) return true;
-  MlirAttribute given =
-      mlirDictionaryAttrGetElementByName(tk_attribute(launch, "tk.launch"), tk_ref("shared_bytes"));
-  return given.ptr == tk_i64_attr(b->context, bytes).ptr ||
-         tk_error(kernel, "this kernel's shared storage has changed since its launch was lowered; "
-                          "run --tk-lower-shuffles before --tk-lower-launches");
-}
-
 bool tk_lower_vendor_kernel(tk_run *run, MlirOperation kernel, const tk_vendor *vendor) {
   tk_builder *b = &run->builder;
   int64_t shared_bytes;
   if (!tk_check_shared_size(run, kernel, &shared_bytes) || !lower_shuffles(run, kernel, vendor))
     return false;
   bool is_dynamic = shared_bytes > vendor->static_shared_bytes;
-  if (is_dynamic && !check_launch_gives(b, kernel, shared_bytes)) return false;
+  if (is_dynamic && !tk_check_launch_gives(b, kernel, shared_bytes)) return false;
   align_vector_accesses(b, kernel);
   tk_move_before(b, tk_first(tk_body(kernel)));
   lower_shared_storage(b, kernel, is_dynamic);

@@ -1,7 +1,11 @@
-// PTX, at the lowest version that the chip allows, so that old drivers take it; or a cubin.
+// PTX, at the lowest version that the chip allows, so that old drivers take it; or a cubin. A
+// piece is PTX and its lowering, or optimized bitcode for LLVM IR.
+#include "compiler/backends/cuda/join_ptx.h"
 #include "compiler/backends/lowering.h"
 #include "compiler/backends/math_library.h"
 #include "compiler/backends/tool.h"
+
+#define TRIPLE "nvptx64-nvidia-cuda"
 
 static const char *named_toolkit(void) {
   return tk_setting("CUDA_HOME") ? tk_setting("CUDA_HOME") : tk_setting("CUDA_PATH");
@@ -58,40 +62,39 @@ static void unalign_masked_loads(LLVMModuleRef module) {
   }
 }
 
-// NVPTX notes in comments where it has moved each shared array, and which symbols are global.
-static void drop_notes(tk_bytes *ptx) {
-  static const char *const notes[] = {" has been demoted\n", "// demoted variable\n",
-                                      "// .globl\t"};
-  int kept = 0;
-  for (int start = 0, length; start < ptx->count; start += length) {
-    const char *line = ptx->items + start, *end = memchr(line, '\n', (size_t)(ptx->count - start));
-    length = end ? (int)(end - line) + 1 : ptx->count - start;
-    bool is_note = false;
-    for (int i = 0; i < TK_COUNT(notes); i++)
-      is_note |= memmem(line, (size_t)length, notes[i], strlen(notes[i])) != NULL;
-    if (is_note) continue;
-    memmove(ptx->items + kept, line, (size_t)length);
-    kept += length;
-  }
-  ptx->items[ptx->count = kept] = '\0';
+static const char *version_of(tk_session *s, const tk_target *target) {
+  return tk_format(&s->arena, "+ptx%d", target->version);
 }
 
 bool tk_emit_cuda(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
                   tk_bytes *code) {
   tk_llvm llvm = {0};
-  tk_bytes ptx = {0}, lowering = {0};
-  const char *version = tk_format(&s->arena, "+ptx%d", target->version);
-  bool ok = tk_open_lowering(s, kernels, "nvptx64-nvidia-cuda", target->processor, version, &llvm,
+  tk_bytes lowering = {0};
+  bool ok = tk_open_lowering(s, kernels, TRIPLE, target->processor, version_of(s, target), &llvm,
                              &lowering);
   // As nvcc does: libdevice's bounds rest on a rounded square root.
   if (ok) tk_llvm_set_flag(&llvm, "nvvm-reflect-prec-sqrt", 1);
   ok = ok && tk_link_math_library(s, &llvm, &libdevice) &&
        tk_llvm_optimize(s, &llvm, "globaldce,default<O3>");
   if (ok) unalign_masked_loads(llvm.module);
-  ok = ok && tk_llvm_emit(s, &llvm, form == TK_FORM_LLVM_IR ? form : TK_FORM_ASSEMBLY,
-                          form == TK_FORM_CUBIN ? &ptx : code);
+  if (ok && form == TK_FORM_LLVM_IR) {
+    tk_llvm_write_bitcode(&s->arena, &llvm, code);
+  } else if (ok) {
+    tk_name_helpers_after_kernel(&s->arena, llvm.module);
+    ok = tk_llvm_emit(s, &llvm, TK_FORM_ASSEMBLY, code);
+    tk_pack_lowering(&s->arena, lowering, code);
+  }
   tk_llvm_close(&llvm);
-  if (ok && form != TK_FORM_CUBIN && form != TK_FORM_LLVM_IR) drop_notes(code);
-  if (ok) tk_attach_lowering(&s->arena, lowering, code);
-  return ok && (form != TK_FORM_CUBIN || assemble(s, target, ptx, code));
+  return ok;
+}
+
+bool tk_join_cuda(tk_session *s, MlirOperation host, tk_pieces pieces, const tk_target *target,
+                  tk_code_form form, tk_bytes *code) {
+  if (form == TK_FORM_LLVM_IR)
+    return tk_llvm_join_text(s, pieces, TRIPLE, target->processor, version_of(s, target), form, code);
+  tk_bytes ptx = {0}, lowering = {0};
+  pieces = tk_unpack_lowerings(s, host, pieces, &lowering);
+  tk_join_ptx(&s->arena, pieces, form == TK_FORM_CUBIN ? &ptx : code);
+  tk_attach_lowering(&s->arena, lowering, code);
+  return form != TK_FORM_CUBIN || assemble(s, target, ptx, code);
 }

@@ -1,7 +1,11 @@
-// A linked code object for one AMD processor, with any setting of xnack and sramecc.
+// A linked code object for one AMD processor, with any setting of xnack and sramecc. A piece of an
+// image is an object and its lowering, and a piece of text is optimized bitcode.
 #include "compiler/backends/lowering.h"
 #include "compiler/backends/math_library.h"
+#include "compiler/backends/rocm/join_objects.h"
 #include "compiler/backends/tool.h"
+
+#define TRIPLE "amdgcn-amd-amdhsa"
 
 enum { CODE_OBJECT_VERSION = 500 };  // LLVM's default, 6, needs ROCm 6.3
 
@@ -85,17 +89,34 @@ static bool complete(tk_session *s, tk_llvm *llvm, const tk_target *target) {
   return true;
 }
 
+static const char *waves_of(tk_session *s, const tk_target *target) {
+  return tk_format(&s->arena, "+wavefrontsize%d", target->warp_threads);
+}
+
 bool tk_emit_rocm(tk_session *s, MlirOperation kernels, const tk_target *target, tk_code_form form,
                   tk_bytes *code) {
   tk_llvm llvm = {0};
-  tk_bytes object = {0}, lowering = {0};
-  const char *waves = tk_format(&s->arena, "+wavefrontsize%d", target->warp_threads);
-  bool ok = tk_open_lowering(s, kernels, "amdgcn-amd-amdhsa", target->processor, waves, &llvm,
+  tk_bytes lowering = {0};
+  bool ok = tk_open_lowering(s, kernels, TRIPLE, target->processor, waves_of(s, target), &llvm,
                              &lowering) &&
-            complete(s, &llvm, target) && tk_llvm_optimize(s, &llvm, "globaldce,default<O3>") &&
-            tk_llvm_emit(s, &llvm, form, form == TK_FORM_IMAGE ? &object : code);
+            complete(s, &llvm, target) && tk_llvm_optimize(s, &llvm, "globaldce,default<O3>");
+  if (ok && form != TK_FORM_IMAGE) {
+    tk_llvm_write_bitcode(&s->arena, &llvm, code);
+  } else if (ok) {
+    ok = tk_llvm_emit(s, &llvm, form, code);
+    tk_pack_lowering(&s->arena, lowering, code);
+  }
   tk_llvm_close(&llvm);
-  ok = ok && (form != TK_FORM_IMAGE || tk_link_code_object(s, object, code));
-  if (ok) tk_attach_lowering(&s->arena, lowering, code);
   return ok;
+}
+
+bool tk_join_rocm(tk_session *s, MlirOperation host, tk_pieces pieces, const tk_target *target,
+                  tk_code_form form, tk_bytes *code) {
+  if (form != TK_FORM_IMAGE)
+    return tk_llvm_join_text(s, pieces, TRIPLE, target->processor, waves_of(s, target), form, code);
+  tk_bytes lowering = {0};
+  pieces = tk_unpack_lowerings(s, host, pieces, &lowering);
+  if (!tk_link_code_object(s, tk_join_amd_objects(&s->arena, pieces), code)) return false;
+  tk_attach_lowering(&s->arena, lowering, code);
+  return true;
 }

@@ -1,6 +1,6 @@
 // SPIR-V, through upstream's serializer, which the C API reaches only as a pass. That pass would
 // take any gpu.module for its own, so it gets a copy of the kernels alone.
-#include "compiler/backends/image.h"
+#include "compiler/backends/vulkan/join_spirv.h"
 
 #include <mlir-c/Dialect/GPU.h>
 
@@ -19,4 +19,10 @@ bool tk_emit_vulkan(tk_session *s, MlirOperation kernels, const tk_target *targe
   }
   mlirModuleDestroy(apart);
   return ok;
+}
+
+bool tk_join_vulkan(tk_session *s, MlirOperation host, tk_pieces pieces, const tk_target *target,
+                    tk_code_form form, tk_bytes *code) {
+  (void)host, (void)target, (void)form;
+  return tk_join_spirv(s, pieces, code);
 }

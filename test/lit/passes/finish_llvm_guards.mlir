@@ -3,6 +3,10 @@
 // RUN: tk-opt %s --tk-to-nvvm | FileCheck %s --implicit-check-not='{{\^bb[0-9]+\(([^,]*,){40}.*}}'
 // RUN: tk-opt %s --tk-to-rocdl | FileCheck %s --implicit-check-not='{{\^bb[0-9]+\(([^,]*,){40}.*}}'
 
+// No descriptor is left either, by which the storage of the sums would escape.
+// RUN: tk-opt %s --tk-to-rocdl | FileCheck %s --check-prefix=SUMS --implicit-check-not=insertvalue
+// SUMS: llvm.alloca
+
 // CHECK: llvm.func @tk_padded
 func.func @padded(%Y: memref<?x?xf32> {tk.shape = "N,N"}, %X: memref<?x?x?xf32> {tk.shape = "R,N,N"},
                   %W: memref<?x?xf32> {tk.shape = "R,N"}) {
