@@ -3,8 +3,9 @@
 include(CheckCXXSourceCompiles)
 include(CheckSymbolExists)
 
-# lld finds a symbol in any archive, whatever their order.
-set(tk_static_options -fuse-ld=lld -B${TK_LLVM_ROOT}/bin -static-libstdc++ -static-libgcc
+# lld finds a symbol in any archive, whatever their order. libgcc stays shared, since the reference of
+# --check finds its helpers, such as those for f16 on a chip with no F16C, in the process.
+set(tk_static_options -fuse-ld=lld -B${TK_LLVM_ROOT}/bin -static-libstdc++
   -Wl,-z,defs,--gc-sections,--as-needed,--exclude-libs,ALL)
 check_symbol_exists(DT_RELR elf.h TK_HAS_RELR)
 if(TK_HAS_RELR)

@@ -11,7 +11,7 @@ from harness import run
 
 bundle = f"{os.environ['TK_LIB']}/libtkbundle.so"
 needed = run(f"llvm-readelf --needed-libs {bundle}")
-assert "libc.so" in needed and "libMLIR" not in needed and "libLLVM" not in needed, needed
+assert "libgcc_s" in needed and "libMLIR" not in needed and "libLLVM" not in needed, needed
 exported = run(f"llvm-nm --dynamic --defined-only --format=just-symbols {bundle}").split()
 assert "tk_compile" in exported and all(name.startswith("tk_") for name in exported), exported
 
