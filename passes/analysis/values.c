@@ -31,8 +31,10 @@ static bool is_from_host_op(MlirValue value) {
   return carried && tk_holds_host_op(owner);
 }
 
-// Does not look behind the values that `is_leaf`, which may be NULL, picks.
-static tk_values sources_up_to(tk_arena *arena, MlirValue value, bool (*is_leaf)(MlirValue)) {
+// Does not look behind the values that `is_leaf` picks, or those outside `scope`. Either may be
+// null.
+static tk_values sources_up_to(tk_arena *arena, MlirValue value, bool (*is_leaf)(MlirValue),
+                               MlirOperation scope) {
   tk_values found = {0};
   tk_map seen = {0};
   TK_PUSH(arena, found, value);
@@ -42,6 +44,7 @@ static tk_values sources_up_to(tk_arena *arena, MlirValue value, bool (*is_leaf)
         !(tk_is(tk_argument_owner(next), "scf.for") && mlirBlockArgumentGetArgNumber(next) == 0))
       op = tk_argument_owner(next);
     if (!op.ptr || (is_leaf && is_leaf(next))) continue;
+    if (scope.ptr && !tk_defined_inside(next, scope)) continue;
     tk_values inputs = tk_inputs(arena, op);
     TK_EACH (input, inputs) {
       if (!tk_map_get(&seen, input.ptr)) TK_PUSH(arena, found, input);
@@ -51,10 +54,15 @@ static tk_values sources_up_to(tk_arena *arena, MlirValue value, bool (*is_leaf)
   return found;
 }
 
-tk_values tk_sources(tk_arena *arena, MlirValue value) { return sources_up_to(arena, value, NULL); }
+tk_values tk_sources(tk_arena *arena, MlirValue value) {
+  return sources_up_to(arena, value, NULL, (MlirOperation){0});
+}
 
 bool tk_depends_on(tk_arena *arena, MlirValue value, MlirValue source) {
-  return tk_position(tk_sources(arena, value), source) >= 0;
+  // Nothing outside the op that holds the source can see it.
+  MlirOperation scope =
+      source.ptr ? mlirBlockGetParentOperation(tk_defining_block(source)) : (MlirOperation){0};
+  return tk_position(sources_up_to(arena, value, NULL, scope), source) >= 0;
 }
 
 MlirValue tk_recompute(tk_builder *b, MlirValue value, MlirOperation scope, tk_map *map) {
@@ -97,7 +105,7 @@ static bool is_host_source(MlirValue value) {
 }
 
 bool tk_is_host_value(tk_arena *arena, MlirValue value) {
-  tk_values sources = sources_up_to(arena, value, is_from_host_op);
+  tk_values sources = sources_up_to(arena, value, is_from_host_op, (MlirOperation){0});
   TK_EACH (source, sources)
     if (!is_host_source(source) && !is_from_host_op(source)) return false;
   return true;

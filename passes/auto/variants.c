@@ -33,12 +33,21 @@ static void fill_regrets(table *t) {
   int count = t->candidates.count;
   double weights = 0;
   t->regrets = TK_NEW(t->p->a->arena, double, t->p->shapes.count *count);
+  // As they were listed, neighbours have the most in common.
+  int *order = TK_NEW(t->p->a->arena, int, count);
+  TK_EACH (c, t->candidates) {
+    int at = c_at;
+    for (; at > 0 && TK_AT(t->candidates, order[at - 1]).number > c.number; at--)
+      order[at] = order[at - 1];
+    order[at] = c_at;
+  }
   TK_EACH (shape, t->p->shapes) {
     double *row = t->regrets + (ptrdiff_t)shape_at * count, least = INFINITY;
-    TK_EACH (c, t->candidates) {
-      tk_cost cost = shape_at < TK_PROBES ? c.probes[shape_at] : c.count(c.choices, shape);
-      row[c_at] = tk_total(cost) + CALL_CYCLES;
-      least = tk_smaller(least, row[c_at]);
+    for (int i = 0; i < count; i++) {
+      const tk_candidate *c = &t->candidates.items[order[i]];
+      tk_cost cost = shape_at < TK_PROBES ? c->probes[shape_at] : c->count(c->choices, shape);
+      row[order[i]] = tk_total(cost) + CALL_CYCLES;
+      least = tk_smaller(least, row[order[i]]);
     }
     double weight = 1 + log2(least / CALL_CYCLES);
     for (int i = 0; i < count; i++) {

@@ -40,7 +40,7 @@ static MlirValue count_steps(tk_scope *scope, MlirBlock block) {
   tk_builder *b = scope->builder;
   MlirValue total = arith_index(b, 0);
   TK_EACH_OP (op, block) {
-    if (tk_region_count(op) == 0) continue;
+    if (!tk_find(op, is_loop).ptr) continue;
     MlirValue steps = arith_index(b, is_loop(op));
     for (int region = 0; region < tk_region_count(op); region++)
       steps = index_add(b, steps, count_steps(scope, tk_block(op, region)));
