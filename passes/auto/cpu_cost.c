@@ -15,7 +15,7 @@ static const struct {
 
 static const double busy_enough = 0.95;
 
-// As tk_overlapped, but with no loop: a rule counts some 100,000 launches.
+// As tk_overlapped, but with no loop: a rule counts tens of thousands of launches.
 typedef struct {
   double longest, sum;
 } units;

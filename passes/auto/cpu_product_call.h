@@ -14,8 +14,8 @@ struct tk_tile_costs {
   int hot_group;                // of the depth: the innermost that is a loop
   double unrolled_steps, steps_at_a_time;
   double start_cycles;  // of each run of that loop
-  double block_cycles;  // of each block
   double least_share;   // of the side that is not blocked
+  bool has_static_results;
   tk_packer packers[2];
 };
 

@@ -118,12 +118,16 @@ tk_axis_set tk_set_of_group(tk_integers group);
 const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int column, int key,
                                   int64_t keys);
 
+// --- cpu_tile_costs.c ----------------------------------------------------------------------------
+
+// A copy that can be counted, with the costs that are the same in every call.
+const tk_blocking *tk_keep_blocking(tk_arena *arena, const tk_blocking *c);
+
 // --- cpu_product_counts.c ------------------------------------------------------------------------
 
 // Whether the two differ only in their tiles, packings and blocks.
 bool tk_have_same_axes(const tk_blocking *a, const tk_blocking *b);
-// A copy that can be counted, with the costs that are the same in every call.
-const tk_blocking *tk_keep_blocking(tk_arena *arena, const tk_blocking *c);
+// `extents` is one of a problem's shapes.
 tk_cost tk_count_blocking(const void *blocking, const int64_t *extents);
 // The fewest slivers of the side that a core is given.
 int64_t tk_least_share(const tk_blocking *c, int side);
