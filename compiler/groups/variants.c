@@ -10,6 +10,7 @@
 
 #include "passes/analysis/values.h"
 #include "passes/gpu/align_accesses.h"
+#include "passes/gpu/shadows.h"
 
 #define ELSEWHERE "<elsewhere>"
 
@@ -143,14 +144,17 @@ static void extract(splitter *s, MlirBlock leaf) {
   s->ops_left -= size;
 }
 
+// What stands behind a test of alignments stays with it, and so gets fewer copies.
 static void split_branches(splitter *s, MlirBlock block) {
-  TK_EACH_OP (op, block)
+  TK_EACH_OP (op, block) {
+    if (tk_may_shadow(s->b.arena, op)) continue;
     for (int side = !is_fixed_branch(op); is_branch(op) && side < 2; side++) {
       MlirBlock inner = tk_block(op, side);
       bool is_leaf = inner.ptr;
       TK_EACH_OP (inside, inner) is_leaf &= !is_fixed_branch(inside);
       (is_leaf ? extract : split_branches)(s, inner);
     }
+  }
 }
 
 tk_ops tk_split_variants(tk_arena *arena, MlirOperation function) {

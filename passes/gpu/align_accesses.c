@@ -222,8 +222,7 @@ static void align_nest(tk_run *run, MlirOperation nest) {
   aligner first = {b, &run->target, {b->arena, whole}};
   make_vectors_whole(&first, whole);
   tk_move_before(b, nest);
-  MlirValue condition = emit_condition(&first);
-  if (!condition.ptr) {
+  if (first.buffers.count == 0 && first.multiples.assumed.count == 0) {
     tk_erase(b, nest);
     return;
   }
@@ -231,7 +230,7 @@ static void align_nest(tk_run *run, MlirOperation nest) {
     tk_erase(b, whole);
     tk_set(nest, TK_LEFT_OVER, mlirUnitAttrGet(b->context));
   } else {
-    MlirOperation branch = scf_if(b, condition, (tk_types){0});
+    MlirOperation branch = scf_if(b, emit_condition(&first), (tk_types){0});
     tk_set(branch, TK_SHORTCUT, mlirUnitAttrGet(b->context));
     tk_take(b, whole);
     scf_else(b, branch);

@@ -6,6 +6,7 @@
 #include "passes/gpu/shadows.h"
 
 #include "dialect/host.h"
+#include "passes/analysis/values.h"
 #include "passes/gpu/align_accesses.h"
 
 enum { HUGE_EXTENT = 1 << 30, MOST_FACTORS = 16, FUEL = 400 };
@@ -60,9 +61,14 @@ static bool is_at_least(const facts *f, MlirValue value, int64_t least) {
   return false;
 }
 
-static bool is_aligned(const facts *f, MlirValue buffer, int64_t bytes) {
+static bool is_alignment(MlirValue value) {
+  return tk_is(tk_definer(value), "tk.call") &&
+         tk_action_of(tk_definer(value)) == TK_HOST_ALIGNMENT;
+}
+
+static bool is_aligned(const facts *f, MlirValue buffer) {
   TK_EACH (known, f->buffers)
-    if (tk_same(known.value, buffer) && known.coefficient >= bytes) return true;
+    if (tk_same(known.value, buffer)) return true;
   return false;
 }
 
@@ -95,8 +101,8 @@ static bool follows(facts *f, MlirValue condition) {
            !(mask & (mask + 1)) &&
            tk_is_multiple(f->multiples, tk_linear_of(arena, tk_operand(source, 0)), mask + 1);
   case TK_SGE:
-    return tk_is(source, "tk.call") && tk_action_of(source) == TK_HOST_ALIGNMENT
-               ? is_aligned(f, tk_operand(source, 0), constant)
+    return is_alignment(value)
+               ? is_aligned(f, tk_operand(source, 0))
                : is_at_least(f, value, constant) || (constant == 1 && is_size(arena, value));
   case TK_ULT:
   case TK_ULE: return constant >= HUGE_EXTENT && is_size(arena, value);
@@ -115,13 +121,21 @@ static void learn_from(facts *f, MlirOperation test) {
   if (m.scale > 0) TK_PUSH(f->multiples->arena, f->at_least_one, m);
 }
 
+bool tk_may_shadow(tk_arena *arena, MlirOperation branch) {
+  tk_values sources =
+      tk_has(branch, TK_SHORTCUT) ? tk_sources(arena, tk_operand(branch, 0)) : TK_NO_VALUES;
+  TK_EACH (source, sources)
+    if (is_alignment(source)) return true;
+  return false;
+}
+
 bool tk_is_shadowed(const tk_multiples *multiples, tk_alignments buffers, MlirOperation nest) {
   facts f = {multiples, buffers};
   for (MlirOperation inner = nest; tk_is(tk_parent(inner), "scf.if"); inner = tk_parent(inner)) {
     MlirOperation branch = tk_parent(inner);
     if (mlirOperationGetBlock(inner).ptr == tk_body(branch).ptr) continue;
     f.fuel = FUEL;
-    if (tk_has(branch, TK_SHORTCUT) && follows(&f, tk_operand(branch, 0))) return true;
+    if (tk_may_shadow(multiples->arena, branch) && follows(&f, tk_operand(branch, 0))) return true;
     learn_from(&f, tk_definer(tk_operand(branch, 0)));
   }
   return false;

@@ -10,8 +10,11 @@
 // Buffers, with the bytes that each is taken to be aligned to.
 typedef TK_LIST(tk_assumption) tk_alignments;
 
-// Whether a shortcut around the nest takes, before it, every call of which these hold. Empty
-// tensors and extents beyond 2^30 are not counted, so the nest must stay right for any call.
+// Whether a shortcut around the nest takes, before it, every call of which these hold. Rare calls
+// are not counted: those with an empty tensor, an extent beyond 2^30, or a buffer that is aligned
+// enough for the nest but not for the shortcut. So the nest must stay right for any call.
 bool tk_is_shadowed(const tk_multiples *multiples, tk_alignments buffers, MlirOperation nest);
+// Whether the branch is a shortcut that tests alignments already, and so may shadow a nest.
+bool tk_may_shadow(tk_arena *arena, MlirOperation branch);
 
 #endif
