@@ -1,8 +1,8 @@
 // tk_compile: chooses the targets, lowers a copy of the source for each, and writes the output.
-#include "compiler/backends/stamp.h"
 #include "compiler/catalog.h"
 #include "compiler/groups/groups.h"
 #include "compiler/kernels/kernels.h"
+#include "compiler/lazy/lazy.h"
 #include "compiler/module/defer.h"
 #include "compiler/sinks.h"
 #include "dialect/host.h"
@@ -66,37 +66,36 @@ static bool lower(tk_session *s, MlirOperation module, const tk_target *target) 
          tk_run_trusted_pipeline(s, module, passes.host);
 }
 
-// Leaves the code empty if the lowered module launches nothing.
-static bool generate(tk_session *s, MlirOperation module, const tk_target *target,
-                     const tk_output_kind *kind, tk_device_half *half) {
-  MlirOperation kernels = tk_kernel_module(module);
-  if (!kernels.ptr)
-    return !kind->families[0] ||
-           tk_fail(s, "%s has no device code to write as %s", s->name, kind->name);
-  bool is_gpu = target->backend != TK_CPU;
-  if (is_gpu) half->stamp = tk_stamp_of(&s->arena, module, target);
-  if (is_gpu && s->options->no_device) {
-    half->form = TK_IMAGE_HOST_HALF;
-    return tk_finish_kernels(s, module, target);  // for their errors
-  }
-  if (!tk_generate_code(s, module, target, kind->form, &half->code)) return false;
-  if (is_gpu) tk_add_stamp(&s->arena, half->stamp, kind->form, &half->code);
-  return true;
+// A deferred target is lowered all the same, for its signatures and its errors.
+static bool add_whole_image(tk_session *s, tk_writer *writer, MlirOperation source,
+                            MlirOperation copy, const tk_target *target) {
+  tk_device_half half = {0};
+  if (!lower(s, copy, target)) return false;
+  bool defers =
+      s->options->defer && tk_needs_compiler_to_finish(target) && tk_kernel_module(copy).ptr;
+  return (defers ? tk_finish_kernels(s, copy, target) && tk_defer(writer, source, target, &half)
+                 : tk_generate_half(s, copy, target, TK_FORM_IMAGE, &half)) &&
+         tk_write_image(writer, copy, target, half);
 }
 
-// A deferred target is lowered all the same, for its signatures and its errors.
 static bool add_image(tk_session *s, tk_writer *writer, MlirOperation source,
-                      const tk_target *target, const tk_output_kind *kind) {
+                      const tk_target *target) {
   MlirOperation copy = mlirOperationClone(source);
-  tk_device_half half = {0};
-  bool ok = lower(s, copy, target);
-  if (ok && s->options->defer && tk_needs_compiler_to_finish(target) && tk_kernel_module(copy).ptr)
-    ok = tk_finish_kernels(s, copy, target) && tk_defer(writer, source, target, &half);
-  else
-    ok = ok && generate(s, copy, target, kind, &half);
-  ok = ok && tk_write_image(writer, copy, target, half);
+  bool ok = tk_can_be_lazy(s, source, target) ? tk_add_lazy_image(writer, copy, target)
+                                              : add_whole_image(s, writer, source, copy, target);
   mlirOperationDestroy(copy);
   return ok;
+}
+
+static bool write_device_code(tk_session *s, MlirOperation source, const tk_target *target,
+                              const tk_output_kind *kind, tk_sink sink) {
+  if (!lower(s, source, target)) return false;
+  if (!tk_kernel_module(source).ptr)
+    return tk_fail(s, "%s has no device code to write as %s", s->name, kind->name);
+  tk_device_half half = {0};
+  tk_append(&s->arena, &half.code, "", 0);
+  return tk_generate_half(s, source, target, kind->form, &half) && tk_pour_bytes(sink, half.code) &&
+         (target->backend != TK_METAL || tk_pour_blobs_as_comments(s, source, sink));
 }
 
 static bool check_halves(tk_session *s, const tk_output_kind *kind, tk_targets targets) {
@@ -138,16 +137,10 @@ bool tk_compile_module(tk_session *s, MlirOperation source, tk_sink sink) {
     return false;
   tk_export_plan plan;
   if (!tk_plan_export(s, kind->exported, targets.items, targets.count, &plan)) return false;
-  if (kind->families[0]) {
-    tk_device_half half = {0};
-    tk_append(&s->arena, &half.code, "", 0);
-    return lower(s, source, &TK_AT(targets, 0)) &&
-           generate(s, source, &TK_AT(targets, 0), kind, &half) && tk_pour_bytes(sink, half.code) &&
-           (TK_AT(targets, 0).backend != TK_METAL || tk_pour_blobs_as_comments(s, source, sink));
-  }
+  if (kind->families[0]) return write_device_code(s, source, &TK_AT(targets, 0), kind, sink);
   tk_writer writer = tk_open_writer(s, tk_number_statics(&s->arena, source));
   TK_EACH (target, targets)
-    if (!add_image(s, &writer, source, &target, kind)) return false;
+    if (!add_image(s, &writer, source, &target)) return false;
   tk_close_writer(&writer);
   tk_lap lap = tk_begin_phase(s->meter, TK_PHASE_WRITING);
   bool ok = kind->exported ? tk_write_export(&plan, &writer, sink) : tk_pour_module(&writer, sink);

@@ -21,7 +21,8 @@ typedef enum {
   TK_HOST_SAME,        // (buffer, buffer) -> whether they start at one address; touches neither
   TK_HOST_ONCE_BEGIN,  // () -> whether to run the body
   TK_HOST_ONCE_END,
-  TK_HOST_STAY,  // does nothing, but keeps the loops and branches around it on the host
+  TK_HOST_STAY,     // does nothing, but keeps the loops and branches around it on the host
+  TK_HOST_MISSING,  // (constant) stands for a nest that a lazy image leaves out
 } tk_host_action;
 
 bool tk_is_host_op(MlirOperation op);

@@ -14,6 +14,7 @@ static const struct {
     [TK_HOST_WORKERS] = {"tk.workers", 0, 1},   [TK_HOST_ONCE_BEGIN] = {"tk.once_begin", 0, 1},
     [TK_HOST_ONCE_END] = {"tk.once_end", 0, 0}, [TK_HOST_ALIGNMENT] = {"tk.alignment", 1, 1},
     [TK_HOST_SAME] = {"tk.same", 2, 1},         [TK_HOST_STAY] = {"tk.stay", 0, 0},
+    [TK_HOST_MISSING] = {"tk.missing", 1, 0},
 };
 
 bool tk_is_host_op(MlirOperation op) {
@@ -60,6 +61,8 @@ static bool fits_declaration(MlirOperation call) {
 
 static bool fits_action(MlirOperation call, tk_host_action action) {
   if (tk_result_count(call) != actions[action].results) return false;
+  if (action == TK_HOST_MISSING)
+    return tk_operand_count(call) == 1 && tk_is_constant(tk_operand(call, 0), &(int64_t){0});
   if (action == TK_HOST_SAME)
     return tk_operand_count(call) == 2 && tk_is_memref(tk_operand(call, 0)) &&
            tk_is_memref(tk_operand(call, 1));

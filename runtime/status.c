@@ -13,6 +13,8 @@ struct tk_failure {
 // Reporting that memory ran out must not need memory. Nothing ever changes this one.
 static struct tk_failure no_memory = {TK_OUT_OF_MEMORY, "out of memory"};
 
+struct tk_failure tk_supplied_code;
+
 tk_status tk_out_of_memory(void) { return &no_memory; }
 
 static tk_status create(tk_code code, const char *format, va_list values) {

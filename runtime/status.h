@@ -22,6 +22,10 @@ TK_FAILS TK_GIVE tk_status tk_out_of_memory(void);
 TK_FAILS TK_GIVE tk_status tk_append(TK_TAKE tk_status status, const char *format, ...)
     TK_PRINTF(2, 3);
 
+// No failure: the code that a call lacked has come, and the call must start again.
+extern struct tk_failure tk_supplied_code;
+#define TK_SUPPLIED (&tk_supplied_code)
+
 #define tk_invalid(...) tk_fail(TK_INVALID_ARGUMENT, __VA_ARGS__)
 #define tk_malformed(...) tk_fail(TK_INVALID_MODULE, __VA_ARGS__)
 

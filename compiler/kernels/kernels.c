@@ -3,6 +3,7 @@
 //   gpu.func @tk_model_17 {...}  =>  job: gpu.func @tk_kernel {...}  =>  joined as tk_model_17
 #include "compiler/kernels/kernels.h"
 
+#include "compiler/backends/stamp.h"
 #include "compiler/catalog.h"
 #include "compiler/workers.h"
 #include "passes/pass.h"
@@ -92,8 +93,8 @@ static bool compile_units(tk_session *s, tk_units units, request r, tk_pieces *p
   return true;
 }
 
-bool tk_generate_code(tk_session *s, MlirOperation module, const tk_target *target,
-                      tk_code_form form, tk_bytes *code) {
+static bool generate_code(tk_session *s, MlirOperation module, const tk_target *target,
+                          tk_code_form form, tk_bytes *code) {
   const tk_generator *generator = tk_find_generator(s, target);
   request r = {target, form};
   tk_units units = tk_find_units(&s->arena, tk_kernel_module(module));
@@ -105,6 +106,20 @@ bool tk_generate_code(tk_session *s, MlirOperation module, const tk_target *targ
   }
   return compile_units(s, units, r, &pieces) &&
          generator->join(s, module, pieces, target, form, code);
+}
+
+bool tk_generate_half(tk_session *s, MlirOperation module, const tk_target *target,
+                      tk_code_form form, tk_device_half *half) {
+  if (!tk_kernel_module(module).ptr) return true;
+  bool is_gpu = target->backend != TK_CPU;
+  if (is_gpu) half->stamp = tk_stamp_of(&s->arena, module, target);
+  if (is_gpu && s->options->no_device) {
+    half->form = TK_IMAGE_HOST_HALF;
+    return tk_finish_kernels(s, module, target);  // for their errors
+  }
+  if (!generate_code(s, module, target, form, &half->code)) return false;
+  if (is_gpu) tk_add_stamp(&s->arena, half->stamp, form, &half->code);
+  return true;
 }
 
 bool tk_generate_images(tk_session *s, tk_units units, const tk_target *target, tk_pieces *images) {

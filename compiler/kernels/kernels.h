@@ -4,10 +4,12 @@
 
 #include "compiler/backends/image.h"
 #include "compiler/kernels/units.h"
+#include "compiler/module/module_writer.h"
 
 // The code of all the module's kernels, which are lowered up to the last section of the pipeline.
-bool tk_generate_code(tk_session *s, MlirOperation module, const tk_target *target,
-                      tk_code_form form, tk_bytes *code);
+// It stays empty if there are none.
+bool tk_generate_half(tk_session *s, MlirOperation module, const tk_target *target,
+                      tk_code_form form, tk_device_half *half);
 // An image for each unit, in order, which a driver can load by itself.
 bool tk_generate_images(tk_session *s, tk_units units, const tk_target *target, tk_pieces *images);
 // Runs the last passes in place.

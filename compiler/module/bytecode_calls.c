@@ -48,6 +48,11 @@ static int write_action(tk_assembly *p, MlirOperation call, tk_host_action actio
     return tk_put_value(p, TK_OP_SAME, tk_number_of(p, tk_operand(call, 0)),
                         tk_number_of(p, tk_operand(call, 1)), 0);
   if (action == TK_HOST_WORKERS) return tk_put_value(p, TK_OP_WORKERS, 0, 0, 0);
+  int64_t nest;
+  if (action == TK_HOST_MISSING && tk_is_constant(tk_operand(call, 0), &nest)) {
+    tk_put(p, TK_OP_MISSING, 0, 0, 0, nest);
+    return -1;
+  }
   int64_t slot = tk_integer_of(call, "slot");
   switch (action) {
   case TK_HOST_ADDRESS: return tk_put_value(p, TK_OP_STATIC_ADDRESS, 0, 0, slot);

@@ -41,6 +41,11 @@ int64_t tk_launch_fact(MlirOperation launch, const char *name) {
   return value.ptr && mlirAttributeIsAInteger(value) ? mlirIntegerAttrGetValueInt(value) : 0;
 }
 
+const char *tk_launched_name(MlirOperation launch) {
+  return tk_text(
+      mlirDictionaryAttrGetElementByName(tk_attribute(launch, "tk.launch"), tk_ref("kernel")));
+}
+
 static bool describe_kernel(tk_writer *w, MlirOperation launch, tk_kernel_record *record) {
   MlirAttribute facts = tk_attribute(launch, "tk.launch");
   MlirAttribute block = mlirDictionaryAttrGetElementByName(facts, tk_ref("block"));
@@ -51,8 +56,7 @@ static bool describe_kernel(tk_writer *w, MlirOperation launch, tk_kernel_record
     return tk_error(launch, "this is not a launch as --tk-lower-launches declares them");
   for (int i = 0; i < inputs; i++) buffers += mlirTypeIsAMemRef(mlirFunctionTypeGetInput(type, i));
   *record = (tk_kernel_record){
-      .name =
-          tk_write_string(w, tk_text(mlirDictionaryAttrGetElementByName(facts, tk_ref("kernel")))),
+      .name = tk_write_string(w, tk_launched_name(launch)),
       .shared_bytes = (uint32_t)tk_launch_fact(launch, "shared_bytes"),
       .local_bytes = (uint64_t)tk_launch_fact(launch, "local_bytes"),
       .step_cost = (uint32_t)tk_min(tk_launch_fact(launch, "step_cost"), UINT32_MAX),
@@ -104,7 +108,7 @@ bool tk_write_image(tk_writer *w, MlirOperation module, const tk_target *target,
                            .form = half.form,
                            .options = half.options,
                            .stamp = half.stamp};
-  bool has_chip = !(half.options & TK_DEFER_CHIP);
+  bool has_chip = half.form != TK_IMAGE_DEFERRED || !(half.options & TK_DEFER_CHIP);
   image.target = tk_write_string(w, has_chip ? tk_target_name(w->arena, target) : target->family);
   image.baseline =
       tk_write_string(w, has_chip && target->baseline ? instruction_set(w, module, target) : "");

@@ -56,6 +56,7 @@ tk_string tk_write_string(tk_writer *w, const char *text);
 
 // An integer that --tk-lower-launches has recorded on a kernel's declaration, or 0.
 int64_t tk_launch_fact(MlirOperation launch, const char *name);
+const char *tk_launched_name(MlirOperation launch);
 
 // constants.c. The first gives the number of a parameter's tk.constant or tk.state, or -1 after an
 // error. The second follows all other records, and sets the writer's size.

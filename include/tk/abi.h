@@ -236,6 +236,7 @@ typedef enum {
   TK_OP_SAME,        // r[to] = whether buffers a and b have their element 0 at the same address
   TK_OP_KEPT,        // buffer `to` = kept buffer a of the setup of level b
   TK_OP_FAULTS,      // buffer `to` = the fault word, for the `b` messages from `immediate` on
+  TK_OP_MISSING,     // only in a lazy image: the call needs its nest number `immediate`
   TK_OP_COUNT
 } tk_opcode;
 
@@ -362,6 +363,7 @@ typedef enum {
   TK_IMAGE_READY,
   TK_IMAGE_HOST_HALF,  // has no code, until some with its stamp is imported
   TK_IMAGE_DEFERRED,   // has MLIR for a tk_finisher as its code, and no kernels or programs
+  TK_IMAGE_LAZY,       // has a tk_supplier's own data as its code. It is no format to store
 } tk_image_form;
 
 enum {
@@ -378,7 +380,7 @@ typedef struct {
   tk_span programs;     // tk_program_record, one for each function
   int64_t device_type;  // DLDeviceType
   uint32_t form;        // tk_image_form
-  uint32_t options;     // TK_DEFER_*
+  uint32_t options;     // TK_DEFER_*; or the number of a lazy image's nests
   uint64_t stamp;       // a hash of the target and its kernels; 0 for the CPU
   tk_span more;
 } tk_image_record;
@@ -395,6 +397,22 @@ typedef bool tk_finisher(const char *ir, const char *target, uint32_t options, v
                          size_t *size);
 #define TK_COMPILER_LIBRARY "libtkcompiler.so"
 #define TK_FINISHER_NAME "tk_finish_deferred"
+
+// What a call has found missing from a lazy image. The compiler's other hook gives `take` an image
+// for each kernel, by its number; or, if a nest is wanted, a module to use from now on; or
+// messages.
+enum { TK_SUPPLY_MODULE = -1, TK_SUPPLY_ERROR = -2 };
+typedef struct {
+  const void *code;
+  size_t code_size;
+  const char *target;
+  const bool *is_wanted;  // for each kernel, and then each nest
+  size_t count;
+  void (*take)(void *user, int64_t what, const void *bytes, size_t size);
+  void *user;
+} tk_shortage;
+typedef void tk_supplier(const tk_shortage *shortage);
+#define TK_SUPPLIER_NAME "tk_supply_lazy"
 
 // A kernel takes flat buffers, then scalars, each as in a register.
 typedef union {

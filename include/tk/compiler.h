@@ -75,6 +75,9 @@ typedef struct {
   // Keep compiled groups and kernels on disk, and take them from there: in $TK_CACHE_DIR, else
   // $XDG_CACHE_HOME/tkernel, else ~/.cache/tkernel. The output is the same either way.
   bool cache;
+  // Leave the variants that only some calls need to the first such call. The module then needs this
+  // very library in its process, so it is not one to store.
+  bool lazy;
 } tk_compile_options;
 
 // For a cache of whole outputs. The first line is a hash of all that shapes a target's code but the

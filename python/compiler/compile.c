@@ -68,11 +68,11 @@ static PyObject *compile(PyObject *module, PyObject *arguments) {
   Py_buffer text;
   const char *name;
   PyObject *targets, *bound;
-  int is_mapped, bounds_checks, defer, no_device, system_lib, debug, strip, cache;
-  if (!PyArg_ParseTuple(arguments, "iy*pyO!O!szzppppppp", &file.descriptor, &text, &is_mapped,
+  int is_mapped, bounds_checks, defer, no_device, system_lib, debug, strip, cache, lazy;
+  if (!PyArg_ParseTuple(arguments, "iy*pyO!O!szzpppppppp", &file.descriptor, &text, &is_mapped,
                         &name, &PyTuple_Type, &targets, &PyTuple_Type, &bound, &options.emit,
                         &options.host, &options.cc, &bounds_checks, &defer, &no_device, &system_lib,
-                        &debug, &strip, &cache))
+                        &debug, &strip, &cache, &lazy))
     return NULL;
   tk_source source = {name, text.buf, (size_t)text.len, is_mapped};
   options.bounds_checks = bounds_checks;
@@ -82,6 +82,8 @@ static PyObject *compile(PyObject *module, PyObject *arguments) {
   options.debug = debug;
   options.strip = strip;
   options.cache = cache;
+  options.lazy = lazy;
+  options.progress = true;
   options.targets = strings_of(targets, &options.target_count);
   if (options.targets) options.bound = strings_of(bound, &options.bound_count);
   PyObject *result = options.bound ? run(&source, options, file) : NULL;

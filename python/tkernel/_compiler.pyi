@@ -17,6 +17,7 @@ def compile(
     debug: bool,
     strip: bool,
     cache: bool,
+    lazy: bool,
     /,
 ) -> tuple[bool, bytes]: ...
 def toolchain(target: str, /) -> bytes: ...

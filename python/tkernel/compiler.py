@@ -53,8 +53,9 @@ class Request:
     strip: bool = False
     bound: tuple[str, ...] = ()
     cache: bool = False
+    lazy: bool = False
 
-    def run(self) -> Contents:
+    def run(self, warns: bool = True) -> Contents:
         """A large module goes to the disk, from where its constants can be mapped."""
         is_small = isinstance(self.source, bytes) and len(self.source) < LARGE_BYTES
         with (
@@ -62,7 +63,7 @@ class Request:
             if is_small
             else tempfile.TemporaryFile() as file
         ):
-            self.write(file, stacklevel=5)
+            self.write(file, stacklevel=5 if warns else 0)
             file.seek(0)
             return contents_of(file)
 
@@ -89,13 +90,14 @@ class Request:
                 self.debug,
                 self.strip,
                 self.cache,
+                self.lazy,
             )
         messages = os.fsdecode(printed).rstrip()
         if self.name == GENERATED:
             messages = _quote_python(messages)
         if not succeeded:
             raise CompileError(messages)
-        if messages:
+        if messages and stacklevel:
             warnings.warn(messages, stacklevel=stacklevel)
 
 

@@ -70,6 +70,7 @@ def compile(
 
     `target` is a name such as "cuda:sm_90", a `Device`, or a list of those. The other options are
     tk-translate's. With `cache`, a module that was compiled before is taken from the disk.
+    A variant that only some calls need is compiled in the first of them.
 
     `bind` marks parameters for `Function.bind`, by name, pattern or position. If it maps names or
     positions to arrays, the module's functions come with those bound already.
@@ -82,6 +83,7 @@ def compile(
         no_device=no_device,
         bound=_selectors(bind),
         cache=cache,
+        lazy=True,
     )
     module = _module_for(request, cache)
     if isinstance(bind, Mapping) and bind:

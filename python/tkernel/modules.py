@@ -8,7 +8,7 @@ import os
 import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from . import _runtime, pytorch
 from .compiler import Request, Targets, load_compiler, target_names
@@ -20,7 +20,7 @@ from .tensors import Tensor, from_dlpack
 
 StrPath = str | os.PathLike[str]
 
-_DEFERRED = 2  # TK_IMAGE_DEFERRED
+_DEFERRED, _LAZY = 2, 3  # of tk_image_form
 _ELF = b"\x7fELF"
 
 # Shared libraries that `load` opened. While one lasts it may be in the system library.
@@ -33,8 +33,13 @@ class _Code:
     A module and its functions each hold this, so no cycle delays the unloading.
     """
 
-    def __init__(self, origin: Contents | tuple[str, str | None]) -> None:
-        """`origin` is a module's contents, or a prefix and a function in the system library."""
+    def __init__(
+        self, origin: Contents | tuple[str, str | None], request: Request | None = None
+    ) -> None:
+        """`origin` is a module's contents, or a prefix and a function in the system library.
+
+        `request` gives those contents with nothing left for later.
+        """
         self.origin = origin
         self.imports: list[bytes] = []
         self.device: str | None = None
@@ -52,10 +57,19 @@ class _Code:
             self.kept_open = list(_libraries)
             name = None if function is None else encoded(function)
             self.handle = handle_from("tk_registry_find_module", encoded(prefix), name)
-        if any(tk.tk_module_form(self.handle, n) == _DEFERRED for n in range(len(self.targets()))):
+        forms = {tk.tk_module_form(self.handle, n) for n in range(len(self.targets()))}
+        self._request = request if _LAZY in forms else None
+        self._whole: _Code | None = None
+        if forms & {_DEFERRED, _LAZY}:
             # Its other targets may do without the compiler. A call that cannot will say so.
             with contextlib.suppress(UnavailableError):
                 load_compiler()
+
+    def whole(self) -> "_Code":
+        """The same with all its variants, as whatever leaves the process must be."""
+        if self._request and not self._whole:
+            self._whole = _Code(self._request.run(warns=False))
+        return self._whole or self
 
     def _listed(self, item: Any) -> Iterator[Any]:
         return itertools.takewhile(bool, (item(self.handle, n) for n in itertools.count()))
@@ -79,7 +93,7 @@ class _Code:
         self.device = str(device)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Code, (self.origin,), (self.imports, self.device)
+        return _Code, (self.whole().origin,), (self.imports, self.device)
 
     def __setstate__(self, state: tuple[list[bytes], str | None]) -> None:
         imports, device = state
@@ -225,7 +239,9 @@ class Module:
         for index, name in enumerate(self.targets):
             if target in (None, name, name.partition(":")[0]):
                 text = ctypes.c_void_p()
-                size = handle_from("tk_module_source", self._code.handle, index, ctypes.byref(text))
+                size = handle_from(
+                    "tk_module_source", self._code.whole().handle, index, ctypes.byref(text)
+                )
                 return ctypes.string_at(text, size).decode(errors="replace")
         raise NotFoundError(f"no code for {target!r}; the module has {', '.join(self.targets)}")
 
@@ -269,7 +285,7 @@ class Module:
         options = {name: value for name, value in options.items() if value is not None}
         own = self._code.origin
         if not isinstance(own, tuple) and not options and kind == _kind_of(own):
-            write_whole(Path(path), own)
+            write_whole(Path(path), cast(Contents, self._code.whole().origin))
         elif self._request:
             with replacing(Path(path)) as file:
                 dataclasses.replace(self._request, emit=kind, **options).write(file)
@@ -293,7 +309,8 @@ def _kind_of(contents: Contents) -> str:
 
 
 def from_contents(contents: Contents, request: Request | None = None) -> Module:
-    return Module(_Code(contents), request)
+    whole = request and dataclasses.replace(request, lazy=False)
+    return Module(_Code(contents, whole), whole)
 
 
 def load(file: StrPath | bytes) -> Module:

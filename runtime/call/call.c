@@ -115,5 +115,7 @@ tk_status tk_call(const tk_function *function, const tk_arg *args, size_t count)
               function->signature.size_count <= STACK_SIZES;
   tk_status status =
       fits ? check_and_run(&arguments, args, count) : call_with_room(function, args, count);
-  return status ? tk_annotate(status, "calling %s", function->signature.name) : TK_OK;
+  if (!status) return TK_OK;
+  return status == TK_SUPPLIED ? tk_call(function, args, count)
+                               : tk_annotate(status, "calling %s", function->signature.name);
 }

@@ -7,6 +7,7 @@
 #include "runtime/device/device.h"
 #include "runtime/device/temporary.h"
 #include "runtime/module/export.h"
+#include "runtime/module/lazy.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -241,6 +242,12 @@ static tk_status run_launch(const tk_frame *f, const tk_instruction *instruction
                       .buffers = buffers,
                       .scalars = scalars,
                       .arguments = f->arguments};
+  if (!launch.code) {
+    // A rehearsal only notes what is missing, so that it is all compiled at once.
+    tk_status status =
+        tk_find_supplied(f->binding, &launch, f->mode == TK_REHEARSE ? f->wanted : NULL);
+    if (!launch.code) return status;
+  }
   operands += TK_LAUNCH_ARGUMENTS;
   for (size_t n = 0; n < buffer_count; n++) {
     tk_status status = tk_find_buffer(f, operands[n], &buffers[n]);
@@ -301,6 +308,7 @@ tk_status tk_run_effect(const tk_frame *f, const tk_instruction *i) {
   case TK_OP_WORKERS: r[i->to] = workers_of(f->binding->device); return TK_OK;
   case TK_OP_REHEARSING: r[i->to] = f->mode == TK_REHEARSE; return TK_OK;
   case TK_OP_CALL: share_statics(f); return tk_run_callback(f, i);
+  case TK_OP_MISSING: return tk_want_nest(f->binding, (size_t)i->immediate, f->wanted);
   default: return run_static(f, i);
   }
 }
@@ -362,8 +370,10 @@ tk_status tk_run_program(const tk_program *program, const tk_binding *binding,
   tk_fault_claim faults;
   faults.value = 0;
   faults.word = NULL;
-  tk_frame f = {program, binding, arguments, mode, registers, temporaries, &faults};
+  bool *wanted = NULL;
+  tk_frame f = {program, binding, arguments, mode, registers, temporaries, &faults, &wanted};
   bool fits =
       program->register_count <= STACK_REGISTERS && program->temporary_count <= STACK_TEMPORARIES;
-  return fits ? run_frame(&f) : run_large_frame(f);
+  tk_status status = fits ? run_frame(&f) : run_large_frame(f);
+  return wanted ? tk_supply_wanted(binding, wanted, status) : status;
 }

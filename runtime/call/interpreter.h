@@ -19,6 +19,7 @@ typedef struct tk_frame {
   int64_t *registers;
   struct tk_temporary **temporaries;  // NULL where not allocated
   tk_fault_claim *faults;
+  bool **wanted;  // what a lazy image lacks
 } tk_frame;
 
 // Runs any instruction but those that only compute or jump.
@@ -31,6 +32,7 @@ tk_status tk_flush_launches(const tk_frame *frame, bool wait);
 // The same at the end of a program, whose own failure comes first.
 tk_status tk_finish_launches(tk_device *device, bool wait, TK_TAKE tk_status status);
 
+// Gives TK_SUPPLIED if it has met what a lazy image lacked, before it wrote anything.
 tk_status tk_run_program(const tk_program *program, const tk_binding *binding,
                          const tk_arguments *arguments, tk_run_mode mode);
 

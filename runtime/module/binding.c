@@ -3,7 +3,7 @@
 #include "runtime/call/setup.h"
 #include "runtime/device/faults.h"
 #include "runtime/locks.h"
-#include "runtime/module/module.h"
+#include "runtime/module/lazy.h"
 #include "runtime/status.h"
 #include <limits.h>
 #include <stdatomic.h>
@@ -32,7 +32,8 @@ static bool takes_type(const tk_driver *driver, int32_t type) {
 static tk_status score_target(tk_device *device, const tk_target *target, int *score) {
   *score = target->options & TK_DEFER_CHIP ? INT_MAX : 0;
   if (target->form == TK_IMAGE_HOST_HALF) return tk_lacks_code(target);
-  bool runs_anywhere = *score || target->image.code_size == 0;
+  // A lazy image's kernels are scored as they come.
+  bool runs_anywhere = *score || target->image.code_size == 0 || target->form == TK_IMAGE_LAZY;
   return runs_anywhere || !device->driver->score
              ? TK_OK
              : device->driver->score(device, &target->image, score);
@@ -74,17 +75,26 @@ static void free_binding(tk_binding *binding) {
     tk_free_resident(binding->device, &binding->residents[c]);
   for (size_t f = 0; binding->preparations && f < binding->holder->function_count; f++)
     tk_free_kept(binding->device, &binding->preparations[f].kept);
+  free((void *)binding->supplied);
   free(binding->residents);
   free(binding->preparations);
   free(binding->onces);
   free(binding);
 }
 
-// Takes `*finished`, unless it fails or another thread has come first.
+tk_status tk_load_image(tk_device *device, const tk_image *image, void **code) {
+  return tk_annotate(device->driver->load(device, image, code), "loading the code for %s",
+                     image->target);
+}
+
+// Takes `*finished`, unless it fails or another thread has come first. `*out` starts as the binding
+// to replace, if any.
 static tk_status add_binding(tk_module *module, tk_device *device, const tk_target *target,
                              tk_module **finished, const tk_binding **out) {
+  const tk_binding *old = *out;
   *out = find_binding(module, device);
-  if (*out) return TK_OK;
+  if (*out != old) return TK_OK;
+  bool is_lazy = target->form == TK_IMAGE_LAZY;
   tk_binding *binding = malloc(sizeof *binding);
   if (!binding) return tk_out_of_memory();
   tk_module *holder = *finished ? *finished : module;
@@ -92,39 +102,51 @@ static tk_status add_binding(tk_module *module, tk_device *device, const tk_targ
       (tk_binding){.next = module->bindings,
                    .device = device,
                    .target = target,
+                   .supplied = is_lazy ? (tk_supplied * _Atomic *)calloc(
+                                             target->image.kernel_count + 1, sizeof(tk_supplied *))
+                                       : NULL,
+                   .module = module,
                    .finished = *finished,
                    .holder = holder,
                    .residents = calloc(holder->constant_count + 1, sizeof(tk_resident)),
                    .preparations = calloc(holder->function_count + 1, sizeof(tk_preparation)),
                    .onces = calloc(holder->static_count + 1, sizeof(tk_static))};
-  tk_status status =
-      binding->residents && binding->preparations && binding->onces ? TK_OK : tk_out_of_memory();
-  if (!status && target->image.kernel_count)
-    status = device->driver->load(device, &target->image, &binding->code);
+  tk_status status = binding->residents && binding->preparations && binding->onces &&
+                             (binding->supplied || !is_lazy)
+                         ? TK_OK
+                         : tk_out_of_memory();
+  if (!status && target->image.kernel_count && !is_lazy)
+    status = tk_load_image(device, &target->image, &binding->code);
   if (status) {
     free_binding(binding);
-    return tk_annotate(status, "loading the code for %s", target->image.target);
+    return status;
   }
   *finished = NULL;
   *out = module->bindings = binding;
   return TK_OK;
 }
 
-// Compiling holds no lock: it is slow, and starts a linker.
-__attribute__((noinline)) static tk_status bind_first(tk_module *module, tk_device *device,
-                                                      const tk_binding **binding) {
-  tk_status status = TK_OK;
-  tk_module *finished = NULL;
+// Binds the best code of `finished`, or without one of the module itself.
+static tk_status bind_best(tk_module *module, tk_device *device, tk_module **finished,
+                           const tk_binding **binding) {
   const tk_target *target;
-  TK_TRY(choose_target(module, device, &target));
-  if (target->form == TK_IMAGE_DEFERRED) {
-    TK_TRY(tk_finish_target(module, target, device, &finished));
-    TK_TRY(choose_target(finished, device, &target));
+  tk_status status = choose_target(*finished ? *finished : module, device, &target);
+  if (status) return status;
+  // Compiling holds no lock, since it is slow.
+  if (target->form == TK_IMAGE_DEFERRED && !*finished) {
+    status = tk_finish_target(module, target, device, finished);
+    return status ? status : bind_best(module, device, finished, binding);
   }
   tk_lock(TK_LOCK_IMAGES);
-  status = add_binding(module, device, target, &finished, binding);
+  status = add_binding(module, device, target, finished, binding);
   tk_unlock(TK_LOCK_IMAGES);
-done:
+  return status;
+}
+
+__attribute__((noinline)) static tk_status bind_first(tk_module *module, tk_device *device,
+                                                      const tk_binding **binding) {
+  tk_module *finished = NULL;
+  tk_status status = bind_best(module, device, &finished, binding);
   tk_module_destroy(finished);
   return status;
 }
@@ -134,6 +156,14 @@ tk_status tk_module_bind(tk_module *module, tk_device *device, const tk_binding 
   return *binding ? TK_OK : bind_first(module, device, binding);
 }
 
+tk_status tk_replace_binding(const tk_binding *old, const void *bytes, size_t size) {
+  tk_module *finished = NULL;
+  tk_status status = tk_load_finished(old->module, bytes, size, &finished);
+  if (!status) status = bind_best(old->module, old->device, &finished, &old);
+  tk_module_destroy(finished);
+  return status;
+}
+
 void tk_module_unbind_all(tk_module *module) {
   tk_binding *next = module->bindings;
   while (next) {
@@ -141,6 +171,7 @@ void tk_module_unbind_all(tk_module *module) {
     next = binding->next;
     if (tk_has_fault_words(binding->device)) tk_retire_binding_faults(binding);
     if (binding->code) binding->device->driver->unload(binding->device, binding->code);
+    tk_unload_supplied(binding);
     tk_module *finished = binding->finished;
     free_binding(binding);
     tk_module_destroy(finished);

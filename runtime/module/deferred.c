@@ -28,33 +28,40 @@ static tk_status check_fit(const tk_module *module, const tk_module *finished) {
   return same ? TK_OK : tk_malformed("it does not have the module's functions");
 }
 
-static tk_status finish(tk_finisher *finisher, const tk_target *deferred, const char *target,
-                        tk_module **finished) {
-  void *output;
-  size_t size;
-  tk_status status = finisher(deferred->image.code, target, deferred->options, &output, &size)
-                         ? tk_module_load_bytes(output, size, finished)
-                         : tk_fail(TK_UNAVAILABLE, "%s", output ? (char *)output : "out of memory");
-  free(output);
-  return status;
+tk_status tk_load_finished(const tk_module *module, const void *bytes, size_t size,
+                           tk_module **finished) {
+  tk_status status = tk_module_load_bytes(bytes, size, finished);
+  if (!status) status = check_fit(module, *finished);
+  return status ? status : tk_borrow_constants(*finished, module);
+}
+
+// By its name, the library is found even if it was opened with RTLD_LOCAL.
+void *tk_enter_compiler(const char *hook, void **library) {
+  tk_delay_forks();
+  *library = dlopen(TK_COMPILER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+  if (!*library) *library = dlopen("libtkbundle.so", RTLD_LAZY | RTLD_NOLOAD);  // as Python has it
+  return dlsym(*library ? *library : RTLD_DEFAULT, hook);
+}
+
+void tk_leave_compiler(void *library) {
+  if (library) dlclose(library);
+  tk_allow_forks();
 }
 
 tk_status tk_finish_target(const tk_module *module, const tk_target *deferred,
                            const tk_device *device, tk_module **finished) {
   bool takes_chip = deferred->options & TK_DEFER_CHIP && device->chip[0];
   const char *target = takes_chip ? device->target : deferred->image.target;
-  tk_delay_forks();
-  // By its name, the library is found even if it was opened with RTLD_LOCAL.
-  void *library = dlopen(TK_COMPILER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
-  if (!library) library = dlopen("libtkbundle.so", RTLD_LAZY | RTLD_NOLOAD);  // as Python has it
-  tk_finisher *finisher = (tk_finisher *)dlsym(library ? library : RTLD_DEFAULT, TK_FINISHER_NAME);
-  tk_status status = finisher ? finish(finisher, deferred, target, finished)
-                              : tk_fail(TK_UNAVAILABLE, TK_COMPILER_LIBRARY
-                                        " is not in this process; dlopen it before the call, or "
-                                        "compile the module without --defer");
-  if (library) dlclose(library);
-  tk_allow_forks();
-  if (!status) status = check_fit(module, *finished);
-  if (!status) status = tk_borrow_constants(*finished, module);
+  void *library, *output = NULL;
+  size_t size;
+  tk_finisher *finisher = (tk_finisher *)tk_enter_compiler(TK_FINISHER_NAME, &library);
+  tk_status status = !finisher ? tk_fail(TK_UNAVAILABLE, TK_COMPILER_LIBRARY
+                                         " is not in this process; dlopen it before the call, or "
+                                         "compile the module without --defer")
+                     : finisher(deferred->image.code, target, deferred->options, &output, &size)
+                         ? tk_load_finished(module, output, size, finished)
+                         : tk_fail(TK_UNAVAILABLE, "%s", output ? (char *)output : "out of memory");
+  tk_leave_compiler(library);
+  free(output);
   return tk_annotate(status, "finishing the deferred code for %s", target);
 }

@@ -95,6 +95,7 @@ tk_status tk_module_import(tk_module *module, const char *path) {
 static tk_status find_source(const tk_target *target, const char **text, size_t *length) {
   const tk_image *image = &target->image;
   if (target->form == TK_IMAGE_HOST_HALF) return tk_lacks_code(target);
+  if (target->form == TK_IMAGE_LAZY) return tk_fail(TK_UNAVAILABLE, "a lazy module has no source");
   if (image->code_size == 0)
     return tk_fail(TK_UNAVAILABLE, "there are no kernels for %s", image->target);
   if (!tk_is_text(image))

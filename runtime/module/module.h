@@ -74,6 +74,7 @@ typedef struct {
   tk_program *programs;        // one for each function; NULL if deferred
   _Atomic tk_image_form form;  // an import sets the code, and then this, under TK_LOCK_IMAGES
   uint32_t options;
+  uint32_t nest_count;  // of a lazy image
   uint64_t stamp;
 } tk_target;
 
@@ -90,8 +91,10 @@ typedef struct tk_binding {
   struct tk_binding *next;
   tk_device *device;
   const tk_target *target;
-  void *code;                           // the driver's; NULL if the image has no kernels
-  tk_module *finished;                  // holds the target, if the module's own is deferred
+  void *code;                             // the driver's; NULL if the image is lazy or empty
+  struct tk_supplied *_Atomic *supplied;  // for each of a lazy image's kernels, or NULL
+  tk_module *module;
+  tk_module *finished;                  // holds the target, if that was compiled for this binding
   tk_module *holder;                    // of the target: that one, or the module itself
   struct tk_resident *residents;        // one for each of the holder's constants
   struct tk_preparation *preparations;  // one for each function
@@ -115,7 +118,7 @@ struct tk_module {
   tk_static *statics;
   size_t static_count;
   tk_static statics_turn;
-  tk_binding *_Atomic bindings;  // only grows, under TK_LOCK_IMAGES
+  tk_binding *_Atomic bindings;  // only grows, under TK_LOCK_IMAGES; the newest come first
   tk_module *next_registered;    // under TK_LOCK_REGISTRY
   struct tk_allocation *allocations;
   void *library;           // the export that it was loaded from, or NULL
@@ -124,10 +127,21 @@ struct tk_module {
 
 // Finds or loads the module's code for a device.
 tk_status tk_module_bind(tk_module *module, tk_device *device, const tk_binding **binding);
+// Binds a module's next generation, unless another thread has. Calls under way keep the old one.
+tk_status tk_replace_binding(const tk_binding *old, const void *bytes, size_t size);
+// Under TK_LOCK_IMAGES.
+tk_status tk_load_image(tk_device *device, const tk_image *image, void **code);
 void tk_module_unbind_all(tk_module *module);
 // Loads an export's module, whose constants it uses in place.
 tk_status tk_module_load_in_place(const void *bytes, size_t size, TK_GIVE tk_module **module);
 
+// Gives a hook of the compiler that the process has loaded, or NULL. Forks wait until it is left.
+void *tk_enter_compiler(const char *hook, void **library);
+void tk_leave_compiler(void *library);
+// Loads what the compiler has made to stand in for `module`. The caller destroys it, even on
+// failure.
+tk_status tk_load_finished(const tk_module *module, const void *bytes, size_t size,
+                           TK_GIVE tk_module **finished);
 // Whatever the outcome, the caller destroys `finished`. It must hold no lock.
 tk_status tk_finish_target(const tk_module *module, const tk_target *deferred,
                            const tk_device *device, TK_GIVE tk_module **finished);

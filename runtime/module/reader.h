@@ -37,7 +37,7 @@ tk_status tk_read_target(tk_module *module, const tk_image_record *record, tk_ta
 // Needs the image's device type, and the kernel's record.
 tk_status tk_read_tensor_maps(const tk_module *module, const tk_image *image, tk_kernel *kernel);
 // `setups` are those of the function, and `level` is TK_SETUP_LEVELS for its main program.
-tk_status tk_verify_program(tk_program *program, const tk_function *function, const tk_image *image,
-                            const tk_setup *setups, int level);
+tk_status tk_verify_program(tk_program *program, const tk_function *function,
+                            const tk_target *target, const tk_setup *setups, int level);
 
 #endif

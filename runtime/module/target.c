@@ -80,7 +80,8 @@ static tk_status read_callbacks(tk_module *module, tk_span span, tk_program *pro
 
 static bool can_write(const tk_instruction *instruction) {
   uint16_t opcode = instruction->opcode;
-  return opcode == TK_OP_LAUNCH || opcode == TK_OP_CALL || opcode == TK_OP_STATIC_STORE;
+  return opcode == TK_OP_LAUNCH || opcode == TK_OP_CALL || opcode == TK_OP_STATIC_STORE ||
+         opcode == TK_OP_MISSING;
 }
 
 static bool can_refuse(const tk_instruction *instruction) {
@@ -89,15 +90,20 @@ static bool can_refuse(const tk_instruction *instruction) {
          opcode == TK_OP_CALL || opcode == TK_OP_ONCE_BEGIN;
 }
 
+// A lazy image's launch may find its code missing, but does so before it writes.
+static bool can_stop(const tk_instruction *instruction, bool is_lazy) {
+  return can_refuse(instruction) || (is_lazy && can_write(instruction));
+}
+
 static bool is_jump(const tk_instruction *instruction) {
   return instruction->opcode == TK_OP_JUMP || instruction->opcode == TK_OP_JUMP_UNLESS;
 }
 
 // Walking backwards, `reach` becomes the earliest instruction that may run from there on.
-static bool may_refuse_from(const tk_program *program, size_t reach) {
+static bool may_refuse_from(const tk_program *program, size_t reach, bool is_lazy) {
   for (size_t n = program->instruction_count; n-- > reach;) {
     const tk_instruction *instruction = &program->instructions[n];
-    if (can_refuse(instruction)) return true;
+    if (can_stop(instruction, is_lazy)) return true;
     if (is_jump(instruction) && (size_t)instruction->immediate < reach)
       reach = (size_t)instruction->immediate;
   }
@@ -105,18 +111,18 @@ static bool may_refuse_from(const tk_program *program, size_t reach) {
 }
 
 // A write in one branch does not come before the other, which the first one's end jumps over.
-static bool may_refuse_after_launch(const tk_program *program) {
+static bool may_refuse_after_launch(const tk_program *program, bool is_lazy) {
   size_t first_landing = SIZE_MAX, last_landing = 0;  // of the jumps that follow a write
   bool written = false;
   for (size_t n = 0; n < program->instruction_count; n++) {
     const tk_instruction *instruction = &program->instructions[n];
     written |= n >= first_landing && n <= last_landing;
-    if (written && can_refuse(instruction)) return true;
+    if (written && can_stop(instruction, is_lazy)) return true;
     if (can_write(instruction) && can_refuse(instruction)) return true;
     written |= can_write(instruction);
     if (!written || !is_jump(instruction)) continue;
     size_t landing = (size_t)instruction->immediate;
-    if (landing <= n) return may_refuse_from(program, landing);
+    if (landing <= n) return may_refuse_from(program, landing, is_lazy);
     if (landing < first_landing) first_landing = landing;
     if (landing > last_landing) last_landing = landing;
     written = instruction->opcode != TK_OP_JUMP;
@@ -125,7 +131,7 @@ static bool may_refuse_after_launch(const tk_program *program) {
 }
 
 static tk_status read_program(tk_module *module, const tk_program_record *record,
-                              const tk_function *function, const tk_image *image,
+                              const tk_function *function, const tk_target *target,
                               const tk_setup *setups, int level, tk_program *program) {
   tk_status status = TK_OK;
   TK_TRY(tk_check_span(module, record->instructions, sizeof(tk_instruction), "instructions"));
@@ -139,8 +145,9 @@ static tk_status read_program(tk_module *module, const tk_program_record *record
                           .temporary_count = record->temporary_count};
   TK_TRY(tk_read_strings(module, record->messages, "messages", &program->messages));
   TK_TRY(read_callbacks(module, record->callbacks, program));
-  TK_TRY(tk_verify_program(program, function, image, setups, level));
-  program->may_refuse_after_launch = may_refuse_after_launch(program);
+  TK_TRY(tk_verify_program(program, function, target, setups, level));
+  program->may_refuse_after_launch =
+      may_refuse_after_launch(program, target->form == TK_IMAGE_LAZY);
   for (size_t n = 0; n < program->instruction_count; n++)
     program->is_rehearsed_in_part |= program->instructions[n].opcode == TK_OP_REHEARSING;
 done:
@@ -163,7 +170,7 @@ static tk_status read_kept(const tk_module *module, tk_span span, tk_setup *setu
 }
 
 static tk_status read_with_setups(tk_module *module, const tk_program_record *record,
-                                  const tk_function *function, const tk_image *image,
+                                  const tk_function *function, const tk_target *target,
                                   tk_program *program) {
   tk_status status = TK_OK;
   tk_program_extension more;
@@ -175,11 +182,11 @@ static tk_status read_with_setups(tk_module *module, const tk_program_record *re
     if (!setups) setups = tk_module_alloc(module, TK_SETUP_LEVELS, sizeof *setups);
     if (!setups) return tk_out_of_memory();
     TK_TRY(read_kept(module, own->kept, &setups[level]));
-    TK_TRY(read_program(module, &own->program, function, image, setups, level,
+    TK_TRY(read_program(module, &own->program, function, target, setups, level,
                         &setups[level].program));
     setups[level].program.is_rehearsed_in_part = true;  // not at all, so it checks as it launches
   }
-  TK_TRY(read_program(module, record, function, image, setups, TK_SETUP_LEVELS, program));
+  TK_TRY(read_program(module, record, function, target, setups, TK_SETUP_LEVELS, program));
   program->setups = setups;
 done:
   return status;
@@ -195,8 +202,7 @@ static tk_status read_programs(tk_module *module, tk_span span, tk_target *targe
   tk_program *programs = tk_module_alloc(module, span.count, sizeof *programs);
   if (!programs) return tk_out_of_memory();
   for (size_t f = 0; f < span.count && !status; f++)
-    status =
-        read_with_setups(module, &records[f], &module->functions[f], &target->image, &programs[f]);
+    status = read_with_setups(module, &records[f], &module->functions[f], target, &programs[f]);
   target->programs = programs;
   return status;
 }
@@ -208,6 +214,7 @@ bool tk_is_text(const tk_image *image) {
 static tk_status check_form(const tk_image_record *record, const tk_image *image) {
   switch (record->form) {
   case TK_IMAGE_READY:
+  case TK_IMAGE_LAZY:
     return record->kernels.count && !image->code_size
                ? tk_malformed("there are kernels but no code")
                : TK_OK;
@@ -232,6 +239,7 @@ tk_status tk_read_target(tk_module *module, const tk_image_record *record, tk_ta
   TK_TRY(check_form(record, image));
   target->form = (tk_image_form)record->form;
   target->options = record->form == TK_IMAGE_DEFERRED ? record->options : 0;
+  target->nest_count = record->form == TK_IMAGE_LAZY ? record->options : 0;
   target->stamp = record->stamp;
   if (record->form == TK_IMAGE_DEFERRED) return TK_OK;
   TK_TRY(read_kernels(module, record->kernels, image));

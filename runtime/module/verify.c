@@ -7,7 +7,7 @@ enum { MAX_INDEXED = UINT16_MAX + 1 };  // instructions name registers and buffe
 typedef struct {
   tk_program *program;
   const tk_signature *signature;
-  const tk_image *image;
+  const tk_target *target;
   const tk_module *module;
   const tk_setup *setups;
   int level;
@@ -103,8 +103,8 @@ static void verify_free(verifier *v, uint16_t buffer) {
 }
 
 static void verify_launch(verifier *v, const tk_instruction *launch) {
-  if (!require_index(v, launch->a, v->image->kernel_count, "kernel")) return;
-  const tk_kernel_record *kernel = v->image->kernels[launch->a].record;
+  if (!require_index(v, launch->a, v->target->image.kernel_count, "kernel")) return;
+  const tk_kernel_record *kernel = v->target->image.kernels[launch->a].record;
   int scalars_start = TK_LAUNCH_ARGUMENTS + kernel->buffer_count;
   int count = scalars_start + kernel->scalar_count;
   if (!require_index(v, launch->immediate, v->program->operand_count, "operand") ||
@@ -181,14 +181,15 @@ static void verify_instruction(verifier *v, const tk_instruction *instruction) {
     break;
   case TK_OP_CALL: verify_call(v, instruction); break;
   case TK_OP_STATIC_ADDRESS ... TK_OP_ONCE_END: verify_static(v, instruction); break;
+  case TK_OP_MISSING: require_index(v, immediate, v->target->nest_count, "nest"); break;
   case TK_OP_LAUNCH: verify_launch(v, instruction); break;
   default: require_index(v, instruction->opcode, TK_OP_COUNT, "opcode"); break;
   }
   v->has_launched |= instruction->opcode == TK_OP_LAUNCH || instruction->opcode == TK_OP_CALL;
 }
 
-tk_status tk_verify_program(tk_program *program, const tk_function *function, const tk_image *image,
-                            const tk_setup *setups, int level) {
+tk_status tk_verify_program(tk_program *program, const tk_function *function,
+                            const tk_target *target, const tk_setup *setups, int level) {
   size_t count = program->instruction_count;
   if (program->register_count > MAX_INDEXED || program->temporary_count > MAX_INDEXED)
     return tk_malformed("there are more than %d registers or temporaries", MAX_INDEXED);
@@ -199,7 +200,7 @@ tk_status tk_verify_program(tk_program *program, const tk_function *function, co
                       function->signature.parameter_count + program->temporary_count, sizeof *uses);
   if (!uses) return tk_out_of_memory();
   program->uses = uses;
-  verifier v = {program, &function->signature, image, function->module, setups, level, uses};
+  verifier v = {program, &function->signature, target, function->module, setups, level, uses};
   for (size_t n = 0; n < count; n++) {
     v.current = &program->instructions[n];
     verify_instruction(&v, v.current);

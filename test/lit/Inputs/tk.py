@@ -76,6 +76,8 @@ class Options(c.Structure):
         ("bound_count", c.c_size_t),
         ("time", c.c_bool),
         ("progress", c.c_bool),
+        ("cache", c.c_bool),
+        ("lazy", c.c_bool),
     ]
 
 

@@ -91,7 +91,9 @@ tk_status program_load(const run_options *o, program *p) {
   bool simulates = is_simulator(o->device);
   if (!target && p->device && !simulates) target = tk_device_target(p->device);
   if (!target && o->device) target = simulates ? "cuda" : driver_of(o->device, p->driver);
-  return compile(&p->file, target, program_compile_options(o), &p->module, &p->module_size);
+  tk_compile_options options = program_compile_options(o);
+  options.lazy = !o->list && !o->source && !o->tune;
+  return compile(&p->file, target, options, &p->module, &p->module_size);
 }
 
 static tk_status open_device_for(const char *target, program *p) {
