@@ -12,6 +12,11 @@ static void give(const tk_shortage *shortage, int64_t what, tk_bytes bytes) {
   shortage->take(shortage->user, what, bytes.items, (size_t)bytes.count);
 }
 
+static void give_image(const tk_shortage *shortage, int64_t kernel, tk_bytes code) {
+  code.count = tk_stored_size(code);
+  give(shortage, kernel, code);
+}
+
 static void append_message(void *user, const char *message) { tk_add_piece(tk_ref(message), user); }
 
 static bool append_part(void *printout, const void *data, size_t size) {
@@ -60,7 +65,7 @@ static bool supply_kernels(tk_session *s, const tk_shortage *shortage, const tk_
   bool ok = units.count == numbers.count && tk_generate_images(s, units, target, &images);
   TK_EACH (module, modules) mlirOperationDestroy(module);
   for (int i = 0; ok && i < images.count; i++)
-    give(shortage, TK_AT(numbers, i), TK_AT(images, i).code);
+    give_image(shortage, TK_AT(numbers, i), TK_AT(images, i).code);
   return ok;
 }
 
@@ -76,7 +81,7 @@ static tk_integers supply_ready(tk_arena *arena, const tk_shortage *shortage,
   TK_EACH (kernel, state->kernels) {
     if (!shortage->is_wanted[kernel_at]) continue;
     if (kernel.is_ready)
-      give(shortage, kernel_at, kernel.bytes);
+      give_image(shortage, kernel_at, kernel.bytes);
     else
       TK_PUSH(arena, others, kernel_at);
   }

@@ -84,6 +84,10 @@ static const char *instruction_set(tk_writer *w, MlirOperation module, const tk_
   return tk_format(w->arena, "%s%s", target->baseline->name, tk_spell_features(w->arena, used, ""));
 }
 
+int tk_stored_size(tk_bytes code) {
+  return code.count + (code.count && strlen(code.items) == (size_t)code.count);
+}
+
 bool tk_write_image(tk_writer *w, MlirOperation module, const tk_target *target,
                     tk_device_half half) {
   static const int devices[] = {[TK_CPU] = kDLCPU,       [TK_CUDA] = kDLCUDA,
@@ -112,9 +116,7 @@ bool tk_write_image(tk_writer *w, MlirOperation module, const tk_target *target,
   image.target = tk_write_string(w, has_chip ? tk_target_name(w->arena, target) : target->family);
   image.baseline =
       tk_write_string(w, has_chip && target->baseline ? instruction_set(w, module, target) : "");
-  // Drivers read text up to a NUL, which tk_bytes keeps just past the end.
-  bool is_text = half.code.count && strlen(half.code.items) == (size_t)half.code.count;
-  image.code = tk_write_records(w, half.code.items, half.code.count + is_text, 1);
+  image.code = tk_write_records(w, half.code.items, tk_stored_size(half.code), 1);
   image.kernels = tk_write_records(w, kernels, launches.count, sizeof *kernels);
   image.programs = tk_write_records(w, programs, functions.count, sizeof *programs);
   TK_PUSH(w->arena, w->images, image);

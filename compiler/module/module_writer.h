@@ -50,6 +50,9 @@ void tk_close_writer(tk_writer *w);
 // The closed module, whole. Only now are the constants read.
 bool tk_pour_module(const tk_writer *w, tk_sink sink);
 
+// Drivers read text up to a NUL, which tk_bytes keeps just past the end. This counts it.
+int tk_stored_size(tk_bytes code);
+
 tk_span tk_write_records(tk_writer *w, const void *records, int count, size_t size);
 #define TK_WRITE(w, list) tk_write_records(w, (list).items, (list).count, sizeof *(list).items)
 tk_string tk_write_string(tk_writer *w, const char *text);

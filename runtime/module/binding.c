@@ -94,7 +94,6 @@ static tk_status add_binding(tk_module *module, tk_device *device, const tk_targ
   const tk_binding *old = *out;
   *out = find_binding(module, device);
   if (*out != old) return TK_OK;
-  bool is_lazy = target->form == TK_IMAGE_LAZY;
   tk_binding *binding = malloc(sizeof *binding);
   if (!binding) return tk_out_of_memory();
   tk_module *holder = *finished ? *finished : module;
@@ -102,20 +101,19 @@ static tk_status add_binding(tk_module *module, tk_device *device, const tk_targ
       (tk_binding){.next = module->bindings,
                    .device = device,
                    .target = target,
-                   .supplied = is_lazy ? (tk_supplied * _Atomic *)calloc(
-                                             target->image.kernel_count + 1, sizeof(tk_supplied *))
-                                       : NULL,
                    .module = module,
                    .finished = *finished,
                    .holder = holder,
                    .residents = calloc(holder->constant_count + 1, sizeof(tk_resident)),
                    .preparations = calloc(holder->function_count + 1, sizeof(tk_preparation)),
                    .onces = calloc(holder->static_count + 1, sizeof(tk_static))};
-  tk_status status = binding->residents && binding->preparations && binding->onces &&
-                             (binding->supplied || !is_lazy)
-                         ? TK_OK
-                         : tk_out_of_memory();
-  if (!status && target->image.kernel_count && !is_lazy)
+  binding->supplied =
+      (tk_supplied * _Atomic *)calloc(target->image.kernel_count + 1, sizeof *binding->supplied);
+  tk_status status =
+      binding->residents && binding->preparations && binding->onces && binding->supplied
+          ? TK_OK
+          : tk_out_of_memory();
+  if (!status && target->image.kernel_count && target->form != TK_IMAGE_LAZY)
     status = tk_load_image(device, &target->image, &binding->code);
   if (status) {
     free_binding(binding);

@@ -5,13 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-// One kernel, loaded as an image of its own.
-typedef struct tk_supplied {
+struct tk_supplied {
   void *code;  // the driver's
   tk_kernel kernel;
   tk_image image;
   char bytes[];
-} tk_supplied;
+};
 
 static size_t count_of(const tk_target *target) {
   return target->image.kernel_count + target->nest_count;
@@ -32,13 +31,13 @@ tk_status tk_want_nest(const tk_binding *binding, size_t number, bool **wanted) 
 static tk_status load_kernel(const tk_binding *binding, size_t number, const char *bytes,
                              size_t size) {
   tk_device *device = binding->device;
-  tk_supplied *own = calloc(1, sizeof *own + size + 1);
+  tk_supplied *own = calloc(1, sizeof *own + size);
   if (!own) return tk_out_of_memory();
   own->kernel = binding->target->image.kernels[number];
   own->kernel.index = 0;
   own->image = binding->target->image;
   own->image.code = memcpy(own->bytes, bytes, size);
-  own->image.code_size = size + (strlen(own->bytes) == size);  // text ends in a NUL
+  own->image.code_size = size;
   own->image.kernels = &own->kernel;
   own->image.kernel_count = 1;
   int score;
@@ -107,7 +106,7 @@ tk_status tk_find_supplied(const tk_binding *binding, tk_launch *launch, bool **
 }
 
 void tk_unload_supplied(const tk_binding *binding) {
-  for (size_t k = 0; binding->supplied && k < binding->target->image.kernel_count; k++) {
+  for (size_t k = 0; k < binding->target->image.kernel_count; k++) {
     tk_supplied *own = binding->supplied[k];
     if (own) binding->device->driver->unload(binding->device, own->code);
     free(own);

@@ -92,7 +92,7 @@ typedef struct tk_binding {
   tk_device *device;
   const tk_target *target;
   void *code;                             // the driver's; NULL if the image is lazy or empty
-  struct tk_supplied *_Atomic *supplied;  // for each of a lazy image's kernels, or NULL
+  struct tk_supplied *_Atomic *supplied;  // for each kernel; only a lazy image's are set
   tk_module *module;
   tk_module *finished;                  // holds the target, if that was compiled for this binding
   tk_module *holder;                    // of the target: that one, or the module itself
