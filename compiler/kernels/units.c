@@ -12,7 +12,10 @@ typedef struct symbol {
   int unit;
 } symbol;
 
-static bool is_declaration(MlirOperation op) { return tk_is(op, "llvm.func") && !tk_body(op).ptr; }
+// Each unit that uses one gets a copy.
+static bool is_declaration(MlirOperation op) {
+  return tk_is(op, "llvm.func") ? !tk_body(op).ptr : tk_region_count(op) == 0;
+}
 
 static symbol *first_of_unit(symbol *s) {
   while (s->leader) s = s->leader;
@@ -68,8 +71,8 @@ tk_units tk_find_units(tk_arena *arena, MlirOperation kernels) {
     s->unit = s->leader ? first_of_unit(s)->unit : units.count;
     if (!s->leader) TK_PUSH(arena, units, (tk_unit){s->op});
     tk_unit *unit = &TK_AT(units, s->unit);
-    TK_PUSH(arena, unit->symbols, s->op);
     TK_EACH (declaration, s->declarations) add_once(arena, &unit->symbols, declaration);
+    TK_PUSH(arena, unit->symbols, s->op);
   }
   return units;
 }

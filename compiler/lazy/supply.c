@@ -27,10 +27,9 @@ static bool append_part(void *printout, const void *data, size_t size) {
 static bool supply_generation(tk_session *s, const tk_shortage *shortage, const tk_target *target,
                               const tk_lazy_state *old) {
   tk_lazy_state state = {old->facts, old->source_name};
-  const bool *wanted = shortage->is_wanted + old->kernels.count;
   bool is_last = ++state.facts.generation == MOST_GENERATIONS, lacks_some = false;
   TK_EACH (had, old->is_generated) {
-    bool has = had || wanted[had_at] || is_last;
+    bool has = had || shortage->is_wanted[had_at] || is_last;
     TK_PUSH(&s->arena, state.is_generated, (char)has);
     lacks_some |= !has;
   }
@@ -69,17 +68,12 @@ static bool supply_kernels(tk_session *s, const tk_shortage *shortage, const tk_
   return ok;
 }
 
-static bool wants_nests(const tk_shortage *shortage, const tk_lazy_state *state) {
-  return memchr(shortage->is_wanted + state->kernels.count, true,
-                (size_t)state->is_generated.count);
-}
-
 // Gives the kernels that are ready, and returns the numbers of the others.
 static tk_integers supply_ready(tk_arena *arena, const tk_shortage *shortage,
                                 const tk_lazy_state *state) {
   tk_integers others = {0};
   TK_EACH (kernel, state->kernels) {
-    if (!shortage->is_wanted[kernel_at]) continue;
+    if (!shortage->is_wanted[state->is_generated.count + kernel_at]) continue;
     if (kernel.is_ready)
       give_image(shortage, kernel_at, kernel.bytes);
     else
@@ -98,7 +92,7 @@ static bool supply(tk_printout *messages, const tk_shortage *shortage) {
     append_message(messages, "this lazy image is not from this compiler\n");
     return false;
   }
-  bool regenerates = wants_nests(shortage, &state);
+  bool regenerates = memchr(shortage->is_wanted, true, (size_t)state.is_generated.count);
   tk_integers kernels = regenerates ? (tk_integers){0} : supply_ready(arena, shortage, &state);
   if (!regenerates && !kernels.count) return true;
   tk_compile_options options = {.bounds_checks = state.facts.bounds_checks,
@@ -120,7 +114,8 @@ void tk_supply_lazy(const tk_shortage *shortage) {
   tk_arena arena = {0};
   tk_printout messages = {&arena, {0}};
   if (!supply(&messages, shortage)) {
-    if (messages.bytes.count) messages.bytes.count--;  // the last line's end
+    assert(messages.bytes.count);
+    TK_AT(messages.bytes, messages.bytes.count - 1) = '\0';  // in place of the last line's end
     give(shortage, TK_SUPPLY_ERROR, messages.bytes);
   }
   tk_arena_free(&arena);

@@ -400,13 +400,13 @@ typedef bool tk_finisher(const char *ir, const char *target, uint32_t options, v
 
 // What a call has found missing from a lazy image. The compiler's other hook gives `take` an image
 // for each kernel, by its number; or, if a nest is wanted, a module to use from now on; or
-// messages.
+// messages as a string.
 enum { TK_SUPPLY_MODULE = -1, TK_SUPPLY_ERROR = -2 };
 typedef struct {
   const void *code;
   size_t code_size;
   const char *target;
-  const bool *is_wanted;  // for each kernel, and then each nest
+  const bool *is_wanted;  // for each nest, and then each kernel
   size_t count;
   void (*take)(void *user, int64_t what, const void *bytes, size_t size);
   void *user;

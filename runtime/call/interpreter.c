@@ -308,7 +308,7 @@ tk_status tk_run_effect(const tk_frame *f, const tk_instruction *i) {
   case TK_OP_WORKERS: r[i->to] = workers_of(f->binding->device); return TK_OK;
   case TK_OP_REHEARSING: r[i->to] = f->mode == TK_REHEARSE; return TK_OK;
   case TK_OP_CALL: share_statics(f); return tk_run_callback(f, i);
-  case TK_OP_MISSING: return tk_want_nest(f->binding, (size_t)i->immediate, f->wanted);
+  case TK_OP_MISSING: return tk_want(f->binding, (size_t)i->immediate, f->wanted);
   default: return run_static(f, i);
   }
 }

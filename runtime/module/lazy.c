@@ -16,15 +16,11 @@ static size_t count_of(const tk_target *target) {
   return target->image.kernel_count + target->nest_count;
 }
 
-static tk_status want(const tk_binding *binding, size_t number, bool **wanted) {
+tk_status tk_want(const tk_binding *binding, size_t number, bool **wanted) {
   if (!*wanted) *wanted = calloc(count_of(binding->target), sizeof **wanted);
   if (!*wanted) return tk_out_of_memory();
   (*wanted)[number] = true;
   return TK_OK;
-}
-
-tk_status tk_want_nest(const tk_binding *binding, size_t number, bool **wanted) {
-  return want(binding, binding->target->image.kernel_count + number, wanted);
 }
 
 // Another thread may have loaded the same kernel meanwhile.
@@ -64,11 +60,11 @@ typedef struct {
 static void take(void *user, int64_t what, const void *bytes, size_t size) {
   delivery *d = user;
   if (d->status) return;
-  d->status = what == TK_SUPPLY_ERROR
-                  ? tk_fail(TK_UNAVAILABLE, "compiling what this call needs: %.*s", (int)size,
-                            (const char *)bytes)
-              : what == TK_SUPPLY_MODULE ? tk_replace_binding(d->binding, bytes, size)
-                                         : load_kernel(d->binding, (size_t)what, bytes, size);
+  d->status =
+      what == TK_SUPPLY_ERROR
+          ? tk_fail(TK_UNAVAILABLE, "compiling what this call needs: %s", (const char *)bytes)
+      : what == TK_SUPPLY_MODULE ? tk_replace_binding(d->binding, bytes, size)
+                                 : load_kernel(d->binding, (size_t)what, bytes, size);
 }
 
 static tk_status supply(const tk_binding *binding, const bool *wanted) {
@@ -95,7 +91,8 @@ tk_status tk_find_supplied(const tk_binding *binding, tk_launch *launch, bool **
   size_t number = launch->kernel->index;
   if (!binding->supplied[number]) {
     bool *own = NULL;
-    tk_status status = want(binding, number, wanted ? wanted : &own);
+    tk_status status =
+        tk_want(binding, binding->target->nest_count + number, wanted ? wanted : &own);
     if (own) status = tk_supply_wanted(binding, own, status);
     if (status != TK_SUPPLIED) return status;
   }

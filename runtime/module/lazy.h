@@ -7,8 +7,9 @@
 // One kernel, loaded as an image of its own.
 typedef struct tk_supplied tk_supplied;
 
-// A run of a program notes what it lacks in `*wanted`, which starts as NULL.
-tk_status tk_want_nest(const tk_binding *binding, size_t number, bool **wanted);
+// A run of a program notes what it lacks in `*wanted`, which starts as NULL. The nests are
+// numbered first, and then the kernels.
+tk_status tk_want(const tk_binding *binding, size_t number, bool **wanted);
 // Gives the launch its kernel's code. If that is missing, it is noted and the launch gets none; or
 // with no `wanted`, it is compiled now.
 tk_status tk_find_supplied(const tk_binding *binding, tk_launch *launch, bool **wanted);

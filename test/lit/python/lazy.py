@@ -2,6 +2,7 @@
 """tkernel.compile and tk-run leave a variant to the first call that needs it."""
 
 import ctypes
+import os
 import pickle
 import re
 import threading
@@ -157,3 +158,21 @@ assert (z.numpy() == 1).all()
 lazy = tkernel.compile("sums.mlir")._code
 with raises(tkernel.UnavailableError, "a lazy module has no source"):
     tk.tk_module_source(lazy.handle, 0, *(ctypes.byref(ctypes.c_size_t()) for _ in range(2)))
+write("lazy.tkm", lazy.origin)
+fresh("""
+import numpy as np, tkernel, tkernel.modules
+tkernel.modules.load_compiler = lambda: None
+try:
+    tkernel.load("lazy.tkm")(*(np.zeros(shape, np.float32) for shape in ((4, 4), 4, 2)))
+    raise AssertionError("it ran")
+except tkernel.UnavailableError as error:
+    assert str(error) == "calling f: the module is lazy, and its compiler is not loaded", error
+""")
+pointer, size, said = ctypes.c_void_p, ctypes.c_size_t, []
+Take = ctypes.CFUNCTYPE(None, pointer, ctypes.c_int64, ctypes.c_char_p, size)
+take = Take(lambda user, what, text, length: said.append((what, text)))
+code, target = ctypes.c_char_p(b"from another version"), ctypes.c_char_p(b"cpu")
+fields = (code, size(20), target, pointer(), size(), take, pointer())
+shortage = (pointer * len(fields))(*(pointer.from_buffer(field) for field in fields))
+ctypes.CDLL(os.path.join(os.environ["TK_LIB"], "libtkcompiler.so")).tk_supply_lazy(shortage)
+assert said == [(-2, b"this lazy image is not from this compiler")], said
