@@ -75,15 +75,17 @@ def compile(
     `bind` marks parameters for `Function.bind`, by name, pattern or position. If it maps names or
     positions to arrays, the module's functions come with those bound already.
     """
+    contents, name = _contents_and_name(source)
     request = Request(
-        *_contents_and_name(source),
+        contents,
+        name,
         target_names(target),
         bounds_checks=bounds_checks,
         defer=defer,
         no_device=no_device,
         bound=_selectors(bind),
         cache=cache,
-        lazy=True,
+        lazy=isinstance(contents, bytes),  # a large file may be gone when the rest is needed
     )
     module = _module_for(request, cache)
     if isinstance(bind, Mapping) and bind:

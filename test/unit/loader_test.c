@@ -284,6 +284,8 @@ static void put_faults(size_t at, uint16_t count, int64_t first) {
 
 #define MISPLACED "a fault word must come once, ahead of all launches and callbacks"
 
+TEST(stubs_belong_to_lazy_images) { REFUSED_OP(TK_OP_MISSING, 0, 0, 0, 0, "nest 0"); }
+
 TEST(fault_words) {
   REFUSED_OP(TK_OP_FAULTS, 2, 0, 1, 0, "temporary buffer 2");
   REFUSED(put_faults(0, 2, 0), IN_ADD "instruction 0: there is no message 1");
@@ -370,6 +372,7 @@ int main(void) {
       CASE(instructions),
       CASE(constants_and_setups),
       CASE(launches),
+      CASE(stubs_belong_to_lazy_images),
       CASE(fault_words),
       CASE(host_ops),
       CASE(later_fields_are_ignored),

@@ -90,6 +90,12 @@ assert (y == 50).all() and "tkernel._compiler" not in sys.modules
 source = tkernel.compile("sums.mlir", "opencl").source()
 assert source == run("tk-translate sums.mlir --emit=cl")
 
+# A large file is not kept, so it is compiled whole.
+write("large.mlir", sums("f") + "\n// padding" * 500_000)
+module = tkernel.compile("large.mlir")
+os.remove("large.mlir")
+same(call(pickle.loads(pickle.dumps(module)), np.ones((2, 3), np.float32)), np.float32([3, 3]))
+
 # One variant is compiled, of several.
 assert kernels("tk-translate sums.mlir -o sums.tkm")[0] > 3
 assert kernels("tk-run sums.mlir --size R=64,C=64") == (2, 0)
