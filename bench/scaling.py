@@ -2,7 +2,7 @@
 
 Usage: scaling.py TK_TRANSLATE [TARGET...] [--only WORDS] [--counts N,N...]
 
-Each figure is of the whole process, on one thread and with an empty cache. The exit status is 1 if
+Each figure is of the whole process, on one thread and with no cache. The exit status is 1 if
 ten times the size takes more than 12 times the time or the memory.
 """
 
@@ -24,10 +24,17 @@ def measure(translate, target, source):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "program.mlir")
         file.write_text(source)
-        command = [translate, file, "--target", target, "--emit=tkm", "-o", os.devnull]
-        process = subprocess.Popen(
-            command, env=os.environ | {"TK_NUM_THREADS": "1", "TK_CACHE_DIR": folder}
-        )
+        command = [
+            translate,
+            file,
+            "--target",
+            target,
+            "--no-cache",
+            "--emit=tkm",
+            "-o",
+            os.devnull,
+        ]
+        process = subprocess.Popen(command, env=os.environ | {"TK_NUM_THREADS": "1"})
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
     return None if status else (usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)

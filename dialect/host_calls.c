@@ -24,7 +24,11 @@ bool tk_is_host_op(MlirOperation op) {
 
 bool tk_holds_host_op(MlirOperation op) { return tk_find(op, tk_is_host_op).ptr; }
 
-bool tk_is_pointer(MlirType type) { return tk_equal(tk_spell(type).text, "!llvm.ptr"); }
+bool tk_is_pointer(MlirType type) {
+  // Printing a type is slow, and nearly all are built in.
+  return !tk_equal(mlirDialectGetNamespace(mlirTypeGetDialect(type)).data, "builtin") &&
+         tk_equal(tk_spell(type).text, "!llvm.ptr");
+}
 
 const char *tk_host_callee(MlirOperation call) {
   return tk_string_of(call, tk_is(call, "tk.call") ? "callee" : "host_callee");

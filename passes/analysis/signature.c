@@ -42,9 +42,29 @@ tk_shape tk_named_shape(tk_arena *arena, MlirOperation function, int parameter) 
   return shape;
 }
 
+// False if it has no elements, or too many.
+static bool find_packed_strides(MlirType memref, tk_integers strides) {
+  int64_t stride = 1;
+  for (int d = strides.count - 1; d >= 0; d--) {
+    int64_t extent = mlirShapedTypeGetDimSize(memref, d);
+    TK_AT(strides, d) = stride;
+    if (extent == TK_DYNAMIC || stride == TK_DYNAMIC)
+      stride = TK_DYNAMIC;
+    else if (__builtin_mul_overflow(stride, extent, &stride))
+      return false;
+    if (extent == 0) return false;
+  }
+  return true;
+}
+
 bool tk_strides_of(tk_arena *arena, MlirType memref, tk_integers *strides, int64_t *offset) {
   int rank = (int)mlirShapedTypeGetRank(memref);
   *strides = (tk_integers){TK_NEW(arena, int64_t, rank), rank, rank};
+  // Upstream would build and simplify an affine map.
+  if (tk_is_packed(memref) && find_packed_strides(memref, *strides)) {
+    *offset = 0;
+    return true;
+  }
   return mlirLogicalResultIsSuccess(
       mlirMemRefTypeGetStridesAndOffset(memref, strides->items, offset));
 }

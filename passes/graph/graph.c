@@ -13,6 +13,7 @@
 static int count_arguments(tk_arena *arena, MlirValue buffer) {
   tk_integers strides;
   int64_t offset;
+  if (tk_is_packed(tk_type(buffer)) && mlirShapedTypeHasStaticShape(tk_type(buffer))) return 1;
   if (!tk_strides_of(arena, tk_type(buffer), &strides, &offset)) return 1;
   int count = 1 + (offset == TK_DYNAMIC);
   TK_EACH (stride, strides) count += stride == TK_DYNAMIC;

@@ -43,9 +43,9 @@ static tk_node *node_of(tk_graph *g, const tk_node *near, MlirOperation op) {
   return NULL;
 }
 
-static void group_chain(tk_graph *g, tk_node *last) {
+static void group_chain(tk_graph *g, tk_arena *scratch, tk_node *last) {
   tk_chain chain;
-  if (!tk_find_chain(g->arena, g->target, last->op, &chain)) return;
+  if (!tk_find_chain(scratch, g->target, last->op, &chain)) return;
   tk_group *group = open_group(g, last, TK_CHAIN_GROUP);
   bool is_whole = true;
   TK_EACH (link, chain.links) {
@@ -206,9 +206,12 @@ static void group_rows(tk_graph *g) {
 }
 
 tk_groups tk_group_nodes(tk_graph *g) {
-  for (int i = g->nodes.count - 1; i >= 0; i--)
+  for (int i = g->nodes.count - 1; i >= 0; i--) {
+    tk_arena scratch = {0};  // a search reads far back, and little of that is kept
     if (TK_AT(g->nodes, i)->is_stage && !TK_AT(g->nodes, i)->group)
-      group_chain(g, TK_AT(g->nodes, i));
+      group_chain(g, &scratch, TK_AT(g->nodes, i));
+    tk_arena_free(&scratch);
+  }
   group_products(g);
   TK_EACH (node, g->nodes)
     if (node->is_stage && tk_is_ordered(node->op)) group_ordered(g, node);

@@ -89,7 +89,15 @@ static void lift_mask(tk_graph *g, tk_node *node) {
   if (is_product) node->op = copy;
 }
 
+static bool is_branch_in_reduction(MlirOperation op) {
+  MlirOperation stage = tk_is(op, "scf.if") || tk_is(op, "tk.where")
+                            ? tk_enclosing(op, "tk.compute")
+                            : (MlirOperation){0};
+  return stage.ptr && tk_has(stage, "extents");
+}
+
 static bool lift_masks(tk_run *run, MlirOperation function) {
+  if (!tk_find(function, is_branch_in_reduction).ptr) return true;
   tk_graphs graphs = tk_graphs_of(run, function);
   TK_EACH (g, graphs)
     TK_EACH (node, g->nodes)

@@ -51,6 +51,11 @@ static bool is_arithmetic_on_tensors(MlirOperation op) {
          tk_operand_count(op) && tk_has_tensors(op);
 }
 
+static bool is_named_op(MlirOperation op) {
+  return tk_starts_with(tk_name(op), "linalg.") && tk_region_count(op) &&
+         !tk_is(op, "linalg.generic");
+}
+
 static bool is_affine(MlirOperation op) { return tk_starts_with(tk_name(op), "affine."); }
 
 // Each of upstream's passes walks and verifies the whole function, so only those with work run.
@@ -99,7 +104,7 @@ static bool simplify(tk_run *run, tk_import *in, MlirOperation box) {
   // Within an affine.for that never runs, upstream's folding would take away a loop's every bound.
   if (tk_find(box, is_affine_loop).ptr && !lower_affine(run, in, box)) return false;
   if (!run_if_found(run, box, is_arithmetic_on_tensors, ELEMENTWISE) ||
-      !tk_run_passes(run, box, TIDY "," GENERALIZE) ||
+      !tk_run_passes(run, box, TIDY) || !run_if_found(run, box, is_named_op, GENERALIZE) ||
       !run_if_found(run, box, is_affine, EXPAND_INDICES) || !lower_affine(run, in, box))
     return false;
   tk_keep_complex_sums(in);
@@ -123,7 +128,7 @@ static bool import_boxed(tk_run *run, tk_import *in, MlirOperation box) {
   tk_remove_needless_stages(in);
   tk_detach_empty_views(in);
   tk_name_stages(in->b, in->function);
-  if (!tk_run_passes(run, box, TIDY)) return false;
+  tk_tidy(run, in->function);
   tk_steer_from_host(in);
   tk_drop_unused_constants(in);
   return true;

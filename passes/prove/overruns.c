@@ -175,6 +175,11 @@ static bool prove_access(subject *s) {
   for (int d = 0; d < tk_rank(access.memref); d++) {
     MlirValue written = tk_operand(s->op, access.first_index + d);
     if (!(s->asked & only(d))) continue;
+    // Only a load may be given index 0 instead, which takes a proof of its own.
+    if (access.writes && tk_unbounded_load(s->op, d).ptr) {
+      s->doubts.open |= only(d);
+      continue;
+    }
     if (p->follows_data) tk_renew_limit(p);
     tk_quantity *extent = tk_dimension(p, access.memref, d);
     if (!has_lanes && sweeps_extent(p, written, extent)) continue;
@@ -379,6 +384,7 @@ bool tk_refuse_overruns(tk_prover *p, MlirOperation op, tk_doubts *doubts) {
   ok = ok && prove_op(&s) && tk_check_limit(p, op);
   doubts->is_too_hard = tk_gave_up(p);
   if (doubts->is_too_hard) s.doubts.open = s.asked;
+  if (ok && !s.doubts.open) tk_note_that_view_fits(p->forms, op);
   if (s.doubts.open && !is_unchecked(op)) doubts->open = s.doubts.open;
   return ok || doubts->is_too_hard;
 }

@@ -127,6 +127,18 @@ static bool prove_buffer(subject *s, const tk_phases *phases, places all) {
   return true;
 }
 
+// Of a lone store to places that each iteration loads, nothing could be found but a doubt.
+static bool is_vouched_scatter(MlirOperation loop, tk_touches touches) {
+  MlirOperation store = TK_AT(touches, 0).op;
+  if (touches.count > 1 || !tk_has(loop, TK_NO_RACES) || !tk_is(store, "memref.store"))
+    return false;
+  for (int d = 0; d < tk_rank(tk_operand(store, 1)); d++) {
+    MlirValue place = tk_unbounded_load(store, d);
+    if (place.ptr && tk_defined_inside(place, loop)) return true;
+  }
+  return false;
+}
+
 static bool prove_loop(subject *s) {
   tk_prover *p = s->p;
   tk_arena *arena = p->b->arena;
@@ -145,7 +157,8 @@ static bool prove_loop(subject *s) {
     const tk_touches *own = tk_map_get(&by_buffer, buffer.ptr);
     if (!write.writes || !own || is_private(buffer, loop)) continue;
     tk_map_put(arena, &by_buffer, buffer.ptr, NULL);
-    if (tk_iterations_plainly_differ(p->forms, loop, *own)) continue;
+    if (tk_iterations_plainly_differ(p->forms, loop, *own) || is_vouched_scatter(loop, *own))
+      continue;
     if (!tk_start_isl(p)) return false;
     places all = {0};
     TK_EACH (touch, *own) {

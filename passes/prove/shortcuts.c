@@ -54,6 +54,28 @@ bool tk_index_plainly_fits(tk_integer_forms *f, MlirOperation op, int dimension)
   return lies_within(f, tk_facts_at(f, op), index, plus(f, index, tk_form_number(reach)), extent);
 }
 
+// Front ends count a negative index from the end.
+static bool keeps_what_is_not_negative(MlirOperation op) {
+  MlirOperation test = tk_is(op, "arith.select") ? tk_definer(tk_operand(op, 0)) : op;
+  return tk_is(op, "arith.select") && tk_is(test, "arith.cmpi") &&
+         tk_integer_of(test, "predicate") == TK_SLT &&
+         tk_is_constant_equal(tk_operand(test, 1), 0) &&
+         tk_same(tk_operand(test, 0), tk_operand(op, 2));
+}
+
+MlirValue tk_unbounded_load(MlirOperation op, int dimension) {
+  MlirValue index = tk_operand(op, tk_access_of(op).first_index + dimension);
+  if (tk_starts_with(tk_name(op), "vector.") || tk_enclosing(op, "scf.if").ptr)
+    return (MlirValue){0};
+  while (tk_bit_width(tk_type(index)) == 64) {
+    MlirOperation step = tk_definer(index);
+    if (tk_is(step, "memref.load")) return index;
+    if (!tk_is(step, "arith.index_cast") && !keeps_what_is_not_negative(step)) break;
+    index = tk_operand(step, tk_operand_count(step) - 1);
+  }
+  return (MlirValue){0};
+}
+
 bool tk_outputs_plainly_agree(tk_integer_forms *f, const tk_stage *stage) {
   for (int i = 1; i < stage->outputs.count; i++)
     for (int d = 0; d < stage->spatial_count; d++) {
@@ -176,6 +198,18 @@ bool tk_view_plainly_fits(tk_integer_forms *f, MlirOperation view) {
   if (tk_is(view, "memref.reinterpret_cast")) return reinterpretation_fits(f, view);
   if (tk_is(view, "memref.expand_shape")) return expansion_fits(f, view);
   return !tk_is(view, "memref.cast") || cast_fits(f, view);
+}
+
+// The layers of a model repeat their reshapes, so a call checks each product only once.
+void tk_note_that_view_fits(tk_integer_forms *f, MlirOperation view) {
+  if (!tk_is(view, "memref.expand_shape") || tk_parent(view).ptr != f->function.ptr) return;
+  tk_form count = tk_form_number(1);
+  for (int d = 0; d < tk_rank(tk_result(view, 0)); d++) {
+    tk_form size = tk_dimension_form(f, tk_result(view, 0), d);
+    if (tk_reshape_group(view, d) != 0 || !is_natural(f, NULL, size)) return;
+    count = times(f, count, size);
+  }
+  tk_limit_form(count, INT64_MAX - 1);
 }
 
 // --- Races ---------------------------------------------------------------------------------------

@@ -8,8 +8,12 @@
 
 // In every call, and in every live lane.
 bool tk_index_plainly_fits(tk_integer_forms *f, MlirOperation access, int dimension);
+// The loaded value that the index is, if nothing bounds that, so that no solver could; else null.
+MlirValue tk_unbounded_load(MlirOperation access, int dimension);
 // Whether the view is empty or lies within its source.
 bool tk_view_plainly_fits(tk_integer_forms *f, MlirOperation view);
+// Learns from a view that fits in all the calls that are not refused.
+void tk_note_that_view_fits(tk_integer_forms *f, MlirOperation view);
 bool tk_outputs_plainly_agree(tk_integer_forms *f, const tk_stage *stage);
 // Whether no scalar parameter can make a loop's bounds overflow, or its step fail to be positive.
 bool tk_loop_is_plainly_tame(tk_integer_forms *f, MlirOperation loop);
