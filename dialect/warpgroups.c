@@ -31,13 +31,14 @@ static const struct {
 };
 
 static int form_of(MlirOperation op) {
-  if (!tk_starts_with(tk_name(op), "tk.")) return -1;
   for (int i = 0; i < TK_COUNT(forms); i++)
     if (tk_is(op, forms[i].name)) return i;
   return -1;
 }
 
-bool tk_is_warpgroup_op(MlirOperation op) { return form_of(op) >= 0; }
+bool tk_is_warpgroup_op(MlirOperation op) {
+  return tk_starts_with(tk_name(op), "tk.") && form_of(op) >= 0;
+}
 
 bool tk_needs_hopper(MlirOperation op) {
   bool is_old = tk_is(op, "tk.all_lanes") || tk_is(op, "tk.swap_lanes") ||
