@@ -58,6 +58,7 @@ def parse_options():
     add("--patience", type=positive, default=4, help="stop a model's peer at this multiple of tk")
     add("--seed", type=whole, default=random.randrange(10**6), help="the first, for `outliers`")
     add("--count", type=positive, default=1, help="programs of each kind, for `outliers`")
+    add("--decades", type=positive, default=1, help="tenfold steps from 10, for `growth`")
     add("--cpu-time", action="store_true", help="compare least CPU times: for a busy machine")
     add("--small", action="store_true", help="a few cases, and only Triton: checks answers alone")
     add("--cache", type=pathlib.Path, help="the exports' folder; by default models in the build's")

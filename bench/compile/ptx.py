@@ -31,10 +31,13 @@ def with_static_extents(case):
 
 
 def by_tk(case):
-    import tkernel
+    """As `tk-translate --emit=ptx` does. tkernel.compile would first make a lazy module too."""
+    from tkernel.compiler import Request
 
     def to_ptx(text):
-        return tkernel.compile(text, f"cuda:{case.target}").source()
+        targets = (f"cuda:{case.target}",)
+        request = Request(text.encode(), "<source>", targets, emit="ptx", cache=True)
+        return bytes(request.run()).decode()
 
     return {
         "static": functools.partial(to_ptx, with_static_extents(case)),
