@@ -252,6 +252,10 @@ static bool add_module(joiner *j, const uint32_t *words, const uint32_t *end) {
 }
 
 bool tk_join_spirv(tk_session *s, tk_pieces pieces, tk_bytes *joined) {
+  if (pieces.count == 1 && tk_equal(TK_AT(pieces, 0).name, TK_AT(pieces, 0).symbol)) {
+    tk_append(&s->arena, joined, TK_AT(pieces, 0).code.items, (size_t)TK_AT(pieces, 0).code.count);
+    return true;
+  }
   joiner j = {s, .bound = 1};
   uint32_t header[HEADER_WORDS] = {0}, version = 0;
   TK_EACH (piece, pieces) {

@@ -14,9 +14,8 @@ static const char environment[] =
     "SPV_KHR_16bit_storage, SPV_KHR_float_controls]>, api=Vulkan, #spirv.resource_limits<>>";
 
 // The driver is not left free to fuse, so what may be fused is fused here.
-static const char conversion[] =
-    "gpu.module(gpu.func(math-uplift-to-fma,convert-math-to-spirv)),"
-    "convert-gpu-to-spirv{use-64bit-index=true}";
+static const char conversion[] = "gpu.module(gpu.func(math-uplift-to-fma,convert-math-to-spirv)),"
+                                 "convert-gpu-to-spirv{use-64bit-index=true}";
 static const char completion[] =
     "reconcile-unrealized-casts,spirv-lower-abi-attrs,spirv-update-vce";
 
@@ -25,7 +24,7 @@ static void ignore(MlirStringRef text, void *user) { (void)text, (void)user; }
 static bool run_apart(MlirOperation root, const char *pipeline) {
   MlirPassManager passes =
       mlirPassManagerCreateOnOperation(mlirOperationGetContext(root), tk_ref(tk_name(root)));
-  // The result is verified once, after this pass. That takes kernels times globals.
+  // The result is verified once, after this pass.
   mlirPassManagerEnableVerifier(passes, false);
   bool ok = mlirLogicalResultIsSuccess(mlirOpPassManagerAddPipeline(
       mlirPassManagerGetAsOpPassManager(passes), tk_ref(pipeline), ignore, NULL));
