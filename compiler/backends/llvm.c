@@ -1,5 +1,6 @@
 #include "compiler/backends/llvm.h"
 
+#include "capi/bridge_llvm.h"
 #include "compiler/backends/llvm_targets.h"
 #include "compiler/backends/machines.h"
 
@@ -129,14 +130,12 @@ bool tk_llvm_emit(tk_session *s, tk_llvm *llvm, tk_code_form form, tk_bytes *cod
     LLVMDisposeMessage(text);
     return true;
   }
-  LLVMMemoryBufferRef buffer;
-  char *problem;
   tk_lap lap = tk_begin_phase(s->meter, TK_PHASE_LLVM);
-  bool failed = LLVMTargetMachineEmitToMemoryBuffer(
+  LLVMMemoryBufferRef buffer = tk_bridge_generate(
       llvm->machine, llvm->module, form == TK_FORM_IMAGE ? LLVMObjectFile : LLVMAssemblyFile,
-      &problem, &buffer);
+      llvm->is_left_out);
   tk_end_lap(lap);
-  if (failed) return fail_with(s, "to generate code", problem);
+  if (!buffer) return tk_fail(s, "LLVM failed to generate code: it cannot write that kind of file");
   tk_append(&s->arena, code, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
   LLVMDisposeMemoryBuffer(buffer);
   return !llvm->problem || tk_fail(s, "LLVM failed to generate code: %s", llvm->problem);

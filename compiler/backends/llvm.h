@@ -12,7 +12,8 @@ typedef struct {
   LLVMContextRef context;
   LLVMModuleRef module;
   LLVMTargetMachineRef machine;
-  char *problem;  // the first error that LLVM has reported
+  bool (*is_left_out)(const char *pass);  // of the code generator; may be null
+  char *problem;                          // the first error that LLVM has reported
 } tk_llvm;
 
 bool tk_llvm_open(tk_session *s, MlirOperation kernels, const char *triple, const char *cpu,

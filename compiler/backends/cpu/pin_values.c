@@ -76,20 +76,31 @@ static void pin_mask(tk_arena *arena, LLVMBuilderRef builder, LLVMValueRef op, b
   }
 }
 
-void tk_pin_values(tk_arena *arena, tk_llvm *llvm, const tk_target *target) {
+static instructions collect(tk_arena *arena, LLVMModuleRef module,
+                            bool (*is_wanted)(LLVMValueRef)) {
   instructions all = {0};
-  for (LLVMValueRef f = LLVMGetFirstFunction(llvm->module); f; f = LLVMGetNextFunction(f))
+  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
     for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(f); b; b = LLVMGetNextBasicBlock(b))
       for (LLVMValueRef op = LLVMGetFirstInstruction(b); op; op = LLVMGetNextInstruction(op))
-        if (divides_by_variable(op) || is_clamp(op) || compares_lanes(op)) TK_PUSH(arena, all, op);
+        if (is_wanted(op)) TK_PUSH(arena, all, op);
+  return all;
+}
+
+static bool is_index_to_pin(LLVMValueRef op) { return divides_by_variable(op) || is_clamp(op); }
+
+void tk_pin_indices(tk_arena *arena, tk_llvm *llvm) {
+  instructions all = collect(arena, llvm->module, is_index_to_pin);
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(llvm->context);
+  TK_EACH (op, all) pin_index(builder, op);
+  LLVMDisposeBuilder(builder);
+}
+
+void tk_pin_masks(tk_arena *arena, tk_llvm *llvm, const tk_target *target) {
+  instructions all = collect(arena, llvm->module, compares_lanes);
   LLVMBuilderRef builder = LLVMCreateBuilderInContext(llvm->context);
   TK_EACH (op, all) {
-    if (compares_lanes(op)) {
-      mend_sign_test(builder, op);
-      pin_mask(arena, builder, op, target->baseline->has_masks);
-    } else {
-      pin_index(builder, op);
-    }
+    mend_sign_test(builder, op);
+    pin_mask(arena, builder, op, target->baseline->has_masks);
   }
   LLVMDisposeBuilder(builder);
 }

@@ -4,7 +4,8 @@
 
 #include "compiler/backends/llvm.h"
 
-// For a module that has been optimized.
-void tk_pin_values(tk_arena *arena, tk_llvm *llvm, const tk_target *target);
+// These are for a module that has been optimized. The first serves LLVM's strength reduction.
+void tk_pin_indices(tk_arena *arena, tk_llvm *llvm);
+void tk_pin_masks(tk_arena *arena, tk_llvm *llvm, const tk_target *target);
 
 #endif

@@ -1,0 +1,59 @@
+// A register tile loads each operand just before its multiply-adds, and so fits in the registers.
+// LLVM's first scheduler would load early, to hide a latency that the core hides anyway, and then
+// accumulators would be spilled. Its second, after register allocation, pays only where it can
+// interleave long chains, which are the polynomials of math functions.
+#include "compiler/backends/cpu/instruction_order.h"
+
+#include "base/integers.h"
+#include "capi/bridge_llvm.h"
+#include "compiler/backends/cpu/loop_nests.h"
+
+static bool is_vector(LLVMValueRef value) {
+  return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind;
+}
+
+// Its accumulators fill half of the registers or more.
+static bool is_tile(const tk_llvm *llvm, const tk_llvm_loop *loop, const tk_baseline *baseline) {
+  LLVMTargetDataRef layout = LLVMGetModuleDataLayout(llvm->module);
+  int64_t registers = 0;
+  for (LLVMValueRef phi = LLVMGetFirstInstruction(loop->header); LLVMIsAPHINode(phi);
+       phi = LLVMGetNextInstruction(phi))
+    if (is_vector(phi))
+      registers += tk_ceil_div((int64_t)LLVMStoreSizeOfType(layout, LLVMTypeOf(phi)),
+                               baseline->vector_bytes);
+  return loop->height == 0 && 2 * registers >= baseline->vector_registers;
+}
+
+// Instruction selection moves up to four loads from one pointer together, unless they are volatile.
+// A load with one user is left free to become that user's operand.
+static void pin_loads(LLVMBasicBlockRef block) {
+  for (LLVMValueRef op = LLVMGetFirstInstruction(block); op; op = LLVMGetNextInstruction(op)) {
+    LLVMUseRef use = LLVMGetFirstUse(op);
+    if (LLVMIsALoadInst(op) && is_vector(op) && use && LLVMGetNextUse(use))
+      LLVMSetVolatile(op, true);
+  }
+}
+
+// A contraction's multiply-adds are still two instructions here.
+static bool has_polynomial(LLVMValueRef function) {
+  unsigned fma = LLVMLookupIntrinsicID("llvm.fma", strlen("llvm.fma"));
+  for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
+    for (LLVMValueRef op = LLVMGetFirstInstruction(b); op; op = LLVMGetNextInstruction(op))
+      if (LLVMIsAIntrinsicInst(op) && LLVMGetIntrinsicID(LLVMGetCalledValue(op)) == fma)
+        return true;
+  return false;
+}
+
+void tk_keep_instruction_order(tk_arena *arena, tk_llvm *llvm, const tk_baseline *baseline) {
+  for (LLVMValueRef f = LLVMGetFirstFunction(llvm->module); f; f = LLVMGetNextFunction(f)) {
+    if (LLVMIsDeclaration(f)) continue;
+    if (baseline->has_fma && !has_polynomial(f))
+      LLVMAddTargetDependentFunctionAttr(f, TK_SKIPS "post-RA-sched", "");
+    tk_loop_nests nests = tk_find_loop_nests(arena, f);
+    TK_EACH (loop, nests.loops) {
+      if (!is_tile(llvm, loop, baseline)) continue;
+      LLVMAddTargetDependentFunctionAttr(f, TK_SKIPS "machine-scheduler", "");
+      TK_EACH (block, loop->blocks) pin_loads(block);
+    }
+  }
+}
