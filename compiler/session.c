@@ -117,7 +117,7 @@ void tk_close_session(tk_session *s) {
   tk_arena_free(&s->arena);
 }
 
-typedef enum { VERIFY_AT_END, VERIFY_WHERE_EXPOSED, VERIFY_EACH } verification;
+typedef enum { VERIFY_NONE, VERIFY_WHERE_EXPOSED, VERIFY_EACH } verification;
 
 // Whether an op may stand where it does depends on the ops around it. These passes give the user's
 // ops new surroundings, or end a run of passes that make ops in the user's place.
@@ -163,7 +163,7 @@ static bool run_pipeline(tk_session *s, MlirOperation module, const char *pipeli
   ok = ok ? mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(passes, module))
           : tk_fail(s, "this MLIR lacks a pass that tk needs: %s", problem.bytes.items);
   mlirPassManagerDestroy(passes);
-  return ok && (when == VERIFY_EACH || mlirOperationVerify(module));
+  return ok && (when != VERIFY_WHERE_EXPOSED || mlirOperationVerify(module));
 }
 
 bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline) {
@@ -171,7 +171,7 @@ bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline) 
 }
 
 bool tk_run_trusted_pipeline(tk_session *s, MlirOperation module, const char *pipeline) {
-  return run_pipeline(s, module, pipeline, VERIFY_AT_END);
+  return run_pipeline(s, module, pipeline, VERIFY_NONE);
 }
 
 bool tk_run_upstream_pipeline(tk_session *s, MlirOperation module, const char *pipeline) {

@@ -48,8 +48,8 @@ TK_GIVE MlirModule tk_read_source(tk_session *s, const tk_source *source);
 bool tk_mark_bound(tk_session *s, MlirOperation module);
 // Verifies the module after the passes that can bring a user's mistake to light, and at the end.
 bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
-// For passes after which only a bug in tk would fail the verifier. It runs once at the end, or with
-// TK_VERIFY=1 after each pass.
+// For passes after which only a bug in tk would fail the verifier. It runs only with TK_VERIFY=1,
+// and then after each pass.
 bool tk_run_trusted_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
 // For the importer and upstream's passes, which may make invalid IR of a valid source. It verifies
 // after each, nested ones too.

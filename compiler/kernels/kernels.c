@@ -16,8 +16,10 @@ typedef struct {
   tk_code_form form;
 } request;
 
+// A bug in any earlier pass must not reach the code generator, which would take it on trust.
 bool tk_finish_kernels(tk_session *s, MlirOperation module, const tk_target *target) {
-  return tk_run_trusted_pipeline(s, module, tk_sections_for(s, target).kernels);
+  return tk_run_trusted_pipeline(s, module, tk_sections_for(s, target).kernels) &&
+         mlirOperationVerify(module);
 }
 
 static bool finish_and_emit(tk_session *s, MlirOperation module, request r, tk_bytes *code) {

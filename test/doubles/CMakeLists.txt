@@ -5,7 +5,8 @@ add_library(double_engine OBJECT calls.c code.c memory.c streams.c)
 function(add_double target source file folder)
   add_library(${target} SHARED ${source} $<TARGET_OBJECTS:double_engine>)
   set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file}
-    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder}
+    BUILD_RPATH_USE_ORIGIN OFF)  # tests open them through symbolic links
   target_compile_definitions(${target} PRIVATE __HIP_PLATFORM_AMD__ ${ARGN})
   target_link_libraries(${target} PRIVATE tksim Threads::Threads)
   target_link_options(${target} PRIVATE LINKER:-z,defs LINKER:-z,nodelete)

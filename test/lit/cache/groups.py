@@ -30,9 +30,10 @@ for options in ("--target=cpu", "--target=cuda -g"):
 
 # --- A message names the line where its op stands now. ---
 
+# tk-run schedules the group in one job, and lowers it in another.
 embedding = Path("embedding.mlir").read_text()
 save(table=np.zeros((2, 2), np.float32), tokens=np.array([2], np.int32))
-for blank_lines, counts in ((0, "1 compiled, 0"), (3, "0 compiled, 1")):
+for blank_lines, counts in ((0, "2 compiled, 0"), (3, "0 compiled, 2")):
     write("moved.mlir", "\n" * blank_lines + embedding)
     printed = execute("tk-run moved.mlir table.npy tokens.npy _ --time").stderr
     assert f"the load at moved.mlir:{7 + blank_lines} went out of bounds" in printed, printed
