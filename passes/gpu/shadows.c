@@ -66,9 +66,9 @@ static bool is_alignment(MlirValue value) {
          tk_action_of(tk_definer(value)) == TK_HOST_ALIGNMENT;
 }
 
-static bool is_aligned(const facts *f, MlirValue buffer) {
+static bool is_aligned(const facts *f, MlirValue buffer, int64_t bytes) {
   TK_EACH (known, f->buffers)
-    if (tk_same(known.value, buffer)) return true;
+    if (tk_same(known.value, buffer) && known.coefficient >= bytes) return true;
   return false;
 }
 
@@ -102,7 +102,7 @@ static bool follows(facts *f, MlirValue condition) {
            tk_is_multiple(f->multiples, tk_linear_of(arena, tk_operand(source, 0)), mask + 1);
   case TK_SGE:
     return is_alignment(value)
-               ? is_aligned(f, tk_operand(source, 0))
+               ? is_aligned(f, tk_operand(source, 0), constant)
                : is_at_least(f, value, constant) || (constant == 1 && is_size(arena, value));
   case TK_ULT:
   case TK_ULE: return constant >= HUGE_EXTENT && is_size(arena, value);

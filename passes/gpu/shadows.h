@@ -11,8 +11,8 @@
 typedef TK_LIST(tk_assumption) tk_alignments;
 
 // Whether a shortcut around the nest takes, before it, every call of which these hold. Rare calls
-// are not counted: those with an empty tensor, an extent beyond 2^30, or a buffer that is aligned
-// enough for the nest but not for the shortcut. So the nest must stay right for any call.
+// are not counted: those with an empty tensor, or an extent beyond 2^30. So the nest must stay
+// right for any call.
 bool tk_is_shadowed(const tk_multiples *multiples, tk_alignments buffers, MlirOperation nest);
 // Whether the branch is a shortcut that tests alignments already, and so may shadow a nest.
 bool tk_may_shadow(tk_arena *arena, MlirOperation branch);

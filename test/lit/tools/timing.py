@@ -26,7 +26,7 @@ def sections(command):
 
 
 PHASES = "share CPU ms phase"
-table = sections("tk-translate add.mlir --time -o timed.tkm")
+table = sections("tk-translate add.mlir --time --no-cache -o timed.tkm")
 wanted = ["reading", "import", "proofs", "graph", "scheduling", "lowering", "LLVM", "writing"]
 assert [phase for phase in table[PHASES] if phase in wanted] == wanted, table
 assert abs(sum(table[PHASES].values()) - 100) < 1, table
