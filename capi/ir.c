@@ -230,6 +230,9 @@ void tk_set_argument_attributes(MlirOperation function, const char *name,
   MlirIdentifier key = mlirIdentifierGet(context, tk_ref(name));
   MlirAttribute old = tk_attribute(function, "arg_attrs");
   int count = tk_argument_count(tk_body(function));
+  if (tk_is(function, "gpu.func"))  // whose storage follows its arguments
+    count = (int)mlirFunctionTypeGetNumInputs(
+        mlirTypeAttrGetValue(tk_attribute(function, "function_type")));
   MlirAttribute *all = TK_NEW(&arena, MlirAttribute, count);
   bool changes = false;
   for (int i = 0; i < count; i++) {

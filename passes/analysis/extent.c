@@ -5,8 +5,9 @@
 static tk_extent constant_extent(int64_t constant) { return (tk_extent){constant, {0}, -1}; }
 
 tk_shape tk_parameter_shape(tk_arena *arena, MlirOperation function, int parameter) {
-  tk_shape shape;
-  tk_parse_shape(arena, tk_text(tk_argument_attribute(function, parameter, "tk.shape")), &shape);
+  tk_shape given = tk_parsed_shape(arena, tk_argument_attribute(function, parameter, "tk.shape"));
+  tk_shape shape = {0};
+  TK_EACH (expression, given) TK_PUSH(arena, shape, expression);
   MlirValue argument = tk_argument(tk_body(function), parameter);
   while (tk_is_memref(argument) && shape.count < tk_rank(argument))
     TK_PUSH(arena, shape, (tk_expression){.text = "_"});

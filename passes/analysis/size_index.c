@@ -11,6 +11,16 @@ void tk_open_size_index(tk_size_index *index, tk_arena *arena) {
 
 void tk_close_size_index(const tk_size_index *index) { current = index->outer; }
 
+tk_shape tk_parsed_shape(tk_arena *arena, MlirAttribute text) {
+  if (!text.ptr) return (tk_shape){0};
+  tk_shape *shape = current ? tk_map_get(&current->shapes, text.ptr) : NULL;
+  if (shape) return *shape;
+  if (current) arena = current->arena;
+  tk_parse_shape(arena, tk_text(text), shape = TK_NEW(arena, tk_shape, 1));
+  if (current) tk_map_put(arena, &current->shapes, text.ptr, shape);
+  return *shape;
+}
+
 static const void *key_of(MlirOperation function, const char *text) {
   return tk_string_attr(mlirOperationGetContext(function), text).ptr;
 }

@@ -6,17 +6,22 @@
 
 #include "base/map.h"
 #include "capi/ir.h"
+#include "dialect/shape.h"
 
 typedef struct tk_size_index {
   tk_arena *arena;
   struct tk_size_index *outer;
   MlirAttribute type, attributes;  // of the function that it describes
   tk_map places;
+  tk_map shapes;  // by their text, which is interned
 } tk_size_index;
 
 // Between these, this thread's queries share the index.
 void tk_open_size_index(tk_size_index *index, tk_arena *arena);
 void tk_close_size_index(const tk_size_index *index);
+
+// What a tk.shape says, or nothing for a null attribute. Its items are shared, so leave them alone.
+tk_shape tk_parsed_shape(tk_arena *arena, MlirAttribute text);
 
 typedef struct {
   int parameter, dimension;  // -1 for an integer parameter of that name

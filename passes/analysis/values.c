@@ -31,14 +31,17 @@ static bool is_from_host_op(MlirValue value) {
   return carried && tk_holds_host_op(owner);
 }
 
-// Does not look behind the values that `is_leaf` picks, or those outside `scope`. Either may be
-// null.
+// Does not look behind the values that `is_leaf` picks, and stops at `goal`. Either may be null.
 static tk_values sources_up_to(tk_arena *arena, MlirValue value, bool (*is_leaf)(MlirValue),
-                               MlirOperation scope) {
+                               MlirValue goal) {
+  // Nothing outside the op that holds the goal can see it.
+  MlirOperation scope =
+      goal.ptr ? mlirBlockGetParentOperation(tk_defining_block(goal)) : (MlirOperation){0};
   tk_values found = {0};
   tk_map seen = {0};
   TK_PUSH(arena, found, value);
   TK_EACH (next, found) {
+    if (tk_same(next, goal)) break;
     MlirOperation op = tk_definer(next);
     if (!op.ptr && tk_starts_with(tk_name(tk_argument_owner(next)), "scf.") &&
         !(tk_is(tk_argument_owner(next), "scf.for") && mlirBlockArgumentGetArgNumber(next) == 0))
@@ -55,14 +58,11 @@ static tk_values sources_up_to(tk_arena *arena, MlirValue value, bool (*is_leaf)
 }
 
 tk_values tk_sources(tk_arena *arena, MlirValue value) {
-  return sources_up_to(arena, value, NULL, (MlirOperation){0});
+  return sources_up_to(arena, value, NULL, (MlirValue){0});
 }
 
 bool tk_depends_on(tk_arena *arena, MlirValue value, MlirValue source) {
-  // Nothing outside the op that holds the source can see it.
-  MlirOperation scope =
-      source.ptr ? mlirBlockGetParentOperation(tk_defining_block(source)) : (MlirOperation){0};
-  return tk_position(sources_up_to(arena, value, NULL, scope), source) >= 0;
+  return tk_position(sources_up_to(arena, value, NULL, source), source) >= 0;
 }
 
 MlirValue tk_recompute(tk_builder *b, MlirValue value, MlirOperation scope, tk_map *map) {
@@ -105,7 +105,7 @@ static bool is_host_source(MlirValue value) {
 }
 
 bool tk_is_host_value(tk_arena *arena, MlirValue value) {
-  tk_values sources = sources_up_to(arena, value, is_from_host_op, (MlirOperation){0});
+  tk_values sources = sources_up_to(arena, value, is_from_host_op, (MlirValue){0});
   TK_EACH (source, sources)
     if (!is_host_source(source) && !is_from_host_op(source)) return false;
   return true;

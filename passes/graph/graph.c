@@ -29,7 +29,7 @@ tk_edge *tk_edge_of(tk_graph *g, MlirValue memref) {
   edge->is_local = tk_is(tk_definer(root), "tk.alloc") && !tk_has(tk_definer(root), "space") &&
                    tk_defining_block(root).ptr == g->block.ptr;
   edge->is_fixed = tk_is_fixed_buffer(root);
-  edge->arguments = count_arguments(g->arena, root);
+  edge->arguments = g->target->backend == TK_METAL ? 1 : count_arguments(g->arena, root);
   return edge;
 }
 
@@ -69,12 +69,15 @@ static int arguments_of(tk_graph *g, const tk_node *node, tk_map *seen) {
 }
 
 bool tk_fit_one_kernel(tk_graph *g, tk_nodes nodes, const tk_node *another) {
-  enum { ROOM = TK_MAX_KERNEL_ARGUMENTS * 3 / 4 };
+  // OpenCL promises 1024 bytes of arguments. Metal's 31 buffers include the scalars and the faults.
+  int room = g->target->backend == TK_METAL    ? 29
+             : g->target->backend == TK_OPENCL ? 1024 / 8 * 3 / 4
+                                               : TK_MAX_KERNEL_ARGUMENTS * 3 / 4;
   tk_map seen = {0};
   for (int is_exact = 0; is_exact < 2; is_exact++) {
     int count = arguments_of(g, another, is_exact ? &seen : NULL);
     TK_EACH (node, nodes) count += arguments_of(g, node, is_exact ? &seen : NULL);
-    if (count <= ROOM) return true;
+    if (count <= room) return true;
   }
   return false;
 }
@@ -156,7 +159,8 @@ MlirValue tk_open_epilogue(tk_graph *g, MlirOperation stage, MlirType type, cons
 tk_ops tk_loads_in(tk_graph *g, const tk_node *node, const tk_edge *edge) {
   tk_ops loads = {0};
   // A body that has taken in many stages is long, but each of those had only a load or two in it.
-  if (edge && edge->is_local && edge->readers.count == 1) {
+  enum { FEW_READERS = 8 };
+  if (edge && edge->is_local && edge->readers.count <= FEW_READERS) {
     tk_touches touches = tk_touches_of(g->arena, edge->root);
     bool is_flat = true;
     TK_EACH (touch, touches) {

@@ -4,17 +4,28 @@
 #include "passes/analysis/values.h"
 #include "passes/passes.h"
 
-// The block of an scf.if beside `op` that holds all its users; or null.
+static MlirBlock block_around(MlirBlock block) {
+  return mlirOperationGetBlock(mlirBlockGetParentOperation(block));
+}
+
+// The innermost block that holds all the op's users, with only branches between it and the op.
 static MlirBlock branch_of_users(tk_arena *arena, MlirOperation op) {
-  MlirBlock own = mlirOperationGetBlock(op), found = {0};
+  MlirBlock own = mlirOperationGetBlock(op), common = own;
   tk_ops users = tk_users(arena, tk_result(op, 0));
+  int common_depth = 0;
   TK_EACH (user, users) {
-    MlirOperation branch = tk_ancestor_in(own, user);
-    if (!tk_is(branch, "scf.if") || branch.ptr == user.ptr) return (MlirBlock){0};
-    MlirBlock block = tk_block(branch, !tk_ancestor_in(tk_body(branch), user).ptr);
-    if (found.ptr && found.ptr != block.ptr) return (MlirBlock){0};
-    found = block;
+    MlirBlock block = mlirOperationGetBlock(user);
+    int depth = 0;
+    for (MlirBlock at = block; at.ptr != own.ptr; at = block_around(at)) depth++;
+    if (user_at == 0) common = block, common_depth = depth;
+    for (; depth > common_depth; depth--) block = block_around(block);
+    for (; block.ptr != common.ptr; common = block_around(common), common_depth--)
+      if (depth == common_depth) block = block_around(block), depth--;
+    if (common_depth == 0) return own;
   }
+  MlirBlock found = common;
+  for (MlirBlock at = common; at.ptr != own.ptr; at = block_around(at))
+    if (!tk_is(mlirBlockGetParentOperation(at), "scf.if")) found = block_around(at);
   return found;
 }
 
@@ -27,8 +38,8 @@ static bool sink_scalars(tk_run *run, MlirOperation function) {
     if (!tk_operand_count(op) || !tk_starts_with(tk_name(op), "arith.") || !tk_host_computes(op) ||
         !tk_find_around(op, tk_is_block_loop).ptr)
       continue;
-    for (MlirBlock to; (to = branch_of_users(b->arena, op)).ptr;)
-      mlirOperationMoveBefore(op, tk_first(to));
+    MlirBlock to = branch_of_users(b->arena, op);
+    if (to.ptr != mlirOperationGetBlock(op).ptr) mlirOperationMoveBefore(op, tk_first(to));
   }
   return true;
 }

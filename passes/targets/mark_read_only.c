@@ -26,25 +26,31 @@ static bool may_overlap(MlirValue one, MlirValue other) {
          (lists_as_twin(one, other) || lists_as_twin(other, one));
 }
 
-static bool stays_unchanged(tk_arena *arena, MlirOperation kernel, tk_ops launches, int number) {
-  TK_EACH (launch, launches) {
-    tk_values arguments = tk_operands(arena, launch, TK_LAUNCH_SIZES);
-    TK_EACH (other, arguments)
-      if (tk_is_memref(other) && may_overlap(TK_AT(arguments, number), other) &&
-          tk_may_write(arena, tk_argument(tk_body(kernel), other_at)))
+static bool stays_unchanged(tk_ops launches, tk_integers written, int number) {
+  TK_EACH (launch, launches)
+    TK_EACH (other, written)
+      if (may_overlap(tk_operand(launch, TK_LAUNCH_SIZES + number),
+                      tk_operand(launch, TK_LAUNCH_SIZES + (int)other)))
         return false;
-  }
   return true;
 }
 
 static void mark_kernel(tk_builder *b, MlirOperation kernel, tk_ops launches) {
   tk_values arguments = tk_operands(b->arena, TK_AT(launches, 0), TK_LAUNCH_SIZES);
+  tk_integers written = {0};
+  TK_EACH (argument, arguments)
+    if (tk_is_memref(argument) && tk_may_write(b->arena, tk_argument(tk_body(kernel), argument_at)))
+      TK_PUSH(b->arena, written, argument_at);
+  MlirAttribute *marks = TK_NEW(b->arena, MlirAttribute, tk_argument_count(tk_body(kernel)) + 1);
+  bool has_marks = false;
   TK_EACH (argument, arguments) {
-    if (!tk_is_memref(argument) || !stays_unchanged(b->arena, kernel, launches, argument_at))
-      continue;
-    tk_set_argument_attribute(kernel, argument_at, "llvm.noalias", mlirUnitAttrGet(b->context));
-    tk_set_argument_attribute(kernel, argument_at, "llvm.readonly", mlirUnitAttrGet(b->context));
+    if (!tk_is_memref(argument) || !stays_unchanged(launches, written, argument_at)) continue;
+    marks[argument_at] = mlirUnitAttrGet(b->context);
+    has_marks = true;
   }
+  if (!has_marks) return;
+  tk_set_argument_attributes(kernel, "llvm.noalias", marks);
+  tk_set_argument_attributes(kernel, "llvm.readonly", marks);
 }
 
 static bool mark_read_only(tk_run *run, MlirOperation module) {
@@ -52,17 +58,20 @@ static bool mark_read_only(tk_run *run, MlirOperation module) {
   MlirOperation kernels = tk_kernel_module(module);
   if (!kernels.ptr) return true;
   tk_ops all = tk_collect(b->arena, module, "gpu.launch_func");
+  tk_map by_name = {0};  // names are interned
+  TK_EACH (launch, all) {
+    MlirAttribute callee = tk_attribute(launch, "kernel");
+    if (!tk_equal(mlirSymbolRefAttrGetRootReference(callee).data,
+                  tk_string_of(kernels, "sym_name")))
+      continue;
+    const char *name = mlirSymbolRefAttrGetLeafReference(callee).data;
+    tk_ops *launches = tk_map_get(&by_name, name);
+    if (!launches) tk_map_put(b->arena, &by_name, name, launches = TK_NEW(b->arena, tk_ops, 1));
+    TK_PUSH(b->arena, *launches, launch);
+  }
   TK_EACH_OP (kernel, tk_body(kernels)) {
-    tk_ops launches = {0};
-    TK_EACH (launch, all) {
-      MlirAttribute callee = tk_attribute(launch, "kernel");
-      if (tk_equal(mlirSymbolRefAttrGetRootReference(callee).data,
-                   tk_string_of(kernels, "sym_name")) &&
-          tk_equal(mlirSymbolRefAttrGetLeafReference(callee).data,
-                   tk_string_of(kernel, "sym_name")))
-        TK_PUSH(b->arena, launches, launch);
-    }
-    if (launches.count) mark_kernel(b, kernel, launches);
+    const tk_ops *launches = tk_map_get(&by_name, tk_string_of(kernel, "sym_name"));
+    if (launches) mark_kernel(b, kernel, *launches);
   }
   return true;
 }
