@@ -258,7 +258,8 @@ static bool scalarize(tk_run *run, MlirOperation kernel) {
     else if (!scalarize_vector_op(b, op))
       return false;
   }
-  return tk_run_passes(run, kernel, "canonicalize");
+  tk_tidy(run, kernel);
+  return true;
 }
 
 const tk_pass tk_scalarize_pass = {.name = "tk-scalarize",

@@ -427,3 +427,27 @@ func.func @wrapping_extent(%n: index) {
   }
   return
 }
+
+// -----
+// What needs no solver: each choice lies between %c and %last, and the view is a reshape.
+// CHECK-LABEL: func @by_structure
+func.func @by_structure(%X: memref<?x?xf32> {tk.shape = "R,C"}, %Y: memref<?x?xf32> {tk.shape = "2*R,C"}) {
+  %one = arith.constant 1 : index
+  %two = arith.constant 2 : index
+  %R = tk.dim %X[0] : memref<?x?xf32>
+  %C = tk.dim %X[1] : memref<?x?xf32>
+  %last = arith.subi %C, %one : index
+  %pair = arith.muli %C, %two : index
+  %V = memref.reinterpret_cast %Y to offset: [0], sizes: [2, %R, %C], strides: [%C, %pair, 1] : memref<?x?xf32> to memref<2x?x?xf32, strided<[?, ?, 1]>>
+  tk.compute "V" %V[%h, %r, %c] : memref<2x?x?xf32, strided<[?, ?, 1]>> {
+    %x = memref.load %X[%r, %c] : memref<?x?xf32>
+    %is_nan = arith.cmpf uno, %x, %x : f32
+    %first = arith.select %is_nan, %last, %c : index
+    %y = memref.load %X[%r, %first] : memref<?x?xf32>
+    %is_less = arith.cmpf olt, %x, %y : f32
+    %second = arith.select %is_less, %first, %c : index
+    %z = memref.load %X[%r, %second] : memref<?x?xf32>
+    tk.yield %z : f32
+  }
+  return
+}
