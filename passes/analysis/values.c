@@ -31,22 +31,28 @@ static bool is_from_host_op(MlirValue value) {
   return carried && tk_holds_host_op(owner);
 }
 
-// Does not look behind the values that `is_leaf` picks, and stops at `goal`. Either may be null.
-static tk_values sources_up_to(tk_arena *arena, MlirValue value, bool (*is_leaf)(MlirValue),
-                               MlirValue goal) {
+// Each may be null.
+typedef struct {
+  bool (*is_leaf)(MlirValue);  // nothing behind such a value is looked at
+  const tk_map *leaves;        // nor behind these
+  MlirValue goal;              // at which the search ends
+} limits;
+
+static tk_values sources_up_to(tk_arena *arena, MlirValue value, limits l) {
   // Nothing outside the op that holds the goal can see it.
   MlirOperation scope =
-      goal.ptr ? mlirBlockGetParentOperation(tk_defining_block(goal)) : (MlirOperation){0};
+      l.goal.ptr ? mlirBlockGetParentOperation(tk_defining_block(l.goal)) : (MlirOperation){0};
   tk_values found = {0};
   tk_map seen = {0};
   TK_PUSH(arena, found, value);
   TK_EACH (next, found) {
-    if (tk_same(next, goal)) break;
+    if (tk_same(next, l.goal)) break;
     MlirOperation op = tk_definer(next);
     if (!op.ptr && tk_starts_with(tk_name(tk_argument_owner(next)), "scf.") &&
         !(tk_is(tk_argument_owner(next), "scf.for") && mlirBlockArgumentGetArgNumber(next) == 0))
       op = tk_argument_owner(next);
-    if (!op.ptr || (is_leaf && is_leaf(next))) continue;
+    if (!op.ptr || (l.is_leaf && l.is_leaf(next)) || (l.leaves && tk_map_get(l.leaves, next.ptr)))
+      continue;
     if (scope.ptr && !tk_defined_inside(next, scope)) continue;
     tk_values inputs = tk_inputs(arena, op);
     TK_EACH (input, inputs) {
@@ -58,11 +64,11 @@ static tk_values sources_up_to(tk_arena *arena, MlirValue value, bool (*is_leaf)
 }
 
 tk_values tk_sources(tk_arena *arena, MlirValue value) {
-  return sources_up_to(arena, value, NULL, (MlirValue){0});
+  return sources_up_to(arena, value, (limits){0});
 }
 
 bool tk_depends_on(tk_arena *arena, MlirValue value, MlirValue source) {
-  return tk_position(sources_up_to(arena, value, NULL, source), source) >= 0;
+  return tk_position(sources_up_to(arena, value, (limits){.goal = source}), source) >= 0;
 }
 
 MlirValue tk_recompute(tk_builder *b, MlirValue value, MlirOperation scope, tk_map *map) {
@@ -104,17 +110,26 @@ static bool is_host_source(MlirValue value) {
   return true;
 }
 
-bool tk_is_host_value(tk_arena *arena, MlirValue value) {
-  tk_values sources = sources_up_to(arena, value, is_from_host_op, (MlirValue){0});
+static bool is_from_device(MlirValue value) { return !is_host_source(value); }
+static bool decides(MlirValue value) { return is_from_device(value) || is_from_host_op(value); }
+
+bool tk_is_host_value_given(tk_arena *arena, MlirValue value, tk_map *known) {
+  tk_values sources = sources_up_to(arena, value, (limits){decides, known});
   TK_EACH (source, sources)
     if (!is_host_source(source) && !is_from_host_op(source)) return false;
+  for (int i = 0; known && i < sources.count; i++)
+    tk_map_put(arena, known, TK_AT(sources, i).ptr, TK_AT(sources, i).ptr);
   return true;
 }
 
+bool tk_is_host_value(tk_arena *arena, MlirValue value) {
+  return tk_is_host_value_given(arena, value, NULL);
+}
+
 bool tk_is_known_at_call(tk_arena *arena, MlirValue value) {
-  tk_values sources = tk_sources(arena, value);
+  tk_values sources = sources_up_to(arena, value, (limits){is_from_device});
   TK_EACH (source, sources)
-    if (!is_host_source(source)) return false;
+    if (is_from_device(source)) return false;
   return true;
 }
 

@@ -19,6 +19,8 @@ bool tk_host_computes(MlirOperation op);
 // Whether the host can compute `value` from the call's extents and scalars, from its own loops, and
 // from what host ops give.
 bool tk_is_host_value(tk_arena *arena, MlirValue value);
+// For many questions in a row: `known` collects the host's values, none of which may be erased.
+bool tk_is_host_value_given(tk_arena *arena, MlirValue value, tk_map *known);
 // The same, without host ops.
 bool tk_is_known_at_call(tk_arena *arena, MlirValue value);
 

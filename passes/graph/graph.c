@@ -218,6 +218,8 @@ typedef struct {
   tk_graph *g;
   const tk_map *pinned;
   tk_map by_op;
+  tk_map taken;  // from a value to the last node that has asked about it
+  int copied;    // how many ops that takes, for its current input
 } survey;
 
 static bool is_on_chip(MlirValue memref) {
@@ -231,11 +233,14 @@ static bool can_take_along(survey *s, tk_node *node, MlirValue value, bool *is_f
   tk_graph *g = s->g;
   MlirOperation op = tk_definer(value);
   if (tk_is(op, "arith.constant") || tk_is(op, "tk.sites")) return true;
+  if (tk_map_get(&s->taken, value.ptr) == node) return true;
+  tk_map_put(g->arena, &s->taken, value.ptr, node);
   if (tk_is_memref(value) && !tk_is_view(op)) {
     *is_fixed &= mlirShapedTypeHasStaticShape(tk_type(value));
-    return !is_on_chip(value) && (!op.ptr || tk_is_host_value(g->arena, value));
+    return !is_on_chip(value) &&
+           (!op.ptr || tk_is_host_value_given(g->arena, value, &g->host_values));
   }
-  if (!tk_is_memref(value) && tk_is_host_value(g->arena, value)) {
+  if (!tk_is_memref(value) && tk_is_host_value_given(g->arena, value, &g->host_values)) {
     *is_fixed = false;
     return true;
   }
@@ -249,8 +254,8 @@ static bool can_take_along(survey *s, tk_node *node, MlirValue value, bool *is_f
     return false;
   }
   // A long chain is left where it is, which keeps this linear.
-  enum { MOST_SOURCES = 64 };
-  if (!tk_is_memref(value) && tk_sources(g->arena, value).count > MOST_SOURCES) return false;
+  enum { MOST_COPIED = 64 };
+  if (!tk_is_memref(value) && ++s->copied > MOST_COPIED) return false;
   for (int i = 0; i < tk_operand_count(op); i++)
     if (!can_take_along(s, node, tk_operand(op, i), is_fixed)) return false;
   return true;
@@ -270,8 +275,10 @@ static void classify(survey *s, tk_node *node) {
                      !tk_map_get(s->pinned, op.ptr) && !tk_find(op, stays_with_host).ptr &&
                      (is_stage(op) || !tk_find(op, is_stage).ptr);
   tk_values inputs = node->is_movable ? tk_inputs(g->arena, op) : TK_NO_VALUES;
-  TK_EACH (input, inputs)
+  TK_EACH (input, inputs) {
+    s->copied = 0;
     node->is_movable = node->is_movable && can_take_along(s, node, input, &is_fixed);
+  }
   node->is_stage = node->is_movable && is_stage(op);
   node->is_fixed = node->is_stage && is_fixed;
   node->is_product = node->is_stage && is_product(g, op);

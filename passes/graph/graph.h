@@ -41,9 +41,10 @@ typedef struct {
   MlirOperation function;
   MlirBlock block;
   tk_sizes *sizes;
-  tk_map *stages;  // of the whole function, by name
-  tk_nodes nodes;  // in the block's order
-  tk_map edges;    // by root
+  tk_map *stages;      // of the whole function, by name
+  tk_nodes nodes;      // in the block's order
+  tk_map edges;        // by root
+  tk_map host_values;  // those around the stages that have been asked about; see values.h
 } tk_graph;
 typedef TK_LIST(tk_graph *) tk_graphs;
 

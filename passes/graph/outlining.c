@@ -122,7 +122,7 @@ static MlirValue take(outliner *o, MlirValue value) {
   if (tk_is_memref(value) && (!tk_is_view(op) || tk_is_whole_and_packed(o->g, value)))
     tk_map_value(&o->inside, &o->map, value, take_buffer(o, value));
   else if (!tk_is_memref(value) && !tk_is(op, "arith.constant") &&
-           tk_is_host_value(o->g->arena, value))
+           tk_is_host_value_given(o->g->arena, value, &o->g->host_values))
     tk_map_value(&o->inside, &o->map, value, take_scalar(o, value));
   else
     copy_op(o, op);

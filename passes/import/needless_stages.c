@@ -168,18 +168,18 @@ static void erase_if_covered(tk_builder *b, const tk_stage *fill) {
     return;
   tk_sizes s = tk_sizes_of(b->arena, tk_enclosing(fill->op, "func.func"));
   tk_touches touches = tk_touches_of(b->arena, whole);
+  tk_ops later = {0};
+  TK_EACH (touch, touches) {
+    MlirOperation op = tk_ancestor_in(mlirOperationGetBlock(fill->op), touch.op);
+    if (op.ptr && mlirOperationIsBeforeInBlock(fill->op, op)) TK_PUSH(b->arena, later, op);
+  }
+  tk_sort_in_block(later);
   for (int along = 0; along < tk_rank(whole); along++) {
     tk_polynomial covered = tk_polynomial_number(b->arena, 0), ends[2];
-    for (MlirOperation last = fill->op; last.ptr;) {
-      MlirOperation next = {0};
-      TK_EACH (touch, touches) {
-        MlirOperation op = tk_ancestor_in(mlirOperationGetBlock(last), touch.op);
-        if (op.ptr && mlirOperationIsBeforeInBlock(last, op) &&
-            (!next.ptr || mlirOperationIsBeforeInBlock(op, next)))
-          next = op;
-      }
+    TK_EACH (next, later) {
+      if (next_at && next.ptr == TK_AT(later, next_at - 1).ptr) continue;
       if (!writes_slab(&s, next, whole, along, ends) || !tk_are_equal(&s, ends[0], covered)) break;
-      covered = ends[1], last = next;
+      covered = ends[1];
       if (!tk_are_equal(&s, covered, tk_extent_value(&s, whole, along))) continue;
       tk_erase(b, fill->op);
       return;
@@ -252,9 +252,23 @@ static void read_in_place_of_copy(tk_builder *b, const tk_stage *stage) {
   tk_erase(b, stage->op);
 }
 
+// The newest use comes first, so a reader is found before the many slices of a concatenation.
+static bool is_loaded_outside(MlirValue memref, MlirOperation stage) {
+  for (MlirOpOperand use = mlirValueGetFirstUse(memref); use.ptr;
+       use = mlirOpOperandGetNextUse(use)) {
+    MlirOperation user = mlirOpOperandGetOwner(use);
+    if (tk_is_view(user) ? is_loaded_outside(tk_result(user, 0), stage)
+                         : tk_is(user, "memref.load") && !tk_contains(stage, user))
+      return true;
+  }
+  return false;
+}
+
 static void erase_if_unread(tk_builder *b, const tk_stage *stage) {
   TK_EACH (output, stage->outputs) {
-    if (!is_temporary(tk_root_buffer(output))) return;
+    if (!is_temporary(tk_root_buffer(output)) ||
+        is_loaded_outside(tk_root_buffer(output), stage->op))
+      return;
     tk_touches touches = tk_touches_of(b->arena, tk_root_buffer(output));
     TK_EACH (touch, touches)
       if (touch.reads && !tk_contains(stage->op, touch.op)) return;

@@ -8,8 +8,8 @@
 
 // A larger factor is a hash's, which is meant to overflow. Conditions cannot divide by more.
 enum { MAX_NARROW_SCALE_BITS = 24, MAX_SCALE_BITS = 38 };
-// isl's time grows with a high power of these, so a value with more is an unknown from there on.
-enum { MOST_CASES = 64, MOST_UNKNOWNS = 16 };
+// isl's time grows with a high power of these, so a value with more is a symbol from there on.
+enum { MOST_CASES = 64, MOST_SYMBOLS = 32 };
 
 tk_quantity *tk_new_quantity(tk_prover *p, tk_quantity q) {
   tk_quantity *kept = TK_NEW(p->b->arena, tk_quantity, 1);
@@ -364,10 +364,11 @@ static bool logical_op(tk_prover *p, isl_set *domain, tk_quantity *q) {
 }
 
 static bool is_unwieldy(const tk_prover *p, const tk_quantity *q) {
-  if (!p->follows_data || q->origin != TK_FROM_DATA || is_condition(q)) return false;
-  int cases = isl_pw_aff_n_piece(q->value);
-  return cases > MOST_CASES ||
-         (cases > 1 && isl_pw_aff_dim(q->value, isl_dim_param) > MOST_UNKNOWNS);
+  if (is_condition(q) || q->origin == TK_FROM_LOOPS) return false;
+  int cases = isl_pw_aff_n_piece(q->value), symbols = isl_pw_aff_dim(q->value, isl_dim_param);
+  bool is_chosen_by_data = p->follows_data && q->origin == TK_FROM_DATA && cases > 1;
+  return symbols > MOST_SYMBOLS ||
+         (is_chosen_by_data && (cases > MOST_CASES || symbols > MOST_SYMBOLS / 2));
 }
 
 tk_quantity *tk_apply_arith(tk_prover *p, isl_set *domain, tk_quantity q) {
@@ -383,12 +384,13 @@ tk_quantity *tk_apply_arith(tk_prover *p, isl_set *domain, tk_quantity q) {
   if (!is_condition(&q)) q.value = linear_op(p, domain, &q);
   if (!is_condition(&q) && !q.value && is_followed(p, &q)) q.value = piecewise_op(p, domain, &q);
   bool is_affine = is_condition(&q) ? logical_op(p, domain, &q) : q.value != NULL;
+  is_affine = is_affine && !is_unwieldy(p, &q);
   q.is_partial |= p->has_cut_off;
   if (!is_affine && q.origin == TK_FROM_CALL) {  // the host computes it as the kernel does
     q.is_partial = false;
     q.is_unbounded &= tk_bit_width(q.type) == 64;
   }
-  return is_affine && !is_unwieldy(p, &q) ? tk_new_quantity(p, q) : opaque(p, q);
+  return is_affine ? tk_new_quantity(p, q) : opaque(p, q);
 }
 
 static tk_quantity *apply_binary(tk_prover *p, isl_set *domain, tk_quantity q, tk_quantity *x,

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_TERMS = 32, MOST_FACTORS = 16, MOST_FACTS = 32, FUEL = 100 };
+enum { MOST_TERMS = 64, MOST_FACTORS = 16, MOST_FACTS = 32, FUEL = 100 };
 
 // In the range of a form, this and its negation stand for infinity.
 #define ENDLESS INT64_MAX

@@ -107,6 +107,40 @@ tk_form tk_exact_extent(tk_integer_forms *f, tk_extent extent) {
   return is_computed ? exact_form(f, extent.value) : tk_unwrapped_extent(f, extent);
 }
 
+static bool is_given_extent(tk_integer_forms *f, MlirValue index) {
+  tk_extent extent = tk_extent_of_index(f->atoms.arena, index);
+  if (!extent.value.ptr) return extent.constant >= 0 && extent.constant <= INT32_MAX;
+  return extent.dimension >= 0 && tk_argument_owner(extent.value).ptr == f->function.ptr;
+}
+
+// From each partial sum to the term that is added to it, and from the total to the first term.
+static tk_map read_sum(tk_integer_forms *f, MlirValue total) {
+  tk_map next = {0};
+  MlirValue sum = total;
+  for (MlirOperation op; tk_is(op = tk_definer(sum), "arith.addi"); sum = tk_operand(op, 0)) {
+    if (!is_given_extent(f, tk_operand(op, 1))) return (tk_map){0};
+    tk_map_put(f->atoms.arena, &next, tk_operand(op, 0).ptr, tk_operand(op, 1).ptr);
+  }
+  tk_map_put(f->atoms.arena, &next, total.ptr, sum.ptr);
+  return is_given_extent(f, sum) ? next : (tk_map){0};
+}
+
+// As in isl's reading, a sum of extents is taken not to wrap.
+bool tk_is_part_of_sum(tk_integer_forms *f, tk_extent total, tk_extent start, tk_extent size) {
+  tk_arena *arena = f->atoms.arena;
+  if (!total.value.ptr || total.dimension >= 0 || tk_same(start.value, total.value) ||
+      (!start.value.ptr && start.constant))
+    return false;
+  tk_map *next = tk_map_get(&f->sums, total.value.ptr);
+  if (!next) {
+    tk_map_put(arena, &f->sums, total.value.ptr, next = TK_NEW(arena, tk_map, 1));
+    *next = read_sum(f, total.value);
+  }
+  MlirValue term = {tk_map_get(next, start.value.ptr ? start.value.ptr : total.value.ptr)};
+  if (size.value.ptr) size = tk_extent_of_index(arena, size.value);
+  return term.ptr && tk_same_extent(tk_extent_of_index(arena, term), size);
+}
+
 // --- Facts ---------------------------------------------------------------------------------------
 
 static const tk_fact *with_order(tk_atoms *a, const tk_fact *facts, tk_form low, int64_t gap,

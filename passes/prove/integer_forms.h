@@ -9,7 +9,7 @@
 typedef struct {
   tk_atoms atoms;
   MlirOperation function;
-  tk_map values, extents, facts;
+  tk_map values, extents, facts, sums;
   bool knows_parameters;
   int depth;
 } tk_integer_forms;
@@ -25,6 +25,10 @@ tk_form tk_unwrapped_extent(tk_integer_forms *f, tk_extent extent);
 // These are exact.
 tk_form tk_exact_extent(tk_integer_forms *f, tk_extent extent);
 tk_form tk_dimension_form(tk_integer_forms *f, MlirValue memref, int dimension);
+
+// Whether `total` is a sum of parameters' extents, of any length, in which `size` follows those
+// that add up to `start`. So it is for each part of a concatenation.
+bool tk_is_part_of_sum(tk_integer_forms *f, tk_extent total, tk_extent start, tk_extent size);
 
 // From the branches and the loops around it.
 const tk_fact *tk_facts_at(tk_integer_forms *f, MlirOperation op);

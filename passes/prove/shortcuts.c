@@ -135,8 +135,13 @@ static bool subview_fits(tk_integer_forms *f, MlirOperation op) {
   const tk_fact *facts = facts_if_used(f, op, slice.sizes);
   TK_EACH (offset, slice.offsets) {
     int d = offset_at;
+    tk_extent stride = TK_AT(slice.strides, d);
+    if (!stride.value.ptr && stride.constant == 1 &&
+        tk_is_part_of_sum(f, tk_extent_of(f->atoms.arena, tk_operand(op, 0), d), offset,
+                          TK_AT(slice.sizes, d)))
+      continue;
     tk_form first = tk_unwrapped_extent(f, offset);
-    span all = spread(f, (span){first, first}, TK_AT(slice.sizes, d), TK_AT(slice.strides, d));
+    span all = spread(f, (span){first, first}, TK_AT(slice.sizes, d), stride);
     if (!lies_within(f, facts, all.low, all.high, tk_dimension_form(f, tk_operand(op, 0), d)))
       return false;
   }
