@@ -235,6 +235,13 @@ def concatenation(count):
     return on_tensors(body, "%y", arguments(count), kind)
 
 
+def dynamic_concatenation(count):
+    kind = "tensor<?x?xf32>"
+    parts = ", ".join(f"%w{n}" for n in range(count))
+    body = f"\n    %all = tensor.concat dim(1) {parts} : ({', '.join([kind] * count)}) -> {kind}"
+    return on_tensors(body, "%all", arguments(count, kind), kind)
+
+
 def insertions(count):
     kind = f"tensor<{64 * count}x64xf32>"
     body = f"\n    %t0 = arith.constant dense<0.0> : {kind}" + lines(
@@ -319,6 +326,7 @@ PROGRAMS = {
         "Fan-out and fan-in": fan_out_and_in,
         "Matmuls and activations": layers,
         "A concatenation": concatenation,
+        "A dynamic concatenation": dynamic_concatenation,
         "Inserted slices": insertions,
         "Reshapes and transpositions": reshapes,
     },

@@ -2,7 +2,7 @@
 
 Usage: outliers.py BIN_DIR [--target T]... [--kind K]... [--first SEED] [--count N] [--keep DIR]
 
-Each program is compiled by tk-translate on one thread, with an empty cache. Its ratio is its CPU
+Each program is compiled by tk-translate on one thread, with no cache. Its ratio is its CPU
 time for each stage over that of examples/matmul.mlir for the same target. The exit status is 1 if a
 ratio is above the limit.
 """
@@ -14,7 +14,6 @@ import re
 import resource
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -81,17 +80,16 @@ def kinds():
 
 def compile_time(tools, text, target, most_seconds):
     """In CPU seconds; None if the compiler refuses the program, as it does some drawn schedules."""
-    command = [tools / "tk-translate", "-", "--target", target, "--emit=tkm", "-o", os.devnull]
-    with tempfile.TemporaryDirectory() as cache:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        done = subprocess.run(
-            command,
-            input=text.encode(),
-            capture_output=True,
-            env=os.environ | {"TK_NUM_THREADS": "1", "TK_CACHE_DIR": cache},
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (most_seconds,) * 2),
-        )
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [tools / "tk-translate", "-", "--target", target, "--no-cache", "--emit=tkm"]
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    done = subprocess.run(
+        [*command, "-o", os.devnull],
+        input=text.encode(),
+        capture_output=True,
+        env=os.environ | {"TK_NUM_THREADS": "1"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (most_seconds,) * 2),
+    )
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     return None if done.returncode == 1 and seconds < 1 else seconds
 
