@@ -27,7 +27,8 @@ bool tk_find_size(tk_arena *arena, MlirOperation function, const char *size, tk_
 static tk_extent extent_of_parameter(tk_arena *arena, MlirValue memref, int dimension) {
   MlirOperation function = tk_argument_owner(memref);
   int parameter = (int)mlirBlockArgumentGetArgNumber(memref);
-  tk_expression own = tk_parameter_shape(arena, function, parameter).items[dimension];
+  tk_shape shape = tk_parameter_shape(arena, function, parameter);
+  tk_expression own = TK_AT(shape, dimension);
   tk_extent found = {0, memref, dimension};
   if (tk_lone_size(own)) tk_find_size(arena, function, tk_lone_size(own), &found);
   if (own.terms.count == 1 && !tk_lone_size(own))

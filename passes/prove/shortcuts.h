@@ -7,9 +7,9 @@
 #include "passes/prove/integer_forms.h"
 
 // In every call, and in every live lane.
-bool tk_index_plainly_fits(tk_integer_forms *f, MlirOperation access, int dimension);
+bool tk_index_plainly_fits(tk_integer_forms *f, MlirOperation op, int dimension);
 // The loaded value that the index is, if nothing bounds that, so that no solver could; else null.
-MlirValue tk_unbounded_load(MlirOperation access, int dimension);
+MlirValue tk_unbounded_load(MlirOperation op, int dimension);
 // Whether the view is empty or lies within its source.
 bool tk_view_plainly_fits(tk_integer_forms *f, MlirOperation view);
 // Learns from a view that fits in all the calls that are not refused.
