@@ -8,6 +8,7 @@ ten times the size takes more than 12 times the time or the memory.
 
 import argparse
 import itertools
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -19,11 +20,16 @@ from growing import PROGRAMS
 LIMIT = 12
 
 
-def measure(translate, target, source):
+def measure(translate, target, make, count):
     """The CPU time in seconds, and the peak resident size in MiB."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "program.mlir")
-        file.write_text(source)
+        # A child's peak starts from its parent's, so this process never holds a program.
+        writer = multiprocessing.get_context("fork").Process(
+            target=lambda: file.write_text(make(count))
+        )
+        writer.start()
+        writer.join()
         command = [
             translate,
             file,
@@ -65,7 +71,7 @@ def main():
         for (name, make), target in itertools.product(programs.items(), options.targets):
             if options.only.lower() not in f"{axis} {name}".lower():
                 continue
-            texts, ratio = cells([measure(options.translate, target, make(n)) for n in counts])
+            texts, ratio = cells([measure(options.translate, target, make, n) for n in counts])
             print(
                 f"| {axis.capitalize()} | {name} | `{target}` |", " | ".join(texts), "|", flush=True
             )
