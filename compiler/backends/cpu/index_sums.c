@@ -109,19 +109,10 @@ bool tk_is_sum_or_product(LLVMValueRef op) {
   }
 }
 
-static void drop_promise(LLVMBuilderRef builder, LLVMValueRef op) {
-  LLVMOpcode opcode = LLVMGetInstructionOpcode(op);
-  if (opcode == LLVMOr) {
-    LLVMPositionBuilderBefore(builder, op);
-    LLVMReplaceAllUsesWith(op,
-                           LLVMBuildAdd(builder, LLVMGetOperand(op, 0), LLVMGetOperand(op, 1), ""));
-    LLVMInstructionEraseFromParent(op);
-  } else if (opcode == LLVMGetElementPtr) {
-    LLVMGEPSetNoWrapFlags(op, 0);
-  } else if (opcode != LLVMXor) {
-    LLVMSetNSW(op, false);
-    LLVMSetNUW(op, false);
-  }
+static void replace_by_sum(LLVMBuilderRef builder, LLVMValueRef op) {
+  LLVMPositionBuilderBefore(builder, op);
+  LLVMReplaceAllUsesWith(op, LLVMBuildAdd(builder, LLVMGetOperand(op, 0), LLVMGetOperand(op, 1), ""));
+  LLVMInstructionEraseFromParent(op);
 }
 
 static bool is_copy_of(LLVMValueRef a, LLVMValueRef b) {
@@ -151,15 +142,25 @@ void tk_plain_arithmetic(LLVMBuilderRef builder, LLVMValueRef function) {
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
     for (LLVMValueRef op = LLVMGetFirstInstruction(b), next; op; op = next) {
       next = LLVMGetNextInstruction(op);
-      if (tk_is_sum_or_product(op)) drop_promise(builder, op);
+      if (tk_is_sum_or_product(op) && LLVMGetInstructionOpcode(op) == LLVMOr) replace_by_sum(builder, op);
     }
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
     merge_copies(builder, b);
 }
 
+static void allow_wrapping(LLVMValueRef op) {
+  if (LLVMIsAGetElementPtrInst(op)) {
+    LLVMGEPSetNoWrapFlags(op, 0);
+  } else if (LLVMGetInstructionOpcode(op) != LLVMXor) {
+    LLVMSetNSW(op, false);
+    LLVMSetNUW(op, false);
+  }
+}
+
 static tk_index_sum read_value(tk_index_sums *all, LLVMValueRef value, int depth);
 
 static bool read_arithmetic(tk_index_sums *all, LLVMValueRef op, int depth, tk_index_sum *p) {
+  allow_wrapping(op);
   tk_index_sum left = read_value(all, LLVMGetOperand(op, 0), depth + 1), zero = {0};
   tk_index_sum right = read_value(all, LLVMGetOperand(op, 1), depth + 1);
   switch (LLVMGetInstructionOpcode(op)) {

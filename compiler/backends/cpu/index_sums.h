@@ -30,10 +30,10 @@ typedef struct {
 
 // Whether it is a sum or a product of two operands, in one of the spellings that are read.
 bool tk_is_sum_or_product(LLVMValueRef op);
-// Takes from the arithmetic its promises not to wrap or to carry. Values whose polynomials are
-// equal are then equal themselves, even on a path where a promise would have been broken. Comes
-// first.
+// Spells as sums what LLVM's passes have made ors and phis of. Comes before any reading.
 void tk_plain_arithmetic(LLVMBuilderRef builder, LLVMValueRef function);
+// Takes from what it reads the promise not to wrap. Values whose polynomials are equal are then
+// equal themselves, even on a path where that promise would have been broken.
 tk_index_sum tk_index_sum_of(tk_index_sums *all, LLVMValueRef value);
 static inline LLVMValueRef tk_index_sum_variable(const tk_index_sums *all, int number) {
   return TK_AT(all->variables, number - 1);

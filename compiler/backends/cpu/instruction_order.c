@@ -24,36 +24,60 @@ static bool is_tile(const tk_llvm *llvm, const tk_llvm_loop *loop, const tk_base
   return loop->height == 0 && 2 * registers >= baseline->vector_registers;
 }
 
-// Instruction selection moves up to four loads from one pointer together, unless they are volatile.
-// A load with one user is left free to become that user's operand.
-static void pin_loads(LLVMBasicBlockRef block) {
+static bool calls(LLVMValueRef op, const char *intrinsic) {
+  return LLVMIsAIntrinsicInst(op) && LLVMGetIntrinsicID(LLVMGetCalledValue(op)) ==
+                                         LLVMLookupIntrinsicID(intrinsic, strlen(intrinsic));
+}
+
+// Instruction selection moves up to four loads from one pointer together, but not across a fence.
+// One that is only for this thread is no instruction.
+static void pin_loads(LLVMBuilderRef builder, LLVMBasicBlockRef block) {
+  bool has_loaded = false, has_computed = false;
   for (LLVMValueRef op = LLVMGetFirstInstruction(block); op; op = LLVMGetNextInstruction(op)) {
-    LLVMUseRef use = LLVMGetFirstUse(op);
-    if (LLVMIsALoadInst(op) && is_vector(op) && use && LLVMGetNextUse(use))
-      LLVMSetVolatile(op, true);
+    if (!is_vector(op)) continue;
+    if (!LLVMIsALoadInst(op) && !calls(op, "llvm.masked.load")) {
+      has_computed |= has_loaded && (LLVMIsABinaryOperator(op) || LLVMIsACallInst(op));
+      continue;
+    }
+    LLVMPositionBuilderBefore(builder, op);
+    if (has_computed) LLVMBuildFence(builder, LLVMAtomicOrderingAcquire, true, "");
+    has_loaded = true, has_computed = false;
   }
+}
+
+// A loop of a few instructions takes twice as long if it lies across two cache lines.
+static void align_if_tiny(const tk_llvm *llvm, const tk_llvm_loop *loop) {
+  enum { MOST_INSTRUCTIONS = 12, BYTES = 32 };
+  if (loop->header != loop->latch) return;
+  int count = 0;
+  for (LLVMValueRef op = LLVMGetFirstInstruction(loop->header); op; op = LLVMGetNextInstruction(op))
+    count += !LLVMIsAPHINode(op);
+  if (count <= MOST_INSTRUCTIONS)
+    tk_set_loop_metadata(loop, "llvm.loop.align",
+                         LLVMConstInt(LLVMInt32TypeInContext(llvm->context), BYTES, false));
 }
 
 // A contraction's multiply-adds are still two instructions here.
 static bool has_polynomial(LLVMValueRef function) {
-  unsigned fma = LLVMLookupIntrinsicID("llvm.fma", strlen("llvm.fma"));
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
     for (LLVMValueRef op = LLVMGetFirstInstruction(b); op; op = LLVMGetNextInstruction(op))
-      if (LLVMIsAIntrinsicInst(op) && LLVMGetIntrinsicID(LLVMGetCalledValue(op)) == fma)
-        return true;
+      if (calls(op, "llvm.fma")) return true;
   return false;
 }
 
 void tk_keep_instruction_order(tk_arena *arena, tk_llvm *llvm, const tk_baseline *baseline) {
+  LLVMBuilderRef builder = LLVMCreateBuilderInContext(llvm->context);
   for (LLVMValueRef f = LLVMGetFirstFunction(llvm->module); f; f = LLVMGetNextFunction(f)) {
     if (LLVMIsDeclaration(f)) continue;
     if (baseline->has_fma && !has_polynomial(f))
       LLVMAddTargetDependentFunctionAttr(f, TK_SKIPS "post-RA-sched", "");
     tk_loop_nests nests = tk_find_loop_nests(arena, f);
     TK_EACH (loop, nests.loops) {
+      align_if_tiny(llvm, loop);
       if (!is_tile(llvm, loop, baseline)) continue;
       LLVMAddTargetDependentFunctionAttr(f, TK_SKIPS "machine-scheduler", "");
-      TK_EACH (block, loop->blocks) pin_loads(block);
+      TK_EACH (block, loop->blocks) pin_loads(builder, block);
     }
   }
+  LLVMDisposeBuilder(builder);
 }

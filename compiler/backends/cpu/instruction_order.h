@@ -1,4 +1,4 @@
-// Says which of LLVM's instruction schedulers an x86 kernel is spared.
+// Says which of LLVM's instruction schedulers an x86 kernel is spared, and aligns tiny loops.
 #ifndef TK_COMPILER_BACKENDS_CPU_INSTRUCTION_ORDER_H
 #define TK_COMPILER_BACKENDS_CPU_INSTRUCTION_ORDER_H
 

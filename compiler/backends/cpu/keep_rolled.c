@@ -4,8 +4,6 @@
 
 #include "compiler/backends/cpu/counters.h"
 
-#include <llvm-c/DebugInfo.h>
-
 enum { MOST_STEPS = 64 };
 
 // A phi may be the index of a loop that will be unrolled, and then is a constant.
@@ -37,24 +35,12 @@ static bool has_unknown_trips(const tk_loop_nests *nests, const tk_llvm_loop *lo
          (LLVMIsConstant(c.start) || loop->height > 1);
 }
 
-// A loop's metadata has itself as its first operand.
-static LLVMValueRef new_mark(LLVMContextRef context) {
-  static const char name[] = "llvm.loop.unroll.disable";
-  LLVMMetadataRef text = LLVMMDStringInContext2(context, name, strlen(name));
-  LLVMMetadataRef operands[] = {LLVMTemporaryMDNode(context, NULL, 0),
-                                LLVMMDNodeInContext2(context, &text, 1)};
-  LLVMMetadataRef mark = LLVMMDNodeInContext2(context, operands, 2);
-  LLVMMetadataReplaceAllUsesWith(operands[0], mark);
-  return LLVMMetadataAsValue(context, mark);
-}
-
 void tk_keep_loops_rolled(tk_arena *arena, tk_llvm *llvm) {
-  unsigned kind = LLVMGetMDKindIDInContext(llvm->context, "llvm.loop", strlen("llvm.loop"));
   for (LLVMValueRef f = LLVMGetFirstFunction(llvm->module); f; f = LLVMGetNextFunction(f)) {
     if (LLVMIsDeclaration(f)) continue;
     tk_loop_nests nests = tk_find_loop_nests(arena, f);
     TK_EACH (loop, nests.loops)
       if (has_unknown_trips(&nests, loop))
-        LLVMSetMetadata(LLVMGetBasicBlockTerminator(loop->latch), kind, new_mark(llvm->context));
+        tk_set_loop_metadata(loop, "llvm.loop.unroll.disable", NULL);
   }
 }

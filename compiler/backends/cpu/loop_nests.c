@@ -2,6 +2,9 @@
 // rank. A loop is what reaches such an edge without passing the header that it leads to.
 #include "compiler/backends/cpu/loop_nests.h"
 
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
 typedef struct {
   LLVMBasicBlockRef block;
   unsigned successors_seen;
@@ -122,4 +125,18 @@ tk_loop_nests tk_find_loop_nests(tk_arena *arena, LLVMValueRef function) {
     if (n->loop) TK_PUSH(arena, n->loop->blocks, n->block);
   }
   return nests;
+}
+
+// A loop's metadata has itself as its first operand.
+void tk_set_loop_metadata(const tk_llvm_loop *loop, const char *name, LLVMValueRef number) {
+  LLVMValueRef branch = LLVMGetBasicBlockTerminator(loop->latch);
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(branch));
+  LLVMMetadataRef entry[] = {LLVMMDStringInContext2(context, name, strlen(name)),
+                             number ? LLVMValueAsMetadata(number) : NULL};
+  LLVMMetadataRef operands[] = {LLVMTemporaryMDNode(context, NULL, 0),
+                                LLVMMDNodeInContext2(context, entry, number ? 2 : 1)};
+  LLVMMetadataRef mark = LLVMMDNodeInContext2(context, operands, 2);
+  LLVMMetadataReplaceAllUsesWith(operands[0], mark);
+  LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(context, "llvm.loop", strlen("llvm.loop")),
+                  LLVMMetadataAsValue(context, mark));
 }

@@ -29,6 +29,8 @@ int tk_block_rank(const tk_loop_nests *nests, LLVMBasicBlockRef block);
 // The innermost that computes the value, or null.
 const tk_llvm_loop *tk_loop_of(const tk_loop_nests *nests, LLVMValueRef value);
 bool tk_is_in_loop(const tk_loop_nests *nests, const tk_llvm_loop *loop, LLVMValueRef value);
+// Replaces the loop's metadata by one entry. `number` may be null.
+void tk_set_loop_metadata(const tk_llvm_loop *loop, const char *name, LLVMValueRef number);
 // Null unless the block has exactly one.
 LLVMBasicBlockRef tk_sole_predecessor(LLVMBasicBlockRef block);
 

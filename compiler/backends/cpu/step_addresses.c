@@ -190,8 +190,7 @@ static void share_pointer(stepper *s, tk_stream *t, knowns *distances) {
 static bool is_better_by_pointers(stepper *s, const tk_stream *one) {
   if (s->loop->height) return false;
   bool has_index = find_scaled(s->indices, one->slope).value;
-  if (!tk_is_pointer(TK_AT(one->members, 0)))
-    return !has_index || one->form.terms.count == 1 || one->members.count > 1;
+  if (!tk_is_pointer(TK_AT(one->members, 0))) return !has_index || one->form.terms.count == 1;
   knowns would_be = {&(known){one->slope, s->counter.index}, 1};
   int bases = 0, pointers = 0;
   knowns distances = {0};
