@@ -103,6 +103,7 @@ static void make_kernels(builder *p) {
   add(p, "tk-peel-tails");
   add(p, "tk-simplify");
   add(p, "tk-hoist-tests");  // once no guard of a tail stands between them and their loops
+  if (!p->options->reference) add(p, "tk-roll-edges");
   add(p, "tk-vectorize");
   add(p, "tk-unroll");  // after vectorizing, so that there is one body to vectorize
   if (!p->options->reference) add(p, "tk-forward-stores");

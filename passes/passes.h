@@ -53,6 +53,7 @@
   X(tk_flatten) \
   X(tk_unit_strides) \
   X(tk_hoist_tests) \
+  X(tk_roll_edges) \
   X(tk_vectorize) \
   X(tk_unroll) \
   X(tk_forward_stores) \
