@@ -78,11 +78,33 @@ static bool write_branch(tk_assembly *p, MlirOperation op) {
   return true;
 }
 
+// A product that wrapped would give a small buffer, which kernels would overrun.
+static void require_exact(tk_assembly *p, MlirValue count, tk_map *seen) {
+  MlirOperation op = tk_definer(count);
+  if (tk_map_get(seen, count.ptr) ||
+      !(tk_is(op, "arith.muli") || tk_is(op, "arith.addi") || tk_is(op, "arith.maxsi")))
+    return;
+  tk_map_put(p->arena, seen, count.ptr, op.ptr);
+  for (int i = 0; i < 2; i++) require_exact(p, tk_operand(op, i), seen);
+  if (!tk_is(op, "arith.muli")) return;
+  int left = tk_number_of(p, tk_operand(op, 0)), right = tk_number_of(p, tk_operand(op, 1));
+  int unused = p->registers,
+      quotient = tk_put_value(p, TK_OP_DIV, tk_number_of(p, count), right, 0);
+  int is_exact = tk_put_value(p, TK_OP_EQUAL, quotient, left, 0);
+  is_exact =
+      tk_put_value(p, TK_OP_SELECT, right, is_exact, tk_put_value(p, TK_OP_CONSTANT, 0, 0, 1));
+  if (is_exact < unused) return;  // an earlier temporary has required it
+  tk_put(p, TK_OP_REQUIRE, 0, is_exact, 0, p->messages.count);
+  TK_PUSH(p->arena, p->messages,
+          tk_write_string(p->w, "the size of a temporary overflows 64 bits"));
+}
+
 static void write_alloc(tk_assembly *p, MlirOperation op) {
   MlirValue memref = tk_result(op, 0);
   int count = tk_operand_count(op)
                   ? tk_number_of(p, tk_operand(op, 0))
                   : tk_put_value(p, TK_OP_CONSTANT, 0, 0, tk_static_extent(memref, 0));
+  if (tk_operand_count(op)) require_exact(p, tk_operand(op, 0), &(tk_map){0});
   int buffer = tk_add_temporary(p, memref);
   // As with a loop's extent, a negative one means none.
   tk_put(p, TK_OP_ALLOC, buffer, tk_put_with_constant(p, TK_OP_MAX, count, 0), 0,
