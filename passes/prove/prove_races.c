@@ -326,6 +326,8 @@ static bool prove_races(tk_run *run, MlirOperation function) {
     if (!ok || !(is_stage || tk_is_unordered_loop(op))) continue;
     subject s = {&p, op};
     p.has_fallback = true;
+    p.is_on_stage = is_stage && !tk_has(op, TK_NO_RACES);
+    tk_renew_limit(&p);
     ok = (is_stage ? prove_stage(&s) : prove_loop(&s)) && tk_check_limit(&p, op);
     s.is_too_hard = tk_gave_up(&p);
     ok |= s.is_too_hard;

@@ -8,10 +8,13 @@
 
 // For each access, or pair of accesses. Ordinary ones take a few thousand.
 // A function that keeps reaching the limit gets less, so that a thousand such take no minutes.
-enum { MAX_OPERATIONS = 400000, MOST_HALVINGS = 4 };
+enum { USUAL_OPERATIONS = 400000, MOST_HALVINGS = 4 };
+// Where giving up would refuse the program.
+enum { MAX_OPERATIONS = 2000000 };
 
 static int limit_of(const tk_prover *p) {
-  return MAX_OPERATIONS >> tk_min(p->failures / 2, MOST_HALVINGS);
+  bool can_give_up = p->follows_data || (p->has_fallback && (!p->is_on_stage || p->failures));
+  return !can_give_up ? MAX_OPERATIONS : USUAL_OPERATIONS >> tk_min(p->failures / 2, MOST_HALVINGS);
 }
 
 void tk_renew_limit(tk_prover *p) {
@@ -19,8 +22,7 @@ void tk_renew_limit(tk_prover *p) {
   p->failures += isl_ctx_last_error(p->isl) != isl_error_none;
   isl_ctx_reset_error(p->isl);
   isl_ctx_reset_operations(p->isl);
-  isl_ctx_set_max_operations(p->isl,
-                             p->has_fallback || p->follows_data ? limit_of(p) : MAX_OPERATIONS);
+  isl_ctx_set_max_operations(p->isl, limit_of(p));
 }
 
 void tk_follow_data(tk_prover *p) {

@@ -88,6 +88,7 @@ typedef struct {
 
   bool only_notes;                  // refusals are added to that list, but not emitted
   bool has_fallback, has_given_up;  // with the first, reaching isl's limit only sets the second
+  bool is_on_stage;                 // whose races, if they stay unproved, are an error too
 
   bool follows_data;
   tk_reading sure, possible;

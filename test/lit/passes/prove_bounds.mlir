@@ -279,7 +279,7 @@ func.func @bound_too_hard(%n: index, %s: index) {
     %x5 = arith.subi %r4, %x3 : index
     %r5 = arith.remsi %x5, %c89 : index
     %x6 = arith.subi %r5, %x4 : index
-    // expected-error @+1 {{checking this for bounds takes more than isl's limit of 400000 operations}}
+    // expected-error @+1 {{checking this for bounds takes more than isl's limit of 2000000 operations}}
     tk.for %j in %x6 {
     }
   }
