@@ -6,7 +6,11 @@
 // Upstream's conversions for GPUs merge blocks that differ only in their operands, which in a chain
 // of guards takes minutes and makes thousands of phis. So they run before there are any blocks.
 #define TO_NVVM "convert-vector-to-llvm,convert-gpu-to-nvvm{allow-pattern-rollback=0}"
-#define TO_ROCDL "convert-vector-to-llvm,convert-gpu-to-rocdl"
+// With the patterns of nvvm among the others, as after a compilation for CUDA, upstream would make
+// an intrinsic of tanh, which AMD's back end lacks.
+#define TO_ROCDL            \
+  "convert-vector-to-llvm," \
+  "convert-gpu-to-rocdl{allowed-dialects=arith,cf,func,index,math,memref,ub,vector}"
 #define TO_BLOCKS \
   "convert-scf-to-cf,convert-to-llvm{allow-pattern-rollback=0},reconcile-unrealized-casts"
 #define TO_LLVM "convert-vector-to-llvm," TO_BLOCKS

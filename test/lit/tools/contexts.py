@@ -23,12 +23,14 @@ func.func @f(%x: tensor<?xf32>) -> tensor<?xf32> {
   return %y : tensor<?xf32>
 }"""
 add = Path("add.mlir").read_text()
+assert "arith.addf %a, %b" in add
 cases = [
     (add, "cuda"),
     (add, "vulkan"),
     (IMPORTED, "cpu"),
     (add, "cpu"),
     (IMPORTED, "rocm"),
+    (add.replace("arith.addf %a, %b", "math.tanh %a"), "rocm"),
     (add, "opencl"),
     (WEIGHTS.format("01" * 16), "cpu"),
     (WEIGHTS.format("02" * 16), "cpu"),
