@@ -4,7 +4,7 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
 file(GLOB core CONFIGURE_DEPENDS *.c call/*.c device/*.c interop/*.c module/*.c
   drivers/cpu*.c drivers/library.c)
-list(FILTER core EXCLUDE REGEX "/module/tensor_maps\\.c$")
+list(FILTER core EXCLUDE REGEX "/module/(tensor_maps|lazy)\\.c$")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(APPEND core ${TK_ELEMENT_SOURCES})
 list(APPEND sources ${TK_ELEMENT_SOURCES})

@@ -242,7 +242,7 @@ static tk_status run_launch(const tk_frame *f, const tk_instruction *instruction
                       .buffers = buffers,
                       .scalars = scalars,
                       .arguments = f->arguments};
-  if (!launch.code) {
+  if (TK_HAS_LAZY && !launch.code) {
     // A rehearsal only notes what is missing, so that it is all compiled at once.
     tk_status status =
         tk_find_supplied(f->binding, &launch, f->mode == TK_REHEARSE ? f->wanted : NULL);
@@ -308,7 +308,8 @@ tk_status tk_run_effect(const tk_frame *f, const tk_instruction *i) {
   case TK_OP_WORKERS: r[i->to] = workers_of(f->binding->device); return TK_OK;
   case TK_OP_REHEARSING: r[i->to] = f->mode == TK_REHEARSE; return TK_OK;
   case TK_OP_CALL: share_statics(f); return tk_run_callback(f, i);
-  case TK_OP_MISSING: return tk_want(f->binding, (size_t)i->immediate, f->wanted);
+  case TK_OP_MISSING:
+    return TK_HAS_LAZY ? tk_want(f->binding, (size_t)i->immediate, f->wanted) : TK_OK;
   default: return run_static(f, i);
   }
 }
@@ -375,5 +376,5 @@ tk_status tk_run_program(const tk_program *program, const tk_binding *binding,
   bool fits =
       program->register_count <= STACK_REGISTERS && program->temporary_count <= STACK_TEMPORARIES;
   tk_status status = fits ? run_frame(&f) : run_large_frame(f);
-  return wanted ? tk_supply_wanted(binding, wanted, status) : status;
+  return TK_HAS_LAZY && wanted ? tk_supply_wanted(binding, wanted, status) : status;
 }

@@ -153,11 +153,12 @@ struct tk_device {
   tk_device *next;
 };
 
-// In libtkrt-cpu.a these are constants, which leaves out the code that only GPUs need.
+// In libtkrt-cpu.a these are constants, which leaves out the code that only GPUs and lazy
+// modules need.
 #ifdef TK_CPU_ONLY
-enum { TK_HAS_GPUS = false };
+enum { TK_HAS_GPUS = false, TK_HAS_LAZY = false };
 #else
-enum { TK_HAS_GPUS = true };
+enum { TK_HAS_GPUS = true, TK_HAS_LAZY = true };
 #endif
 
 static inline bool tk_is_cpu(const tk_device *device) {

@@ -169,7 +169,7 @@ void tk_module_unbind_all(tk_module *module) {
     next = binding->next;
     if (tk_has_fault_words(binding->device)) tk_retire_binding_faults(binding);
     if (binding->code) binding->device->driver->unload(binding->device, binding->code);
-    tk_unload_supplied(binding);
+    if (TK_HAS_LAZY) tk_unload_supplied(binding);
     tk_module *finished = binding->finished;
     free_binding(binding);
     tk_module_destroy(finished);

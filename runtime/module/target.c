@@ -212,6 +212,8 @@ bool tk_is_text(const tk_image *image) {
 }
 
 static tk_status check_form(const tk_image_record *record, const tk_image *image) {
+  if (!TK_HAS_LAZY && record->form == TK_IMAGE_LAZY)
+    return tk_fail(TK_UNAVAILABLE, "a lazy module needs libtkrt, not libtkrt-cpu");
   switch (record->form) {
   case TK_IMAGE_READY:
   case TK_IMAGE_LAZY:

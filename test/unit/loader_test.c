@@ -152,7 +152,7 @@ TEST(images) {
   REFUSED(first_image()->device_type = 0, "image 0: unknown device type 0");
   REFUSED(first_image()->code.count = 0, "image 0: there are kernels but no code");
   REFUSED(first_image()->code.count = 1 << 30, "image 0: the bytes of code lie outside the module");
-  REFUSED(first_image()->form = 3, "image 0: unknown form 3");
+  REFUSED(first_image()->form = 4, "image 0: unknown form 4");
   REFUSED(first_image()->form = TK_IMAGE_HOST_HALF, "image 0: a host half has code");
   REFUSED(first_image()->form = TK_IMAGE_DEFERRED, "image 0: the deferred code is not text");
   REFUSED(first_image()->programs.count = 0, "image 0: there are 0 programs for 1 functions");

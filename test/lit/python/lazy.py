@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import tkernel
-from harness import execute, run, same, write
+from harness import ROOT, execute, run, same, write
 from support import fresh, raises
 from tkernel.library import tk
 
@@ -174,6 +174,15 @@ try:
 except tkernel.UnavailableError as error:
     assert str(error) == "calling f: the module is lazy, and its compiler is not loaded", error
 """)
+write(
+    "load.c",
+    """#include <stdio.h>
+#include <tk/runtime.h>
+int main(void) { puts(tk_status_message(tk_module_load("lazy.tkm", &(tk_module *){0}))); }
+""",
+)
+run(f"cc load.c -I'{ROOT}/include' '{os.environ['TK_LIB']}/libtkrt-cpu.a' -o load")
+assert "image 0: a lazy module needs libtkrt, not libtkrt-cpu" in run("./load")
 pointer, size, said = ctypes.c_void_p, ctypes.c_size_t, []
 Take = ctypes.CFUNCTYPE(None, pointer, ctypes.c_int64, ctypes.c_char_p, size)
 take = Take(lambda user, what, text, length: said.append((what, text)))
