@@ -10,6 +10,7 @@ from ..cpu.workload import Workload, compare
 from . import jits, race, report
 
 PEERS = "halide", "tvm", "iree"
+EXTENTS = "static", "dynamic"
 MEAN_GOAL, MATMUL_GOAL = 0.7, 1.0
 
 # About a million multiply-adds, which even loops with no schedule run in a millisecond or two. The
@@ -49,26 +50,28 @@ def recipes(side, case):
 def run(options):
     peers = [peer for peer in PEERS if peer in options.peers]
     samples = race.run(recipes, ["tk", *peers], options.kernels, [WARM_UP], options)
-    rows, ratios = [], {}
+    rows, ratios = [], {extents: {} for extents in EXTENTS}
     for case in options.kernels:
-        times = {side: report.quickest(own, options) for side, own in samples[case.name].items()}
-        rows.append(
-            [case.name.replace(":", " "), *(time_text(t) if t else "" for t in times.values())]
-        )
-        if best := min(filter(None, map(times.get, peers)), default=None):
-            ratio = ratios[case.name] = times["tk"] / best
-            has_goal = case.kernel == "matmul"
-            rows[-1] += [f"{ratio:.2f}", report.goal(ratio, MATMUL_GOAL) if has_goal else ""]
-        elif peers:
-            rows[-1] += ["", ""]
-    mean = statistics.geometric_mean(ratios.values()) if ratios else None
-    if mean:
-        blanks = [""] * (1 + len(peers))
-        rows.append(["Geometric mean", *blanks, f"{mean:.2f}", report.goal(mean, MEAN_GOAL)])
+        own = {e: report.seconds(samples[case.name]["tk"][e], options) for e in EXTENTS}
+        theirs = [report.quickest(samples[case.name][peer], options) for peer in peers]
+        best = min(filter(None, theirs), default=None)
+        rows.append([case.name.replace(":", " "), *(time_text(t) if t else "" for t in theirs)])
+        for extents, seconds in own.items():
+            verdict = ""
+            if best:
+                ratio = ratios[extents][case.name] = seconds / best
+                has_goal = case.kernel == "matmul"
+                verdict = report.judged(ratio, MATMUL_GOAL) if has_goal else f"{ratio:.2f}"
+            rows[-1] += [time_text(seconds), verdict]
+    means = {e: statistics.geometric_mean(r.values()) for e, r in ratios.items() if r}
+    if means:
+        cells = [cell for e in EXTENTS for cell in ("", report.judged(means[e], MEAN_GOAL))]
+        rows.append(["Geometric mean", *[""] * len(peers), *cells])
     report.print_heading(
         "Source to first result",
-        "In a running process. tk's sources are dynamic, and the peers' are static.",
+        "In a running process. The peers' extents are static. Ratios are to the quickest peer, and "
+        f"the goals are {MEAN_GOAL} in the mean and {MATMUL_GOAL:.0f} for matmul.",
     )
-    titles = [report.TITLES[side] for side in ["tk", *peers]]
-    print_table(["Case", *titles, *["tk over the quickest", "Goal"] * bool(peers)], rows)
-    return {"samples": samples, "ratios": ratios, "mean": mean}
+    titles = [report.TITLES[peer] for peer in peers]
+    print_table(["Case", *titles, "tk, static", "Ratio", "tk, dynamic", "Ratio"], rows)
+    return {"samples": samples, "ratios": ratios, "means": means}

@@ -6,6 +6,7 @@ on the workload. That returns what it has made, so that freeing it is not timed.
 
 import ctypes
 import math
+import re
 from functools import cache, partial
 
 from ..cpu import compilers
@@ -21,6 +22,14 @@ IREE_QUICKEST = [
 ]
 
 
+def with_sizes(text, shapes):
+    """Each tensor's tk.shape gets numbers, which make its extents static."""
+    numbers = (",".join(map(str, shape)) for shape in shapes)
+    text, count = re.subn(r'(?<=tk\.shape = ")[^"]*', lambda _: next(numbers), text)
+    assert count == len(shapes)
+    return text
+
+
 def tk(workload):
     import tkernel
 
@@ -29,12 +38,15 @@ def tk(workload):
     if case.kernel == "attention":
         arguments.insert(3, 1 / math.sqrt(case.sizes[2]))
 
-    def first_result():
-        module = tkernel.compile(text)
+    def first_result(source):
+        module = tkernel.compile(source)
         module(*arguments)
         return module
 
-    return {"tkernel.compile": first_result}
+    return {
+        "dynamic": partial(first_result, text),
+        "static": partial(first_result, with_sizes(text, case.shapes)),
+    }
 
 
 def halide(workload):
