@@ -2,6 +2,7 @@
 #include "compiler/meter.h"
 
 #include "compiler/progress.h"
+#include "passes/auto/counters.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -88,7 +89,7 @@ void tk_add_time(tk_meter *m, tk_phase phase, double seconds) {
 }
 
 static void turn_to(tk_meter *m, tk_phase phase) {
-  double now = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  double now = read_clock(CLOCK_THREAD_CPUTIME_ID) + tk_borrowed_seconds();
   if (here.depth) tk_add_time(m, here.phase, now - here.since);
   here.phase = phase;
   here.since = now;

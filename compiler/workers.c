@@ -1,8 +1,8 @@
 #include "compiler/workers.h"
 
 #include "base/integers.h"
+#include "base/jobs.h"
 #include "capi/bytecode.h"
-#include "compiler/backends/jobs.h"
 #include "compiler/cache/cache.h"
 
 #include <mlir-c/Diagnostics.h>
@@ -143,5 +143,6 @@ tk_bytes tk_bytecode_of(tk_arena *arena, MlirOperation op) {
 }
 
 MlirOperation tk_read_bytecode(tk_session *s, tk_bytes bytecode) {
-  return tk_bridge_read_bytecode(s->context, (MlirStringRef){bytecode.items, (size_t)bytecode.count});
+  return tk_bridge_read_bytecode(s->context,
+                                 (MlirStringRef){bytecode.items, (size_t)bytecode.count});
 }

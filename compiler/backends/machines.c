@@ -1,6 +1,6 @@
 #include "compiler/backends/machines.h"
 
-#include "compiler/backends/jobs.h"
+#include "base/jobs.h"
 
 #include <llvm-c/Core.h>
 #include <stdatomic.h>

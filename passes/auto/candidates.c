@@ -1,6 +1,7 @@
 #include "passes/auto/candidates.h"
 
 #include "base/integers.h"
+#include "passes/auto/counters.h"
 #include "passes/auto/shapes.h"
 #include "passes/auto/variants.h"
 
@@ -33,15 +34,27 @@ void tk_add_candidate(tk_problem *p, tk_candidate candidate) {
   TK_PUSH(p->a->arena, p->candidates, candidate);
 }
 
+typedef struct {
+  const tk_problem *p;
+  int first;  // of the candidates
+} probing;
+
 // One shape at a time, so that a model can keep what neighbouring candidates have in common.
+static void probe_shape(void *data, int shape) {
+  const probing *own = data;
+  const int64_t *extents = TK_AT(own->p->shapes, shape);
+  const tk_candidate *all = own->p->candidates.items;
+  for (int i = own->first; i < own->p->candidates.count; i++)
+    all[i].probes[shape] = all[i].count(all[i].choices, extents);
+}
+
 void tk_probe_candidates(const tk_problem *p) {
   tk_candidate *all = p->candidates.items;
   int probes = (int)tk_min(p->shapes.count, TK_PROBES), first = p->candidates.count;
   while (first > 0 && !all[first - 1].probes)
     all[--first].probes = TK_NEW(p->a->arena, tk_cost, probes);
-  for (int shape = 0; shape < probes; shape++)
-    for (int i = first; i < p->candidates.count; i++)
-      all[i].probes[shape] = all[i].count(all[i].choices, TK_AT(p->shapes, shape));
+  tk_count_shapes(p->a->target, probes, (int64_t)probes * (p->candidates.count - first),
+                  probe_shape, &(probing){p, first});
 }
 
 // For each candidate and each probe, its speed as a share of the best: on one core, then on many.

@@ -13,7 +13,8 @@ enum { TK_PROBES = 48 };  // shapes on which every candidate is counted
 typedef struct {
   // The rule's own. `write` may be given copies of the stages, so they name axes by number.
   const void *choices;
-  // `extents` has one for each axis of the first stage, and none is below 1.
+  // `extents` has one for each axis of the first stage, and none is below 1. It runs within
+  // tk_count_shapes, and keeps to its rules.
   tk_cost (*count)(const void *choices, const int64_t *extents);
   void (*write)(const void *choices, tk_author *a, tk_plans stages);
   int number;       // its place in the list

@@ -281,7 +281,7 @@ void tk_write_cpu_chain(tk_author *a, tk_chain *chain) {
   const tk_blocking *first =
       tk_is_shorter(rows, few) ? NULL : tile_for(a, chain, TK_AT(chain->links, 0), keys);
   if (!first ||
-      !tk_choose_link(a, TK_PLANS(chain->last.plan), chain->rows, width, width + 1, keys)) {
+      !tk_can_be_link(a, TK_PLANS(chain->last.plan), chain->rows, width, width + 1, keys)) {
     if (chain->has_softmax) write_streamed(a, chain);
     return;
   }

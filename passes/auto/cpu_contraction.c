@@ -414,17 +414,19 @@ bool tk_write_cpu_product(tk_author *a, tk_plans stages) {
   return true;
 }
 
-const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int column, int key,
-                                  int64_t keys) {
+// --- Links of chains -----------------------------------------------------------------------------
+
+static tk_problem list_links(tk_author *a, tk_plans stages, int row, int column, int key,
+                             int64_t keys) {
   tk_product *p = tk_open_product(a, stages);
   // Blocks of keys have panels of one size, whatever lengths are loaded.
   if (!p || (p->s.is_ragged && !keys) || p->s.stage.axis_count != p->s.stage.spatial_count + 1)
-    return NULL;
+    return (tk_problem){a};
   int columns = (p->factors[1].own & tk_only(column)) != 0, last = p->s.stage.spatial_count;
   const tk_factor *left = &p->factors[!columns], *right = &p->factors[columns];
   if (!(left->own & tk_only(row)) || !(right->own & tk_only(column)) ||
       right->part.dimensions.count > TK_MOST_PACKED_RANK)
-    return NULL;
+    return (tk_problem){a};
   lister l = {a->arena, p, *tk_open_problem(a, stages)};
   if (keys) p->s.axes[key].extent = tk_fitted(keys, p->s.axes[key].extent);
   TK_EACH (shape, l.round.shapes) {
@@ -449,12 +451,38 @@ const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int co
   tiles all = list_tiles(a->arena, c);
   TK_EACH (t, all)
     if (t.rows <= MOST_LINK_ROWS && set_tile(&c, t.rows, t.vectors)) add(&l, c);
-  double *sums = TK_NEW(a->arena, double, l.round.candidates.count), least = INFINITY;
-  TK_EACH (shape, l.round.shapes)
-    TK_EACH (candidate, l.round.candidates)
-      sums[candidate_at] += sqrt(tk_count_blocking(candidate.choices, shape).cycles);
+  return l.round;
+}
+
+bool tk_can_be_link(tk_author *a, tk_plans stages, int row, int column, int key, int64_t keys) {
+  return list_links(a, stages, row, column, key, keys).candidates.count > 0;
+}
+
+typedef struct {
+  tk_problem p;
+  double *roots;  // of the cycles: by shape, then by candidate
+} link_costs;
+
+static void count_links(void *data, int shape) {
+  const link_costs *costs = data;
+  double *row = costs->roots + (ptrdiff_t)shape * costs->p.candidates.count;
+  TK_EACH (candidate, costs->p.candidates)
+    row[candidate_at] =
+        sqrt(tk_count_blocking(candidate.choices, TK_AT(costs->p.shapes, shape)).cycles);
+}
+
+const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int column, int key,
+                                  int64_t keys) {
+  link_costs costs = {list_links(a, stages, row, column, key, keys)};
+  int shapes = costs.p.shapes.count, count = costs.p.candidates.count;
+  costs.roots = TK_NEW(a->arena, double, shapes *count);
+  tk_count_shapes(a->target, shapes, (int64_t)shapes * count, count_links, &costs);
   const tk_blocking *best = NULL;
-  TK_EACH (candidate, l.round.candidates)
-    if (sums[candidate_at] < least) least = sums[candidate_at], best = candidate.choices;
+  double least = INFINITY;
+  TK_EACH (candidate, costs.p.candidates) {
+    double sum = 0;
+    for (int shape = 0; shape < shapes; shape++) sum += costs.roots[shape * count + candidate_at];
+    if (sum < least) least = sum, best = candidate.choices;
+  }
   return best;
 }

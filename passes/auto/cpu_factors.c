@@ -143,8 +143,10 @@ tk_product *tk_open_product(tk_author *a, tk_plans stages) {
   p->adds_apart = tk_instruction_of_sum(p->target, &s->stage) &&
                   tk_dot_instruction_count(tk_instruction_of_sum(p->target, &s->stage)) > 1;
   p->is_sampled = !a->wish && tk_extent_product(s, 0, s->stage.axis_count) == TK_DYNAMIC;
-  p->last = TK_NEW(arena, tk_product_call, 1);
-  p->last->memo = TK_NEW(arena, tk_product_memo, 1);
+  for (int i = 0; i < TK_MOST_COUNTERS; i++) {
+    p->last[i] = tk_new_memo(arena, sizeof(tk_product_call));
+    p->last[i]->memo = tk_new_memo(arena, sizeof(tk_product_memo));
+  }
   p->epilogues = stages.count - 1;
   for (int i = 1; i < stages.count; i++)
     p->epilogue_work += (double)tk_cost_of(arena, TK_AT(stages, i)->op);

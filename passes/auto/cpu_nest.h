@@ -8,6 +8,7 @@
 
 #include "passes/auto/accesses.h"
 #include "passes/auto/author.h"
+#include "passes/auto/counters.h"
 #include "passes/auto/cpu_cost.h"
 
 enum { TK_MOST_LEVELS = TK_MOST_AXES + 8 };
@@ -38,11 +39,15 @@ typedef struct {
   int order[TK_MOST_AXES];       // the `count` dimensions that move it, least stride first
 } tk_strides_in_call;
 
-// Of the call that was counted last. The next nest is likely to be counted on the same.
+// Of the call that a counter had last. The next nest is likely to be counted on the same.
 typedef struct {
   int64_t extents[TK_MOST_AXES];  // by axis
+  // A nest is offered with its epilogues and without, and is counted once for both.
+  const struct tk_loop_nest *nest;
+  const int64_t *shape;
+  tk_cost cost;
   tk_strides_in_call walks[];
-} tk_last_strides;
+} tk_space_memo;
 
 typedef struct {
   const tk_target *target;
@@ -54,7 +59,7 @@ typedef struct {
   TK_LIST(tk_work) work;  // the combiner's included
   double latency;         // of the combiner, in cycles
   bool merges_steps;      // the combiner takes fewer instructions for several steps at once
-  tk_last_strides *last;
+  tk_space_memo *memos[TK_MOST_COUNTERS];
 } tk_space;
 
 // Only the axes in `whole` are joined.
@@ -76,7 +81,7 @@ typedef struct {
 
 // The parallel loops come first, and the tile last: unrolled loops, then the lanes. A parallel
 // loop over a reducing dimension is split-K.
-typedef struct {
+typedef struct tk_loop_nest {
   const tk_space *space;
   TK_LIST(tk_level) levels;  // outermost first
   bool rows_apart;         // the unrolled rows each read on through their own part of the dimension
@@ -119,7 +124,7 @@ typedef struct {
 
 void tk_find_strides(const tk_space *space, int walk, const int64_t *extents,
                      tk_strides_in_call *found);
-// Those of all walks. They last until the space is asked again.
+// Those of all walks. They last until this counter asks the space again.
 const tk_strides_in_call *tk_strides_of_walks(const tk_space *space, const int64_t *extents);
 tk_footprint tk_footprint_of(const tk_strides_in_call *strides, const double *covers);
 // Adds what it takes to bring `bytes` into a cache, in runs of this length.

@@ -61,7 +61,7 @@ static void measure_axes(tk_product_call *k) {
 
 // A problem's shapes stay where they are, so an address stands for one.
 static const tk_product_call *open_call(const tk_blocking *c, const int64_t *extents) {
-  tk_product_call *k = c->p->last;
+  tk_product_call *k = c->p->last[tk_counter()];
   bool is_alike = k->extents == extents && tk_have_same_axes(k->c, c);
   k->c = c, k->extents = extents;
   if (!is_alike) measure_axes(k);

@@ -14,6 +14,7 @@
 
 #include "passes/auto/accesses.h"
 #include "passes/auto/candidates.h"
+#include "passes/auto/counters.h"
 #include "passes/auto/cpu_cost.h"
 #include "passes/auto/neighbours.h"
 #include "passes/auto/rules.h"
@@ -43,9 +44,9 @@ typedef struct {
   double work;           // instructions for each update of the accumulators
   double epilogue_work;  // and for each vector of results
   int epilogues;
-  bool adds_apart;               // each update is a dot instruction and then an addition
-  bool is_sampled;               // its extents are dynamic, and no call is known
-  struct tk_product_call *last;  // that a candidate was counted on
+  bool adds_apart;  // each update is a dot instruction and then an addition
+  bool is_sampled;  // its extents are dynamic, and no call is known
+  struct tk_product_call *last[TK_MOST_COUNTERS];  // that each counted a candidate on
 } tk_product;
 
 // The first stage is the product, and the others are its epilogues. NULL if it is no contraction.
@@ -117,6 +118,8 @@ tk_axis_set tk_set_of_group(tk_integers group);
 // `keys` iterations of the axis `key` at a time, unless that is 0. NULL if no tile suits it.
 const tk_blocking *tk_choose_link(tk_author *a, tk_plans stages, int row, int column, int key,
                                   int64_t keys);
+// Whether that would find one.
+bool tk_can_be_link(tk_author *a, tk_plans stages, int row, int column, int key, int64_t keys);
 
 // --- cpu_tile_costs.c ----------------------------------------------------------------------------
 

@@ -84,8 +84,8 @@ static void find_motions(tk_arena *arena, tk_space *space) {
   TK_EACH (walk, space->walks)
     TK_EACH (d, space->dimensions)
       space->motions[walk_at * count + d_at] = motion_along(arena, space, &walk, d);
-  space->last = tk_arena_alloc(
-      arena, 1, sizeof *space->last + (size_t)space->walks.count * sizeof *space->last->walks);
+  size_t size = sizeof(tk_space_memo) + (size_t)space->walks.count * sizeof(tk_strides_in_call);
+  for (int i = 0; i < TK_MOST_COUNTERS; i++) space->memos[i] = tk_new_memo(arena, size);
 }
 
 static void add_work(tk_arena *arena, tk_space *space, tk_axis_set axes, double instructions) {

@@ -12,19 +12,12 @@
 // Among nests that cost much the same, the plainest is the least likely to hold a surprise.
 static const double oddity = 1.02;
 
-// A nest is offered with its epilogues and without, and is counted once for both.
-typedef struct {
-  const int64_t *extents;
-  tk_cost cost;
-} last_count;
-
 typedef struct {
   tk_tiling t;
   const tk_loop_nest *nest;
   int oddities;           // choices that depart from the plainest order
   int64_t epilogue_cost;  // of the later stages together
   bool runs_epilogues;    // on the tile's registers
-  last_count *last;
 } choices;
 
 // Apart, they read the results again and write as many. Behind lanes that reduce, they are scalar.
@@ -44,9 +37,11 @@ static tk_cost cost_of_epilogues(const choices *c, const int64_t *extents) {
 
 static tk_cost count(const void *own, const int64_t *extents) {
   const choices *c = own;
-  if (c->last->extents != extents)
-    *c->last = (last_count){extents, tk_cost_of_nest(c->nest, (tk_nest_call){extents, extents})};
-  tk_cost cost = c->last->cost;
+  tk_space_memo *last = c->t.space->memos[tk_counter()];
+  if (last->nest != c->nest || last->shape != extents)
+    last->cost = tk_cost_of_nest(c->nest, (tk_nest_call){extents, extents});
+  last->nest = c->nest, last->shape = extents;
+  tk_cost cost = last->cost;
   for (int i = 0; i < c->oddities; i++) cost.cycles *= oddity;
   if (c->t.is_nested) cost.idle = 0;
   return c->epilogue_cost ? tk_add_costs(cost, cost_of_epilogues(c, extents)) : cost;
@@ -88,7 +83,6 @@ static bool is_same_nest(const tk_loop_nest *x, const tk_loop_nest *y) {
 static choices *choices_for(const tk_problem *p, tk_tiling t) {
   choices *c = TK_NEW(p->a->arena, choices, 1);
   *c = (choices){t, tk_nest_of(p->a->arena, &t), (t.inner >= 0 && !t.steps) + (t.second >= 0)};
-  c->last = TK_NEW(p->a->arena, last_count, 1);
   c->oddities += (t.block > 0) + (t.part > 0) + (t.rows[1].height > 0 && !tk_reduces(&t.space->s));
   for (int i = 1; i < p->stages.count; i++)
     c->epilogue_cost += 1 + tk_cost_of(p->a->arena, TK_AT(p->stages, i)->op);

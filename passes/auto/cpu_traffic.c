@@ -36,7 +36,7 @@ void tk_find_strides(const tk_space *space, int walk, const int64_t *extents,
 }
 
 const tk_strides_in_call *tk_strides_of_walks(const tk_space *space, const int64_t *extents) {
-  tk_last_strides *last = space->last;
+  tk_space_memo *last = space->memos[tk_counter()];
   bool is_same = last->walks[0].bytes > 0;
   for (int axis = 0; axis < space->s.stage.axis_count; axis++) {
     is_same &= last->extents[axis] == extents[axis];

@@ -4,6 +4,7 @@
 #include "passes/auto/variants.h"
 
 #include "base/integers.h"
+#include "passes/auto/counters.h"
 
 #include <math.h>
 
@@ -19,6 +20,8 @@ typedef struct {
   tk_candidates candidates;
   double least_saving;
   double *regrets;  // by shape, then by candidate; a candidate's sum over the shapes is its mean
+  double *weights;  // by shape
+  int *order;  // of the candidates as they were listed, in which neighbours have the most in common
 } table;
 
 typedef struct {
@@ -29,34 +32,41 @@ typedef struct {
 
 // A regret is the logarithm of a slowdown, and grows faster than that so that cliffs go first. Long
 // calls weigh more than short ones.
-static void fill_regrets(table *t) {
+static void fill_row(void *data, int shape) {
+  const table *t = data;
   int count = t->candidates.count;
-  double weights = 0;
-  t->regrets = TK_NEW(t->p->a->arena, double, t->p->shapes.count *count);
-  // As they were listed, neighbours have the most in common.
-  int *order = TK_NEW(t->p->a->arena, int, count);
+  const int64_t *extents = TK_AT(t->p->shapes, shape);
+  double *row = t->regrets + (ptrdiff_t)shape * count, least = INFINITY;
+  for (int i = 0; i < count; i++) {
+    const tk_candidate *c = &t->candidates.items[t->order[i]];
+    tk_cost cost = shape < TK_PROBES ? c->probes[shape] : c->count(c->choices, extents);
+    row[t->order[i]] = tk_total(cost) + CALL_CYCLES;
+    least = tk_smaller(least, row[t->order[i]]);
+  }
+  double weight = 1 + log2(least / CALL_CYCLES);
+  for (int i = 0; i < count; i++) {
+    double slowdown = log(row[i] / least);
+    row[i] = weight * slowdown * (1 + slowdown);
+  }
+  t->weights[shape] = weight;
+}
+
+static void fill_regrets(table *t) {
+  tk_arena *arena = t->p->a->arena;
+  int count = t->candidates.count, shapes = t->p->shapes.count;
+  t->regrets = TK_NEW(arena, double, shapes *count);
+  t->weights = TK_NEW(arena, double, shapes);
+  t->order = TK_NEW(arena, int, count);
   TK_EACH (c, t->candidates) {
     int at = c_at;
-    for (; at > 0 && TK_AT(t->candidates, order[at - 1]).number > c.number; at--)
-      order[at] = order[at - 1];
-    order[at] = c_at;
+    for (; at > 0 && TK_AT(t->candidates, t->order[at - 1]).number > c.number; at--)
+      t->order[at] = t->order[at - 1];
+    t->order[at] = c_at;
   }
-  TK_EACH (shape, t->p->shapes) {
-    double *row = t->regrets + (ptrdiff_t)shape_at * count, least = INFINITY;
-    for (int i = 0; i < count; i++) {
-      const tk_candidate *c = &t->candidates.items[order[i]];
-      tk_cost cost = shape_at < TK_PROBES ? c->probes[shape_at] : c->count(c->choices, shape);
-      row[order[i]] = tk_total(cost) + CALL_CYCLES;
-      least = tk_smaller(least, row[order[i]]);
-    }
-    double weight = 1 + log2(least / CALL_CYCLES);
-    for (int i = 0; i < count; i++) {
-      double slowdown = log(row[i] / least);
-      row[i] = weight * slowdown * (1 + slowdown);
-    }
-    weights += weight;
-  }
-  for (int i = 0; i < t->p->shapes.count * count; i++) t->regrets[i] /= weights;
+  tk_count_shapes(t->p->a->target, shapes, tk_max(shapes - TK_PROBES, 0) * count, fill_row, t);
+  double all = 0;
+  for (int shape = 0; shape < shapes; shape++) all += t->weights[shape];
+  for (int i = 0; i < shapes * count; i++) t->regrets[i] /= all;
 }
 
 static int64_t joint_extent(const tk_problem *p, int64_t shape, tk_axis_set axes) {

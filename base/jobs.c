@@ -1,12 +1,12 @@
-#include "compiler/backends/jobs.h"
+#include "base/jobs.h"
 
 #include "base/integers.h"
-#include "compiler/backends/tool.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 // LLVM recurses, and counts on the stack of a main thread.
@@ -19,18 +19,21 @@ typedef struct {
   atomic_int next, threads;
 } queue;
 
+static _Thread_local bool has_company;
+
 static void take_jobs(queue *q, int thread) {
   for (int job = q->next++; job < q->count; job = q->next++) q->run(q->data, job, thread);
 }
 
 static void *work(void *data) {
   queue *q = data;
+  has_company = true;
   take_jobs(q, ++q->threads);
   return NULL;
 }
 
 static int64_t allowed_threads(void) {
-  const char *setting = tk_setting("TK_NUM_THREADS");
+  const char *setting = getenv("TK_NUM_THREADS");
   long wanted = setting ? strtol(setting, NULL, 10) : 0;
   if (wanted > 0) return wanted;
   cpu_set_t mask;
@@ -56,8 +59,11 @@ static int start(queue *q, pthread_t *threads, int64_t wanted) {
 void tk_run_jobs(int count, tk_job_function *run, void *data) {
   queue q = {run, data, count};
   pthread_t threads[TK_MOST_JOB_THREADS];
-  int started =
-      start(&q, threads, tk_min(tk_min(allowed_threads(), TK_MOST_JOB_THREADS), count) - 1);
+  bool had_company = has_company;
+  int64_t most = had_company || count < 2 ? 1 : tk_min(allowed_threads(), TK_MOST_JOB_THREADS);
+  int started = start(&q, threads, tk_min(most, count) - 1);
+  has_company = had_company || started > 0;
   take_jobs(&q, 0);
+  has_company = had_company;
   for (int i = 0; i < started; i++) pthread_join(threads[i], NULL);
 }
