@@ -11,6 +11,8 @@
 
 enum { MAX_QUOTED_LINE = 400 };
 
+void tk_keep_message(void *printout, const char *text) { tk_add_piece(tk_ref(text), printout); }
+
 void tk_deliver(const tk_session *s, const char *text) {
   tk_erase_progress(s->meter);
   if (s->options->report)

@@ -35,6 +35,8 @@ void tk_close_session(tk_session *s);
 // Makes the context's diagnostics this session's messages, until the handler is detached.
 MlirDiagnosticHandlerID tk_take_diagnostics(tk_session *s);
 
+// For `report` in the options, with a tk_printout as their `user`.
+void tk_keep_message(void *printout, const char *text);
 // Passes on a message that is complete.
 void tk_deliver(const tk_session *s, const char *text);
 // Reports an error that belongs to no line, and returns false.

@@ -39,8 +39,6 @@ static MlirContext context_of(tk_session *s, int thread) {
   return owner->context;
 }
 
-static void keep_message(void *printout, const char *text) { tk_add_piece(tk_ref(text), printout); }
-
 static void run_task(queue *q, task t, MlirContext context, int thread) {
   const tk_session *s = q->s;
   tk_compile_options options = *s->options;
@@ -52,7 +50,7 @@ static void run_task(queue *q, task t, MlirContext context, int thread) {
                        .text = s->text};
   worker.lines = s->lines;
   tk_printout messages = {&worker.arena, {0}};
-  options.report = keep_message;
+  options.report = tk_keep_message;
   options.user = &messages;
   MlirDiagnosticHandlerID handler = tk_take_diagnostics(&worker);
   tk_bytes output = {0};

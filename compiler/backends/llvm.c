@@ -2,7 +2,7 @@
 
 #include "capi/bridge_llvm.h"
 #include "compiler/backends/llvm_targets.h"
-#include "compiler/backends/machines.h"
+#include "compiler/backends/target_machines.h"
 
 #include <llvm-c/BitReader.h>
 #include <llvm-c/BitWriter.h>

@@ -79,8 +79,8 @@ static bool keep_kernels(tk_session *s, kernels all, const tk_target *target,
 }
 
 // Takes a module whose groups are lowered.
-static bool add_image(tk_writer *w, MlirOperation module, const tk_target *target,
-                      tk_lazy_state state) {
+static bool finish_image(tk_writer *w, MlirOperation module, const tk_target *target,
+                         tk_lazy_state state) {
   tk_session *s = w->session;
   if (!tk_run_trusted_pipeline(s, module, tk_sections_for(s, target).host)) return false;
   kernels all = find_kernels(&s->arena, module);
@@ -102,18 +102,19 @@ bool tk_add_generation(tk_writer *w, MlirOperation module, const tk_target *targ
                        tk_lazy_state state) {
   tk_leave_out_nests(w->arena, module, state.is_generated);
   tk_group_passes passes = {.nests = tk_sections_for(w->session, target).nests};
-  return tk_lower_groups(w->session, module, target, passes) && add_image(w, module, target, state);
+  return tk_lower_groups(w->session, module, target, passes) &&
+         finish_image(w, module, target, state);
 }
 
 bool tk_add_lazy_image(tk_writer *w, MlirOperation module, const tk_target *target) {
   tk_session *s = w->session;
   const tk_compile_options *o = s->options;
-  tk_lazy_state state = {{0, o->bounds_checks, o->cache, o->strip}, s->name};
+  tk_lazy_state state = {{0, o->bounds_checks, o->cache, o->strip, o->progress}, s->name};
   tk_sections passes = tk_sections_for(s, target);
   if (!tk_run_pipeline(s, module, passes.graph)) return false;
   if (!tk_may_have_generations(module))
     return tk_lower_groups(s, module, target, (tk_group_passes){passes.schedules, passes.nests}) &&
-           add_image(w, module, target, state);
+           finish_image(w, module, target, state);
   if (!tk_lower_groups(s, module, target, (tk_group_passes){passes.schedules})) return false;
   int nests = tk_count_lazy_nests(w->arena, module);
   if (nests) {

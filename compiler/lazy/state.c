@@ -20,7 +20,8 @@ static void put_bytes(tk_arena *arena, tk_bytes *all, tk_bytes field) {
 tk_bytes tk_write_lazy_state(tk_arena *arena, const tk_lazy_state *state) {
   tk_bytes all = {0};
   const char facts[] = {(char)state->facts.generation, (char)state->facts.bounds_checks,
-                        (char)state->facts.cache, (char)state->facts.strip};
+                        (char)state->facts.cache, (char)state->facts.strip,
+                        (char)state->facts.progress};
   put(arena, &all, TK_VERSION, strlen(TK_VERSION));
   put(arena, &all, facts, sizeof facts);
   put(arena, &all, state->source_name, strlen(state->source_name));
@@ -54,8 +55,9 @@ bool tk_read_lazy_state(tk_arena *arena, const void *data, size_t size, tk_lazy_
   reader r = {data, size};
   if (strcmp(take(&r).items, TK_VERSION) != 0) return false;
   tk_bytes facts = take(&r);
-  if (facts.count != 4) return false;
-  *state = (tk_lazy_state){{facts.items[0], facts.items[1], facts.items[2], facts.items[3]}};
+  if (facts.count != 5) return false;
+  *state = (tk_lazy_state){
+      {facts.items[0], facts.items[1], facts.items[2], facts.items[3], facts.items[4]}};
   state->source_name = take(&r).items;
   state->scheduled = take(&r);
   state->is_generated = take(&r);

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   struct {
     int generation;  // how many have come before
-    bool bounds_checks, cache, strip;
+    bool bounds_checks, cache, strip, progress;
   } facts;
   const char *source_name;
   tk_bytes scheduled;     // the module's bytecode with all its nests; empty if none is left out

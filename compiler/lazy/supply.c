@@ -17,8 +17,6 @@ static void give_image(const tk_shortage *shortage, int64_t kernel, tk_bytes cod
   give(shortage, kernel, code);
 }
 
-static void append_message(void *user, const char *message) { tk_add_piece(tk_ref(message), user); }
-
 static bool append_part(void *printout, const void *data, size_t size) {
   tk_add_piece((MlirStringRef){data, size}, printout);
   return true;
@@ -89,7 +87,7 @@ static bool supply(tk_printout *messages, const tk_shortage *shortage) {
   if (!tk_read_lazy_state(arena, shortage->code, shortage->code_size, &state) ||
       shortage->count != (size_t)state.kernels.count + (size_t)state.is_generated.count ||
       tk_target_parse(arena, shortage->target, &target)) {
-    append_message(messages, "this lazy image is not from this compiler\n");
+    tk_keep_message(messages, "this lazy image is not from this compiler\n");
     return false;
   }
   bool regenerates = memchr(shortage->is_wanted, true, (size_t)state.is_generated.count);
@@ -98,13 +96,18 @@ static bool supply(tk_printout *messages, const tk_shortage *shortage) {
   tk_compile_options options = {.bounds_checks = state.facts.bounds_checks,
                                 .cache = state.facts.cache,
                                 .strip = state.facts.strip,
-                                .report = append_message,
+                                .report = tk_keep_message,
                                 .user = messages};
+  tk_meter *own = tk_open_meter(false, state.facts.progress);
+  tk_lap lap = tk_begin_phase(own ? own : tk_process_meter(), TK_PHASE_OTHER);
   tk_session s;
   tk_open_session(&s, &(tk_source){state.source_name}, &options);
+  s.meter = lap.meter;
   bool ok = regenerates ? supply_generation(&s, shortage, &target, &state)
                         : supply_kernels(&s, shortage, &target, &state, kernels);
+  tk_end_lap(lap);
   tk_close_session(&s);
+  tk_close_meter(own);
   return ok;
 }
 

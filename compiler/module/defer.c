@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-static void append_message(void *user, const char *message) { tk_add_piece(tk_ref(message), user); }
-
 bool tk_needs_compiler_to_finish(const tk_target *target) {
   return target->backend == TK_CPU || target->backend == TK_ROCM;
 }
@@ -52,7 +50,7 @@ bool tk_finish_deferred(const char *ir, const char *target, uint32_t options, vo
   tk_compile_options how = {.targets = &target,
                             .target_count = 1,
                             .bounds_checks = options & TK_DEFER_BOUNDS_CHECKS,
-                            .report = append_message,
+                            .report = tk_keep_message,
                             .user = &messages};
   tk_session s;
   tk_open_session(&s, &source, &how);

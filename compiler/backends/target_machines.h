@@ -1,7 +1,7 @@
 // LLVM's target machines. Each builds its tables on first use, in the time of a small kernel, so
 // the process keeps a few for later kernels. A machine serves one thread at a time.
-#ifndef TK_COMPILER_BACKENDS_MACHINES_H
-#define TK_COMPILER_BACKENDS_MACHINES_H
+#ifndef TK_COMPILER_BACKENDS_TARGET_MACHINES_H
+#define TK_COMPILER_BACKENDS_TARGET_MACHINES_H
 
 #include <llvm-c/TargetMachine.h>
 

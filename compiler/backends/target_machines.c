@@ -1,4 +1,4 @@
-#include "compiler/backends/machines.h"
+#include "compiler/backends/target_machines.h"
 
 #include "base/jobs.h"
 
