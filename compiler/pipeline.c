@@ -233,7 +233,7 @@ static void to_opencl(builder *p) {
 }
 
 static builder write_pipeline(tk_arena *arena, tk_pipeline pipeline, const char *target,
- const tk_compile_options *options) {
+                              const tk_compile_options *options) {
   static void (*const build[])(builder *) = {
       [TK_CHOOSE_SCHEDULES] = choose_schedules,
       [TK_BIND_THREADS] = bind_threads,

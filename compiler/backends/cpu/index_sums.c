@@ -111,7 +111,8 @@ bool tk_is_sum_or_product(LLVMValueRef op) {
 
 static void replace_by_sum(LLVMBuilderRef builder, LLVMValueRef op) {
   LLVMPositionBuilderBefore(builder, op);
-  LLVMReplaceAllUsesWith(op, LLVMBuildAdd(builder, LLVMGetOperand(op, 0), LLVMGetOperand(op, 1), ""));
+  LLVMReplaceAllUsesWith(op,
+                         LLVMBuildAdd(builder, LLVMGetOperand(op, 0), LLVMGetOperand(op, 1), ""));
   LLVMInstructionEraseFromParent(op);
 }
 
@@ -142,7 +143,8 @@ void tk_plain_arithmetic(LLVMBuilderRef builder, LLVMValueRef function) {
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
     for (LLVMValueRef op = LLVMGetFirstInstruction(b), next; op; op = next) {
       next = LLVMGetNextInstruction(op);
-      if (tk_is_sum_or_product(op) && LLVMGetInstructionOpcode(op) == LLVMOr) replace_by_sum(builder, op);
+      if (tk_is_sum_or_product(op) && LLVMGetInstructionOpcode(op) == LLVMOr)
+        replace_by_sum(builder, op);
     }
   for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; b = LLVMGetNextBasicBlock(b))
     merge_copies(builder, b);

@@ -91,7 +91,8 @@ bool tk_emit_cuda(tk_session *s, MlirOperation kernels, const tk_target *target,
 bool tk_join_cuda(tk_session *s, MlirOperation host, tk_pieces pieces, const tk_target *target,
                   tk_code_form form, tk_bytes *code) {
   if (form == TK_FORM_LLVM_IR)
-    return tk_llvm_join_text(s, pieces, TRIPLE, target->processor, version_of(s, target), form, code);
+    return tk_llvm_join_text(s, pieces, TRIPLE, target->processor, version_of(s, target), form,
+                             code);
   tk_bytes ptx = {0}, lowering = {0};
   pieces = tk_unpack_lowerings(s, host, pieces, &lowering);
   tk_join_ptx(&s->arena, pieces, form == TK_FORM_CUBIN ? &ptx : code);

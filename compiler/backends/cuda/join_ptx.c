@@ -15,7 +15,8 @@ static bool is_note(const char *line, size_t length) {
 static void add_line(tk_arena *arena, tk_piece piece, const char *line, const char *end,
                      tk_bytes *ptx) {
   size_t length = strlen(piece.symbol);
-  for (const char *found; length && (found = memmem(line, (size_t)(end - line), piece.symbol, length));
+  for (const char *found;
+       length && (found = memmem(line, (size_t)(end - line), piece.symbol, length));
        line = found + length) {
     tk_append(arena, ptx, line, (size_t)(found - line));
     tk_append(arena, ptx, piece.name, strlen(piece.name));

@@ -39,7 +39,7 @@ static void name_globals(tk_arena *arena, spvc_compiler compiler, const SpvId *w
   enum { HEADER_WORDS = 5 };
   for (size_t at = HEADER_WORDS; at < count; at += words[at] >> SpvWordCountShift) {
     SpvId opcode = words[at] & SpvOpCodeMask;
-    SpvId id = opcode == SpvOpTypeStruct                                   ? words[at + 1]
+    SpvId id = opcode == SpvOpTypeStruct                                  ? words[at + 1]
                : opcode == SpvOpConstantComposite || opcode == SpvOpUndef ? words[at + 2]
                                                                           : 0;
     if (id) spvc_compiler_set_name(compiler, id, tk_format(arena, "%s_id%u", kernel, id));
@@ -55,8 +55,8 @@ static const char *translate(translation *t, const tk_metal_kernel *kernel, tk_b
   spvc_compiler_options options;
   const char *text;
   if (spvc_context_parse_spirv(t->context, words, count, &parsed) ||
-      spvc_context_create_compiler(t->context, SPVC_BACKEND_MSL, parsed, SPVC_CAPTURE_MODE_TAKE_OWNERSHIP,
-                                   &compiler) ||
+      spvc_context_create_compiler(t->context, SPVC_BACKEND_MSL, parsed,
+                                   SPVC_CAPTURE_MODE_TAKE_OWNERSHIP, &compiler) ||
       spvc_compiler_set_entry_point(compiler, kernel->name, SpvExecutionModelGLCompute) ||
       spvc_compiler_create_compiler_options(compiler, &options) ||
       spvc_compiler_options_set_uint(options, SPVC_COMPILER_OPTION_MSL_VERSION,

@@ -60,7 +60,7 @@ static head read_head(reader *r) {
 // Of a string or an array, in the shortest form.
 static void write_head(tk_arena *arena, head h, tk_bytes *to) {
   bool is_string = h.kind == STRING;
-  int bytes = h.count < (is_string ? 32U : 16U)      ? 0
+  int bytes = h.count < (is_string ? 32U : 16U)   ? 0
               : is_string && h.count <= UINT8_MAX ? 1
               : h.count <= UINT16_MAX             ? 2
                                                   : 4;
