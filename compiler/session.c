@@ -151,10 +151,14 @@ static bool end_pass(void *user, const char *name, MlirOperation op, bool succee
   return ok;
 }
 
+bool tk_verifies_all(void) {
+  const char *setting = getenv("TK_VERIFY");
+  return setting && tk_equal(setting, "1");
+}
+
 static bool run_pipeline(tk_session *s, MlirOperation module, const char *pipeline,
                          verification when) {
-  const char *setting = getenv("TK_VERIFY");
-  if (setting && tk_equal(setting, "1")) when = VERIFY_EACH;
+  if (tk_verifies_all()) when = VERIFY_EACH;
   MlirPassManager passes = mlirPassManagerCreateOnOperation(s->context, tk_ref("builtin.module"));
   mlirPassManagerEnableVerifier(passes, when == VERIFY_EACH);
   watched_run run = {s->meter, when};

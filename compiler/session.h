@@ -48,6 +48,8 @@ MlirStringRef tk_text_at(const tk_session *s, MlirLocation location);
 TK_GIVE MlirModule tk_read_source(tk_session *s, const tk_source *source);
 // mark_bound.c
 bool tk_mark_bound(tk_session *s, MlirOperation module);
+// Whether TK_VERIFY=1 asks for the IR to be verified after every pass, and in LLVM.
+bool tk_verifies_all(void);
 // Verifies the module after the passes that can bring a user's mistake to light, and at the end.
 bool tk_run_pipeline(tk_session *s, MlirOperation module, const char *pipeline);
 // For passes after which only a bug in tk would fail the verifier. It runs only with TK_VERIFY=1,

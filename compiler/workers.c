@@ -39,7 +39,7 @@ static MlirContext context_of(tk_session *s, int thread) {
   return owner->context;
 }
 
-static void run_task(queue *q, task t, MlirContext context, int thread) {
+static void run_task(queue *q, task t, MlirContext context) {
   const tk_session *s = q->s;
   tk_compile_options options = *s->options;
   tk_session worker = {.context = context,
@@ -55,7 +55,7 @@ static void run_task(queue *q, task t, MlirContext context, int thread) {
   MlirDiagnosticHandlerID handler = tk_take_diagnostics(&worker);
   tk_bytes output = {0};
   tk_lap lap = tk_begin_job(s->meter, q->runner->kind, t.job->name);
-  t.job->ok = q->runner->run(&worker, t.job, q->runner->data, thread, &output);
+  t.job->ok = q->runner->run(&worker, t.job, q->runner->data, &output);
   tk_end_lap(lap);
   tk_count_jobs(s->meter, q->runner->kind, TK_JOB_COMPILED, 1);
   mlirContextDetachDiagnosticHandler(context, handler);
@@ -76,7 +76,7 @@ static void work(void *data, int share, int thread) {
   if (q->next >= q->missing.count) return;
   MlirContext context = context_of(q->s, thread);
   for (int i = q->next++; i < q->missing.count; i = q->next++)
-    run_task(q, TK_AT(q->missing, i), context, thread);
+    run_task(q, TK_AT(q->missing, i), context);
 }
 
 static void run_missing(queue *q) {
@@ -116,7 +116,7 @@ void tk_run_cached_jobs(tk_session *s, const tk_target *target, const tk_job_run
   if (all.count > 1) qsort(all.items, (size_t)all.count, sizeof(task), largest_first);
   TK_EACH (t, all) {
     if (is_repeat(all, t_at)) continue;
-    t.job->ok = t.job->was_cached = tk_cache_fetch(&q.cache, &s->arena, t.key, &t.job->output);
+    t.job->ok = tk_cache_fetch(&q.cache, &s->arena, t.key, &t.job->output);
     tk_count_jobs(s->meter, runner->kind, TK_JOB_PLANNED, 1);
     if (t.job->ok)
       tk_count_jobs(s->meter, runner->kind, TK_JOB_CACHED, 1);

@@ -13,7 +13,7 @@ typedef struct {
   tk_bytes input;
   const char *name;  // for --time
   // The results, in the caller's arena. A job that fails or gives a message is not cached.
-  bool ok, was_cached;
+  bool ok;
   tk_bytes output, messages;
 } tk_job;
 typedef TK_LIST(tk_job) tk_jobs;
@@ -22,8 +22,8 @@ typedef struct {
   tk_job_kind kind;
   // The worker has the caller's options and source. Its arena, where the output may lie, lasts for
   // the job. Its context is the caller's on the caller's thread, so a job must touch no IR but what
-  // it parses. `thread` is below TK_MOST_JOB_THREADS.
-  bool (*run)(tk_session *worker, const tk_job *job, void *data, int thread, tk_bytes *output);
+  // it parses.
+  bool (*run)(tk_session *worker, const tk_job *job, void *data, tk_bytes *output);
   void *data;
   int bytes_for_thread;  // of input, whose work pays for starting a thread and its context
 } tk_job_runner;

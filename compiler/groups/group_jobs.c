@@ -50,9 +50,7 @@ static bool lower(tk_session *worker, MlirOperation module, tk_group_passes pass
   return true;
 }
 
-static bool run_job(tk_session *worker, const tk_job *job, void *passes, int thread,
-                    tk_bytes *output) {
-  (void)thread;
+static bool run_job(tk_session *worker, const tk_job *job, void *passes, tk_bytes *output) {
   MlirOperation module = tk_read_bytecode(worker, job->input);
   if (!module.ptr) return false;
   bool ok = lower(worker, module, *(tk_group_passes *)passes, output);

@@ -27,8 +27,7 @@ static bool finish_and_emit(tk_session *s, MlirOperation module, request r, tk_b
          tk_find_generator(s, r.target)->emit(s, tk_kernel_module(module), r.target, r.form, code);
 }
 
-static bool run_job(tk_session *worker, const tk_job *job, void *data, int thread, tk_bytes *code) {
-  (void)thread;
+static bool run_job(tk_session *worker, const tk_job *job, void *data, tk_bytes *code) {
   MlirOperation module = tk_read_bytecode(worker, job->input);
   if (!module.ptr) return false;
   bool ok = finish_and_emit(worker, module, *(request *)data, code);

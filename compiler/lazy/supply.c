@@ -1,6 +1,7 @@
 // The runtime's hook: makes what a call has found missing from a lazy image.
 #include "compiler/kernels/kernels.h"
 #include "compiler/lazy/lazy.h"
+#include "compiler/sinks.h"
 #include "compiler/workers.h"
 #include "passes/pass.h"
 
@@ -15,11 +16,6 @@ static void give(const tk_shortage *shortage, int64_t what, tk_bytes bytes) {
 static void give_image(const tk_shortage *shortage, int64_t kernel, tk_bytes code) {
   code.count = tk_stored_size(code);
   give(shortage, kernel, code);
-}
-
-static bool append_part(void *printout, const void *data, size_t size) {
-  tk_add_piece((MlirStringRef){data, size}, printout);
-  return true;
 }
 
 static bool supply_generation(tk_session *s, const tk_shortage *shortage, const tk_target *target,
@@ -41,7 +37,7 @@ static bool supply_generation(tk_session *s, const tk_shortage *shortage, const 
   tk_printout output = {&s->arena, {0}};
   bool ok = tk_add_generation(&writer, module, target, state);
   if (ok) tk_close_writer(&writer);
-  ok = ok && tk_pour_module(&writer, (tk_sink){append_part, &output});
+  ok = ok && tk_pour_module(&writer, tk_sink_into(&output));
   mlirOperationDestroy(module);
   if (ok) give(shortage, TK_SUPPLY_MODULE, output.bytes);
   return ok;

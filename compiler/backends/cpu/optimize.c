@@ -5,8 +5,6 @@
 #include "compiler/backends/cpu/pin_values.h"
 #include "compiler/backends/cpu/step_addresses.h"
 
-#include <stdlib.h>
-
 // Vector code has been scheduled already, and needs only tidying. A kernel's buffers are noalias
 // parameters until the end, when there is least to inline.
 #define VECTOR_PASSES                                                                         \
@@ -87,8 +85,7 @@ static bool is_needless_on_x86(const char *pass) {
       "patchable-function funclet-layout remove-loads-into-fake-uses stackmap-liveness "
       "machine-sanmd stack-frame-layout pseudo-probe-inserter regallocscoringpass ";
   if (!tk_equal(pass, "verify")) return is_among(pass, done_already) || is_among(pass, idle);
-  const char *setting = getenv("TK_VERIFY");
-  return !setting || !tk_equal(setting, "1");
+  return !tk_verifies_all();
 }
 
 bool tk_generate_cpu(tk_session *s, tk_llvm *llvm, tk_code_form form, tk_bytes *code) {
